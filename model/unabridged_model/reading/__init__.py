@@ -1,0 +1,1 @@
+"""Text to tokens to windows to a result, without torch."""

@@ -1,0 +1,61 @@
+"""What a bundle says about itself."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT = 1
+
+Head = Literal["single_label", "multi_label", "regression", "span", "beam"]
+TaskName = Literal["classify", "qa"]
+Pooling = Literal["mean", "max"]
+
+
+class Slot(BaseModel):
+    """One part of a window: the document, the question, or a special token given by its id."""
+
+    model_config = ConfigDict(frozen=True)
+
+    part: Literal["document", "question"] | int
+    segment: int
+
+
+class Verification(BaseModel):
+    """How closely the fp32 graph matched the source model at export."""
+
+    model_config = ConfigDict(frozen=True)
+
+    num_passes: int
+    max_error: float
+
+
+class Manifest(BaseModel):
+    """The contents of `manifest.json`."""
+
+    model_config = ConfigDict(frozen=True)
+
+    format: int = FORMAT
+    source: str
+    revision: str | None = None
+    architecture: str
+    head: Head
+    labels: tuple[str, ...] = ()
+    pooling: Pooling = "mean"
+
+    template: tuple[Slot, ...]
+    cls_id: int  # the template token at which a QA model says "no answer here"
+    pad_id: int
+    unknown_id: int | None
+
+    window: int
+    overlap: int
+    memory: int
+    memory_layers: int = 0
+    memory_width: int = 0  # floats a token in one layer: keys, then values
+
+    verification: Verification | None = None
+    content_hash: str = ""
+
+    @property
+    def task(self) -> TaskName:
+        return "qa" if self.head in ("span", "beam") else "classify"

@@ -1,0 +1,1 @@
+"""Classify documents of any length, and answer questions about them."""
