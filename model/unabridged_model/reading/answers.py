@@ -1,0 +1,95 @@
+"""Ranking answer spans on one scale across windows."""
+
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unabridged_model.reading.tokens import Ids
+from unabridged_model.reading.windows import Window
+
+MAX_ANSWERS = 20  # kept by every reading, so that one reading serves any `top_k`
+
+Heads = Mapping[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    start: int
+    end: int
+    page: int
+    log_odds: float  # of this span against "no answer in its window"
+
+    @property
+    def score(self) -> float:
+        return float(np.exp(-np.logaddexp(0, -self.log_odds)))
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Candidates in one window, by their first and last document token."""
+
+    first: Ids
+    last: Ids
+    log_odds: NDArray[np.float64]
+
+
+def all_spans(heads: Heads, document: slice, null: int, max_tokens: int) -> Spans:
+    """Every span, scored by its start and end logits less those of the `null` position."""
+    start, end = (heads[name].astype(np.float64) for name in ("start_logits", "end_logits"))
+    num_tokens = document.stop - document.start
+    first, extra = np.nonzero(np.arange(num_tokens)[:, None] + np.arange(max_tokens) < num_tokens)
+    last = first + extra
+    return Spans(
+        first, last, start[document][first] + end[document][last] - start[null] - end[null]
+    )
+
+
+def beam_spans(heads: Heads, document: slice, max_tokens: int) -> Spans:
+    """The beam's spans, scored by p(answerable) * p(start) * p(end | start)."""
+    num_ends = len(heads["end_top_index"]) // len(heads["start_top_index"])
+    first = np.tile(heads["start_top_index"], num_ends) - document.start
+    last = heads["end_top_index"] - document.start
+    is_valid = (first >= 0) & (first <= last) & (last < document.stop - document.start)
+    is_valid &= last - first < max_tokens
+    answerable = np.exp(-np.logaddexp(0, float(heads["cls_logits"])))  # the logit is "impossible"
+    chance = answerable * np.tile(heads["start_top_probs"], num_ends) * heads["end_top_probs"]
+    chance = np.clip(chance[is_valid].astype(np.float64), 1e-300, 1 - 1e-16)
+    return Spans(first[is_valid], last[is_valid], np.log(chance) - np.log1p(-chance))
+
+
+def rank(known: tuple[Answer, ...], spans: Spans, window: Window) -> tuple[Answer, ...]:
+    """Merge a window's spans into the best answers so far. Of two that overlap, the better stays."""
+    token_starts, token_ends = _tidy_offsets(window)
+    starts = np.concatenate([np.array([a.start for a in known], int), token_starts[spans.first]])
+    ends = np.concatenate([np.array([a.end for a in known], int), token_ends[spans.last]])
+    log_odds = np.concatenate([[a.log_odds for a in known], spans.log_odds])
+    log_odds[starts >= ends] = -np.inf
+
+    ranked: list[Answer] = []
+    while len(ranked) < MAX_ANSWERS and log_odds.max(initial=-np.inf) > -np.inf:
+        best = int(log_odds.argmax())
+        start, end = int(starts[best]), int(ends[best])
+        if best < len(known):
+            ranked.append(known[best])
+        else:
+            text, page = window.excerpt(start, end), window.page_at(start)
+            ranked.append(Answer(text, start, end, page, float(log_odds[best])))
+        log_odds[(starts < end) & (ends > start)] = -np.inf
+    return tuple(ranked)
+
+
+def _tidy_offsets(window: Window) -> tuple[Ids, Ids]:
+    """Where an answer that starts or ends at each token does so: inside spaces, outside accents."""
+    text, origin = window.text, window.start.char
+    solid = origin + np.array([-1, *(i for i, c in enumerate(text) if not c.isspace()), len(text)])
+    bases = origin + np.array(
+        [*(i for i, c in enumerate(text) if unicodedata.category(c)[0] != "M"), len(text)]
+    )
+    starts = solid[np.searchsorted(solid, window.offsets[:, 0])]
+    ends = bases[np.searchsorted(bases, window.offsets[:, 1])]
+    return starts, solid[np.searchsorted(solid, ends) - 1] + 1

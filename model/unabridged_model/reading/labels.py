@@ -1,0 +1,38 @@
+"""Pooling windows' logits into a document's scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unabridged_model.reading.manifest import Head, Pooling
+
+
+@dataclass(frozen=True)
+class Votes:
+    """The logits of the windows read so far, folded for every kind of pooling."""
+
+    weight: int = 0
+    total: tuple[float, ...] = ()  # weighted sum, for each label
+    peak: tuple[float, ...] = ()
+
+    def add(self, logits: NDArray[np.float32], weight: int) -> "Votes":
+        """Count a window, which weighs as many tokens as it is the first to read."""
+        exact = logits.astype(np.float64)
+        return Votes(
+            weight=self.weight + weight,
+            total=tuple((weight * exact + (self.total or 0.0)).tolist()),
+            peak=tuple(np.maximum(exact, self.peak or -np.inf).tolist()),
+        )
+
+    def logits(self, pooling: Pooling) -> NDArray[np.float64]:
+        return np.array(self.peak) if pooling == "max" else np.array(self.total) / self.weight
+
+    def scores(self, head: Head, pooling: Pooling) -> list[float]:
+        """A probability for each label, or for regression the values themselves."""
+        values = self.logits(pooling)
+        if head == "single_label":
+            values = np.exp(values - np.logaddexp.reduce(values))
+        elif head == "multi_label":
+            values = np.exp(-np.logaddexp(0, -values))
+        return [float(value) for value in values]
