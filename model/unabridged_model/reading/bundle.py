@@ -8,11 +8,16 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from unabridged_model.errors import ModelError
-from unabridged_model.reading.manifest import FORMAT, Manifest
+from unabridged_model.reading.manifest import FORMAT, Manifest, Precision
 from unabridged_model.reading.tokens import TextTokenizer
 
 MANIFEST_FILE = "manifest.json"
 TOKENIZER_FILE = "tokenizer.json"
+
+
+def is_bundle(path: Path) -> bool:
+    """Whether a folder was made by export, even if it has been damaged since."""
+    return (path / MANIFEST_FILE).is_file() and not (path / "config.json").exists()
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,10 @@ class Bundle:
             return cls(path.resolve(), Manifest.model_validate(fields))
         except (OSError, ValueError, KeyError, TypeError, ValidationError) as error:
             raise ModelError(f"Cannot read {file}: {error}. Export the model again.") from error
+
+    def graph(self, precision: Precision) -> Path:
+        """The ONNX file that runs at a precision. Its weights lie beside it, as `*.weights`."""
+        return self.path / f"{precision}.onnx"
 
     @cached_property
     def tokenizer(self) -> TextTokenizer:

@@ -9,6 +9,7 @@ FORMAT = 1
 Head = Literal["single_label", "multi_label", "regression", "span", "beam"]
 TaskName = Literal["classify", "qa"]
 Pooling = Literal["mean", "max"]
+Precision = Literal["auto", "fp32", "bf16", "int8", "fp16"]
 
 
 class Slot(BaseModel):

@@ -1,0 +1,50 @@
+"""A source to a bundle, exporting it the first time only."""
+
+import hashlib
+import os
+import re
+from importlib.metadata import version
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from unabridged_model.errors import ModelError
+from unabridged_model.reading.bundle import Bundle, is_bundle
+from unabridged_model.reading.manifest import FORMAT, Precision
+
+
+def resolve(source: str, precision: Precision = "auto") -> Bundle:
+    """The bundle that `source` is, or that was made from it: a folder or a hub id."""
+    path = Path(source).expanduser()
+    if is_bundle(path):
+        return Bundle.open(path)
+    entry = _entry(source, precision)
+    if not is_bundle(entry):
+        try:
+            entry.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(entry.with_name(f".{entry.name}.first")):
+                if not is_bundle(entry):  # another process may have got there first
+                    from unabridged_export.export import export  # torch takes seconds to import
+
+                    export(source, entry, precision=precision)
+        except OSError as error:
+            raise ModelError(
+                f"Cannot write to the cache: {error}. Set UNABRIDGED_CACHE_DIR to a writable folder."
+            ) from error
+    return Bundle.open(entry)
+
+
+def _entry(source: str, precision: Precision) -> Path:
+    identity: list[object] = [version("unabridged"), FORMAT, precision]
+    path = Path(source).expanduser()
+    if source and path.is_dir():
+        path = path.resolve()
+        files = {file.name: file.stat() for file in sorted(path.iterdir()) if file.is_file()}
+        identity += [path, [(name, s.st_size, s.st_mtime_ns) for name, s in files.items()]]
+    else:
+        identity.append(source)
+    root = os.environ.get("UNABRIDGED_CACHE_DIR") or user_cache_path("unabridged")
+    name = re.sub(r"[^\w-]+", "-", path.name, flags=re.ASCII)[:64]
+    digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
+    return Path(root).expanduser() / "bundles" / f"{name}-{digest}"

@@ -1,0 +1,33 @@
+"""What export tells the user about a bundle."""
+
+from unabridged_model.reading.bundle import Bundle
+from unabridged_model.reading.manifest import Manifest
+
+_HEADS = {
+    "single_label": "classification",
+    "multi_label": "multi-label classification",
+    "regression": "regression",
+    "span": "question answering",
+    "beam": "question answering, with beam search",
+}
+
+
+def describe(bundle: Bundle) -> str:
+    manifest = bundle.manifest
+    rows = [
+        ("Bundle", str(bundle.path)),
+        ("Model", f"{manifest.source} ({manifest.architecture}, {_HEADS[manifest.head]})"),
+        ("Layout", _layout(manifest)),
+    ]
+    if checked := manifest.verification:
+        error = f"{checked.max_error:.1e} of the checkpoint on {checked.num_passes} windows"
+        rows.append(("Verified", f"fp32 is within {error}"))
+    options = "--window, --overlap or --memory" if manifest.memory else "--window or --overlap"
+    rows.append(("Compare", f"export with another {options}, and run both on your documents"))
+    return "\n".join(f"{name:<10}{text}" for name, text in rows)
+
+
+def _layout(manifest: Manifest) -> str:
+    order = " then ".join(slot.part for slot in manifest.template if isinstance(slot.part, str))
+    sizes = f"window {manifest.window}, overlap {manifest.overlap}, memory {manifest.memory}"
+    return f"{sizes}; {order}" if manifest.task == "qa" else sizes

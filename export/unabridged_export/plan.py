@@ -1,0 +1,138 @@
+"""The manifest of a bundle to be: the checkpoint's own template, and a layout that fits it."""
+
+from itertools import groupby
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from unabridged_export.checkpoint import Checkpoint
+from unabridged_model.errors import ModelError
+from unabridged_model.reading.layout import Layout
+from unabridged_model.reading.manifest import Manifest, Pooling, Slot
+
+WINDOW, OVERLAP, MEMORY = 512, 128, 384
+
+
+class Settings(BaseModel):
+    """What the user asks for, or a checkpoint records under `unabridged` in its config."""
+
+    model_config = ConfigDict(frozen=True)
+
+    window: int | None = None
+    overlap: int | None = None
+    memory: int | None = None
+    question_first: bool = False
+    pooling: Pooling = "mean"
+
+
+def plan(checkpoint: Checkpoint, asked: Settings) -> Manifest:
+    settings = _recorded(checkpoint).model_copy(update=asked.model_dump(exclude_defaults=True))
+    config, tokenizer = checkpoint.model.config, checkpoint.tokenizer
+    is_qa = checkpoint.head in ("span", "beam")
+    if settings.question_first and not is_qa:
+        raise ModelError("A classifier takes no question. Leave out --question-first.")
+    template = _template(checkpoint, is_qa, settings.question_first or not checkpoint.is_xlnet)
+    specials = [slot.part for slot in template if isinstance(slot.part, int)]
+    if not specials:
+        raise ModelError(
+            f"The tokenizer of {checkpoint.source.name} adds no special tokens, and an encoder's "
+            "head needs them. Save the tokenizer that the model was trained with."
+        )
+    window = _window(checkpoint, settings)
+    memory = _memory(checkpoint, settings)
+    manifest = Manifest(
+        source=checkpoint.source.name,
+        revision=checkpoint.source.revision,
+        architecture=config.model_type,
+        head=checkpoint.head,
+        labels=() if is_qa else tuple(str(name) for _, name in sorted(config.id2label.items())),
+        pooling=settings.pooling,
+        template=template,
+        cls_id=specials[-1] if checkpoint.is_xlnet else specials[0],
+        pad_id=tokenizer.pad_token_id or 0,
+        unknown_id=tokenizer.unk_token_id,
+        window=window,
+        overlap=min(OVERLAP, window // 4) if settings.overlap is None else settings.overlap,
+        memory=memory,
+        memory_layers=config.n_layer if memory else 0,
+        memory_width=2 * config.d_model if memory else 0,
+    )
+    _check_step(manifest)
+    return manifest
+
+
+def _recorded(checkpoint: Checkpoint) -> Settings:
+    try:
+        return Settings.model_validate(getattr(checkpoint.model.config, "unabridged", None) or {})
+    except ValidationError as error:
+        raise ModelError(
+            f'Correct the "unabridged" settings in the config.json of {checkpoint.source.name}: '
+            f"{error}"
+        ) from error
+
+
+def _template(checkpoint: Checkpoint, is_qa: bool, question_first: bool) -> tuple[Slot, ...]:
+    """Read the template off what the tokenizer makes of one text, or of two."""
+    parts: list[Literal["document", "question"]] = ["document"]
+    if is_qa:
+        parts.insert(0 if question_first else 1, "question")
+    encoding = checkpoint.tokenizer(*["a"] * len(parts), return_token_type_ids=True)
+    slots = (
+        Slot(
+            part=token if text is None else parts[text],
+            segment=segment if checkpoint.takes_segments else 0,
+        )
+        for token, segment, text in zip(
+            encoding["input_ids"], encoding["token_type_ids"], encoding.sequence_ids(), strict=True
+        )
+    )
+    template: list[Slot] = []
+    for slot, run in groupby(slots):  # a text is one slot, whatever number of tokens it made
+        template += run if isinstance(slot.part, int) else [slot]
+    return tuple(template)
+
+
+def _window(checkpoint: Checkpoint, settings: Settings) -> int:
+    limit = checkpoint.num_positions
+    if settings.window is None:
+        return min(WINDOW, limit or WINDOW)
+    if limit and settings.window > limit:
+        raise ModelError(
+            f"A window of {settings.window} tokens is beyond the {limit} positions of "
+            f"{checkpoint.source.name}. Use --window {limit} or less; documents of any length "
+            "are still read whole."
+        )
+    return settings.window
+
+
+def _memory(checkpoint: Checkpoint, settings: Settings) -> int:
+    if settings.memory is None:
+        return MEMORY if checkpoint.is_xlnet and not settings.question_first else 0
+    if settings.memory < 0:
+        raise ModelError(f"Memory cannot be {settings.memory} tokens. Use 0 for none.")
+    if settings.memory and not checkpoint.is_xlnet:
+        raise ModelError(
+            f"A {checkpoint.model.config.model_type} model cannot use memory: that takes XLNet's "
+            "relative positions. Use --memory 0; windows still overlap."
+        )
+    if settings.memory and settings.question_first:
+        raise ModelError(
+            "With --question-first the question would stand between memory and the document. "
+            "Use --memory 0."
+        )
+    return settings.memory
+
+
+def _check_step(manifest: Manifest) -> None:
+    room = Layout(manifest, question=(0,) if manifest.task == "qa" else ()).room
+    if room < 1:
+        raise ModelError(
+            f"A window of {manifest.window} tokens leaves no room for the document. Use a larger "
+            "--window."
+        )
+    if not 0 <= manifest.overlap < room:
+        raise ModelError(
+            f"An overlap of {manifest.overlap} tokens leaves no step forward: a window of "
+            f"{manifest.window} has room for {room} of the document. Use an --overlap from 0 to "
+            f"{room - 1}, or a larger --window."
+        )

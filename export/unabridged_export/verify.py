@@ -1,0 +1,74 @@
+"""Check a bundle's fp32 graph against the model that it came from."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unabridged_export.checkpoint import Checkpoint
+from unabridged_export.reference import ReferenceRunner
+from unabridged_model.errors import ModelError
+from unabridged_model.reading.bundle import Bundle
+from unabridged_model.reading.layout import Layout
+from unabridged_model.reading.manifest import Verification
+from unabridged_model.reading.passes import Output, Pass, Runner
+
+# Rounding alone stays under 1e-4 in a base-size model; a wrong graph is off by 1e-2 or more.
+MAX_ERROR = 1e-3
+
+
+def verify(checkpoint: Checkpoint, bundle: Bundle, runner: Runner) -> Verification:
+    """Compare on a full window, a short one after it, and a padded batch of mixed windows."""
+    manifest = bundle.manifest
+    random = np.random.default_rng(0)
+    ordinary = np.setdiff1d(
+        np.arange(checkpoint.tokenizer.vocab_size), checkpoint.tokenizer.all_special_ids
+    )
+    layout = Layout(manifest)
+    if manifest.task == "qa":
+        layout = Layout(manifest, tuple(random.choice(ordinary, min(5, layout.step - 1)).tolist()))
+    reference = ReferenceRunner(checkpoint, layout)
+
+    # Transformers' beam head fails on a window with fewer tokens than it has beams.
+    fewest = min(layout.room, 16 if manifest.head == "beam" else 1)
+    num_full = min(2, max(1, math.ceil(manifest.memory / layout.step)))
+    short = max(fewest, layout.room // 12)
+    errors: list[float] = []
+    endings: list[tuple[Pass, Output]] = []
+    for lengths in ([layout.room] * num_full + [short], [fewest]):
+        ours = theirs = Output({}, ())
+        for length in lengths:
+            window = layout.frame(random.choice(ordinary, length), ours.memory)
+            [ours] = runner.run([window])
+            [theirs] = reference.run([replace(window, memory=theirs.memory)])
+            errors.append(difference(ours, theirs))
+        endings.append((window, theirs))
+    batch = runner.run([window for window, _ in endings])
+    errors += [difference(ours, theirs) for ours, (_, theirs) in zip(batch, endings, strict=True)]
+
+    error = float(np.max(errors))
+    if not error <= MAX_ERROR:  # NaN fails too
+        raise ModelError(
+            f"The graph differs from {manifest.source} by {error:.2g}, and may by {MAX_ERROR} at "
+            f"most. Either its weights are damaged, or this {manifest.architecture} model cannot "
+            "be exported faithfully."
+        )
+    return Verification(num_passes=len(errors), max_error=error)
+
+
+def difference(one: Output, other: Output) -> float:
+    """The largest difference between two outputs' scores."""
+    pairs = zip(_scores(one), _scores(other), strict=True)
+    return float(np.max([np.abs(a - b).max() for a, b in pairs]))
+
+
+def _scores(output: Output) -> Sequence[NDArray[np.float32]]:
+    heads = output.heads
+    if "start_top_probs" not in heads:
+        return [heads[name] for name in sorted(heads)]
+    # Beams that all but tie may come in either order, so they are compared by rank, not by place.
+    starts = heads["start_top_probs"]
+    spans = heads["end_top_probs"].reshape(-1, len(starts)) * starts
+    return [starts, np.sort(spans, axis=None), heads["cls_logits"]]

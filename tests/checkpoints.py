@@ -1,0 +1,177 @@
+"""Tiny seeded checkpoints that need no download, and are the same in every process."""
+
+import io
+import json
+from collections import Counter
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import sentencepiece
+import torch
+import transformers
+from tokenizers.pre_tokenizers import ByteLevel
+
+from unabridged_export.quiet import quiet
+from unabridged_model.reading.manifest import Head
+
+ENGLISH = """\
+This agreement is made between the supplier and the buyer on the first day of March.
+The supplier shall deliver the goods to the buyer's warehouse within thirty days of each order.
+The fee is $5 for each unit, and the buyer shall pay every invoice within 45 days.
+Either party may end this agreement by giving ninety days of notice in writing.
+Signed by Acme AG. Who signed the agreement? What is the fee? When does it end?
+A quick brown fox jumps over the lazy dog, and the dog does not seem to mind at all.
+The film was long and dull, but the music was good and the final scene was a joy to watch!
+We read the whole document, one window after another, and remember what came before.
+Where is the café? How many words are in this text? Which law governs the contract?
+"""
+CHINESE = """\
+本合同由供应商和买方于三月一日签订。供应商应在三十天内交货。
+每件的费用是五元，买方应在四十五天内付款。谁签了合同？费用是多少？
+今天天气很好，我们在北京读一本很长的书。
+"""
+PRINTABLE = "".join(map(chr, range(33, 127)))
+LABELS = ("negative", "neutral", "positive")
+
+FAMILIES = {  # model type: its tokenizer's class and kind
+    "albert": ("AlbertTokenizer", "unigram"),
+    "bert": ("BertTokenizer", "wordpiece"),
+    "deberta": ("DebertaTokenizer", "bpe"),
+    "deberta-v2": ("DebertaV2Tokenizer", "unigram"),
+    "distilbert": ("DistilBertTokenizer", "wordpiece"),
+    "electra": ("BertTokenizer", "wordpiece"),
+    "mpnet": ("MPNetTokenizer", "wordpiece"),
+    "roberta": ("RobertaTokenizer", "bpe"),
+    "xlm-roberta": ("XLMRobertaTokenizer", "unigram"),
+}
+_DISENTANGLED = {"relative_attention": True, "pos_att_type": ["c2p", "p2c"]}
+_FAMILY_CONFIG: dict[str, dict[str, Any]] = {
+    "albert": {"embedding_size": 16},
+    "deberta": {**_DISENTANGLED, "position_biased_input": False, "pooler_hidden_size": 32},
+    "deberta-v2": {**_DISENTANGLED, "position_buckets": 32, "pooler_hidden_size": 32},
+    "distilbert": {"hidden_dim": 64},
+    "electra": {"embedding_size": 16},
+    "mpnet": {"max_position_embeddings": 514},
+    "roberta": {"max_position_embeddings": 514, "type_vocab_size": 1},
+    "xlm-roberta": {"max_position_embeddings": 514, "type_vocab_size": 1},
+}
+
+
+def tiny_xlnet(folder: Path, head: Head | None, **config: Any) -> Path:
+    """An XLNet whose tokenizer is a bare `spiece.model`, as many have. None is for no head."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "spiece.model").write_bytes(_sentencepiece())
+    sizes = {"d_model": 32, "n_layer": 2, "n_head": 2, "d_inner": 64}
+    sizes["vocab_size"] = len(_pieces())
+    settings = transformers.XLNetConfig(**sizes | _head_config(head) | config)
+    return _save_model(folder, settings, head)
+
+
+def tiny_encoder(folder: Path, family: str, head: Head | None, **config: Any) -> Path:
+    """A two-layer model of one of `FAMILIES`, with 512 positions."""
+    tokenizer = _tokenizer(family)
+    tokenizer.save_pretrained(folder)
+    sizes = {
+        "vocab_size": len(tokenizer),
+        "pad_token_id": tokenizer.pad_token_id,
+        "hidden_size": 32,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+        "intermediate_size": 64,
+    }
+    fields = sizes | _FAMILY_CONFIG.get(family, {}) | _head_config(head) | config
+    return _save_model(folder, transformers.AutoConfig.for_model(family, **fields), head)
+
+
+def edit_config(folder: Path, **fields: Any) -> None:
+    file = folder / "config.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | fields))
+
+
+def _head_config(head: Head | None) -> dict[str, Any]:
+    if head == "regression":
+        return {"id2label": {0: "value"}, "problem_type": "regression"}
+    if head in ("single_label", "multi_label"):
+        return {"id2label": dict(enumerate(LABELS)), "problem_type": f"{head}_classification"}
+    return {}
+
+
+def _save_model(folder: Path, config: transformers.PreTrainedConfig, head: Head | None) -> Path:
+    build = {
+        None: transformers.AutoModel.from_config,
+        "span": transformers.AutoModelForQuestionAnswering.from_config,
+        "beam": transformers.XLNetForQuestionAnswering,
+    }.get(head, transformers.AutoModelForSequenceClassification.from_config)
+    with quiet():
+        model = build(config)
+        random = torch.Generator().manual_seed(0)
+        for name, weight in model.named_parameters():
+            # Ten times the usual size: else position and memory would barely move the output.
+            is_gain = "norm" in name.lower() and name.endswith("weight")
+            weight.data = torch.randn(weight.shape, generator=random) * 0.2 + is_gain
+        model.save_pretrained(folder)
+    return folder
+
+
+def _tokenizer(family: str) -> Any:
+    name, kind = FAMILIES[family]
+    build = getattr(transformers, name)
+    specials = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+    if family in ("roberta", "xlm-roberta", "mpnet"):
+        specials = ["<s>", "<pad>", "</s>", "[UNK]" if family == "mpnet" else "<unk>", "<mask>"]
+    elif family == "albert":
+        specials = ["<pad>", "<unk>", "[CLS]", "[SEP]", "[MASK]"]
+
+    if kind == "unigram":
+        ordinary = [(piece, score) for piece, score in _pieces() if score]
+        return build(vocab=[(token, 0.0) for token in specials] + ordinary)
+    if kind == "bpe":
+        merges = _merges()
+        tokens = [*specials, *sorted(ByteLevel.alphabet()), *(a + b for a, b in merges)]
+        return build(vocab=_numbered(tokens), merges=merges)
+    letters = sorted(set(PRINTABLE.lower() + CHINESE) - {"\n"})
+    words = sorted({word for word in ENGLISH.lower().split() if word.isalpha()})
+    return build(vocab=_numbered([*specials, *letters, *(f"##{c}" for c in letters), *words]))
+
+
+def _numbered(tokens: list[str]) -> dict[str, int]:
+    return {token: number for number, token in enumerate(dict.fromkeys(tokens))}
+
+
+@cache
+def _sentencepiece() -> bytes:
+    """A trained model with XLNet's special tokens at XLNet's ids."""
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter([*(ENGLISH * 2 + CHINESE).splitlines(), PRINTABLE]),
+        model_writer=model,
+        vocab_size=320,
+        hard_vocab_limit=False,
+        character_coverage=1.0,
+        control_symbols=["<cls>", "<sep>", "<pad>", "<mask>", "<eod>"],
+        user_defined_symbols=["<eop>"],
+        num_threads=1,
+        minloglevel=2,
+    )
+    return model.getvalue()
+
+
+def _pieces() -> list[tuple[str, float]]:
+    model = sentencepiece.SentencePieceProcessor(model_proto=_sentencepiece())
+    return [(model.id_to_piece(n), model.get_score(n)) for n in range(len(model))]
+
+
+def _merges(count: int = 150) -> list[tuple[str, str]]:
+    """Byte-pair merges. The library's trainer breaks ties differently in each process."""
+    words = [list(word) for word, _ in ByteLevel(add_prefix_space=False).pre_tokenize_str(ENGLISH)]
+    merges = []
+    for _ in range(count):
+        [(pair, _)] = Counter(pair for word in words for pair in pairwise(word)).most_common(1)
+        merges.append(pair)
+        words = [
+            f" {'  '.join(word)} ".replace(f" {pair[0]}  {pair[1]} ", f" {''.join(pair)} ").split()
+            for word in words
+        ]
+    return merges
