@@ -4,7 +4,10 @@ import hashlib
 import logging
 from pathlib import Path
 
-from unabridged_export import graph
+import onnx_ir as ir
+from unabridged_export.graphs import xlnet_attention
+from unabridged_export.graphs.editor import Editor
+from unabridged_export.graphs.trace import trace
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.plan import Settings, plan
 from unabridged_export.quiet import quiet
@@ -46,7 +49,9 @@ def _fill(draft: Bundle, checkpoint: Checkpoint) -> None:
     (draft.path / TOKENIZER_FILE).write_text(definition, encoding="utf-8")
 
     log.info("Building the graph")
-    graph.save(graph.trace(checkpoint, draft.manifest), draft.graph("fp32"))
+    editor = Editor(trace(checkpoint, draft.manifest))
+    xlnet_attention.for_onnxruntime(editor, 4, 4)
+    ir.save(editor.finish(), draft.graph("fp32"), external_data="fp32.weights")
     log.info("Checking it against the checkpoint")
     verification = verify(checkpoint, draft, open_runner(draft, REFERENCE))
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers import XLNetConfig
-from transformers.activations import get_activation
+from transformers.activations import ACT2FN
 
 from unabridged_model.networks.relative_attention import MASKED, take_rows
 
@@ -29,9 +29,9 @@ class LabelHead(TaskHead):
         width = config.d_model
         self.summary = nn.Linear(width, width) if config.summary_use_proj else nn.Identity()
         name = config.summary_activation
-        self.activation = get_activation(name) if name else nn.Identity()
+        self.activation = ACT2FN[name] if name else nn.Identity()
         self.dropout = nn.Dropout(config.summary_last_dropout)
-        self.logits = nn.Linear(width, config.num_labels)
+        self.logits = nn.Linear(width, len(config.id2label or ()))
 
     def wanted(self, mask: Tensor) -> Tensor | None:
         if self.summary_type == "mean":

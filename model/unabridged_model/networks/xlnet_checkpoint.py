@@ -63,9 +63,9 @@ def _layer(theirs: Weights) -> dict[str, Tensor]:
         "attention.key_value.weight": torch.cat([projection("k"), projection("v")]),
         "attention.distance.weight": projection("r").contiguous(),
         "attention.output.weight": projection("o").T,
-        "attention.content_bias": theirs["rel_attn.r_w_bias"][:, None],
-        "attention.distance_bias": theirs["rel_attn.r_r_bias"][:, None],
-        "attention.segment_bias": theirs["rel_attn.r_s_bias"][:, None],
+        "attention.content_bias": theirs["rel_attn.r_w_bias"],
+        "attention.distance_bias": theirs["rel_attn.r_r_bias"],
+        "attention.segment_bias": theirs["rel_attn.r_s_bias"],
         "attention.segment_keys": theirs["rel_attn.seg_embed"],
     } | _renamed(
         theirs,

@@ -1,15 +1,16 @@
 """A checkpoint's network as an ONNX graph whose batch, length and memory axes are free."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, cast
 
 import onnx_ir as ir
 import torch
+from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
 from transformers import XLNetConfig
 
 from unabridged_export.checkpoint import Checkpoint
+from unabridged_export.graphs.xlnet_attention import Placeholder
 from unabridged_model.errors import ModelError
 from unabridged_model.networks.xlnet import Past
 from unabridged_model.networks.xlnet_checkpoint import load_head, load_xlnet
@@ -29,6 +30,11 @@ class XLNetGraph(nn.Module):
         self.network.freeze()
         self.head = load_head(config, weights, manifest.head)
         self.num_layers = manifest.memory_layers
+        layers = list(self.network)
+        if self.head.wanted(torch.ones(1, 1, dtype=torch.int64)) is not None:
+            layers.pop()  # with one query, the core needs no special form
+        for layer in layers:
+            layer.attention.core = Placeholder(layer.attention.core.scale, self.network.reach)
 
     def forward(self, inputs: Tensors) -> Tensors:
         past = None
@@ -81,11 +87,8 @@ def trace(checkpoint: Checkpoint, manifest: Manifest) -> ir.Model:
     graph = program.model.graph
     for unused in [value for value in graph.inputs if not value.uses()]:
         graph.inputs.remove(unused)
+    ClearMetadataAndDocStringPass()(program.model)  # stack traces, with this machine's paths
     return program.model
-
-
-def save(model: ir.Model, file: Path) -> None:
-    ir.save(model, file, external_data=file.with_suffix(".weights").name)
 
 
 def _example(manifest: Manifest) -> tuple[dict[str, Tensor], dict[str, Any]]:

@@ -1,0 +1,1 @@
+"""A network is traced once, then rewritten into one graph for each engine and precision."""
