@@ -1,4 +1,4 @@
-"""Errors whose message is meant for the user: it names the cause and, where there is one, a cure."""
+"""Errors whose message is meant for the user: it names the cause and, if there is one, a cure."""
 
 
 class UnabridgedError(Exception):

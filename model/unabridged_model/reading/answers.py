@@ -63,7 +63,7 @@ def beam_spans(heads: Heads, document: slice, max_tokens: int) -> Spans:
 
 
 def rank(known: tuple[Answer, ...], spans: Spans, window: Window) -> tuple[Answer, ...]:
-    """Merge a window's spans into the best answers so far. Of two that overlap, the better stays."""
+    """Merge a window's spans into the best answers so far. Of two that overlap, one stays."""
     token_starts, token_ends = _tidy_offsets(window)
     starts = np.concatenate([np.array([a.start for a in known], int), token_starts[spans.first]])
     ends = np.concatenate([np.array([a.end for a in known], int), token_ends[spans.last]])

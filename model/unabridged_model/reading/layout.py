@@ -31,7 +31,7 @@ class Layout:
 
     @property
     def num_replay_windows(self) -> int:
-        """How many earlier windows have a bearing on memory: each layer reaches a little further."""
+        """How many earlier windows bear on memory: each layer reaches a little further."""
         return self.manifest.memory_layers * math.ceil(self.manifest.memory / self.step)
 
     def frame(self, tokens: Ids, memory: Memory = ()) -> Pass:
@@ -55,7 +55,7 @@ class Layout:
         )
 
     def _keep(self, num_remembered: int, start: int, num_tokens: int) -> Ids:
-        """Only a window's first `step` tokens enter memory; the next window reads the rest again."""
+        """Only a window's first `step` tokens enter memory; the next one reads the rest again."""
         if not self.manifest.memory or num_tokens < self.room:  # no window follows a short one
             return np.empty(0, np.int64)
         entering = num_remembered + start + np.arange(self.step)

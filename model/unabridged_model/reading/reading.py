@@ -1,6 +1,6 @@
 """A reading: one task on one document, as far as it has come."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from unabridged_model.reading.answers import Answer
 from unabridged_model.reading.labels import Votes
@@ -22,5 +22,5 @@ class Reading:
     marks: tuple[Mark, ...] = (Mark(),)
     is_finished: bool = False
 
-    votes: Votes = Votes()
+    votes: Votes = field(default_factory=Votes)
     answers: tuple[Answer, ...] = ()

@@ -22,6 +22,7 @@ MAX_PIECE = 4096
 _SOLID = r"[^\s\x00-\x1f\x7f-\x9f\u200b-\u200f\u202a-\u202e\u2060-\u2064\u2581\ufeff\ufffd]"
 _CUT = re.compile(rf"(?<={_SOLID}) (?={_SOLID})")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
+_BLANK = ("Cc", "Cf", "Zl", "Zp", "Zs")
 
 Ids = NDArray[np.int64]
 
@@ -104,7 +105,7 @@ class TextTokenizer:
 
 
 def plain_definition(definition: str) -> str:
-    """Rewrite a `tokenizer.json` so that it neither cuts, pads, nor finds special tokens in text."""
+    """Rewrite a `tokenizer.json` so that it never cuts, pads or finds special tokens in text."""
     tokenizer = json.loads(definition)
     tokenizer.update(truncation=None, padding=None, post_processor=None)
     if tokenizer["model"]["type"] == "Unigram":
@@ -119,7 +120,8 @@ def plain_definition(definition: str) -> str:
 
 def is_blank(text: str) -> bool:
     """Whether there is nothing but white space, control and zero-width characters."""
-    return all(unicodedata.category(char) in ("Cc", "Cf", "Zl", "Zp", "Zs") for char in set(text))
+    blocks = (set(text[start : start + MAX_PIECE]) for start in range(0, len(text), MAX_PIECE))
+    return all(unicodedata.category(char) in _BLANK for block in blocks for char in block)
 
 
 def check_text(text: str, name: str = "text") -> None:

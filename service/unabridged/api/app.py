@@ -1,0 +1,38 @@
+"""The FastAPI application."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from unabridged.api import documents, inference, monitoring, problems, readings, tus, uploads
+from unabridged.engine.engine import Engine
+
+_STORE_THREADS = 16
+
+
+def build_app(engine: Engine) -> FastAPI:
+    @contextlib.asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_STORE_THREADS, "store"))
+        async with engine.running():
+            yield
+
+    app = FastAPI(
+        title="Unabridged",
+        summary="Classify documents of any length, and answer questions about them.",
+        version=version("unabridged"),
+        lifespan=lifespan,
+        responses=problems.DOCUMENTED,
+        redoc_url=None,
+    )
+    app.state.engine = engine
+    for routes in (inference, documents, readings, uploads, monitoring):
+        app.include_router(routes.router)
+    problems.handle_errors(app)
+    app.add_middleware(tus.TusMiddleware)
+    app.add_middleware(monitoring.CountingMiddleware, metrics=engine.metrics)
+    return app

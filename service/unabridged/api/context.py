@@ -1,0 +1,62 @@
+"""What routes are given."""
+
+import json
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from typing import Annotated, Any
+
+from fastapi import Depends, Header, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import ValidationError
+from starlette.datastructures import MutableHeaders
+
+from unabridged.api.problems import invalid
+from unabridged.engine.engine import Engine
+from unabridged.engine.records import Document
+from unabridged.requests import DocumentOptions
+from unabridged_model.errors import InputError
+
+
+async def _engine(request: Request) -> Engine:
+    engine: Engine = request.app.state.engine
+    return engine
+
+
+TheEngine = Annotated[Engine, Depends(_engine)]
+
+
+async def _document(document_id: str, engine: TheEngine) -> Document:
+    return await engine.documents.get(document_id)
+
+
+TheDocument = Annotated[Document, Depends(_document)]
+
+IdempotencyKey = Annotated[
+    str | None, Header(description="Repeating the request with this key makes no second document.")
+]
+
+
+class JsonRoute(APIRoute):
+    """Reads the body as JSON whatever its Content-Type, since `curl -d` calls it a form."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
+
+        async def handle_as_json(request: Request) -> Response:
+            MutableHeaders(scope=request.scope)["content-type"] = "application/json"
+            return await handle(Request(request.scope, request.receive))
+
+        return handle_as_json
+
+
+def document_options(fields: Mapping[str, Any]) -> DocumentOptions:
+    """The options among the strings of a query, a form or tus metadata."""
+    chosen = {name: fields[name] for name in DocumentOptions.model_fields if name in fields}
+    try:
+        if "readings" in chosen:
+            chosen["readings"] = json.loads(chosen["readings"])
+    except (ValueError, TypeError, RecursionError) as error:
+        raise InputError(f"`readings` must be a JSON list of requests: {error}.") from None
+    try:
+        return DocumentOptions.model_validate(chosen)
+    except ValidationError as error:
+        raise invalid(error) from None

@@ -1,0 +1,121 @@
+"""Stored documents."""
+
+import contextlib
+import json
+from asyncio import to_thread
+from collections.abc import AsyncIterable, AsyncIterator
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import ValidationError
+from starlette.datastructures import UploadFile
+
+from unabridged.api.context import IdempotencyKey, TheDocument, TheEngine, document_options
+from unabridged.api.problems import invalid
+from unabridged.engine import text
+from unabridged.engine.documents import APPEND_SIZE, chunks_of
+from unabridged.replies import DocumentList, DocumentStatus
+from unabridged.requests import DocumentOptions, DocumentRequest
+from unabridged_model.errors import InputError
+
+router = APIRouter(prefix="/v1/documents", tags=["documents"])
+
+_FILE = {"type": "string", "format": "binary"}
+_CREATION: dict[str, Any] = {
+    "parameters": [
+        {
+            "name": name,
+            "in": "query",
+            "description": field.description,
+            "schema": {"type": "string"},
+        }
+        for name, field in DocumentOptions.model_fields.items()
+    ],
+    "requestBody": {
+        "content": {
+            "text/plain": {"schema": {"type": "string"}},
+            "multipart/form-data": {"schema": {"type": "object", "properties": {"file": _FILE}}},
+            "application/json": {
+                "schema": {"type": "object", "properties": {"text": {"type": "string"}}}
+            },
+        }
+    },
+}
+
+
+@router.post("", status_code=201, openapi_extra=_CREATION)
+@router.put("", status_code=201, openapi_extra=_CREATION)
+async def create_document(
+    request: Request, response: Response, engine: TheEngine, idempotency_key: IdempotencyKey = None
+) -> DocumentStatus:
+    """Store a raw body, a multipart file, or JSON with `text`. Readings start as bytes arrive."""
+    async with _content(request) as (options, chunks):
+        document = await engine.create(options, chunks, is_all=True, key=idempotency_key)
+    response.headers["Location"] = f"{router.prefix}/{document.id}"
+    return await engine.status(document)
+
+
+@router.get("")
+async def list_documents(
+    engine: TheEngine,
+    after: Annotated[str, Query(pattern="^[0-9a-f]*$")] = "",
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> DocumentList:
+    """Stored documents, in the order of their ids."""
+    return await engine.documents.page(after, limit)
+
+
+@router.get("/{document_id}")
+async def get_document(document: TheDocument, engine: TheEngine) -> DocumentStatus:
+    """A document's status, and its readings' progress and results."""
+    return await engine.status(document)
+
+
+@router.delete("/{document_id}", status_code=204)
+async def delete_document(document_id: str, engine: TheEngine) -> None:
+    """Remove a document with its readings and their memory."""
+    await engine.documents.delete(document_id)
+
+
+@router.get("/{document_id}/text", response_class=StreamingResponse)
+async def get_text(document: TheDocument, engine: TheEngine) -> StreamingResponse:
+    """The text that offsets refer to, as far as it has arrived."""
+    await engine.documents.touch(document)
+    headers = {"Content-Length": str(document.text_size), "X-Content-Type-Options": "nosniff"}
+    chunks = await to_thread(engine.documents.text, document)
+    return StreamingResponse(chunks, headers=headers, media_type="text/plain")
+
+
+@contextlib.asynccontextmanager
+async def _content(request: Request) -> AsyncIterator[tuple[DocumentOptions, AsyncIterable[bytes]]]:
+    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    options = document_options(request.query_params)
+    if media_type == "application/json":
+        body = await to_thread(_parse, await request.body(), options)
+        yield body, chunks_of(text.encode(body.text))
+    elif media_type == "multipart/form-data":
+        async with request.form() as form:
+            files = [value for _, value in form.multi_items() if isinstance(value, UploadFile)]
+            if len(files) != 1:
+                raise InputError(f"The form holds {len(files)} files. Send one: -F file=@NAME.")
+            yield document_options({**request.query_params, **form}), _blocks(files[0])
+    else:
+        yield options, request.stream()
+
+
+def _parse(body: bytes, defaults: DocumentOptions) -> DocumentRequest:
+    try:
+        fields = json.loads(body)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"The JSON is not valid: {error}.") from None
+    try:
+        is_object = isinstance(fields, dict)
+        return DocumentRequest.model_validate(dict(defaults) | fields if is_object else fields)
+    except ValidationError as error:
+        raise invalid(error) from None
+
+
+async def _blocks(file: UploadFile) -> AsyncIterator[bytes]:
+    while block := await file.read(APPEND_SIZE):
+        yield block

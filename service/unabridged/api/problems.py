@@ -1,0 +1,82 @@
+"""Every failure as RFC 9457 problem details. This is the one place where errors become statuses."""
+
+import json
+from collections.abc import Iterable, Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from unabridged.errors import ServiceError, TemporaryError
+from unabridged.replies import Problem
+from unabridged_model.errors import InputError, UnabridgedError
+
+MEDIA_TYPE = "application/problem+json"
+
+DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    status: {
+        "description": meaning,
+        "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}},
+    }
+    for status, meaning in (
+        ("4XX", "The request is at fault."),
+        ("5XX", "The service is at fault."),
+    )
+}
+
+_TITLES = {status.value: status.phrase for status in HTTPStatus} | {460: "Checksum Mismatch"}
+_MAX_FAULTS = 5
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    # json.dumps escapes the lone surrogates that a detail may quote.
+    body = json.dumps(dict(Problem(title=_TITLES[status], status=status, detail=""), detail=detail))
+    return Response(body, status, headers, MEDIA_TYPE)
+
+
+def handle_errors(app: FastAPI) -> None:
+    expected = UnabridgedError, RequestValidationError, HTTPException, ClientDisconnect
+    for kind in (*expected, Exception):
+        app.add_exception_handler(kind, _respond)
+
+
+async def _respond(request: Request, error: Exception) -> Response:
+    match error:
+        case InputError():
+            return problem(422, str(error))
+        case TemporaryError():
+            return problem(error.status, str(error), {"Retry-After": "1"})
+        case ServiceError():
+            return problem(error.status, str(error))
+        case UnabridgedError():
+            return problem(500, str(error))
+        case RequestValidationError():
+            return problem(422, describe(error.errors()))
+        case HTTPException():
+            detail = f"{request.method} {request.url.path}: {error.detail}. See /docs."
+            return problem(error.status_code, detail, error.headers)
+        case ClientDisconnect():
+            return problem(400, "The connection closed before the body ended.")
+    return problem(500, f"An unexpected {type(error).__name__}. The service's log has the details.")
+
+
+def describe(faults: Iterable[Mapping[str, Any]]) -> str:
+    """pydantic's complaints as a sentence or two. They never echo a value: it may be a book."""
+    sentences = []
+    for fault in list(faults)[:_MAX_FAULTS]:
+        where = ".".join(str(part) for part in fault["loc"] if part != "body")
+        if fault["type"] == "json_invalid":
+            place = f" at character {where}" if where.isdigit() else ""
+            sentences.append(f"The JSON is not valid{place}: {fault['ctx']['error']}.")
+        else:
+            message = fault["msg"].removeprefix("Value error, ")
+            sentences.append(f"{f'`{where}`' if where else 'The body'}: {message}.")
+    return " ".join(sentences)
+
+
+def invalid(error: ValidationError) -> InputError:
+    return InputError(describe(error.errors()))

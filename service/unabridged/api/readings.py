@@ -1,0 +1,72 @@
+"""Readings that run in the background, and their events."""
+
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Header, Response
+from sse_starlette import EventSourceResponse, ServerSentEvent
+
+from unabridged.api.context import JsonRoute, TheDocument, TheEngine
+from unabridged.engine.engine import Engine
+from unabridged.engine.records import Document
+from unabridged.replies import ReadingStatus
+from unabridged.requests import AnyOptions
+
+router = APIRouter(prefix="/v1/documents/{document_id}", tags=["readings"], route_class=JsonRoute)
+
+LastEventId = Annotated[int, Header(ge=0, description="Resume after this event.")]
+
+
+@router.post("/readings", status_code=202)
+async def start_reading(
+    options: Annotated[AnyOptions, Body()],
+    document: TheDocument,
+    engine: TheEngine,
+    response: Response,
+) -> ReadingStatus:
+    """Start a classify request, or with `questions` a QA request, in the background."""
+    state = await engine.start(document, options)
+    response.headers["Location"] = f"/v1/documents/{document.id}/readings/{state.id}"
+    return state
+
+
+@router.get("/readings/{reading_id}")
+async def get_reading(reading_id: str, document: TheDocument, engine: TheEngine) -> ReadingStatus:
+    """A reading's progress, and its result so far."""
+    return (await engine.jobs.get(document, reading_id)).state
+
+
+@router.delete("/readings/{reading_id}")
+async def cancel_reading(
+    reading_id: str, document: TheDocument, engine: TheEngine
+) -> ReadingStatus:
+    """Stop a reading. Starting it again resumes it."""
+    return await engine.cancel(document, reading_id)
+
+
+@router.get("/events", response_class=EventSourceResponse)
+async def follow_document(
+    document: TheDocument, engine: TheEngine, last_event_id: LastEventId = 0
+) -> Response:
+    """Server-sent events, until the upload and all its readings have ended."""
+    return await _stream(engine, document, last_event_id, None)
+
+
+@router.get("/readings/{reading_id}/events", response_class=EventSourceResponse)
+async def follow_reading(
+    reading_id: str, document: TheDocument, engine: TheEngine, last_event_id: LastEventId = 0
+) -> Response:
+    """Server-sent events of one reading, until it ends."""
+    await engine.jobs.get(document, reading_id)
+    return await _stream(engine, document, last_event_id, reading_id)
+
+
+async def _stream(engine: Engine, document: Document, after: int, job: str | None) -> Response:
+    if await engine.events.is_over(document, after, job):
+        return Response(status_code=204)  # tells a browser's EventSource not to come back
+
+    async def events() -> AsyncIterator[ServerSentEvent]:
+        async for event in engine.events.follow(document, after, job):
+            yield ServerSentEvent(event.data.model_dump_json(), event=event.name, id=str(event.id))
+
+    return EventSourceResponse(events())

@@ -1,0 +1,30 @@
+"""The `unabridged` command. Each command imports what it needs, so that `--help` is quick."""
+
+import logging
+import sys
+
+import typer
+
+from unabridged.cli import export, read, serve
+from unabridged_model.errors import UnabridgedError
+
+app = typer.Typer(
+    help="Classify documents of any length, and answer questions about them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (read.classify, read.ask, serve.serve, export.export):
+    app.command()(command)
+
+
+def main() -> None:
+    progress = logging.StreamHandler()
+    for package in ("unabridged", "unabridged_export", "unabridged_model"):
+        logging.getLogger(package).addHandler(progress)
+        logging.getLogger(package).setLevel(logging.INFO)
+        logging.getLogger(package).propagate = False
+    try:
+        app(prog_name="unabridged")
+    except UnabridgedError as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,50 @@
+"""`unabridged export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from unabridged.cli.options import PrecisionOption, settings_from
+
+
+def export(
+    source: Annotated[str, typer.Argument(help="A checkpoint folder or a Hugging Face id.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the bundle.")],
+    window: Annotated[
+        int | None, typer.Option(min=1, help="Tokens in one pass, question included.")
+    ] = None,
+    overlap: Annotated[
+        int | None, typer.Option(min=0, help="Tokens that two neighbouring windows share.")
+    ] = None,
+    memory: Annotated[
+        int | None, typer.Option(min=0, help="Earlier tokens that a window sees; 0 for none.")
+    ] = None,
+    precision: PrecisionOption = None,
+    question_first: Annotated[
+        bool, typer.Option("--question-first", help="For an XLNet tuned that way round.")
+    ] = False,
+    sample: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", exists=True, dir_okay=False, help="Text to check fidelity on."
+        ),
+    ] = None,
+) -> None:
+    """Turn a checkpoint into a verified ONNX bundle."""
+    chosen = settings_from(precision=precision).precision
+
+    from unabridged_export.describe import describe
+    from unabridged_export.export import export as export_bundle
+
+    bundle = export_bundle(
+        source,
+        out,
+        window=window,
+        overlap=overlap,
+        memory=memory,
+        question_first=question_first,
+        precision=chosen,
+        sample=sample,
+    )
+    typer.echo(describe(bundle))

@@ -1,0 +1,1 @@
+"""Running the engine on Ray Serve."""

@@ -1,0 +1,1 @@
+"""Documents, readings and jobs, apart from HTTP and Ray."""

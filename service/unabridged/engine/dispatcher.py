@@ -1,0 +1,53 @@
+"""Hands work to a model's replicas, and tries again when one fails."""
+
+import asyncio
+import contextlib
+import logging
+from collections import defaultdict
+from collections.abc import Mapping
+
+from unabridged.engine.metrics import Metrics
+from unabridged.engine.records import Bookmark
+from unabridged.engine.work import Replicas, Work
+from unabridged.errors import ServiceError
+from unabridged_model.errors import UnabridgedError
+
+RETRY_DELAYS = (0.1, 0.5, 2.0)  # seconds
+
+logger = logging.getLogger(__name__)
+
+
+class Dispatcher:
+    def __init__(self, replicas: Mapping[str, Replicas], metrics: Metrics) -> None:
+        self._replicas = replicas
+        self._metrics = metrics
+        # Work that kills a replica takes its neighbours with it. Retries go one at a time,
+        # so that only the guilty one keeps failing.
+        self._retrying: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def do(self, model: str, work: Work) -> Bookmark:
+        for delay in (None, *RETRY_DELAYS):
+            async with self._retrying[model] if delay else contextlib.nullcontext():
+                if delay:
+                    self._metrics.retries.labels(model).inc()
+                    await asyncio.sleep(delay)
+                try:
+                    outcome = await self._replicas[model].do(work)
+                except UnabridgedError:
+                    raise
+                except Exception as error:
+                    cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
+                    logger.warning("A replica of %s failed. %s", model, cause)
+                    continue
+            self._metrics.charge(model, outcome.cost)
+            return outcome.bookmark
+        raise ServiceError(
+            f"The model {model!r} failed {len(RETRY_DELAYS) + 1} times on this text. {cause}"
+        )
+
+    async def is_ready(self, model: str, timeout: float) -> bool:
+        try:
+            await asyncio.wait_for(self._replicas[model].ping(), timeout)
+        except Exception:
+            return False
+        return True

@@ -1,0 +1,191 @@
+"""The life of a document: created, appended to, used, deleted."""
+
+import asyncio
+import contextlib
+import logging
+import math
+import re
+import secrets
+from asyncio import to_thread
+from collections.abc import AsyncIterable, AsyncIterator, Iterator
+from datetime import UTC, datetime
+
+from unabridged.engine import text
+from unabridged.engine.bell import AGENDA, Bell
+from unabridged.engine.records import Document, digest
+from unabridged.errors import (
+    BadRequestError,
+    ConflictError,
+    NoDocumentError,
+    TemporaryError,
+    TooLargeError,
+)
+from unabridged.replies import DocumentList
+from unabridged.settings import Settings
+from unabridged.store.base import RECORD, Store
+from unabridged_model.errors import InputError
+
+APPEND_SIZE = 256 * 1024  # the most bytes in one write, so that none holds the store up
+
+_ID = re.compile(r"[0-9a-f]{32}")
+_REUSED_KEY = "This Idempotency-Key was used for a different request. Choose a new key."
+
+logger = logging.getLogger(__name__)
+
+
+def new_id() -> str:
+    return secrets.token_hex(16)
+
+
+async def chunks_of(data: bytes) -> AsyncIterator[bytes]:
+    yield data
+
+
+class Documents:
+    def __init__(self, store: Store, settings: Settings, bell: Bell) -> None:
+        self._store = store
+        self._settings = settings
+        self._bell = bell
+
+    async def create(
+        self,
+        id: str,
+        *,
+        ttl: int | None = None,
+        length: int | None = None,
+        metadata: str = "",
+        key: str | None = None,
+        origin: str = "",
+        is_listed: bool = True,
+    ) -> Document:
+        """Make an empty document, or return the one that an earlier try with this `key` made."""
+        ttl = ttl or self._settings.document_ttl
+        if ttl > self._settings.max_document_ttl:
+            raise InputError(f"`ttl` is over the limit of {self._settings.max_document_ttl} s.")
+        self.check_size(length or 0)
+        now = datetime.now(UTC)
+        draft = Document(
+            id=id, created_at=now, ttl=ttl, length=length, metadata=metadata, origin=origin
+        )
+        alias = digest(key) if key else ""
+        id = await to_thread(
+            self._store.create, id, draft.dump(), ttl, alias=alias, is_listed=is_listed
+        )
+        document = await self.get(id)
+        if document.origin != origin:
+            raise InputError(_REUSED_KEY)
+        return document
+
+    async def get(self, id: str) -> Document:
+        [row] = (
+            await to_thread(self._store.get, id, "status", [RECORD])
+            if _ID.fullmatch(id)
+            else [None]
+        )
+        if not row:
+            raise NoDocumentError(id)
+        return Document.load(row)
+
+    async def touch(self, document: Document) -> None:
+        await to_thread(self._store.touch, document.id, document.ttl)
+
+    async def expiry(self, document: Document) -> datetime:
+        return datetime.fromtimestamp(await to_thread(self._store.expiry, document.id), UTC)
+
+    async def page(self, after: str, limit: int) -> DocumentList:
+        ids = await to_thread(self._store.documents, after, limit + 1)
+        summaries = []
+        for id in ids[:limit]:
+            with contextlib.suppress(NoDocumentError):
+                summaries.append((await self.get(id)).summary())
+        return DocumentList(documents=summaries, next=ids[limit - 1] if ids[limit:] else None)
+
+    async def delete(self, id: str) -> None:
+        if not _ID.fullmatch(id) or not await to_thread(self._store.delete, id):
+            raise NoDocumentError(id)
+        self._bell.ring(id)
+
+    def text(self, document: Document) -> Iterator[str]:
+        """The text, a block at a time. Lost bytes are reported before the first block."""
+        text.read_exactly(self._store, document, max(document.size - 1, 0), document.size)
+        return text.StoredText(self._store, document, document.is_complete).chunks(0)
+
+    async def receive(
+        self, document: Document, offset: int, chunks: AsyncIterable[bytes], *, is_all: bool = False
+    ) -> Document:
+        """Store bytes as they arrive. Those before `document.size` are a retry, and must match."""
+        async for chunk in chunks:
+            for start in range(0, len(chunk), APPEND_SIZE):
+                data = chunk[start : start + APPEND_SIZE]
+                if repeated := data[: document.size - offset]:
+                    end = offset + len(repeated)
+                    known = await to_thread(text.read_exactly, self._store, document, offset, end)
+                    if repeated != known:
+                        raise InputError(_REUSED_KEY)
+                if fresh := data[len(repeated) :]:
+                    document = await self._append(document, fresh, document.length)
+                offset += len(data)
+        if is_all and offset != document.size:
+            raise InputError(_REUSED_KEY)
+        return await self.declare_length(document, offset) if is_all else document
+
+    async def declare_length(self, document: Document, length: int) -> Document:
+        if length == document.length:
+            return document
+        if document.length is not None or length < document.size:
+            known = document.size if document.length is None else document.length
+            raise BadRequestError(f"The length cannot become {length}: it is {known} already.")
+        return await self._append(document, b"", length)
+
+    @contextlib.asynccontextmanager
+    async def transient(self, content: str) -> AsyncIterator[Document]:
+        """A document for one request. Its expiry covers a process that dies meanwhile."""
+        data, id = text.encode(content), new_id()
+        ttl = min(math.ceil(self._settings.deadline) + 60, self._settings.max_document_ttl)
+        creating = asyncio.ensure_future(
+            self.create(id, ttl=ttl, length=len(data), is_listed=False)
+        )
+        try:
+            yield await self.receive(await asyncio.shield(creating), 0, chunks_of(data))
+        finally:
+            await self.discard(id, after=creating)
+
+    async def discard(self, id: str, after: asyncio.Future[Document] | None = None) -> None:
+        """Delete a document that nobody knows of, even if the caller is being cancelled."""
+
+        async def delete() -> None:
+            if after:
+                await asyncio.wait([after])
+            try:
+                await to_thread(self._store.delete, id)
+            except TemporaryError as error:
+                logger.warning("Document %s is left to expire. %s", id, error)
+
+        await asyncio.shield(delete())
+
+    def check_size(self, size: int) -> None:
+        if size > self._settings.max_document_size:
+            limit = self._settings.max_document_size.human_readable(separator=" ")
+            raise TooLargeError(f"The document is larger than the limit of {limit}. Split it.")
+
+    async def _append(self, document: Document, data: bytes, length: int | None) -> Document:
+        document = await to_thread(self._append_now, document, data, length)
+        self._bell.ring(document.id, AGENDA)
+        return document
+
+    def _append_now(self, document: Document, data: bytes, length: int | None) -> Document:
+        size = document.size + len(data)
+        self.check_size(length or size)
+        if length is not None and size > length:
+            raise TooLargeError(f"These bytes go past the document's length, {length} bytes.")
+        cut_char = text.read_exactly(self._store, document, document.text_end, document.size)
+        grown = document.model_copy(update={"size": size, "length": length})
+        grown = text.extend(grown, cut_char + data)
+        version = self._store.append(
+            document.id, grown.dump(), document.version, document.size, data, document.ttl
+        )
+        if version is None:
+            raise ConflictError(
+                "Another request appended to this document first. Ask for its offset and resume."
+            )
+        return grown.model_copy(update={"version": version})

@@ -1,0 +1,177 @@
+"""Advances jobs in the background.
+
+Any ingress takes any document from the store's agenda, under a short lease. So work that a dead
+process leaves behind comes due again, and another picks it up.
+"""
+
+import asyncio
+import logging
+import time
+from asyncio import to_thread
+from collections import defaultdict
+from enum import IntEnum
+
+from unabridged.catalog import Catalog, Plan
+from unabridged.engine import bell
+from unabridged.engine.concurrency import each
+from unabridged.engine.documents import Documents
+from unabridged.engine.jobs import Jobs
+from unabridged.engine.readings import WIDTH, Readings, check_not_blank
+from unabridged.engine.records import Bookmark, Document
+from unabridged.errors import DamagedError, NoDocumentError, TemporaryError
+from unabridged.replies import DocumentRead, ReadingStatus
+from unabridged.results import reply_to
+from unabridged.settings import Settings
+from unabridged.store.base import Claim, Store
+from unabridged_model.errors import UnabridgedError
+
+LEASE_SECONDS = 6.0
+_RETRY_SECONDS = 1.0
+_MAX_DOCUMENTS = 64  # in this ingress's hands at once
+
+logger = logging.getLogger(__name__)
+
+
+class Next(IntEnum):
+    """When a job wants its next turn. A document gets the soonest of its jobs'."""
+
+    NOW = 0
+    LATER = 1
+    WHEN_WOKEN = 2
+
+
+class Driver:
+    def __init__(
+        self,
+        store: Store,
+        catalog: Catalog,
+        documents: Documents,
+        jobs: Jobs,
+        readings: Readings,
+        settings: Settings,
+        ringer: bell.Bell,
+    ) -> None:
+        self._store = store
+        self._catalog = catalog
+        self._documents = documents
+        self._jobs = jobs
+        self._readings = readings
+        self._bell = ringer
+        self._in_hand: set[str] = set()
+        self._slots: defaultdict[str, asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(settings.background_slices)
+        )
+
+    async def run(self) -> None:
+        """Work until cancelled."""
+        swept_at = 0.0
+        async with asyncio.TaskGroup() as turns:
+            while True:
+                rung = self._bell.listen(bell.AGENDA)
+                try:
+                    if time.monotonic() - swept_at > LEASE_SECONDS:
+                        swept_at = time.monotonic()
+                        await to_thread(self._store.sweep)
+                    room = _MAX_DOCUMENTS - len(self._in_hand)
+                    for claim in await to_thread(self._store.claim, room, LEASE_SECONDS):
+                        if claim.document not in self._in_hand:
+                            self._in_hand.add(claim.document)
+                            turns.create_task(self._take_turn(claim))
+                except TemporaryError as error:
+                    logger.warning("Background work is waiting. %s", error)
+                    await asyncio.sleep(_RETRY_SECONDS)
+                await bell.wait(rung)
+
+    async def _take_turn(self, claim: Claim) -> None:
+        """Give a document a few slices, then send it to the back of the agenda."""
+        try:
+            try:
+                when = await self._under_lease(claim)
+            finally:
+                self._in_hand.discard(claim.document)
+            if when == Next.WHEN_WOKEN:
+                await to_thread(self._store.settle, claim)
+            else:
+                delay = 0 if when == Next.NOW else _RETRY_SECONDS
+                await to_thread(self._store.postpone, claim.document, delay)
+            self._bell.ring(bell.AGENDA)
+        except TemporaryError as error:  # the lease runs out, and the document comes due again
+            logger.warning("Document %s is waiting. %s", claim.document, error)
+        except Exception:
+            logger.exception("Document %s could not be advanced.", claim.document)
+
+    async def _under_lease(self, claim: Claim) -> Next:
+        turn = asyncio.ensure_future(self._advance_document(claim.document))
+        try:
+            while not (await asyncio.wait([turn], timeout=LEASE_SECONDS / 3))[0]:
+                await to_thread(self._store.postpone, claim.document, LEASE_SECONDS)
+            return turn.result()
+        finally:
+            turn.cancel()
+
+    async def _advance_document(self, id: str) -> Next:
+        try:
+            document = await self._documents.get(id)
+            states = [job.state for job in await self._jobs.all(document)]
+            running = [state for state in states if state.status == "running"]
+            wishes = await each(lambda job: self._advance_job(document, job), running, WIDTH)
+        except (NoDocumentError, DamagedError):
+            return Next.WHEN_WOKEN
+        return min(wishes, default=Next.WHEN_WOKEN)
+
+    async def _advance_job(self, document: Document, job: ReadingStatus) -> Next:
+        plan = None
+        try:
+            plan = self._catalog.plan(job.request)
+            if document.is_complete:
+                check_not_blank(document)
+            return await self._advance_readings(document, job.id, plan)
+        except (NoDocumentError, TemporaryError):
+            raise
+        except UnabridgedError as error:
+            await self._jobs.update(document, job.id, status="failed", error=str(error))
+            if plan:
+                await self._readings.release(plan, document)
+            return Next.WHEN_WOKEN
+
+    async def _advance_readings(self, document: Document, job: str, plan: Plan) -> Next:
+        bookmarks = await self._readings.bookmarks(plan, document)
+
+        def behind() -> list[int]:
+            return [number for number, mark in enumerate(bookmarks) if mark.is_behind(document)]
+
+        async def advance(number: int) -> bool:
+            async with self._slots[plan.model.name]:
+                moved = await self._readings.advance(plan.model, document, plan.tasks[number])
+            if moved:
+                bookmarks[number] = moved
+                await self._publish(document, job, plan, bookmarks)
+            return moved is not None
+
+        if not (waiting := behind()):
+            await self._publish(document, job, plan, bookmarks)
+            return Next.WHEN_WOKEN
+        # The furthest first: they hold memory already, and will be the first to give it back.
+        waiting.sort(key=lambda number: -bookmarks[number].reading.num_windows)
+        has_moved = any(await each(advance, waiting[:WIDTH], WIDTH))
+        if not behind():
+            return Next.WHEN_WOKEN
+        return Next.NOW if has_moved else Next.LATER
+
+    async def _publish(
+        self, document: Document, job: str, plan: Plan, bookmarks: list[Bookmark]
+    ) -> None:
+        readings = [bookmark.reading for bookmark in bookmarks]
+        if not any(reading.num_windows for reading in readings):
+            return
+        is_done = all(reading.is_finished for reading in readings)
+        about = DocumentRead(id=document.id, complete=document.is_complete or is_done)
+        state = await self._jobs.update(
+            document,
+            job,
+            status="done" if is_done else "running",
+            progress=sum(bookmark.progress(document) for bookmark in bookmarks) / len(bookmarks),
+            result=reply_to(plan, readings, about),
+        )
+        if state.status == "cancelled":
+            await self._readings.release(plan, document)

@@ -1,0 +1,126 @@
+"""Moves readings on slice by slice, under the memory budget."""
+
+import asyncio
+import contextlib
+from asyncio import to_thread
+from enum import IntEnum
+from weakref import WeakValueDictionary
+
+from unabridged.catalog import Model, Plan
+from unabridged.engine.bell import POLL_SECONDS
+from unabridged.engine.concurrency import each
+from unabridged.engine.dispatcher import Dispatcher
+from unabridged.engine.records import Bookmark, Document, reading_name
+from unabridged.engine.work import BACKGROUND, ShortText, Slice, Tail
+from unabridged.errors import NoDocumentError, TemporaryError
+from unabridged.settings import Settings
+from unabridged.store.base import Store
+from unabridged_model.errors import InputError
+from unabridged_model.reading.memory import stored_size
+from unabridged_model.reading.reading import Reading
+from unabridged_model.reading.task import Task
+
+WIDTH = 4  # readings of one request that move at once, and so hold memory
+
+
+class Rank(IntEnum):
+    """Whose memory makes way for whose. Equals wait their turn, so nothing thrashes."""
+
+    IDLE = 0  # on an unfinished document, which may hold its place for days
+    JOB = 1
+    REQUEST = 2
+
+
+class Readings:
+    def __init__(self, store: Store, dispatcher: Dispatcher, settings: Settings) -> None:
+        self._store = store
+        self._dispatcher = dispatcher
+        self._settings = settings
+        self._moving: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+
+    def is_short(self, plan: Plan, text: str) -> bool:
+        """Whether a text fits one slice even at a token a character."""
+        manifest = plan.model.bundle.manifest
+        return len(text) <= self._settings.slice_windows * (manifest.window - manifest.overlap)
+
+    async def read_short(self, plan: Plan, text: str) -> list[Reading]:
+        async def read(task: Task) -> Reading:
+            work = ShortText(text, task, urgency=len(text) * len(plan.tasks))
+            return (await self._dispatcher.do(plan.model.name, work)).reading
+
+        return await each(read, plan.tasks, WIDTH)
+
+    async def read(self, plan: Plan, document: Document) -> list[Reading]:
+        """Bring a request's readings to the document's present end, from wherever they are."""
+        check_not_blank(document)
+        bookmarks = await self.bookmarks(plan, document)
+        urgency = document.text_size * sum(1 - mark.progress(document) for mark in bookmarks)
+
+        async def read(pair: tuple[Task, Bookmark]) -> Reading:
+            return await self._read(plan.model, document, *pair, urgency)
+
+        return await each(read, zip(plan.tasks, bookmarks, strict=True), WIDTH)
+
+    async def bookmarks(self, plan: Plan, document: Document) -> list[Bookmark]:
+        names = [reading_name(plan.model.fingerprint, task) for task in plan.tasks]
+        rows = await to_thread(self._store.get, document.id, "readings", names)
+        return [Bookmark.at(row) for row in rows]
+
+    async def advance(
+        self, model: Model, document: Document, task: Task, urgency: float = BACKGROUND
+    ) -> Bookmark | None:
+        """Run one slice. None means that the reading must wait for room for its memory."""
+        job_rank = Rank.JOB if document.is_complete else Rank.IDLE
+        rank = job_rank if urgency == BACKGROUND else Rank.REQUEST
+        name = reading_name(model.fingerprint, task)
+        async with self._moving.setdefault((document.id, name), asyncio.Lock()):
+            if not await self._reserve(model, document, task, rank):
+                return None
+            bookmark = await self._dispatcher.do(model.name, Slice(document, task, urgency))
+            if bookmark.reading.is_finished:
+                await self._release(model, document, task)
+            return bookmark
+
+    async def release(self, plan: Plan, document: Document) -> None:
+        """Give up the memory of a request that has stopped."""
+        for task in plan.tasks:
+            await self._release(plan.model, document, task)
+
+    async def _read(
+        self, model: Model, document: Document, task: Task, bookmark: Bookmark, urgency: float
+    ) -> Reading:
+        try:
+            while bookmark.is_behind(document):
+                if moved := await self.advance(model, document, task, urgency):
+                    bookmark = moved
+                else:
+                    await asyncio.sleep(POLL_SECONDS)
+            if bookmark.reading.is_finished:
+                return bookmark.reading
+            return (await self._dispatcher.do(model.name, Tail(document, task, urgency))).reading
+        finally:
+            if not bookmark.reading.is_finished:  # its memory may be of use later, if there is room
+                with contextlib.suppress(NoDocumentError, TemporaryError):
+                    await asyncio.shield(self._reserve(model, document, task, Rank.IDLE))
+
+    async def _reserve(self, model: Model, document: Document, task: Task, rank: Rank) -> bool:
+        return not model.bundle.manifest.memory or await to_thread(
+            self._store.reserve_memory,
+            document.id,
+            reading_name(model.fingerprint, task),
+            size=stored_size(model.bundle.manifest),
+            rank=int(rank),
+            ttl=self._settings.memory_ttl,
+            budget=int(self._settings.memory_budget),
+        )
+
+    async def _release(self, model: Model, document: Document, task: Task) -> None:
+        if model.bundle.manifest.memory:
+            name = reading_name(model.fingerprint, task)
+            await to_thread(self._store.release_memory, document.id, name)
+
+
+def check_not_blank(document: Document) -> None:
+    if document.is_blank:
+        so_far = "" if document.is_complete else " so far"
+        raise InputError(f"The document is empty or holds only blank characters{so_far}.")

@@ -1,0 +1,60 @@
+"""What the ingress asks of a model's replicas. Repeating any of it is harmless."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+from unabridged.engine.cost import Cost
+from unabridged.engine.records import Bookmark, Document
+from unabridged_model.reading.task import Task
+
+BACKGROUND = math.inf
+"""The urgency of jobs. A request's is its size, so a short one never waits behind a book."""
+
+MAX_OPEN_SLICES = 32  # in one replica
+
+
+@dataclass(frozen=True)
+class ShortText:
+    """Read a text that fits one slice, without the store."""
+
+    text: str
+    task: Task
+    urgency: float
+
+
+@dataclass(frozen=True)
+class Slice:
+    """Advance a stored reading by a bounded number of windows, and commit it."""
+
+    document: Document
+    task: Task
+    urgency: float
+
+
+@dataclass(frozen=True)
+class Tail:
+    """Read an unfinished document to its present end, and commit nothing."""
+
+    document: Document
+    task: Task
+    urgency: float
+
+
+Work = ShortText | Slice | Tail
+
+
+@dataclass(frozen=True)
+class Outcome:
+    bookmark: Bookmark
+    cost: Cost
+
+
+class Replicas(Protocol):
+    """The replicas of one model."""
+
+    async def do(self, work: Work) -> Outcome:
+        """Do the work on any of them. Cancelling the call stops the work."""
+
+    async def ping(self) -> None:
+        """Return once one of them answers."""

@@ -1,0 +1,120 @@
+"""A replica's job: load a reading, move it on, commit it."""
+
+import asyncio
+import contextlib
+import math
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from unabridged.catalog import Model
+from unabridged.engine.cost import Cost
+from unabridged.engine.memories import Memories
+from unabridged.engine.records import Bookmark, reading_name
+from unabridged.engine.scheduler import AbandonedError, Scheduler
+from unabridged.engine.text import StoredText
+from unabridged.engine.work import MAX_OPEN_SLICES, Outcome, ShortText, Slice, Tail, Work
+from unabridged.settings import Settings
+from unabridged.store.base import Store
+from unabridged_model.reading.memory import Memory
+from unabridged_model.reading.passes import Runner
+from unabridged_model.reading.reader import Reader, finish
+from unabridged_model.reading.reading import Reading
+
+
+class Worker:
+    """Each open slice has a thread, so its tokenising and store traffic overlap others' passes."""
+
+    def __init__(self, model: Model, runner: Runner, store: Store, settings: Settings) -> None:
+        self._model = model
+        self._store = store
+        self._settings = settings
+        self._scheduler = Scheduler(runner)
+        self._memories = Memories(store)
+        self._threads = ThreadPoolExecutor(MAX_OPEN_SLICES, "slice")
+
+    async def do(self, work: Work) -> Outcome:
+        abandoned, cost = threading.Event(), Cost()
+        try:
+            future = self._threads.submit(self._do, work, abandoned, cost)
+            return Outcome(await asyncio.wrap_future(future), cost)
+        finally:
+            abandoned.set()
+
+    async def ping(self) -> None:
+        """Answer, to show that the model is loaded."""
+
+    def _do(self, work: Work, abandoned: threading.Event, cost: Cost) -> Bookmark:
+        with contextlib.ExitStack() as turn:
+            lane = turn.enter_context(self._scheduler.lane(work.urgency, abandoned, cost))
+            reader = Reader(self._model.bundle, lane)
+            if isinstance(work, ShortText):
+                return Bookmark(reading=reader.read(work.text, work.task))
+            name = reading_name(self._model.fingerprint, work.task)
+            with cost.timing("store"):
+                before = self._load(work, name)
+            if before.reading.is_finished:
+                return before
+            after, memory = self._move(work, name, before, reader, cost)
+        if isinstance(work, Tail):
+            return after
+        with cost.timing("store"):
+            return self._commit(work, name, after, memory)
+
+    def _move(
+        self, work: Slice | Tail, name: str, bookmark: Bookmark, reader: Reader, cost: Cost
+    ) -> tuple[Bookmark, Memory | None]:
+        """Read on until the text or the slice ends. Memory is fetched only if there is a window."""
+        is_tail = isinstance(work, Tail)
+        text = StoredText(self._store, work.document, work.document.is_complete or is_tail)
+        max_windows = math.inf if is_tail else self._settings.slice_windows
+        max_seconds = math.inf if is_tail else self._settings.slice_seconds
+        reading, memory = bookmark.reading, None
+        text_size = bookmark.text_size
+        windows = cost.timed("tokenise", reader.windows(text, work.task, reading))
+        with contextlib.suppress(AbandonedError):  # what was read is still worth committing
+            for count, window in enumerate(windows):
+                if memory is None:
+                    memory = self._recall(work, name, text, reading, reader, cost)
+                elif count >= max_windows or sum(cost.seconds.values()) >= max_seconds:
+                    break
+                reading, memory = reader.step(work.task, reading, memory, window)
+            else:
+                text_size = max(text_size, work.document.text_size)
+                reading = finish(reading) if text.is_complete else reading
+        return bookmark.model_copy(update={"reading": reading, "text_size": text_size}), memory
+
+    def _recall(
+        self,
+        work: Slice | Tail,
+        name: str,
+        text: StoredText,
+        reading: Reading,
+        reader: Reader,
+        cost: Cost,
+    ) -> Memory:
+        if not (self._model.bundle.manifest.memory and reading.num_windows):
+            return ()
+        with cost.timing("store"):
+            memory = self._memories.get(work.document.id, name, reading.num_windows)
+        if memory is None:
+            cost.num_rebuilds += 1
+            memory = reader.recall(text, work.task, reading)
+            with cost.timing("store"):
+                self._memories.put(work.document.id, name, reading.num_windows, memory)
+        return memory
+
+    def _load(self, work: Slice | Tail, name: str) -> Bookmark:
+        return Bookmark.at(*self._store.get(work.document.id, "readings", [name]))
+
+    def _commit(
+        self, work: Slice, name: str, bookmark: Bookmark, memory: Memory | None
+    ) -> Bookmark:
+        """Store the reading, then its memory. A crash between the two costs only a replay."""
+        document, reading = work.document.id, bookmark.reading
+        if not self._store.put(document, "readings", name, bookmark.dump(), bookmark.version):
+            return self._load(work, name)  # another replica was quicker, with the same result
+        if reading.is_finished and self._model.bundle.manifest.memory:
+            self._memories.drop(document, name)
+        elif memory:
+            self._memories.put(document, name, reading.num_windows, memory)
+        return bookmark

@@ -1,0 +1,60 @@
+"""The service's failures. Each class carries its HTTP status."""
+
+from unabridged_model.errors import UnabridgedError
+
+
+class ServiceError(UnabridgedError):
+    status = 500
+
+
+class BadRequestError(ServiceError):
+    status = 400
+
+
+class NotFoundError(ServiceError):
+    status = 404
+
+
+class NoDocumentError(NotFoundError):
+    def __str__(self) -> str:
+        return f"There is no document {self.args[0]!r}. It may have expired or been deleted."
+
+
+class ConflictError(ServiceError):
+    status = 409
+
+
+class DamagedError(ServiceError):
+    """Something stored is missing or unreadable, and cannot be rebuilt."""
+
+    status = 410
+
+
+class TooLargeError(ServiceError):
+    status = 413
+
+
+class MediaTypeError(ServiceError):
+    status = 415
+
+
+class ChecksumError(ServiceError):
+    status = 460  # tus
+
+
+class TemporaryError(ServiceError):
+    """A failure that passes without any change to the request."""
+
+    status = 503
+
+
+class StoreDownError(TemporaryError):
+    pass
+
+
+class StoreFullError(TemporaryError):
+    status = 507
+
+
+class DeadlineError(ServiceError):
+    status = 504

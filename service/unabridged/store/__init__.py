@@ -1,0 +1,12 @@
+"""Where documents, readings and memory are kept: Redis, or an embedded SQLite file."""
+
+from unabridged.settings import Settings
+from unabridged.store.base import Store
+from unabridged.store.redis import RedisStore
+from unabridged.store.sqlite import SqliteStore
+
+
+def open_store(settings: Settings) -> Store:
+    if settings.redis:
+        return RedisStore(settings.redis.get_secret_value())
+    return SqliteStore(settings.data_dir / "store.sqlite3")

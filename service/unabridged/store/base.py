@@ -1,0 +1,116 @@
+"""What the service needs from a store. The store gives the rows no meaning; the engine does."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+Table = Literal["status", "readings"]
+"""`status` holds what users can follow: the document's record and its jobs."""
+
+RECORD = "document"  # the name of a document's own row in `status`
+
+
+@dataclass(frozen=True)
+class Row:
+    """A value and its version. A document's writes are numbered 1, 2, 3, ... across its rows."""
+
+    version: int
+    value: bytes
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A document taken from the agenda, and how often it had been woken by then."""
+
+    document: str
+    num_wakes: int
+
+
+class Store(Protocol):
+    """Every method is atomic, and may raise `StoreDownError` or `StoreFullError`.
+
+    Those that read or write a document's rows or bytes raise `NoDocumentError` once it is gone.
+    """
+
+    @property
+    def name(self) -> str: ...
+
+    def check(self) -> list[str]:
+        """Reach the store, and return warnings about its configuration."""
+
+    # Documents
+
+    def create(
+        self, document: str, record: bytes, ttl: float, *, alias: str = "", is_listed: bool = True
+    ) -> str:
+        """Make a document and return its id, or the id of a living one that has this alias."""
+
+    def append(
+        self, document: str, record: bytes, expected: int, offset: int, data: bytes, ttl: float
+    ) -> int | None:
+        """Add bytes, replace the record, then touch and wake the document. Returns like `put`."""
+
+    def read(self, document: str, start: int, end: int) -> bytes:
+        """The bytes in [start, end), or fewer if some were lost."""
+
+    def touch(self, document: str, ttl: float) -> None:
+        """Keep a document for `ttl` seconds from now."""
+
+    def expiry(self, document: str) -> float:
+        """When a document expires, in seconds since the epoch."""
+
+    def documents(self, after: str, limit: int) -> list[str]:
+        """Listed ids that follow `after`, in order. Some may have expired since the last sweep."""
+
+    def delete(self, document: str) -> bool:
+        """Remove every trace of a document, and say whether it existed."""
+
+    def sweep(self) -> None:
+        """Remove what is left of expired documents and memory."""
+
+    # Rows
+
+    def get(self, document: str, table: Table, names: Sequence[str]) -> list[Row | None]: ...
+
+    def changes(self, document: str, after: int) -> dict[str, Row]:
+        """The rows of `status` whose version is above `after`."""
+
+    def put(
+        self,
+        document: str,
+        table: Table,
+        name: str,
+        value: bytes,
+        expected: int,
+        *,
+        wake: bool = False,
+    ) -> int | None:
+        """Write a row if its version is `expected` (0 for none); return the new one, or None."""
+
+    # The agenda: documents that were woken and may have background work
+
+    def claim(self, limit: int, lease: float) -> list[Claim]:
+        """Take documents that are due, longest due first. Each is due again in `lease` seconds."""
+
+    def postpone(self, document: str, seconds: float) -> None:
+        """Make a document on the agenda due that long from now."""
+
+    def settle(self, claim: Claim) -> None:
+        """Take a document off the agenda or, if it was woken since the claim, make it due."""
+
+    # Memory: a cache under a byte budget
+
+    def reserve_memory(
+        self, document: str, reading: str, *, size: int, rank: int, ttl: float, budget: int
+    ) -> bool:
+        """Take or renew room for a reading's memory, evicting only memory of a lower rank."""
+
+    def put_memory(self, document: str, reading: str, blob: bytes) -> bool:
+        """Store memory if its reservation stands and the store has space."""
+
+    def get_memory(self, document: str, reading: str) -> bytes | None: ...
+
+    def release_memory(self, document: str, reading: str) -> None: ...
+
+    def memory_bytes(self) -> int:
+        """The size of all stored memory."""

@@ -1,0 +1,222 @@
+-- The atomic operations of RedisStore. ARGV is an operation's name, then its arguments.
+-- Times are milliseconds on Redis' own clock. docs/architecture.md lists the keys.
+--
+-- A full Redis refuses a script only at its first write. So an operation that adds data starts
+-- with a write that grows, and one that must always work starts with a write that does not.
+
+local AGENDA, EXPIRY = 'unabridged:1:agenda', 'unabridged:1:expiry'
+local LISTED, LEDGER = 'unabridged:1:listed', 'unabridged:1:ledger'
+
+local call = redis.call
+local time = call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+
+local function key(document, part)
+  return 'unabridged:1:{' .. document .. '}:' .. part
+end
+
+local function exists(document)
+  return call('HEXISTS', key(document, 'status'), '#version') == 1
+end
+
+local function require_document(document)
+  if not exists(document) then error({err = 'NODOCUMENT ' .. document}) end
+end
+
+-- A row is stored as "version:value".
+local function version_of(row)
+  return row and tonumber(row:match('^%d+')) or 0
+end
+
+local function follow_expiry(document, part)
+  call('PEXPIREAT', key(document, part), call('PEXPIRETIME', key(document, 'status')))
+end
+
+local function wake(document)
+  call('HINCRBY', key(document, 'status'), '#wakes', 1)
+  call('ZADD', AGENDA, 'NX', now, document)
+end
+
+local function release(memory)
+  call('DEL', memory)
+  call('HDEL', LEDGER, memory)
+end
+
+-- The ledger maps each memory key to "size rank". The key itself is the reservation.
+local function reservations()
+  local live, ledger = {}, call('HGETALL', LEDGER)
+  for i = 1, #ledger, 2 do
+    local ttl = call('PTTL', ledger[i])
+    if ttl == -2 then
+      call('HDEL', LEDGER, ledger[i])
+    else
+      local size, rank = ledger[i + 1]:match('(%d+) (%d+)')
+      live[#live + 1] = {key = ledger[i], size = tonumber(size), rank = tonumber(rank), ttl = ttl}
+    end
+  end
+  return live
+end
+
+local op = {}
+
+function op.touch(document, ttl)
+  require_document(document)
+  local status = key(document, 'status')
+  call('PEXPIREAT', status, now + ttl)
+  follow_expiry(document, 'bytes')
+  follow_expiry(document, 'readings')
+  local alias = call('HGET', status, '#alias')
+  if alias then call('PEXPIREAT', alias, now + ttl) end
+  call('ZADD', EXPIRY, now + ttl, document)
+end
+
+function op.create(document, record, ttl, alias, is_listed)
+  local alias_key = 'unabridged:1:alias:' .. alias
+  local known = alias ~= '' and call('GET', alias_key)
+  if known and exists(known) then return known end
+  call('HSET', key(document, 'status'), '#version', 1, 'document', '1:' .. record)
+  if alias ~= '' then
+    call('SET', alias_key, document)
+    call('HSET', key(document, 'status'), '#alias', alias_key)
+  end
+  if is_listed == '1' then call('ZADD', LISTED, 0, document) end
+  op.touch(document, ttl)
+  return document
+end
+
+function op.put(document, part, name, value, expected, wakes)
+  require_document(document)
+  if version_of(call('HGET', key(document, part), name)) ~= tonumber(expected) then return nil end
+  local version = call('HINCRBY', key(document, 'status'), '#version', 1)
+  call('HSET', key(document, part), name, version .. ':' .. value)
+  follow_expiry(document, part)
+  if wakes == '1' then wake(document) end
+  return version
+end
+
+function op.append(document, record, expected, offset, data, ttl)
+  local row = call('HGET', key(document, 'status'), 'document')
+  if version_of(row) == tonumber(expected)
+      and call('STRLEN', key(document, 'bytes')) ~= tonumber(offset) then
+    error({err = 'DAMAGED ' .. document})
+  end
+  local version = op.put(document, 'status', 'document', record, expected, '1')
+  if version then
+    call('APPEND', key(document, 'bytes'), data)
+    op.touch(document, ttl)
+  end
+  return version
+end
+
+function op.read(document, first, last)
+  require_document(document)
+  return call('GETRANGE', key(document, 'bytes'), first, last)
+end
+
+function op.get(document, part, ...)
+  require_document(document)
+  return call('HMGET', key(document, part), ...)
+end
+
+function op.changes(document, after)
+  require_document(document)
+  local status, changed = key(document, 'status'), {}
+  if tonumber(call('HGET', status, '#version')) <= tonumber(after) then return changed end
+  local rows = call('HGETALL', status)
+  for i = 1, #rows, 2 do
+    if rows[i]:sub(1, 1) ~= '#' and version_of(rows[i + 1]) > tonumber(after) then
+      changed[#changed + 1] = {rows[i], rows[i + 1]}
+    end
+  end
+  return changed
+end
+
+function op.expiry(document)
+  require_document(document)
+  return call('PEXPIRETIME', key(document, 'status'))
+end
+
+function op.documents(after, limit)
+  return call('ZRANGE', LISTED, '(' .. after, '+', 'BYLEX', 'LIMIT', 0, limit)
+end
+
+function op.delete(document)
+  local existed, alias = exists(document), call('HGET', key(document, 'status'), '#alias')
+  call('UNLINK', key(document, 'status'), key(document, 'bytes'), key(document, 'readings'))
+  if alias then call('DEL', alias) end
+  for _, index in ipairs({AGENDA, EXPIRY, LISTED}) do call('ZREM', index, document) end
+  local prefix = key(document, 'memory:')
+  for _, memory in ipairs(call('HKEYS', LEDGER)) do
+    if memory:sub(1, #prefix) == prefix then release(memory) end
+  end
+  return existed
+end
+
+function op.sweep(limit)
+  local expired = call('ZRANGE', EXPIRY, '-inf', '(' .. now, 'BYSCORE', 'LIMIT', 0, limit)
+  for _, document in ipairs(expired) do op.delete(document) end
+  reservations()
+  return #expired
+end
+
+function op.claim(limit, lease)
+  local claims = {}
+  for i, document in ipairs(call('ZRANGE', AGENDA, '-inf', now, 'BYSCORE', 'LIMIT', 0, limit)) do
+    call('ZADD', AGENDA, now + lease, document)
+    claims[i] = {document, call('HGET', key(document, 'status'), '#wakes') or 0}
+  end
+  return claims
+end
+
+function op.postpone(document, delay)
+  call('ZADD', AGENDA, 'XX', now + delay, document)
+end
+
+function op.settle(document, wakes)
+  if (call('HGET', key(document, 'status'), '#wakes') or wakes) == wakes then
+    call('ZREM', AGENDA, document)
+  else
+    op.postpone(document, 0)
+  end
+end
+
+function op.reserve_memory(document, reading, size, rank, ttl, budget)
+  require_document(document)
+  local memory = key(document, 'memory:' .. reading)
+  if call('EXISTS', memory) == 0 then
+    local lower, spare, excess = {}, 0, size - budget
+    for _, other in ipairs(reservations()) do
+      excess = excess + other.size
+      if other.rank < tonumber(rank) then lower[#lower + 1], spare = other, spare + other.size end
+    end
+    if excess > spare then return false end
+    table.sort(lower, function(a, b) return a.rank < b.rank or a.rank == b.rank and a.ttl < b.ttl end)
+    for _, other in ipairs(lower) do
+      if excess <= 0 then break end
+      release(other.key)
+      excess = excess - other.size
+    end
+    call('SET', memory, '')
+  end
+  call('PEXPIRE', memory, ttl)
+  call('HSET', LEDGER, memory, size .. ' ' .. rank)
+  return true
+end
+
+function op.release_memory(document, reading)
+  release(key(document, 'memory:' .. reading))
+end
+
+function op.shed_memory()
+  local held = call('HKEYS', LEDGER)
+  for _, memory in ipairs(held) do release(memory) end
+  return #held
+end
+
+function op.memory_bytes()
+  local total = 0
+  for _, memory in ipairs(call('HKEYS', LEDGER)) do total = total + call('STRLEN', memory) end
+  return total
+end
+
+return op[ARGV[1]](unpack(ARGV, 2))

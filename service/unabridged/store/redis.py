@@ -1,0 +1,180 @@
+"""The store on Redis 7 or later. The operations themselves are in redis.lua."""
+
+import contextlib
+import math
+import re
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+from typing import Any
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from unabridged.errors import (
+    DamagedError,
+    NoDocumentError,
+    ServiceError,
+    StoreDownError,
+    StoreFullError,
+)
+from unabridged.store.base import Claim, Row, Table
+
+_TIMEOUT = 5.0
+_SWEEP_BATCH = 100
+
+
+class RedisStore:
+    name = "redis"
+
+    def __init__(self, url: str) -> None:
+        try:
+            # No retries: a write whose reply was lost would come back as a conflict with itself.
+            self._redis = redis.Redis.from_url(
+                url,
+                retry=Retry(NoBackoff(), 0),
+                socket_timeout=_TIMEOUT,
+                socket_connect_timeout=_TIMEOUT,
+            )
+        except ValueError as error:
+            raise ServiceError(f"The Redis URL is not valid: {error}") from error
+        self._script = self._redis.register_script((files(__package__) / "redis.lua").read_text())
+
+    def check(self) -> list[str]:
+        with _translated():
+            info: Any = self._redis.info()
+        if int(str(info["redis_version"]).split(".")[0]) < 7:
+            raise ServiceError(f"Redis 7 or later is needed, and this is {info['redis_version']}.")
+        warnings = []
+        if info.get("maxmemory") and info.get("maxmemory_policy") != "noeviction":
+            warnings.append("Redis may evict documents. Set its maxmemory-policy to noeviction.")
+        if not info.get("aof_enabled"):
+            warnings.append("Redis may lose documents in a restart. Set appendonly to yes.")
+        return warnings
+
+    def create(
+        self, document: str, record: bytes, ttl: float, *, alias: str = "", is_listed: bool = True
+    ) -> str:
+        created: bytes = self._write("create", document, record, _ms(ttl), alias, int(is_listed))
+        return created.decode()
+
+    def append(
+        self, document: str, record: bytes, expected: int, offset: int, data: bytes, ttl: float
+    ) -> int | None:
+        arguments = document, record, expected, offset, data, _ms(ttl)
+        version: int | None = self._write("append", *arguments)
+        return version
+
+    def read(self, document: str, start: int, end: int) -> bytes:
+        return bytes(self._call("read", document, start, max(end - 1, 0)))[: end - start]
+
+    def touch(self, document: str, ttl: float) -> None:
+        self._call("touch", document, _ms(ttl))
+
+    def expiry(self, document: str) -> float:
+        return float(self._call("expiry", document)) / 1000
+
+    def documents(self, after: str, limit: int) -> list[str]:
+        return [document.decode() for document in self._call("documents", after, limit)]
+
+    def delete(self, document: str) -> bool:
+        return bool(self._call("delete", document))
+
+    def sweep(self) -> None:
+        while self._call("sweep", _SWEEP_BATCH) == _SWEEP_BATCH:
+            pass
+
+    def get(self, document: str, table: Table, names: Sequence[str]) -> list[Row | None]:
+        return [_row(row) if row else None for row in self._call("get", document, table, *names)]
+
+    def changes(self, document: str, after: int) -> dict[str, Row]:
+        return {name.decode(): _row(row) for name, row in self._call("changes", document, after)}
+
+    def put(
+        self,
+        document: str,
+        table: Table,
+        name: str,
+        value: bytes,
+        expected: int,
+        *,
+        wake: bool = False,
+    ) -> int | None:
+        version: int | None = self._write("put", document, table, name, value, expected, int(wake))
+        return version
+
+    def claim(self, limit: int, lease: float) -> list[Claim]:
+        claims = self._write("claim", limit, _ms(lease))
+        return [Claim(document.decode(), int(wakes)) for document, wakes in claims]
+
+    def postpone(self, document: str, seconds: float) -> None:
+        self._call("postpone", document, _ms(seconds))
+
+    def settle(self, claim: Claim) -> None:
+        self._call("settle", claim.document, claim.num_wakes)
+
+    def reserve_memory(
+        self, document: str, reading: str, *, size: int, rank: int, ttl: float, budget: int
+    ) -> bool:
+        return bool(self._call("reserve_memory", document, reading, size, rank, _ms(ttl), budget))
+
+    def put_memory(self, document: str, reading: str, blob: bytes) -> bool:
+        # Not through Lua, which would block the server while it copies the blob.
+        with contextlib.suppress(StoreFullError), _translated():
+            return bool(
+                self._redis.set(_memory_key(document, reading), blob, xx=True, keepttl=True)
+            )
+        return False
+
+    def get_memory(self, document: str, reading: str) -> bytes | None:
+        with _translated():
+            blob: Any = self._redis.get(_memory_key(document, reading))
+        return blob or None
+
+    def release_memory(self, document: str, reading: str) -> None:
+        self._call("release_memory", document, reading)
+
+    def memory_bytes(self) -> int:
+        return int(self._call("memory_bytes"))
+
+    def _call(self, *arguments: str | bytes | int) -> Any:
+        with _translated():
+            return self._script(args=arguments)
+
+    def _write(self, *arguments: str | bytes | int) -> Any:
+        """A call that needs space. Memory can be rebuilt, so it makes way."""
+        try:
+            return self._call(*arguments)
+        except StoreFullError:
+            if not self._call("shed_memory"):
+                raise
+            return self._call(*arguments)
+
+
+@contextlib.contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except redis.OutOfMemoryError as error:
+        raise StoreFullError(
+            "Redis is full. What it holds is safe. Delete documents, or raise its maxmemory."
+        ) from error
+    except redis.RedisError as error:
+        if match := re.match(r"NODOCUMENT (\S+)", str(error)):
+            raise NoDocumentError(match[1]) from None
+        if str(error).startswith("DAMAGED"):
+            raise DamagedError("Redis has lost this document's bytes. Upload it again.") from None
+        raise StoreDownError(f"Redis is not available: {error}") from error
+
+
+def _memory_key(document: str, reading: str) -> str:
+    return f"unabridged:1:{{{document}}}:memory:{reading}"
+
+
+def _ms(seconds: float) -> int:
+    return math.ceil(seconds * 1000)
+
+
+def _row(stored: bytes) -> Row:
+    version, _, value = stored.partition(b":")
+    return Row(int(version), value)

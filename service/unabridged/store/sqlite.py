@@ -1,0 +1,251 @@
+"""The embedded store: one SQLite file, shared by the processes of one machine."""
+
+import contextlib
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import Literal
+
+from unabridged.errors import NoDocumentError, ServiceError, StoreDownError, StoreFullError
+from unabridged.store.base import RECORD, Claim, Row, Table
+
+FORMAT = 1
+
+_RESERVATION = "SELECT id FROM reservations WHERE document = ? AND reading = ? AND expires_at > ?"
+
+
+class SqliteStore:
+    name = "embedded"
+
+    def __init__(self, path: Path) -> None:
+        self._lock = threading.Lock()
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            self._db = sqlite3.connect(path, 10, isolation_level=None, check_same_thread=False)
+            [found] = self._db.execute("PRAGMA user_version").fetchone()
+            if found > FORMAT:
+                raise ServiceError(f"{path} has format {found}. Upgrade Unabridged to open it.")
+            self._db.executescript("PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 67108864")
+            if not found:
+                self._db.executescript("PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL")
+                self._db.executescript((files(__package__) / "sqlite.sql").read_text())
+        except (OSError, sqlite3.Error) as error:
+            raise ServiceError(f"Cannot open the embedded store {path}: {error}.") from error
+
+    def check(self) -> list[str]:
+        with self._transaction("read") as db:
+            db.execute("SELECT 1 FROM documents LIMIT 1").fetchall()
+        return []
+
+    def create(
+        self, document: str, record: bytes, ttl: float, *, alias: str = "", is_listed: bool = True
+    ) -> str:
+        with self._transaction("durable") as db:
+            now = time.time()
+            db.execute("DELETE FROM documents WHERE alias = ? AND expires_at <= ?", (alias, now))
+            if known := db.execute("SELECT id FROM documents WHERE alias = ?", (alias,)).fetchone():
+                return str(known[0])
+            db.execute(
+                "INSERT INTO documents (id, alias, is_listed, expires_at) VALUES (?, ?, ?, ?)",
+                (document, alias or None, is_listed, now + ttl),
+            )
+            _put(db, document, "status", RECORD, record, 0, wake=False)
+            return document
+
+    def append(
+        self, document: str, record: bytes, expected: int, offset: int, data: bytes, ttl: float
+    ) -> int | None:
+        with self._transaction("durable", document) as db:
+            version = _put(db, document, "status", RECORD, record, expected, wake=True)
+            if version:
+                _touch(db, document, ttl)
+            if version and data:
+                db.execute("INSERT INTO chunks VALUES (?, ?, ?)", (document, offset, data))
+            return version
+
+    def read(self, document: str, start: int, end: int) -> bytes:
+        with self._transaction("read", document) as db:
+            chunks = db.execute(
+                """SELECT start, data FROM chunks WHERE document = :id AND start < :end AND start >=
+                   (SELECT max(start) FROM chunks WHERE document = :id AND start <= :start)
+                   ORDER BY start""",
+                {"id": document, "start": start, "end": end},
+            )
+            return b"".join(data[max(start - at, 0) : end - at] for at, data in chunks)
+
+    def touch(self, document: str, ttl: float) -> None:
+        with contextlib.suppress(StoreFullError), self._transaction("durable", document) as db:
+            _touch(db, document, ttl)
+
+    def expiry(self, document: str) -> float:
+        with self._transaction("read", document) as db:
+            query = "SELECT expires_at FROM documents WHERE id = ?"
+            return float(db.execute(query, (document,)).fetchone()[0])
+
+    def documents(self, after: str, limit: int) -> list[str]:
+        with self._transaction("read") as db:
+            query = "SELECT id FROM documents WHERE is_listed AND id > ? ORDER BY id LIMIT ?"
+            return [document for [document] in db.execute(query, (after, limit))]
+
+    def delete(self, document: str) -> bool:
+        with self._transaction("durable") as db:
+            query = "DELETE FROM documents WHERE id = ? RETURNING expires_at"
+            return any(at > time.time() for [at] in db.execute(query, (document,)).fetchall())
+
+    def sweep(self) -> None:
+        with self._transaction("write") as db:
+            db.execute("DELETE FROM documents WHERE expires_at <= ?", (time.time(),))
+            db.execute("DELETE FROM reservations WHERE expires_at <= ?", (time.time(),))
+
+    def get(self, document: str, table: Table, names: Sequence[str]) -> list[Row | None]:
+        with self._transaction("read", document) as db:
+            return [_get(db, document, table, name) for name in names]
+
+    def changes(self, document: str, after: int) -> dict[str, Row]:
+        with self._transaction("read", document) as db:
+            rows = db.execute(
+                """SELECT name, version, value FROM rows
+                   WHERE document = ? AND part = 'status' AND version > ?""",
+                (document, after),
+            )
+            return {name: Row(version, value) for name, version, value in rows}
+
+    def put(
+        self,
+        document: str,
+        table: Table,
+        name: str,
+        value: bytes,
+        expected: int,
+        *,
+        wake: bool = False,
+    ) -> int | None:
+        with self._transaction("durable" if table == "status" else "write", document) as db:
+            return _put(db, document, table, name, value, expected, wake=wake)
+
+    def claim(self, limit: int, lease: float) -> list[Claim]:
+        with self._transaction("write") as db:
+            now = time.time()
+            query = "SELECT id, num_wakes FROM documents WHERE due_at <= ? ORDER BY due_at LIMIT ?"
+            claims = [Claim(*row) for row in db.execute(query, (now, limit))]
+            leases = [(now + lease, claim.document) for claim in claims]
+            db.executemany("UPDATE documents SET due_at = ? WHERE id = ?", leases)
+            return claims
+
+    def postpone(self, document: str, seconds: float) -> None:
+        with self._transaction("write") as db:
+            query = "UPDATE documents SET due_at = ? WHERE id = ? AND due_at IS NOT NULL"
+            db.execute(query, (time.time() + seconds, document))
+
+    def settle(self, claim: Claim) -> None:
+        with self._transaction("write") as db:
+            query = "UPDATE documents SET due_at = iif(num_wakes = ?, NULL, ?) WHERE id = ?"
+            db.execute(query, (claim.num_wakes, time.time(), claim.document))
+
+    def reserve_memory(
+        self, document: str, reading: str, *, size: int, rank: int, ttl: float, budget: int
+    ) -> bool:
+        with self._transaction("write", document) as db:
+            now = time.time()
+            db.execute("DELETE FROM reservations WHERE expires_at <= ?", (now,))
+            is_held = db.execute(_RESERVATION, (document, reading, now)).fetchone()
+            if not is_held and not _make_room(db, size, rank, budget):
+                return False
+            db.execute(
+                """INSERT INTO reservations VALUES (NULL, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+                   SET rank = excluded.rank, expires_at = excluded.expires_at""",
+                (document, reading, size, rank, now + ttl),
+            )
+            return True
+
+    def put_memory(self, document: str, reading: str, blob: bytes) -> bool:
+        with contextlib.suppress(StoreFullError), self._transaction("write") as db:
+            if reservation := db.execute(_RESERVATION, (document, reading, time.time())).fetchone():
+                db.execute("REPLACE INTO memories VALUES (?, ?)", (*reservation, blob))
+                return True
+        return False
+
+    def get_memory(self, document: str, reading: str) -> bytes | None:
+        with self._transaction("read") as db:
+            query = f"SELECT blob FROM memories WHERE reservation = ({_RESERVATION})"
+            found = db.execute(query, (document, reading, time.time())).fetchone()
+            return found[0] if found else None
+
+    def release_memory(self, document: str, reading: str) -> None:
+        with self._transaction("write") as db:
+            query = "DELETE FROM reservations WHERE document = ? AND reading = ?"
+            db.execute(query, (document, reading))
+
+    def memory_bytes(self) -> int:
+        with self._transaction("read") as db:
+            return int(db.execute("SELECT total(length(blob)) FROM memories").fetchone()[0])
+
+    @contextlib.contextmanager
+    def _transaction(
+        self, mode: Literal["read", "write", "durable"], document: str | None = None
+    ) -> Iterator[sqlite3.Connection]:
+        """A transaction in which `document` exists. Only a durable one waits for the disk."""
+        try:
+            with self._lock, self._db as db:
+                db.execute(f"PRAGMA synchronous = {'FULL' if mode == 'durable' else 'NORMAL'}")
+                db.execute("BEGIN" if mode == "read" else "BEGIN IMMEDIATE")
+                query = "SELECT 1 FROM documents WHERE id = ? AND expires_at > ?"
+                if document and not db.execute(query, (document, time.time())).fetchone():
+                    raise NoDocumentError(document)
+                yield db
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
+                raise StoreFullError(
+                    "The embedded store's disk is full. What it holds is safe. Free some space."
+                ) from error
+            raise StoreDownError(f"The embedded store is not available: {error}.") from error
+
+
+def _touch(db: sqlite3.Connection, document: str, ttl: float) -> None:
+    db.execute("UPDATE documents SET expires_at = ? WHERE id = ?", (time.time() + ttl, document))
+
+
+def _get(db: sqlite3.Connection, document: str, table: Table, name: str) -> Row | None:
+    query = "SELECT version, value FROM rows WHERE document = ? AND part = ? AND name = ?"
+    found = db.execute(query, (document, table, name)).fetchone()
+    return Row(*found) if found else None
+
+
+def _put(
+    db: sqlite3.Connection,
+    document: str,
+    table: Table,
+    name: str,
+    value: bytes,
+    expected: int,
+    *,
+    wake: bool,
+) -> int | None:
+    row = _get(db, document, table, name)
+    if (row.version if row else 0) != expected:
+        return None
+    [[version]] = db.execute(
+        """UPDATE documents SET version = version + 1, num_wakes = num_wakes + :wake,
+           due_at = coalesce(due_at, iif(:wake, :now, NULL)) WHERE id = :id RETURNING version""",
+        {"id": document, "wake": wake, "now": time.time()},
+    )
+    db.execute("REPLACE INTO rows VALUES (?, ?, ?, ?, ?)", (document, table, name, version, value))
+    return int(version)
+
+
+def _make_room(db: sqlite3.Connection, size: int, rank: int, budget: int) -> bool:
+    held = db.execute(
+        "SELECT id, size, rank FROM reservations ORDER BY rank, expires_at"
+    ).fetchall()
+    excess = sum(other_size for _, other_size, _ in held) + size - budget
+    evicted = []
+    for reservation, other_size, other_rank in held:
+        if excess > 0 and other_rank < rank:
+            evicted.append((reservation,))
+            excess -= other_size
+    if excess <= 0:
+        db.executemany("DELETE FROM reservations WHERE id = ?", evicted)
+    return excess <= 0

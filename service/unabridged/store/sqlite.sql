@@ -1,0 +1,47 @@
+-- Format 1 of the embedded store. Times are seconds since the epoch.
+
+CREATE TABLE IF NOT EXISTS documents (
+    id         TEXT PRIMARY KEY,
+    alias      TEXT UNIQUE,
+    is_listed  INTEGER NOT NULL,
+    expires_at REAL NOT NULL,
+    version    INTEGER NOT NULL DEFAULT 0,
+    num_wakes  INTEGER NOT NULL DEFAULT 0,
+    due_at     REAL -- set while the document is on the agenda
+);
+CREATE INDEX IF NOT EXISTS documents_by_expiry ON documents (expires_at);
+CREATE INDEX IF NOT EXISTS agenda ON documents (due_at) WHERE due_at IS NOT NULL;
+
+CREATE TABLE IF NOT EXISTS chunks (
+    document TEXT NOT NULL REFERENCES documents ON DELETE CASCADE,
+    start    INTEGER NOT NULL,
+    data     BLOB NOT NULL,
+    PRIMARY KEY (document, start)
+);
+
+CREATE TABLE IF NOT EXISTS rows (
+    document TEXT NOT NULL REFERENCES documents ON DELETE CASCADE,
+    part     TEXT NOT NULL,
+    name     TEXT NOT NULL,
+    version  INTEGER NOT NULL,
+    value    BLOB NOT NULL,
+    PRIMARY KEY (document, part, name)
+);
+
+CREATE TABLE IF NOT EXISTS reservations (
+    id         INTEGER PRIMARY KEY,
+    document   TEXT NOT NULL REFERENCES documents ON DELETE CASCADE,
+    reading    TEXT NOT NULL,
+    size       INTEGER NOT NULL,
+    rank       INTEGER NOT NULL,
+    expires_at REAL NOT NULL,
+    UNIQUE (document, reading)
+);
+
+-- Apart from its reservation, so that renewing one does not rewrite the blob.
+CREATE TABLE IF NOT EXISTS memories (
+    reservation INTEGER PRIMARY KEY REFERENCES reservations ON DELETE CASCADE,
+    blob        BLOB NOT NULL
+);
+
+PRAGMA user_version = 1;
