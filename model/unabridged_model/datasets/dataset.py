@@ -1,0 +1,50 @@
+"""What a data file holds, whatever its format."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from unabridged_model.reading.manifest import TaskName
+
+
+@dataclass(frozen=True)
+class Span:
+    """A right answer: `document.text[start:end] == text`, in code points."""
+
+    text: str
+    start: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+@dataclass(frozen=True)
+class Question:
+    id: str
+    text: str
+    answers: tuple[Span, ...]  # any one is right; none means that the document doesn't say
+    place: str  # for messages: "train.csv, line 7"
+
+
+@dataclass(frozen=True)
+class Document:
+    id: str
+    text: str
+    place: str
+    labels: tuple[str, ...] = ()  # exactly one, unless the dataset is multi-label
+    questions: tuple[Question, ...] = ()
+
+
+@dataclass(frozen=True)
+class Dataset:
+    path: Path
+    task: TaskName
+    documents: tuple[Document, ...]
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(sorted({label for each in self.documents for label in each.labels}))
+
+    @property
+    def is_multi_label(self) -> bool:
+        return self.task == "classify" and any(len(each.labels) != 1 for each in self.documents)

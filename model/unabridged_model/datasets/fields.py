@@ -1,0 +1,44 @@
+"""A record's plain fields, checked."""
+
+import re
+import unicodedata
+from typing import Any
+
+from unabridged_model.datasets.records import Record
+from unabridged_model.errors import InputError
+from unabridged_model.reading.tokens import check_text
+
+
+def identifier(record: Record) -> str:
+    given = record.fields.get("id")
+    return ("" if given is None else str(given).strip()) or record.place
+
+
+def text_of(record: Record, name: str) -> str:
+    value = record.fields.get(name)
+    if value is None:
+        raise record.error(f'there is no "{name}". Add it, or remove this record.')
+    if not isinstance(value, str):
+        raise record.error(f'"{name}" must be a string, and is {value!r:.40}.')
+    try:
+        check_text(value, name)
+    except InputError as error:
+        raise record.error(f"{error} Correct it, or remove this record.") from None
+    return value
+
+
+def labels_of(record: Record) -> tuple[str, ...]:
+    given = record.fields.get("label", record.fields.get("labels"))
+    values = given if isinstance(given, list) else [given]
+    return tuple(dict.fromkeys(_label(record, value) for value in values))
+
+
+def _label(record: Record, value: Any) -> str:
+    if isinstance(value, dict | list):
+        raise record.error(f"a label must be a name or a number, and this is {value!r:.40}.")
+    name = " ".join(unicodedata.normalize("NFC", str(value)).split())
+    if value is None or value != value or not name:  # pandas writes a gap as NaN
+        raise record.error('there is no "label". Add it, or remove this record.')
+    if name.lower() in ("true", "false"):
+        return name.lower()
+    return re.sub(r"^(-?\d+)\.0$", r"\1", name)  # a column with gaps turns 1 into 1.0

@@ -1,0 +1,69 @@
+"""A record's questions, with each answer found in the text."""
+
+import re
+from typing import Any
+
+from unabridged_model.datasets.dataset import Question, Span
+from unabridged_model.datasets.fields import identifier, text_of
+from unabridged_model.datasets.records import Record
+
+
+def questions_of(record: Record, text: str) -> tuple[Question, ...]:
+    """From a record that lists questions, or that is one."""
+    asked = record.children("questions") if "questions" in record.fields else [record]
+    return tuple(
+        Question(identifier(each), text_of(each, "question"), _answers(each, text), each.place)
+        for each in asked
+    )
+
+
+def _answers(record: Record, text: str) -> tuple[Span, ...]:
+    if record.fields.get("is_impossible") is True:
+        return ()
+    if "answers" not in record.fields:
+        raise record.error('there is no "answers". Leave it empty if the text holds no answer.')
+    given = record.fields["answers"]
+    pairs: list[tuple[Any, Any]] = []
+    for answer in given if isinstance(given, list) else [given]:
+        if not isinstance(answer, dict):
+            pairs.append((answer, record.fields.get("start")))
+            continue
+        fields = Record.of(record.place, answer).fields
+        if "text" not in fields:
+            raise record.error('an answer has no "text".')
+        wording, start = fields["text"], fields.get("start")
+        if not isinstance(wording, list):
+            pairs.append((wording, start))
+        elif isinstance(start, list) and len(start) == len(wording):  # Hugging Face's columns
+            pairs += zip(wording, start, strict=True)
+        else:
+            pairs += [(each, None) for each in wording]
+    return tuple(
+        _locate(record, text, str(wording), _offset(record, start))
+        for wording, start in pairs
+        if wording is not None and str(wording).strip()
+    )
+
+
+def _offset(record: Record, value: Any) -> int:
+    if value is None or not str(value).strip():
+        return 0
+    # Spreadsheets separate the thousands, and add a decimal part or an exponent.
+    number = re.sub(r"(?<=\d)[,.'’\s](?=\d{3}\b)", "", str(value).strip()).replace(",", ".")
+    if not re.fullmatch(r"\d{1,12}(\.0+)?|\d\.\d+[eE]\+?\d\d?", number):
+        raise record.error(f"an answer starts at {value!r}. Give a whole number, counting from 0.")
+    return round(float(number))
+
+
+def _locate(record: Record, text: str, wording: str, near: int) -> Span:
+    """The occurrence nearest to `near`: changed line ends and UTF-16 counts shift offsets."""
+    if text.startswith(wording, near):
+        return Span(wording.strip(), near + len(wording) - len(wording.lstrip()))
+    pattern = r"\s+".join(map(re.escape, wording.split()))
+    for whole in (rf"(?<!\w){pattern}(?!\w)", pattern):
+        if matches := list(re.finditer(whole, text)):
+            best = min(matches, key=lambda match: abs(match.start() - near))
+            return Span(best.group(), best.start())
+    raise record.error(
+        f"the answer {wording[:60]!r} is not in the text. Copy it from there, letter for letter."
+    )

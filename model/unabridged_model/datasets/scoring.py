@@ -1,0 +1,30 @@
+"""How close a prediction is to the right answer."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Hashable, Sequence
+
+_IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"  # written without spaces, so each counts as a word
+_WORD = re.compile(rf"[{_IDEOGRAPHS}]|[^\s{_IDEOGRAPHS}]+")
+
+
+def answer_f1(answer: str, references: Sequence[str]) -> float:
+    """SQuAD's F1 against the closest reference, from 0 to 1. "" and () stand for no answer."""
+    return max(overlap_f1(_words(answer), _words(each)) for each in references or [""])
+
+
+def overlap_f1(predicted: Collection[Hashable], right: Collection[Hashable]) -> float:
+    if not predicted and not right:
+        return 1.0
+    return 2 * (Counter(predicted) & Counter(right)).total() / (len(predicted) + len(right))
+
+
+def _words(text: str) -> list[str]:
+    kept = (char for char in text.lower() if not _is_punctuation(char))
+    return _WORD.findall(re.sub(r"\b(a|an|the)\b", " ", "".join(kept)))
+
+
+def _is_punctuation(char: str) -> bool:
+    category = unicodedata.category(char)[0]
+    return category == "P" or (category == "S" and char.isascii())
