@@ -1,0 +1,173 @@
+"""What both stores promise."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.service.harness import leftovers, until
+from unabridged.errors import NoDocumentError
+from unabridged.settings import Settings
+from unabridged.store import open_store
+from unabridged.store.base import RECORD, Row
+
+HOUR = 3600
+
+
+@pytest.fixture
+def settings(either_store):
+    return Settings(**either_store)
+
+
+@pytest.fixture
+def store(settings):
+    store = open_store(settings)
+    store.create("a", b"record", HOUR)
+    return store
+
+
+def reserve(store, reading, rank=1, size=10, ttl=HOUR, document="a"):
+    return store.reserve_memory(document, reading, size=size, rank=rank, ttl=ttl, budget=30)
+
+
+def fill(store, document, ttl):
+    store.create(document, b"record", HOUR, alias=f"key-{document}")
+    store.put(document, "readings", "r", b"x", 0)
+    store.put(document, "status", "job", b"x", 0, wake=True)
+    reserve(store, "r", document=document)
+    store.put_memory(document, "r", b"tensor")
+    store.append(document, b"longer", 1, 0, b"bytes", ttl)
+
+
+def test_bytes_come_back_from_any_range(store):
+    data, version = bytes(range(256)), 1
+    for start, end in [(0, 1), (1, 1), (1, 100), (100, 256)]:
+        version = store.append("a", b"record", version, start, data[start:end], HOUR)
+    for start, end in [(0, 0), (0, 1), (0, 256), (1, 100), (99, 101), (150, 160), (250, 999)]:
+        assert store.read("a", start, end) == data[start:end]
+
+
+def test_of_concurrent_appends_one_wins(store, settings):
+    def append(letter):
+        return open_store(settings).append("a", letter, 1, 0, letter, HOUR)
+
+    with ThreadPoolExecutor(8) as threads:
+        versions = list(threads.map(append, [bytes([letter]) for letter in b"abcdefgh"]))
+    assert sorted(versions, key=bool) == [None] * 7 + [2]
+    assert store.get("a", "status", [RECORD]) == [Row(2, store.read("a", 0, 99))]
+
+
+def test_a_row_is_written_only_over_the_version_expected(store):
+    assert store.put("a", "readings", "r", b"1:one", 0) == 2
+    assert store.put("a", "readings", "r", b"stale", 0) is None
+    assert store.put("a", "readings", "r", b"2:two", 2) == 3
+    assert store.get("a", "readings", ["r", "other"]) == [Row(3, b"2:two"), None]
+
+
+def test_changes_are_the_status_rows_after_a_version(store):
+    store.put("a", "status", "job", b"x", 0)
+    store.put("a", "readings", "r", b"y", 0)
+    assert store.changes("a", 0) == {RECORD: Row(1, b"record"), "job": Row(2, b"x")}
+    assert store.changes("a", 1) == {"job": Row(2, b"x")}
+    assert store.changes("a", 2) == {}
+
+
+def test_an_alias_names_one_document_while_it_lives(store):
+    assert store.create("b", b"first", HOUR, alias="key") == "b"
+    assert store.create("c", b"second", HOUR, alias="key") == "b"
+    store.delete("b")
+    assert store.create("c", b"second", HOUR, alias="key") == "c"
+
+
+def test_listing_pages_through_listed_documents(store):
+    for document in "dcb":
+        store.create(document, b"", HOUR, is_listed=document != "c")
+    assert store.documents("", 2) == ["a", "b"]
+    assert store.documents("b", 2) == ["d"]
+
+
+def test_deleting_leaves_nothing_and_late_writes_bring_nothing_back(store, settings):
+    store.delete("a")
+    fill(store, "b", HOUR)
+    [claim] = store.claim(9, HOUR)
+    assert store.delete("b")
+    assert not store.delete("b")
+    assert not store.put_memory("b", "r", b"late")
+    store.postpone("b", 0)
+    store.settle(claim)
+    for late in (
+        lambda: store.put("b", "readings", "r", b"late", 0),
+        lambda: store.append("b", b"late", 0, 0, b"late", HOUR),
+        lambda: store.touch("b", HOUR),
+        lambda: store.read("b", 0, 1),
+        lambda: reserve(store, "r", document="b"),
+    ):
+        with pytest.raises(NoDocumentError, match="'b'"):
+            late()
+    assert leftovers(settings) == []
+
+
+def test_an_expired_document_is_gone_and_swept_whole(store, settings):
+    store.delete("a")
+    fill(store, "b", 0.05)
+    until(lambda: store.sweep() or not leftovers(settings))
+    with pytest.raises(NoDocumentError):
+        store.changes("b", 0)
+
+
+def test_touching_moves_the_expiry(store):
+    before = store.expiry("a")
+    store.touch("a", 2 * HOUR)
+    assert store.expiry("a") >= before + HOUR - 1
+
+
+def test_a_claimed_document_comes_due_again_when_its_lease_ends(store):
+    assert store.claim(9, HOUR) == []
+    store.put("a", "status", "job", b"", 0, wake=True)
+    [claim] = store.claim(9, 0.01)
+    assert until(lambda: store.claim(9, HOUR)) == [claim]
+    assert store.claim(9, HOUR) == []
+    store.postpone("a", 0)
+    assert store.claim(9, HOUR) == [claim]
+
+
+def test_a_wake_during_a_turn_is_not_lost(store):
+    store.append("a", b"", 1, 0, b"x", HOUR)
+    [claim] = store.claim(9, HOUR)
+    store.append("a", b"", 2, 1, b"y", HOUR)
+    assert store.claim(9, HOUR) == []
+    store.settle(claim)
+    [claim] = store.claim(9, 0)
+    store.settle(claim)
+    assert store.claim(9, HOUR) == []
+
+
+def test_memory_needs_a_reservation_and_equals_wait_their_turn(store):
+    assert not store.put_memory("a", "r1", b"0123456789")
+    assert [reserve(store, name) for name in ("r1", "r2", "r3", "r4", "r1")] == [1, 1, 1, 0, 1]
+    assert store.get_memory("a", "r1") is None
+    assert store.put_memory("a", "r1", b"0123456789")
+    assert (store.get_memory("a", "r1"), store.memory_bytes()) == (b"0123456789", 10)
+    store.release_memory("a", "r1")
+    assert (store.get_memory("a", "r1"), store.memory_bytes()) == (None, 0)
+    assert reserve(store, "r4")
+
+
+def test_a_higher_rank_evicts_the_lowest_and_no_more_than_it_needs(store):
+    for name, rank in (("job", 1), ("idle", 0), ("request", 2)):
+        reserve(store, name, rank)
+        store.put_memory("a", name, b"x")
+    assert not reserve(store, "huge", 2, size=30)
+    assert store.memory_bytes() == 3
+    assert reserve(store, "new", 2)
+    assert [store.get_memory("a", name) for name in ("job", "idle", "request")] == [
+        b"x",
+        None,
+        b"x",
+    ]
+
+
+def test_expired_memory_makes_room(store):
+    reserve(store, "old", size=30, ttl=0.05)
+    store.put_memory("a", "old", b"x")
+    until(lambda: reserve(store, "new"))
+    assert store.get_memory("a", "old") is None
