@@ -37,11 +37,13 @@ LABELS = ("negative", "neutral", "positive")
 
 FAMILIES = {  # model type: its tokenizer's class and kind
     "albert": ("AlbertTokenizer", "unigram"),
+    "bart": ("RobertaTokenizer", "bpe"),
     "bert": ("BertTokenizer", "wordpiece"),
     "deberta": ("DebertaTokenizer", "bpe"),
     "deberta-v2": ("DebertaV2Tokenizer", "unigram"),
     "distilbert": ("DistilBertTokenizer", "wordpiece"),
     "electra": ("BertTokenizer", "wordpiece"),
+    "modernbert": ("DistilBertTokenizer", "wordpiece"),
     "mpnet": ("MPNetTokenizer", "wordpiece"),
     "roberta": ("RobertaTokenizer", "bpe"),
     "xlm-roberta": ("XLMRobertaTokenizer", "unigram"),
@@ -49,10 +51,24 @@ FAMILIES = {  # model type: its tokenizer's class and kind
 _DISENTANGLED = {"relative_attention": True, "pos_att_type": ["c2p", "p2c"]}
 _FAMILY_CONFIG: dict[str, dict[str, Any]] = {
     "albert": {"embedding_size": 16},
+    "bart": {
+        "max_position_embeddings": 512,
+        "decoder_layers": 1,
+        "decoder_attention_heads": 2,
+        "encoder_ffn_dim": 64,
+        "decoder_ffn_dim": 64,
+    },
     "deberta": {**_DISENTANGLED, "position_biased_input": False, "pooler_hidden_size": 32},
     "deberta-v2": {**_DISENTANGLED, "position_buckets": 32, "pooler_hidden_size": 32},
     "distilbert": {"hidden_dim": 64},
     "electra": {"embedding_size": 16},
+    "modernbert": {  # one global layer, then one that sees 8 tokens to each side
+        "max_position_embeddings": 512,
+        "local_attention": 16,
+        "classifier_pooling": "mean",
+        **dict.fromkeys(("cls_token_id", "bos_token_id"), 2),
+        **dict.fromkeys(("sep_token_id", "eos_token_id"), 3),
+    },
     "mpnet": {"max_position_embeddings": 514},
     "roberta": {"max_position_embeddings": 514, "type_vocab_size": 1},
     "xlm-roberta": {"max_position_embeddings": 514, "type_vocab_size": 1},
@@ -119,7 +135,7 @@ def _tokenizer(family: str) -> Any:
     name, kind = FAMILIES[family]
     build = getattr(transformers, name)
     specials = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
-    if family in ("roberta", "xlm-roberta", "mpnet"):
+    if family in ("bart", "roberta", "xlm-roberta", "mpnet"):
         specials = ["<s>", "<pad>", "</s>", "[UNK]" if family == "mpnet" else "<unk>", "<mask>"]
     elif family == "albert":
         specials = ["<pad>", "<unk>", "[CLS]", "[SEP]", "[MASK]"]

@@ -30,7 +30,7 @@ def resolve(source: str, precision: Precision = "auto") -> Bundle:
                     export(source, entry, precision=precision)
         except OSError as error:
             raise ModelError(
-                f"Cannot write to the cache: {error}. Set UNABRIDGED_CACHE_DIR to a writable folder."
+                f"Cannot write to the cache: {error}. Set UNABRIDGED_CACHE_DIR to another folder."
             ) from error
     return Bundle.open(entry)
 

@@ -37,8 +37,8 @@ class Checkpoint:
         """Load a folder or a hub id. No code that comes with it is run."""
         source = fetch(name)
         log.info("Loading %s", source.name)
-        config = _load_config(source)
-        tokenizer = _load_tokenizer(source)
+        config = load_config(source)
+        tokenizer = load_tokenizer(source)
         model, head = _load_model(source, config)
         num_embedded = model.get_input_embeddings().weight.shape[0]  # type: ignore[index]
         if tokenizer.vocab_size > num_embedded:
@@ -68,7 +68,7 @@ class Checkpoint:
         return limit if padding is None else limit - int(padding) - 1  # RoBERTa counts on from it
 
 
-def _load_config(source: Source) -> PreTrainedConfig:
+def load_config(source: Source) -> PreTrainedConfig:
     if not (source.folder / "config.json").is_file():
         raise ModelError(
             f"{source.name} has no config.json, so it is not a checkpoint. Give the folder that "
@@ -88,7 +88,8 @@ def _load_config(source: Source) -> PreTrainedConfig:
         raise
     except Exception as error:  # a wrong field can raise nearly anything
         raise ModelError(f"Cannot use the config.json of {source.name}: {error}") from error
-    if config.is_encoder_decoder or type(config) not in _encoder_configs():
+    is_encoder = type(config) in _encoder_configs() and not config.is_encoder_decoder
+    if not is_encoder and config.model_type != "bart":  # the usual model for zero-shot labels
         raise ModelError(
             f"{source.name} is a {config.model_type} model, and Unabridged serves encoders. Use "
             "XLNet or a model of the BERT family."
@@ -100,7 +101,7 @@ def _encoder_configs() -> set[type]:
     return {*transformers.MODEL_FOR_MASKED_LM_MAPPING.keys(), transformers.XLNetConfig}
 
 
-def _load_tokenizer(source: Source) -> TokenizersBackend:
+def load_tokenizer(source: Source) -> TokenizersBackend:
     cure = "Save it beside the model with `tokenizer.save_pretrained`."
     try:
         tokenizer = AutoTokenizer.from_pretrained(source.folder, trust_remote_code=False)

@@ -5,10 +5,11 @@ import logging
 from pathlib import Path
 
 import onnx_ir as ir
+
+from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.graphs import xlnet_attention
 from unabridged_export.graphs.editor import Editor
 from unabridged_export.graphs.trace import trace
-from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.plan import Settings, plan
 from unabridged_export.quiet import quiet
 from unabridged_export.staging import check_replaceable, staged
@@ -32,7 +33,7 @@ def export(
     precision: Precision = "auto",
     sample: Path | None = None,
 ) -> Bundle:
-    """Export a checkpoint folder or hub id. A setting left out is the checkpoint's, or a default."""
+    """Export a checkpoint folder or hub id. A setting left out is the checkpoint's or a default."""
     out = out.expanduser().resolve()
     check_replaceable(out)
     asked = Settings(window=window, overlap=overlap, memory=memory, question_first=question_first)

@@ -1,7 +1,7 @@
 """The manifest of a bundle to be: the checkpoint's own template, and a layout that fits it."""
 
 from itertools import groupby
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -18,11 +18,12 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
+    format: Literal[1] = 1
     window: int | None = None
     overlap: int | None = None
     memory: int | None = None
     question_first: bool = False
-    pooling: Pooling = "mean"
+    pooling: Pooling | None = None
 
 
 def plan(checkpoint: Checkpoint, asked: Settings) -> Manifest:
@@ -31,31 +32,38 @@ def plan(checkpoint: Checkpoint, asked: Settings) -> Manifest:
     is_qa = checkpoint.head in ("span", "beam")
     if settings.question_first and not is_qa:
         raise ModelError("A classifier takes no question. Leave out --question-first.")
-    template = _template(checkpoint, is_qa, settings.question_first or not checkpoint.is_xlnet)
+    if not is_qa:
+        template = _template(checkpoint, "document")
+    elif checkpoint.is_xlnet and not settings.question_first:
+        template = _template(checkpoint, "document", "question")
+    else:
+        template = _template(checkpoint, "question", "document")
     specials = [slot.part for slot in template if isinstance(slot.part, int)]
     if not specials:
         raise ModelError(
             f"The tokenizer of {checkpoint.source.name} adds no special tokens, and an encoder's "
             "head needs them. Save the tokenizer that the model was trained with."
         )
+    names: dict[Any, str] = config.id2label or {}
     window = _window(checkpoint, settings)
-    memory = _memory(checkpoint, settings)
+    memory = _memory(checkpoint, settings, window)
     manifest = Manifest(
         source=checkpoint.source.name,
         revision=checkpoint.source.revision,
         architecture=config.model_type,
         head=checkpoint.head,
-        labels=() if is_qa else tuple(str(name) for _, name in sorted(config.id2label.items())),
-        pooling=settings.pooling,
+        labels=() if is_qa else tuple(str(names[number]) for number in sorted(names)),
+        pooling=settings.pooling or "mean",
         template=template,
+        pair_template=() if is_qa else _template(checkpoint, "document", "question"),
         cls_id=specials[-1] if checkpoint.is_xlnet else specials[0],
         pad_id=tokenizer.pad_token_id or 0,
         unknown_id=tokenizer.unk_token_id,
         window=window,
         overlap=min(OVERLAP, window // 4) if settings.overlap is None else settings.overlap,
         memory=memory,
-        memory_layers=config.n_layer if memory else 0,
-        memory_width=2 * config.d_model if memory else 0,
+        memory_layers=config.num_hidden_layers if memory else 0,
+        memory_width=2 * config.hidden_size if memory else 0,
     )
     _check_step(manifest)
     return manifest
@@ -71,11 +79,8 @@ def _recorded(checkpoint: Checkpoint) -> Settings:
         ) from error
 
 
-def _template(checkpoint: Checkpoint, is_qa: bool, question_first: bool) -> tuple[Slot, ...]:
+def _template(checkpoint: Checkpoint, *parts: Literal["document", "question"]) -> tuple[Slot, ...]:
     """Read the template off what the tokenizer makes of one text, or of two."""
-    parts: list[Literal["document", "question"]] = ["document"]
-    if is_qa:
-        parts.insert(0 if question_first else 1, "question")
     encoding = checkpoint.tokenizer(*["a"] * len(parts), return_token_type_ids=True)
     slots = (
         Slot(
@@ -105,17 +110,23 @@ def _window(checkpoint: Checkpoint, settings: Settings) -> int:
     return settings.window
 
 
-def _memory(checkpoint: Checkpoint, settings: Settings) -> int:
+def _memory(checkpoint: Checkpoint, settings: Settings, window: int) -> int:
     if settings.memory is None:
         return MEMORY if checkpoint.is_xlnet and not settings.question_first else 0
     if settings.memory < 0:
         raise ModelError(f"Memory cannot be {settings.memory} tokens. Use 0 for none.")
-    if settings.memory and not checkpoint.is_xlnet:
+    architecture, limit = checkpoint.model.config.model_type, checkpoint.num_positions
+    if settings.memory and architecture not in ("xlnet", "modernbert"):
         raise ModelError(
-            f"A {checkpoint.model.config.model_type} model cannot use memory: that takes XLNet's "
+            f"A {architecture} model cannot use memory: that takes XLNet's or ModernBERT's "
             "relative positions. Use --memory 0; windows still overlap."
         )
-    if settings.memory and settings.question_first:
+    if limit and window + settings.memory > limit:
+        raise ModelError(
+            f"A window of {window} and a memory of {settings.memory} are together beyond the "
+            f"{limit} positions of {checkpoint.source.name}. Use --memory {limit - window} or less."
+        )
+    if settings.memory and settings.question_first and checkpoint.is_xlnet:
         raise ModelError(
             "With --question-first the question would stand between memory and the document. "
             "Use --memory 0."

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unabridged_export.checkpoint import Checkpoint
+from unabridged_export.modernbert_reference import ConcatenatingRunner
 from unabridged_export.reference import ReferenceRunner
 from unabridged_model.errors import ModelError
 from unabridged_model.reading.bundle import Bundle
@@ -29,7 +30,8 @@ def verify(checkpoint: Checkpoint, bundle: Bundle, runner: Runner) -> Verificati
     layout = Layout(manifest)
     if manifest.task == "qa":
         layout = Layout(manifest, tuple(random.choice(ordinary, min(5, layout.step - 1)).tolist()))
-    reference = ReferenceRunner(checkpoint, layout)
+    is_concatenated = manifest.architecture == "modernbert" and manifest.memory
+    reference = (ConcatenatingRunner if is_concatenated else ReferenceRunner)(checkpoint, layout)
 
     # Transformers' beam head fails on a window with fewer tokens than it has beams.
     fewest = min(layout.room, 16 if manifest.head == "beam" else 1)

@@ -10,8 +10,10 @@ from torch import Tensor, nn
 from transformers import XLNetConfig
 
 from unabridged_export.checkpoint import Checkpoint
+from unabridged_export.graphs.modernbert import ModernBertGraph
 from unabridged_export.graphs.xlnet_attention import Placeholder
 from unabridged_model.errors import ModelError
+from unabridged_model.networks.relative_attention import take_rows
 from unabridged_model.networks.xlnet import Past
 from unabridged_model.networks.xlnet_checkpoint import load_head, load_xlnet
 from unabridged_model.reading.batch import MEMORY, NEXT_MEMORY
@@ -63,9 +65,34 @@ class EncoderGraph(nn.Module):
         return {name: output for name, output in outputs.items() if name.endswith("logits")}
 
 
+class BartClassifierGraph(nn.Module):
+    """It finds a window's last token by the mask. Transformers' search for it cannot be traced."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        super().__init__()
+        self.model: Any = checkpoint.model
+
+    def forward(self, inputs: Tensors) -> Tensors:
+        ids, mask = inputs["input_ids"], inputs["attention_mask"]
+        start = torch.full_like(ids[:, :1], self.model.config.decoder_start_token_id)
+        shifted = torch.cat([start, ids[:, :-1]], 1)
+        hidden = self.model.model(ids, mask, shifted, use_cache=False).last_hidden_state
+        last = take_rows(hidden, mask.sum(1, keepdim=True) - 1)
+        return {"logits": self.model.classification_head(last[:, 0])}
+
+
+def _module(checkpoint: Checkpoint, manifest: Manifest) -> nn.Module:
+    if manifest.architecture == "xlnet":
+        return XLNetGraph(checkpoint, manifest)
+    if manifest.architecture == "modernbert":
+        return ModernBertGraph(checkpoint, manifest)
+    if manifest.architecture == "bart" and manifest.task == "classify":
+        return BartClassifierGraph(checkpoint)
+    return EncoderGraph(checkpoint)
+
+
 def trace(checkpoint: Checkpoint, manifest: Manifest) -> ir.Model:
-    module = XLNetGraph(checkpoint, manifest) if checkpoint.is_xlnet else EncoderGraph(checkpoint)
-    module.eval().requires_grad_(False)
+    module = _module(checkpoint, manifest).eval().requires_grad_(False)
     inputs, axes = _example(manifest)
     try:
         program = torch.onnx.export(

@@ -133,7 +133,9 @@ def _replace_placeholders(
         assert distances.shape is not None
         heads, _, size = distances.shape.numpy()
         scale, reach = node.attributes["scale"].as_float(), node.attributes["reach"].as_int()
-        core = _Core(content_query, distance_query, context, distances, key_tags, heads, size, scale)
+        core = _Core(
+            content_query, distance_query, context, distances, key_tags, heads, size, scale
+        )
         blocks = _blocks(op, op.size(per_query, 1), op.size(key_tags, 1), num_blocks, reach)
         op.replace(node.outputs[0], op.Slice(write(core, blocks), [0], blocks.length, [1]))
 

@@ -22,6 +22,7 @@ class Relations:
     key_tags: Tensor  # [batch, keys, NUM_SEGMENTS + 1]: the key's segment, one-hot, then its mask
     other_segments: Tensor  # [batch, queries, NUM_SEGMENTS]: 1 for those that the query is not in
     rows: Tensor  # [batch or 1, queries, keys]: each pair's row in the table of distances
+    barred: Tensor | None = None  # [batch, queries, keys]: where a query may not look, in training
 
     @classmethod
     def of(cls, segments: Tensor, mask: Tensor, queries: Tensor, reach: int) -> "Relations":
@@ -60,8 +61,10 @@ class AttentionCore(nn.Module):
         rows = relations.rows[:, None].expand(context.shape[0], heads, -1, -1)
         key = torch.cat([key, relations.key_tags[:, None].expand(-1, heads, -1, -1)], -1)
         by_content = content_query.transpose(1, 2) @ key.transpose(2, 3)
-        weights = (by_content * self.scale + by_distance.gather(-1, rows)).softmax(-1)
-        weights = functional.dropout(weights, self.dropout, self.training)
+        scores = by_content * self.scale + by_distance.gather(-1, rows)
+        if relations.barred is not None:
+            scores = scores.masked_fill(relations.barred[:, None], MASKED)
+        weights = functional.dropout(scores.softmax(-1), self.dropout, self.training)
         return (weights @ value).transpose(1, 2).flatten(2)
 
 

@@ -96,7 +96,7 @@ class XLNet(nn.Module):
             context = layer.attention.key_value(hidden)
             if past is not None:
                 context = torch.cat([past.layers[len(memory)], context], 1)
-                memory.append(take_rows(context, past.keep).detach())
+                memory.append(take_rows(context, past.keep))
             if wanted is not None and layer is self.layers[-1]:
                 hidden = take_rows(hidden, wanted)
                 relations = Relations.of(segments, mask, start + wanted, self.reach)

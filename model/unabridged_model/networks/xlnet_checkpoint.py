@@ -17,7 +17,7 @@ Weights = Mapping[str, Tensor]
 def load_xlnet(config: XLNetConfig, weights: Weights, window: int, memory: int) -> XLNet:
     if config.attn_type != "bi" or config.bi_data:
         raise ModelError(
-            f"This XLNet has attn_type={config.attn_type!r} and bi_data={config.bi_data}, which are "
+            f"This XLNet has attn_type={config.attn_type!r} and bi_data={config.bi_data}, "
             'settings for language modelling. Set "attn_type": "bi" and "bi_data": false in its '
             "config.json if it was fine-tuned that way."
         )

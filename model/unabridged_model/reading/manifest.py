@@ -44,6 +44,8 @@ class Manifest(BaseModel):
     pooling: Pooling = "mean"
 
     template: tuple[Slot, ...]
+    # A classifier's template for the document and then a hypothesis, in the "question" slot.
+    pair_template: tuple[Slot, ...] = ()
     cls_id: int  # the template token at which a QA model says "no answer here"
     pad_id: int
     unknown_id: int | None

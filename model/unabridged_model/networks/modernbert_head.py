@@ -1,0 +1,25 @@
+"""ModernBERT's task heads: from the last layer's states to a bundle's outputs."""
+
+from typing import Any
+
+from torch import Tensor, nn
+from transformers import ModernBertForQuestionAnswering
+
+
+class ModernBertHead(nn.Module):
+    """It shares its weights with `model`, a transformers classifier or question answerer."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.logits = nn.Sequential(model.head, model.drop, model.classifier)
+        self.finds_spans = isinstance(model, ModernBertForQuestionAnswering)
+        self.takes_mean: bool = model.config.classifier_pooling == "mean"
+
+    def forward(self, hidden: Tensor, mask: Tensor) -> dict[str, Tensor]:
+        if self.finds_spans:
+            logits = self.logits(hidden)
+            return {"start_logits": logits[..., 0], "end_logits": logits[..., 1]}
+        if self.takes_mean:
+            weights = mask[:, None].float()
+            hidden = (weights / weights.sum(-1, keepdim=True)) @ hidden
+        return {"logits": self.logits(hidden[:, 0])}

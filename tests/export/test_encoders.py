@@ -1,0 +1,76 @@
+import pytest
+import torch
+import transformers
+
+from tests.checkpoints import ENGLISH, FAMILIES
+from tests.export import oracles
+from unabridged_export.cache import resolve
+from unabridged_export.export import export
+from unabridged_model.reading.layout import Layout
+from unabridged_model.reading.reader import Reader
+from unabridged_model.reading.runtime import REFERENCE, open_runner
+from unabridged_model.reading.task import make_task
+
+QA_FAMILIES = ("albert", "bert", "deberta-v2", "modernbert", "roberta")
+TEXTS = ["fee", "Signed by Acme AG.", ENGLISH.splitlines()[0]]
+
+
+def assert_matches_transformers(bundle, source, texts):
+    """From text to logits, alone and in one padded batch."""
+    manifest = bundle.manifest
+    question = "Who signed?" if manifest.task == "qa" else None
+    tokenizer = transformers.AutoTokenizer.from_pretrained(source)
+    model, expected = oracles.load(source, manifest.head), []
+    recorder = oracles.Recorder(open_runner(bundle, REFERENCE))
+    for text in texts:
+        Reader(bundle, recorder).read(text, make_task(bundle, question))
+        inputs = tokenizer(*filter(None, [question, text]), return_tensors="pt")
+        with torch.no_grad():
+            expected.append(oracles.heads_of(model(**inputs)))
+    oracles.assert_same_heads(recorder.heads, expected)
+    batch = recorder.runner.run(recorder.passes)
+    oracles.assert_same_heads([output.heads for output in batch], expected)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_each_family_matches_transformers(bundles, checkpoints, family):
+    head = "span" if family in QA_FAMILIES else "single_label"
+    assert_matches_transformers(bundles(family, head), checkpoints(family, head), TEXTS)
+
+
+@pytest.mark.parametrize("family", ["bart", "bert"])
+def test_a_hypothesis_follows_the_document_as_in_transformers(bundles, checkpoints, family):
+    bundle, folder = bundles(family, "single_label"), checkpoints(family, "single_label")
+    paired = bundle.manifest.model_copy(update={"template": bundle.manifest.pair_template})
+    text, hypothesis = "Signed by Acme AG.", "This is a contract."
+    [piece] = bundle.tokenizer.pieces([text])
+    window = Layout(paired, tuple(bundle.tokenizer.ids(hypothesis))).frame(piece.ids)
+    [ours] = open_runner(bundle, REFERENCE, 1).run([window])
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    with torch.no_grad():
+        theirs = oracles.load(folder, "label")(**tokenizer(text, hypothesis, return_tensors="pt"))
+    oracles.assert_same_heads([ours.heads], [oracles.heads_of(theirs)])
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "deepset/roberta-base-squad2",
+        "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+    ],
+)
+def test_the_default_models_match_on_their_real_weights(name):
+    assert_matches_transformers(resolve(name), name, [*TEXTS, ENGLISH * 2])
+
+
+def test_mpnet_with_a_head_added_matches_on_its_real_weights(tmp_path):
+    name, folder = "sentence-transformers/all-mpnet-base-v2", tmp_path / "checkpoint"
+    torch.manual_seed(0)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(name)
+    torch.nn.init.normal_(model.classifier.out_proj.weight)  # logits of a trained head's size
+    model.save_pretrained(folder)
+    transformers.AutoTokenizer.from_pretrained(name).save_pretrained(folder)
+    bundle = export(str(folder), tmp_path / "bundle", precision="fp32")
+    # The long text is past the 128 tokens at which this tokenizer.json would cut in silence.
+    assert_matches_transformers(bundle, folder, [*TEXTS, ENGLISH * 2])
