@@ -1,0 +1,106 @@
+"""What kind of file some bytes begin. Once given, the answer holds whatever bytes follow."""
+
+import re
+from typing import Literal
+
+from unabridged.files.charsets import marked_encoding
+from unabridged_model.errors import InputError
+
+Format = Literal["text", "pdf", "docx", "html", "email", "gzip"]
+
+HEAD = 64 * 1024  # bytes; no verdict waits for more
+
+_MARKUP_HEAD = 4096  # characters
+_MAX_HEADER_LINE = 4096  # e-mail allows 998, and some programs write more
+
+_SIGNATURES: dict[bytes, Format] = {
+    b"PK\x03\x04": "docx",  # other zip files are told apart, and refused, once complete
+    b"\xd0\xcf\x11\xe0": "docx",  # likewise encrypted and older Office files
+    b"\x1f\x8b": "gzip",
+}
+_PICTURE = "a picture. Run OCR on it first"
+_ARCHIVE = "compressed in a way that is not read here. Unpack it first"
+_REFUSED = {
+    b"\x89PNG": _PICTURE,
+    b"\xff\xd8\xff": _PICTURE,
+    b"GIF87a": _PICTURE,
+    b"GIF89a": _PICTURE,
+    b"II*\0": _PICTURE,
+    b"MM\0*": _PICTURE,
+    b"\xfd7zXZ": _ARCHIVE,
+    b"\x28\xb5\x2f\xfd": _ARCHIVE,
+    b"7z\xbc\xaf": _ARCHIVE,
+    b"Rar!\x1a": _ARCHIVE,
+    b"BZh91AY": _ARCHIVE,
+    b"{\\rtf": "in Rich Text Format. Save it as DOCX or plain text",
+    b"%!PS": "PostScript. Convert it to PDF",
+}
+
+_PDF = "%PDF-"
+_PAGE = re.compile(r"<(!doctype\s+html|html|head|body)[\s>]", re.IGNORECASE)
+_FRAGMENT = re.compile(
+    r"(<!--.*?-->\s*)?<(article|div|h[1-6]|main|meta|ol|p|section|span|style|table|title|ul)[\s>]",
+    re.IGNORECASE | re.DOTALL,
+)
+_MARKDOWN = re.compile(r"^(#{1,6} |```)|\]\(", re.MULTILINE)
+_HEADER = re.compile(r"[A-Za-z][\w-]{0,75}(?=:)", re.ASCII)
+_CUT_HEADER = re.compile(r"[\w-]{0,76}", re.ASCII)
+# A typed memo has From, To and Subject too. Only programs write these.
+_MAIL_HEADERS = {"mime-version", "message-id", "received", "return-path", "content-type"}
+
+
+def sniff(head: bytes, *, is_complete: bool) -> Format | None:
+    """The format of the file that starts so, or None if that depends on bytes still to come."""
+    is_all = is_complete or len(head) >= HEAD
+    head = head[:HEAD]
+    if not is_all and (len(head) < 4 or any(_is_cut(head, signature) for signature in _REFUSED)):
+        return None
+    for signature, format in _SIGNATURES.items():
+        if head.startswith(signature):
+            return format
+    for signature, kind in _REFUSED.items():
+        if head.startswith(signature):
+            raise InputError(f"The file is {kind}.")
+
+    encoding, mark = marked_encoding(head)
+    text = head[mark:].decode(encoding or "latin-1", "ignore")
+    start = text.lstrip(" \t\r\n")
+    if start.startswith(_PDF):
+        return "pdf"
+    if _PDF.startswith(start):
+        return "text" if is_all else None
+    if start.startswith("<"):
+        return _markup(start[:_MARKUP_HEAD]) if is_all or len(start) >= _MARKUP_HEAD else None
+    return _mail(text, is_all)
+
+
+def _is_cut(head: bytes, signature: bytes) -> bool:
+    return len(head) < len(signature) and signature.startswith(head)
+
+
+def _markup(start: str) -> Format:
+    """Markdown may open with tags, and quote a whole page further down."""
+    markdown = _MARKDOWN.search(start)
+    if _PAGE.search(start, 0, markdown.start() if markdown else len(start)):
+        return "html"
+    return "html" if _FRAGMENT.match(start) and not markdown else "text"
+
+
+def _mail(text: str, is_all: bool) -> Format | None:
+    names: set[str] = set()
+    lines = text.split("\n")
+    for number, line in enumerate(lines, 1):
+        is_cut = number == len(lines) and not is_all
+        if len(line) > _MAX_HEADER_LINE:
+            break
+        if header := _HEADER.match(line):
+            names.add(header.group().lower())
+            if names & _MAIL_HEADERS and names & {"from", "subject"}:
+                return "email"
+        elif is_cut and _CUT_HEADER.fullmatch(line):
+            return None
+        elif not line.startswith((" ", "\t") if names else "From "):  # folded, or a mailbox's
+            break
+        if is_cut:
+            return None
+    return "text"
