@@ -33,6 +33,8 @@ def bundles(checkpoints, tmp_path_factory):
     def make(architecture, head, **options):
         layout = {"window": 64, "overlap": 16, "memory": 48 if architecture == "xlnet" else 0}
         out = tmp_path_factory.mktemp("bundle") / f"{architecture}-{head}"
-        return export(str(checkpoints(architecture, head)), out, **(layout | options))
+        return export(
+            str(checkpoints(architecture, head)), out, **(layout | {"precision": "fp32"} | options)
+        )
 
     return make

@@ -11,6 +11,24 @@ class BadRequestError(ServiceError):
     status = 400
 
 
+class UnauthorizedError(ServiceError):
+    status = 401
+
+
+class ForbiddenError(ServiceError):
+    status = 403
+
+
+class TooManyDocumentsError(ForbiddenError):
+    def __str__(self) -> str:
+        return f"You hold {self.args[0]:,} documents, which is the limit. Delete some."
+
+
+class TooManyBytesError(ForbiddenError):
+    def __str__(self) -> str:
+        return f"Your documents would take over the limit of {self.args[0]:,} bytes. Delete some."
+
+
 class NotFoundError(ServiceError):
     status = 404
 
@@ -46,6 +64,10 @@ class TemporaryError(ServiceError):
     """A failure that passes without any change to the request."""
 
     status = 503
+
+
+class OverloadError(TemporaryError):
+    status = 429
 
 
 class StoreDownError(TemporaryError):

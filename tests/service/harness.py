@@ -194,8 +194,8 @@ class TakingTurns:
     async def do(self, work):
         return await self.workers[next(self.turns) % len(self.workers)].do(work)
 
-    async def ping(self):
-        await self.workers[0].ping()
+    async def count(self):
+        return len(self.workers)
 
 
 @contextlib.contextmanager

@@ -6,9 +6,13 @@ from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Security
+from fastapi.security import HTTPBearer
 
 from unabridged.api import documents, inference, monitoring, problems, readings, tus, uploads
+from unabridged.api.guard import Guard
+from unabridged.api.observer import Observer
+from unabridged.api.request_cap import RequestCap
 from unabridged.engine.engine import Engine
 
 _STORE_THREADS = 16
@@ -21,6 +25,7 @@ def build_app(engine: Engine) -> FastAPI:
         async with engine.running():
             yield
 
+    settings = engine.settings
     app = FastAPI(
         title="Unabridged",
         summary="Classify documents of any length, and answer questions about them.",
@@ -28,11 +33,15 @@ def build_app(engine: Engine) -> FastAPI:
         lifespan=lifespan,
         responses=problems.DOCUMENTED,
         redoc_url=None,
+        # Guard checks the key. This gives /docs a place to enter it.
+        dependencies=[Security(HTTPBearer(auto_error=False))] if settings.api_key else None,
     )
     app.state.engine = engine
     for routes in (inference, documents, readings, uploads, monitoring):
         app.include_router(routes.router)
     problems.handle_errors(app)
     app.add_middleware(tus.TusMiddleware)
-    app.add_middleware(monitoring.CountingMiddleware, metrics=engine.metrics)
+    app.add_middleware(RequestCap, settings=settings)  # again: the proxy may not be ours
+    app.add_middleware(Guard, settings=settings)
+    app.add_middleware(Observer, metrics=engine.metrics)  # the last one added runs first
     return app

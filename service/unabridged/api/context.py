@@ -24,8 +24,16 @@ async def _engine(request: Request) -> Engine:
 TheEngine = Annotated[Engine, Depends(_engine)]
 
 
-async def _document(document_id: str, engine: TheEngine) -> Document:
-    return await engine.documents.get(document_id)
+async def _tenant(request: Request) -> str:
+    tenant: str = request.scope["tenant"]  # from Guard
+    return tenant
+
+
+TheTenant = Annotated[str, Depends(_tenant)]
+
+
+async def _document(document_id: str, engine: TheEngine, tenant: TheTenant) -> Document:
+    return await engine.documents.open(document_id, tenant)
 
 
 TheDocument = Annotated[Document, Depends(_document)]

@@ -11,7 +11,14 @@ from fastapi.responses import StreamingResponse
 from pydantic import ValidationError
 from starlette.datastructures import UploadFile
 
-from unabridged.api.context import IdempotencyKey, TheDocument, TheEngine, document_options
+from unabridged.api import tus
+from unabridged.api.context import (
+    IdempotencyKey,
+    TheDocument,
+    TheEngine,
+    TheTenant,
+    document_options,
+)
 from unabridged.api.problems import invalid
 from unabridged.engine import text
 from unabridged.engine.documents import APPEND_SIZE, chunks_of
@@ -47,11 +54,17 @@ _CREATION: dict[str, Any] = {
 @router.post("", status_code=201, openapi_extra=_CREATION)
 @router.put("", status_code=201, openapi_extra=_CREATION)
 async def create_document(
-    request: Request, response: Response, engine: TheEngine, idempotency_key: IdempotencyKey = None
+    request: Request,
+    response: Response,
+    engine: TheEngine,
+    tenant: TheTenant,
+    idempotency_key: IdempotencyKey = None,
 ) -> DocumentStatus:
     """Store a raw body, a multipart file, or JSON with `text`. Readings start as bytes arrive."""
-    async with _content(request) as (options, chunks):
-        document = await engine.create(options, chunks, is_all=True, key=idempotency_key)
+    async with _content(request) as (options, chunks, length):
+        document = await engine.create(
+            options, chunks, tenant, is_all=True, key=idempotency_key, length=length
+        )
     response.headers["Location"] = f"{router.prefix}/{document.id}"
     return await engine.status(document)
 
@@ -59,11 +72,12 @@ async def create_document(
 @router.get("")
 async def list_documents(
     engine: TheEngine,
+    tenant: TheTenant,
     after: Annotated[str, Query(pattern="^[0-9a-f]*$")] = "",
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> DocumentList:
-    """Stored documents, in the order of their ids."""
-    return await engine.documents.page(after, limit)
+    """Your documents, in the order of their ids."""
+    return await engine.documents.page(tenant, after, limit)
 
 
 @router.get("/{document_id}")
@@ -73,9 +87,9 @@ async def get_document(document: TheDocument, engine: TheEngine) -> DocumentStat
 
 
 @router.delete("/{document_id}", status_code=204)
-async def delete_document(document_id: str, engine: TheEngine) -> None:
+async def delete_document(document_id: str, engine: TheEngine, tenant: TheTenant) -> None:
     """Remove a document with its readings and their memory."""
-    await engine.documents.delete(document_id)
+    await engine.documents.delete(document_id, tenant)
 
 
 @router.get("/{document_id}/text", response_class=StreamingResponse)
@@ -88,20 +102,25 @@ async def get_text(document: TheDocument, engine: TheEngine) -> StreamingRespons
 
 
 @contextlib.asynccontextmanager
-async def _content(request: Request) -> AsyncIterator[tuple[DocumentOptions, AsyncIterable[bytes]]]:
+async def _content(
+    request: Request,
+) -> AsyncIterator[tuple[DocumentOptions, AsyncIterable[bytes], int | None]]:
+    """What is asked for, the bytes, and their number if it is known."""
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     options = document_options(request.query_params)
     if media_type == "application/json":
         body = await to_thread(_parse, await request.body(), options)
-        yield body, chunks_of(text.encode(body.text))
+        data = text.encode(body.text)
+        yield body, chunks_of(data), len(data)
     elif media_type == "multipart/form-data":
         async with request.form() as form:
             files = [value for _, value in form.multi_items() if isinstance(value, UploadFile)]
             if len(files) != 1:
                 raise InputError(f"The form holds {len(files)} files. Send one: -F file=@NAME.")
-            yield document_options({**request.query_params, **form}), _blocks(files[0])
+            options = document_options({**request.query_params, **form})
+            yield options, _blocks(files[0]), files[0].size
     else:
-        yield options, request.stream()
+        yield options, request.stream(), tus.count(request, "Content-Length")
 
 
 def _parse(body: bytes, defaults: DocumentOptions) -> DocumentRequest:

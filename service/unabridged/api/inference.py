@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from unabridged.api.context import JsonRoute, TheEngine
+from unabridged.api.context import JsonRoute, TheEngine, TheTenant
 from unabridged.replies import ClassifyReply, ModelList, QAReply, Reply
 from unabridged.requests import ClassifyRequest, QARequest
 
@@ -10,15 +10,15 @@ router = APIRouter(prefix="/v1", tags=["inference"], route_class=JsonRoute)
 
 
 @router.post("/classify", response_model=ClassifyReply)
-async def classify(request: ClassifyRequest, engine: TheEngine) -> Reply:
+async def classify(request: ClassifyRequest, engine: TheEngine, tenant: TheTenant) -> Reply:
     """Label a text or a stored document, reading all of it."""
-    return await engine.ask(request)
+    return await engine.inference.ask(request, tenant)
 
 
 @router.post("/qa", response_model=QAReply)
-async def answer(request: QARequest, engine: TheEngine) -> Reply:
+async def answer(request: QARequest, engine: TheEngine, tenant: TheTenant) -> Reply:
     """Find the answers to questions in a text or a stored document."""
-    return await engine.ask(request)
+    return await engine.inference.ask(request, tenant)
 
 
 @router.get("/models")

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from unabridged.errors import ServiceError, TemporaryError
+from unabridged.errors import ServiceError, TemporaryError, UnauthorizedError
 from unabridged.replies import Problem
 from unabridged_model.errors import InputError, UnabridgedError
 
@@ -39,26 +39,30 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
 
 
 def handle_errors(app: FastAPI) -> None:
-    expected = UnabridgedError, RequestValidationError, HTTPException, ClientDisconnect
-    for kind in (*expected, Exception):
-        app.add_exception_handler(kind, _respond)
+    async def handle(request: Request, error: Exception) -> Response:
+        if isinstance(error, HTTPException):
+            detail = f"{request.method} {request.url.path}: {error.detail}. See /docs."
+            return problem(error.status_code, detail, error.headers)
+        return respond(error)
+
+    for kind in (UnabridgedError, RequestValidationError, HTTPException, ClientDisconnect):
+        app.add_exception_handler(kind, handle)
 
 
-async def _respond(request: Request, error: Exception) -> Response:
+def respond(error: Exception) -> Response:
     match error:
         case InputError():
             return problem(422, str(error))
         case TemporaryError():
             return problem(error.status, str(error), {"Retry-After": "1"})
+        case UnauthorizedError():
+            return problem(error.status, str(error), {"WWW-Authenticate": "Bearer"})
         case ServiceError():
             return problem(error.status, str(error))
         case UnabridgedError():
             return problem(500, str(error))
         case RequestValidationError():
             return problem(422, describe(error.errors()))
-        case HTTPException():
-            detail = f"{request.method} {request.url.path}: {error.detail}. See /docs."
-            return problem(error.status_code, detail, error.headers)
         case ClientDisconnect():
             return problem(400, "The connection closed before the body ended.")
     return problem(500, f"An unexpected {type(error).__name__}. The service's log has the details.")

@@ -5,7 +5,13 @@ from email.utils import format_datetime
 from fastapi import APIRouter, Request, Response
 
 from unabridged.api import tus
-from unabridged.api.context import IdempotencyKey, TheDocument, TheEngine, document_options
+from unabridged.api.context import (
+    IdempotencyKey,
+    TheDocument,
+    TheEngine,
+    TheTenant,
+    document_options,
+)
 from unabridged.engine.documents import chunks_of
 from unabridged.engine.engine import Engine
 from unabridged.engine.records import Document
@@ -31,7 +37,7 @@ async def describe_uploads(engine: TheEngine) -> Response:
 @router.post("", status_code=201)
 @router.post("/", status_code=201, include_in_schema=False)
 async def create_upload(
-    request: Request, engine: TheEngine, idempotency_key: IdempotencyKey = None
+    request: Request, engine: TheEngine, tenant: TheTenant, idempotency_key: IdempotencyKey = None
 ) -> Response:
     """Start an upload. `Upload-Metadata` may hold `classify`, `readings` and `ttl`."""
     length = tus.count(request, "Upload-Length")
@@ -43,6 +49,7 @@ async def create_upload(
     document = await engine.create(
         document_options({**request.query_params, **tus.parse_metadata(metadata)}),
         tus.body(request) if tus.has_bytes(request) else chunks_of(b""),
+        tenant,
         is_all=False,
         key=idempotency_key,
         length=length,
@@ -80,9 +87,9 @@ async def append(request: Request, document: TheDocument, engine: TheEngine) -> 
 
 
 @router.delete("/{document_id}", status_code=204)
-async def terminate(document_id: str, engine: TheEngine) -> None:
+async def terminate(document_id: str, engine: TheEngine, tenant: TheTenant) -> None:
     """Remove the document."""
-    await engine.documents.delete(document_id)
+    await engine.documents.delete(document_id, tenant)
 
 
 def _check_media_type(request: Request) -> None:

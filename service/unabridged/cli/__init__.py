@@ -1,10 +1,10 @@
 """The `unabridged` command. Each command imports what it needs, so that `--help` is quick."""
 
-import logging
 import sys
 
 import typer
 
+from unabridged import logs
 from unabridged.cli import export, read, serve
 from unabridged_model.errors import UnabridgedError
 
@@ -19,11 +19,7 @@ for command in (read.classify, read.ask, serve.serve, export.export):
 
 
 def main() -> None:
-    progress = logging.StreamHandler()
-    for package in ("unabridged", "unabridged_export", "unabridged_model"):
-        logging.getLogger(package).addHandler(progress)
-        logging.getLogger(package).setLevel(logging.INFO)
-        logging.getLogger(package).propagate = False
+    logs.configure()
     try:
         app(prog_name="unabridged")
     except UnabridgedError as error:

@@ -4,8 +4,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from unabridged_model.errors import InputError
-
 if TYPE_CHECKING:
     from unabridged.settings import Settings
 
@@ -23,15 +21,6 @@ DeviceOption = Annotated[
 
 def settings_from(**options: Any) -> "Settings":
     """Settings from the options that were given, then from the environment."""
-    from pydantic import ValidationError
+    from unabridged.configuration import load_settings
 
-    from unabridged.settings import Settings
-
-    try:
-        return Settings(**{name: value for name, value in options.items() if value is not None})
-    except ValidationError as error:
-        faults = (
-            f"{fault['loc'][0]}: {fault['msg'].removeprefix('Value error, ')}."
-            for fault in error.errors()
-        )
-        raise InputError(f"Bad setting. {' '.join(faults)}") from None
+    return load_settings(**options)

@@ -3,11 +3,13 @@
 import contextlib
 import logging
 import signal
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from unabridged import logs
 from unabridged.cli.options import DeviceOption, PrecisionOption, settings_from
 from unabridged_model.errors import InputError
 
@@ -28,6 +30,10 @@ def serve(
             help="A bundle, checkpoint folder or Hugging Face id to serve. Repeat it for several.",
         ),
     ] = None,
+    config: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", envvar="UNABRIDGED_CONFIG", help="A YAML file of settings."),
+    ] = None,
     redis: Annotated[
         str | None, typer.Option(metavar="URL", help="Keep documents and memory in this Redis.")
     ] = None,
@@ -36,51 +42,81 @@ def serve(
     ] = None,
     host: Annotated[str | None, typer.Option(metavar="H", show_default="127.0.0.1")] = None,
     port: Annotated[int | None, typer.Option(metavar="P", show_default="8000")] = None,
+    api_key: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[NAME:]KEY", help="Require this bearer key. Repeat it for several."),
+    ] = None,
+    allow_anonymous: Annotated[
+        bool | None, typer.Option("--allow-anonymous", help="Serve beyond loopback with no key.")
+    ] = None,
     precision: PrecisionOption = None,
     device: DeviceOption = None,
     replicas: Annotated[
         int | None, typer.Option(metavar="N", help="Replicas of each model.", show_default="1")
     ] = None,
+    min_replicas: Annotated[
+        int | None, typer.Option(metavar="N", help="Scale each model down to this; 0 is allowed.")
+    ] = None,
+    max_replicas: Annotated[
+        int | None, typer.Option(metavar="N", help="Scale each model up to this under load.")
+    ] = None,
+    ray_address: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Deploy or update on this Ray cluster.")
+    ] = None,
+    detach: Annotated[
+        bool,
+        typer.Option(
+            "--detach", envvar="UNABRIDGED_DETACH", help="Leave it on the cluster, and return."
+        ),
+    ] = False,
 ) -> None:
     """Serve models over HTTP until interrupted. Each option is also an UNABRIDGED_* variable."""
-    settings = settings_from(**locals())
+    options = {name: value for name, value in locals().items() if name != "detach"}
+    settings = settings_from(**options)
+    if settings.log_format == "auto":
+        chosen = "text" if sys.stderr.isatty() else "json"
+        settings = settings.model_copy(update={"log_format": chosen})
+    logs.configure(as_json=settings.log_format == "json", level=settings.log_level)
 
-    from unabridged.cluster.local import check_port, serving
-    from unabridged.store import open_store
-
-    check_port(settings.host, settings.port)
-    store = open_store(settings)
-    for warning in store.check():
-        logger.warning("Warning: %s", warning)
-    models = [_load(name, source, settings) for name, source in settings.model.items()]
-
-    logger.info("Starting Ray Serve, with the %s store.", store.name)
     _on_stop(signal.default_int_handler)
-    with contextlib.suppress(KeyboardInterrupt), serving(settings, models):
+    with contextlib.suppress(KeyboardInterrupt), _serving(settings, detach):
         _on_stop(signal.default_int_handler)  # again, since Ray installs its own
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         logger.info("Ready at http://%s:%d (API docs at /docs).", host, settings.port)
-        try:
-            while True:
+        with contextlib.suppress(KeyboardInterrupt):
+            while not detach:
                 signal.pause()
-        finally:
-            logger.info("Stopping.")
+        logger.info("The service stays on the cluster." if detach else "Stopping.")
 
 
-def _load(name: str, source: str, settings: "Settings") -> "Model":
-    from unabridged.catalog import Model
-    from unabridged_export.cache import resolve
-    from unabridged_model.reading.memory import stored_size
+def _serving(settings: "Settings", is_detached: bool) -> contextlib.AbstractContextManager[None]:
+    from unabridged.cluster import joined, local
+    from unabridged.configuration import check_exposure, check_shared_store
+    from unabridged.loading import load_model
+    from unabridged.store import open_store
 
-    model = Model.of(name, resolve(source, settings.precision), settings)
+    check_exposure(settings)
+    if settings.ray_address:
+        check_shared_store(settings)
+    if is_detached and not settings.ray_address:
+        raise InputError("--detach needs --ray-address: a local Ray ends with this command.")
+    if not settings.ray_address:
+        local.check_port(settings.host, settings.port)
+    store = open_store(settings)
+    for warning in store.check():
+        logger.warning("Warning: %s", warning)
+    if settings.ray_address:
+        return joined.serving(settings, _announce, is_detached=is_detached)
+    models = [load_model(name, settings) for name in settings.model]
+    for model in models:
+        _announce(model)
+    logger.info("Starting Ray Serve, with the %s store.", store.name)
+    return local.serving(settings, models)
+
+
+def _announce(model: "Model") -> None:
     manifest = model.bundle.manifest
-    if manifest.memory and stored_size(manifest) > settings.memory_budget:
-        raise InputError(
-            f"One memory of {name!r} takes {stored_size(manifest):,} bytes, more than the whole "
-            "budget. Raise UNABRIDGED_MEMORY_BUDGET."
-        )
-    logger.info("%s: %s (%s), on %s.", name, source, manifest.task, model.runtime)
-    return model
+    logger.info("%s: %s (%s), on %s.", model.name, manifest.source, manifest.task, model.runtime)
 
 
 def _on_stop(handler: "signal._HANDLER") -> None:

@@ -1,44 +1,53 @@
-"""The Serve application: an ingress, and one deployment for each model."""
+"""What runs in Ray's replicas: thin shells round the worker and the engine."""
 
+import asyncio
+import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import ray
 from fastapi import FastAPI
 from ray import serve
-from ray.exceptions import RayTaskError
+from ray.exceptions import RayError, RayTaskError
+from ray.serve.exceptions import RayServeException
 from ray.serve.handle import DeploymentHandle
+from ray.serve.schema import ReplicaState
 
+from unabridged import logs
 from unabridged.api.app import build_app
 from unabridged.catalog import Model
-from unabridged.cluster.patches import listen_on_loopback
+from unabridged.cluster.patches import listen_on_node_address
 from unabridged.engine.engine import Engine
-from unabridged.engine.work import MAX_OPEN_SLICES, Outcome, Work
+from unabridged.engine.work import Outcome, Work
 from unabridged.engine.worker import Worker
+from unabridged.errors import TemporaryError
 from unabridged.settings import Settings
 from unabridged.store import open_store
+from unabridged_model.errors import ModelError
+from unabridged_model.reading.bundle import Bundle
 from unabridged_model.reading.runtime import open_runner
 
-_MAX_CONNECTIONS = 10_000  # uploads and event streams stay open, and cost next to nothing
-_LIFE_CYCLE: dict[str, Any] = {
-    "health_check_period_s": 1,
-    "graceful_shutdown_wait_loop_s": 0.1,
-    "graceful_shutdown_timeout_s": 10,
-}
+Handle = DeploymentHandle[Any]
+
+_STATUS_SECONDS = 5
 
 
 class ModelReplica(Worker):
     def __init__(self, model: Model, settings: Settings) -> None:
-        listen_on_loopback()
-        threads = settings.threads or max(_num_cpus() // settings.replicas, 1)
-        runner = open_runner(model.bundle, model.runtime, threads)
+        _prepare_process(settings)
+        if Bundle.open(model.bundle.path).manifest != model.bundle.manifest:
+            raise ModelError(f"{model.bundle.path} changed after it was deployed. Deploy again.")
+        own = settings.of_model(model.name)
+        share = math.ceil(own.cpus) or max(_num_cpus() // own.most_replicas, 1)
+        runner = open_runner(model.bundle, model.runtime, own.threads or share)
         super().__init__(model, runner, open_store(settings), settings)
 
 
 @dataclass(frozen=True)
 class RayReplicas:
-    handle: DeploymentHandle[Any]
+    handle: Handle
 
     async def do(self, work: Work) -> Outcome:
         try:
@@ -47,52 +56,43 @@ class RayReplicas:
             raise error.cause from None
         return outcome
 
-    async def ping(self) -> None:
-        await self.handle.ping.remote()
+    async def count(self) -> int:
+        try:
+            status = await asyncio.wait_for(asyncio.to_thread(serve.status), _STATUS_SECONDS)
+        except (RayError, RayServeException, TimeoutError):
+            raise TemporaryError("Ray Serve's controller does not answer.") from None
+        application = status.applications.get(self.handle.app_name)
+        deployment = application and application.deployments.get(self.handle.deployment_name)
+        return deployment.replica_states.get(ReplicaState.RUNNING, 0) if deployment else 0
 
 
 class Ingress:
     def __init__(
-        self,
-        settings: Settings,
-        models: Sequence[Model],
-        handles: Mapping[str, DeploymentHandle[Any]],
+        self, settings: Settings, models: Sequence[Model], handles: Mapping[str, Handle], owner: str
     ) -> None:
-        listen_on_loopback()
+        _prepare_process(settings)
         replicas = {name: RayReplicas(handle) for name, handle in handles.items()}
         self._engine = Engine(settings, models, replicas, open_store(settings))
+        self._owner = owner
 
     def __serve_build_asgi_app__(self) -> FastAPI:
         return build_app(self._engine)
 
+    async def prepare_to_stop(self, owner: str) -> bool:
+        """Say whether this is `owner`'s deployment, not a later one, and if so end its streams."""
+        if owner == self._owner:
+            self._engine.events.close()
+        return owner == self._owner
 
-def application(settings: Settings, models: Sequence[Model]) -> serve.Application:
-    on_gpu = sum(model.runtime.device == "cuda" for model in models) * settings.replicas
-    handles = {
-        model.name: serve.deployment(
-            ModelReplica,
-            name=f"model-{model.name}",
-            num_replicas=settings.replicas,
-            max_ongoing_requests=MAX_OPEN_SLICES,
-            # Models share the cores, so that an idle one costs a busy one nothing.
-            ray_actor_options={
-                "num_cpus": 0,
-                "num_gpus": 100 // on_gpu / 100 if model.runtime.device == "cuda" else 0,
-            },
-            **_LIFE_CYCLE,
-        ).bind(model, settings)
-        for model in models
-    }
-    ingress = serve.deployment(
-        serve.ingress()(Ingress),
-        name="ingress",
-        max_ongoing_requests=_MAX_CONNECTIONS,
-        ray_actor_options={"num_cpus": 0},
-        **_LIFE_CYCLE,
-    )
-    bound: serve.Application = ingress.bind(settings, models, handles)
-    return bound
+
+def _prepare_process(settings: Settings) -> None:
+    listen_on_node_address()
+    logs.configure(as_json=settings.log_format != "text", level=settings.log_level)
 
 
 def _num_cpus() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may use. Ray's count heeds a container's limit."""
+    here = ray.get_runtime_context().get_node_id()
+    node = next(node for node in ray.nodes() if node["NodeID"] == here)  # type: ignore[no-untyped-call]
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else math.inf
+    return int(min(node["Resources"].get("CPU", 1), allowed))

@@ -5,55 +5,38 @@ import logging
 import os
 import secrets
 import socket
-import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import psutil
 
 from unabridged.catalog import Model
+from unabridged.cluster import environment
 from unabridged.errors import ServiceError
 from unabridged.settings import Settings
 
-_APP = "unabridged"
 _OBJECT_STORE_BYTES = 128 * 2**20  # texts and tensors travel through the store, not through Ray
-
-_ENVIRONMENT = {
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, this means "stay on 127.0.0.1"
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_AUTH_MODE": "token",  # other users of this machine cannot run code in it
-    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
-    "RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": "unabridged.cluster.proxy.middleware",
-    "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",  # ours never blocks its event loop
-    "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
-    "RAY_SERVE_PROXY_MIN_DRAINING_PERIOD_S": "0.1",
-    "RAY_enable_worker_prestart": "0",
-    "PYTHONWARNINGS": "ignore::DeprecationWarning",  # Ray warns of its own calls
-}
 
 
 @contextlib.contextmanager
 def serving(settings: Settings, models: Sequence[Model]) -> Iterator[None]:
     """Serve the models until the block ends, then finish open requests and stop."""
-    if "ray" in sys.modules:
-        raise ServiceError("Ray was imported before local mode could configure it.")
     with _private_home() as home, contextlib.ExitStack() as stack:
         os.environ.pop("RAY_ADDRESS", None)
-        os.environ.update(
-            _ENVIRONMENT,
+        environment.prepare(
+            **environment.LOOPBACK,
             HOME=str(home),
+            RAY_AUTH_MODE="token",  # other users of this machine cannot run code in it
             RAY_AUTH_TOKEN=secrets.token_hex(32),
-            UNABRIDGED_MAX_REQUEST_SIZE=str(int(settings.max_request_size)),  # for the proxy
+            RAY_enable_worker_prestart="0",
         )
         stack.callback(_end_children)
 
         import ray
-        from ray import serve
 
-        from unabridged.cluster.deployments import application
+        from unabridged.cluster.rollout import deploy
 
-        logging.getLogger("ray.serve").addFilter(lambda record: record.levelno > logging.INFO)
         stack.callback(ray.shutdown)
         ray.init(
             address="local",
@@ -62,13 +45,27 @@ def serving(settings: Settings, models: Sequence[Model]) -> Iterator[None]:
             logging_level=logging.ERROR,
             _temp_dir=str(home),
         )
-        quiet = {"log_level": "WARNING", "enable_access_log": False}
-        serve.start(
-            http_options={"host": settings.host, "port": settings.port}, logging_config=quiet
-        )
-        serve.run(application(settings, models), name=_APP, logging_config=quiet)
-        stack.callback(serve.delete, _APP)  # unlike serve.shutdown, this drains
+        _check_room(settings, models, ray.cluster_resources())  # type: ignore[no-untyped-call]
+        stack.callback(deploy(settings, models))
         yield
+
+
+def _check_room(settings: Settings, models: Sequence[Model], room: Mapping[str, float]) -> None:
+    """Ray would wait for ever for more hardware."""
+    from unabridged.cluster.applications import gpu_share
+
+    counts = [max(settings.of_model(model.name).fewest_replicas, 1) for model in models]
+    shares = {
+        "CPU": [settings.of_model(model.name).cpus for model in models],
+        "GPU": [gpu_share(model, models, settings) for model in models],
+    }
+    for kind, each in shares.items():
+        needed = round(sum(count * share for count, share in zip(counts, each, strict=True)), 4)
+        if needed > room.get(kind, 0):
+            raise ServiceError(
+                f"The replicas reserve {needed:g} {kind}s, and this machine has "
+                f"{room.get(kind, 0):g}. Lower `{kind.lower()}s` or the number of replicas."
+            )
 
 
 def check_port(host: str, port: int) -> None:

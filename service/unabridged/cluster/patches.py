@@ -2,14 +2,17 @@
 
 from typing import Any
 
+import ray
 
-def listen_on_loopback() -> None:
-    """Keep a replica's gRPC server, which Ray opens on all interfaces, on loopback."""
+
+def listen_on_node_address() -> None:
+    """Keep a replica's gRPC server, which Ray opens on all interfaces, on its node's address."""
+    from ray._common.network_utils import build_address
     from ray._common.tls_utils import add_port_to_grpc_server
     from ray.serve._private import replica
 
-    def add_loopback_port(server: Any, address: str) -> Any:
-        port = address.rpartition(":")[2]
-        return add_port_to_grpc_server(server, f"127.0.0.1:{port}")  # type: ignore[no-untyped-call]
+    def add_port(server: Any, address: str) -> Any:
+        own = build_address(ray.util.get_node_ip_address(), address.rpartition(":")[2])
+        return add_port_to_grpc_server(server, own)  # type: ignore[no-untyped-call]
 
-    setattr(replica, "add_port_to_grpc_server", add_loopback_port)  # noqa: B010
+    setattr(replica, "add_port_to_grpc_server", add_port)  # noqa: B010

@@ -7,4 +7,4 @@ from unabridged.settings import Settings
 
 
 def middleware() -> list[Middleware]:
-    return [Middleware(RequestCap, limit=Settings().max_request_size)]
+    return [Middleware(RequestCap, settings=Settings())]

@@ -6,6 +6,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Mapping
 
+from unabridged.engine.cost import Cost
 from unabridged.engine.metrics import Metrics
 from unabridged.engine.records import Bookmark
 from unabridged.engine.work import Replicas, Work
@@ -21,6 +22,10 @@ class Dispatcher:
     def __init__(self, replicas: Mapping[str, Replicas], metrics: Metrics) -> None:
         self._replicas = replicas
         self._metrics = metrics
+        self.paces: dict[str, float] = {}  # each model's best seconds a token
+        for model in replicas:  # a counter that appears with its first count shows no increase
+            metrics.charge(model, Cost())
+            metrics.retries.labels(model)
         # Work that kills a replica takes its neighbours with it. Retries go one at a time,
         # so that only the guilty one keeps failing.
         self._retrying: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -40,14 +45,13 @@ class Dispatcher:
                     logger.warning("A replica of %s failed. %s", model, cause)
                     continue
             self._metrics.charge(model, outcome.cost)
+            self._note_pace(model, outcome.cost)
             return outcome.bookmark
         raise ServiceError(
             f"The model {model!r} failed {len(RETRY_DELAYS) + 1} times on this text. {cause}"
         )
 
-    async def is_ready(self, model: str, timeout: float) -> bool:
-        try:
-            await asyncio.wait_for(self._replicas[model].ping(), timeout)
-        except Exception:
-            return False
-        return True
+    def _note_pace(self, model: str, cost: Cost) -> None:
+        if len(cost.batch_sizes) >= 3:  # so most of the windows were full
+            pace = cost.seconds["model"] / cost.num_tokens
+            self.paces[model] = min(pace, self.paces.get(model, pace))

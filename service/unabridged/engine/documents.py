@@ -16,13 +16,14 @@ from unabridged.engine.records import Document, digest
 from unabridged.errors import (
     BadRequestError,
     ConflictError,
+    DamagedError,
     NoDocumentError,
     TemporaryError,
     TooLargeError,
 )
 from unabridged.replies import DocumentList
 from unabridged.settings import Settings
-from unabridged.store.base import RECORD, Store
+from unabridged.store.base import RECORD, Addition, Store
 from unabridged_model.errors import InputError
 
 APPEND_SIZE = 256 * 1024  # the most bytes in one write, so that none holds the store up
@@ -50,30 +51,40 @@ class Documents:
     async def create(
         self,
         id: str,
+        tenant: str | None,
         *,
         ttl: int | None = None,
         length: int | None = None,
         metadata: str = "",
         key: str | None = None,
         origin: str = "",
-        is_listed: bool = True,
     ) -> Document:
         """Make an empty document, or return the one that an earlier try with this `key` made."""
         ttl = ttl or self._settings.document_ttl
         if ttl > self._settings.max_document_ttl:
             raise InputError(f"`ttl` is over the limit of {self._settings.max_document_ttl} s.")
         self.check_size(length or 0)
-        now = datetime.now(UTC)
         draft = Document(
-            id=id, created_at=now, ttl=ttl, length=length, metadata=metadata, origin=origin
+            id=id,
+            created_at=datetime.now(UTC),
+            ttl=ttl,
+            tenant=tenant,
+            length=length,
+            metadata=metadata,
+            origin=origin,
         )
-        alias = digest(key) if key else ""
-        id = await to_thread(
-            self._store.create, id, draft.dump(), ttl, alias=alias, is_listed=is_listed
-        )
+        alias = digest(tenant, key) if key else ""
+        id = await to_thread(self._store.create, id, draft.dump(), ttl, tenant=tenant, alias=alias)
         document = await self.get(id)
-        if document.origin != origin:
+        if document.origin != origin or len({length, document.length} - {None}) > 1:
             raise InputError(_REUSED_KEY)
+        return document
+
+    async def open(self, id: str, tenant: str) -> Document:
+        """A document as a user may see it: another tenant's does not exist."""
+        document = await self.get(id)
+        if document.tenant != tenant:
+            raise NoDocumentError(id)
         return document
 
     async def get(self, id: str) -> Document:
@@ -92,16 +103,21 @@ class Documents:
     async def expiry(self, document: Document) -> datetime:
         return datetime.fromtimestamp(await to_thread(self._store.expiry, document.id), UTC)
 
-    async def page(self, after: str, limit: int) -> DocumentList:
-        ids = await to_thread(self._store.documents, after, limit + 1)
+    async def page(self, tenant: str, after: str, limit: int) -> DocumentList:
+        ids = await to_thread(self._store.documents, tenant, after, limit + 1)
         summaries = []
         for id in ids[:limit]:
             with contextlib.suppress(NoDocumentError):
                 summaries.append((await self.get(id)).summary())
         return DocumentList(documents=summaries, next=ids[limit - 1] if ids[limit:] else None)
 
-    async def delete(self, id: str) -> None:
-        if not _ID.fullmatch(id) or not await to_thread(self._store.delete, id):
+    async def delete(self, id: str, tenant: str) -> None:
+        try:
+            await self.open(id, tenant)
+        except DamagedError:  # its record cannot say whose it is, but its tenant's list can
+            if id not in await to_thread(self._store.documents, tenant, id[:-1], 16):
+                raise NoDocumentError(id) from None
+        if not await to_thread(self._store.delete, id):
             raise NoDocumentError(id)
         self._bell.ring(id)
 
@@ -123,6 +139,8 @@ class Documents:
                     if repeated != known:
                         raise InputError(_REUSED_KEY)
                 if fresh := data[len(repeated) :]:
+                    if is_all and document.is_complete:
+                        raise InputError(_REUSED_KEY)
                     document = await self._append(document, fresh, document.length)
                 offset += len(data)
         if is_all and offset != document.size:
@@ -142,9 +160,7 @@ class Documents:
         """A document for one request. Its expiry covers a process that dies meanwhile."""
         data, id = text.encode(content), new_id()
         ttl = min(math.ceil(self._settings.deadline) + 60, self._settings.max_document_ttl)
-        creating = asyncio.ensure_future(
-            self.create(id, ttl=ttl, length=len(data), is_listed=False)
-        )
+        creating = asyncio.ensure_future(self.create(id, None, ttl=ttl, length=len(data)))
         try:
             yield await self.receive(await asyncio.shield(creating), 0, chunks_of(data))
         finally:
@@ -181,8 +197,9 @@ class Documents:
         cut_char = text.read_exactly(self._store, document, document.text_end, document.size)
         grown = document.model_copy(update={"size": size, "length": length})
         grown = text.extend(grown, cut_char + data)
+        additions = [Addition("bytes", document.size, data)]
         version = self._store.append(
-            document.id, grown.dump(), document.version, document.size, data, document.ttl
+            document.id, grown.dump(), document.version, additions, document.ttl
         )
         if version is None:
             raise ConflictError(

@@ -8,7 +8,6 @@ import asyncio
 import logging
 import time
 from asyncio import to_thread
-from collections import defaultdict
 from enum import IntEnum
 
 from unabridged.catalog import Catalog, Plan
@@ -27,7 +26,7 @@ from unabridged_model.errors import UnabridgedError
 
 LEASE_SECONDS = 6.0
 _RETRY_SECONDS = 1.0
-_MAX_DOCUMENTS = 64  # in this ingress's hands at once
+_MIN_IN_HAND = 64  # documents that an ingress may hold at once, however few its replicas
 
 logger = logging.getLogger(__name__)
 
@@ -58,9 +57,10 @@ class Driver:
         self._readings = readings
         self._bell = ringer
         self._in_hand: set[str] = set()
-        self._slots: defaultdict[str, asyncio.Semaphore] = defaultdict(
-            lambda: asyncio.Semaphore(settings.background_slices)
-        )
+        scaling = {model.name: settings.of_model(model.name) for model in catalog}
+        slices = {name: own.background_slices * own.most_replicas for name, own in scaling.items()}
+        self._slots = {name: asyncio.Semaphore(count) for name, count in slices.items()}
+        self._max_in_hand = max(2 * sum(slices.values()), _MIN_IN_HAND)
 
     async def run(self) -> None:
         """Work until cancelled."""
@@ -72,7 +72,7 @@ class Driver:
                     if time.monotonic() - swept_at > LEASE_SECONDS:
                         swept_at = time.monotonic()
                         await to_thread(self._store.sweep)
-                    room = _MAX_DOCUMENTS - len(self._in_hand)
+                    room = self._max_in_hand - len(self._in_hand)
                     for claim in await to_thread(self._store.claim, room, LEASE_SECONDS):
                         if claim.document not in self._in_hand:
                             self._in_hand.add(claim.document)
@@ -120,6 +120,10 @@ class Driver:
         return min(wishes, default=Next.WHEN_WOKEN)
 
     async def _advance_job(self, document: Document, job: ReadingStatus) -> Next:
+        if job.request.model not in self._slots:  # during an update, another ingress may have it
+            cause = f"Waiting for the model {job.request.model!r}, which is not served at present."
+            await self._jobs.update(document, job.id, error=cause)
+            return Next.LATER
         plan = None
         try:
             plan = self._catalog.plan(job.request)
@@ -171,6 +175,7 @@ class Driver:
             job,
             status="done" if is_done else "running",
             progress=sum(bookmark.progress(document) for bookmark in bookmarks) / len(bookmarks),
+            error=None,
             result=reply_to(plan, readings, about),
         )
         if state.status == "cancelled":

@@ -32,6 +32,11 @@ class Events:
     def __init__(self, store: Store, ringer: bell.Bell) -> None:
         self._store = store
         self._bell = ringer
+        self._is_closed = False
+
+    def close(self) -> None:
+        """End every stream, so that none holds up a shutdown. Followers resume elsewhere."""
+        self._is_closed = True
 
     async def follow(
         self, document: Document, after: int, job: str | None = None
@@ -52,6 +57,8 @@ class Events:
             for event in sorted(events.values(), key=lambda event: event.id):
                 if event.id > after:
                     yield event
+            if self._is_closed:
+                return
             if not events:
                 await bell.wait(rung)
 

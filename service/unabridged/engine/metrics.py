@@ -22,9 +22,16 @@ class Metrics:
         )
         self.rebuilds = self._counter("memory_rebuilds", "Memories rebuilt by replay.", "model")
         self.retries = self._counter("retries", "Slices tried again after a failure.", "model")
-        self.memory_bytes = Gauge(
-            "unabridged_memory_bytes", "Segment memory in the store.", registry=self.registry
-        )
+
+        self.replicas = self._gauge("replicas", "Replicas running.", "model")
+        self.min_replicas = self._gauge("min_replicas", "Replicas that should run.", "model")
+        self.open_requests = self._gauge("open_requests", "Requests in hand.", "model")
+        self.store_up = self._gauge("store_up", "1 if the store answers.")
+        self.backlog = self._gauge("backlog_documents", "Documents with background work.")
+        self.open_documents = self._gauge("open_documents", "Documents in the store.")
+        self.stored_bytes = self._gauge("stored_bytes", "Size of the documents in the store.")
+        self.memory_bytes = self._gauge("memory_bytes", "Segment memory in the store.")
+        self.memory_budget_bytes = self._gauge("memory_budget_bytes", "The cap on that memory.")
 
     def charge(self, model: str, cost: Cost) -> None:
         self.windows.labels(model).inc(len(cost.batch_sizes))
@@ -37,6 +44,9 @@ class Metrics:
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(f"unabridged_{name}", meaning, labels, registry=self.registry)
+
+    def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
+        return Gauge(f"unabridged_{name}", meaning, labels, registry=self.registry)
 
     def _histogram(
         self, name: str, meaning: str, label: str, buckets: tuple[float, ...]

@@ -10,7 +10,9 @@ from unabridged.catalog import Model, Plan
 from unabridged.engine.bell import POLL_SECONDS
 from unabridged.engine.concurrency import each
 from unabridged.engine.dispatcher import Dispatcher
+from unabridged.engine.forecast import Forecast
 from unabridged.engine.records import Bookmark, Document, reading_name
+from unabridged.engine.text import StoredText
 from unabridged.engine.work import BACKGROUND, ShortText, Slice, Tail
 from unabridged.errors import NoDocumentError, TemporaryError
 from unabridged.settings import Settings
@@ -55,9 +57,14 @@ class Readings:
         check_not_blank(document)
         bookmarks = await self.bookmarks(plan, document)
         urgency = document.text_size * sum(1 - mark.progress(document) for mark in bookmarks)
+        width = min(len(plan.tasks), WIDTH, self._settings.of_model(plan.model.name).most_replicas)
+        text = StoredText(self._store, document, document.is_complete)
+        forecast = Forecast(
+            self._dispatcher, plan.model, text, urgency, width, self._settings.deadline
+        )
 
         async def read(pair: tuple[Task, Bookmark]) -> Reading:
-            return await self._read(plan.model, document, *pair, urgency)
+            return await self._read(plan.model, document, *pair, urgency, forecast)
 
         return await each(read, zip(plan.tasks, bookmarks, strict=True), WIDTH)
 
@@ -87,10 +94,17 @@ class Readings:
             await self._release(plan.model, document, task)
 
     async def _read(
-        self, model: Model, document: Document, task: Task, bookmark: Bookmark, urgency: float
+        self,
+        model: Model,
+        document: Document,
+        task: Task,
+        bookmark: Bookmark,
+        urgency: float,
+        forecast: Forecast,
     ) -> Reading:
         try:
             while bookmark.is_behind(document):
+                await forecast.check()
                 if moved := await self.advance(model, document, task, urgency):
                     bookmark = moved
                 else:

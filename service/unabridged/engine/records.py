@@ -8,6 +8,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from unabridged.access import ANONYMOUS
 from unabridged.errors import DamagedError
 from unabridged.replies import DocumentSummary, ReadingStatus
 from unabridged.store.base import Row
@@ -47,6 +48,7 @@ class Document(Record):
     id: str
     created_at: datetime
     ttl: int
+    tenant: str | None = ANONYMOUS  # None while it serves one request only
     origin: str = ""  # a digest of the request that made it, to tell a retry from a reused key
     metadata: str = ""  # tus' Upload-Metadata, as sent
 

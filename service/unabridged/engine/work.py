@@ -11,7 +11,7 @@ from unabridged_model.reading.task import Task
 BACKGROUND = math.inf
 """The urgency of jobs. A request's is its size, so a short one never waits behind a book."""
 
-MAX_OPEN_SLICES = 32  # in one replica
+MAX_OPEN_SLICES = 64  # in one replica
 
 
 @dataclass(frozen=True)
@@ -56,5 +56,5 @@ class Replicas(Protocol):
     async def do(self, work: Work) -> Outcome:
         """Do the work on any of them. Cancelling the call stops the work."""
 
-    async def ping(self) -> None:
-        """Return once one of them answers."""
+    async def count(self) -> int:
+        """How many are running."""

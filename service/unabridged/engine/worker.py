@@ -40,9 +40,6 @@ class Worker:
         finally:
             abandoned.set()
 
-    async def ping(self) -> None:
-        """Answer, to show that the model is loaded."""
-
     def _do(self, work: Work, abandoned: threading.Event, cost: Cost) -> Bookmark:
         with contextlib.ExitStack() as turn:
             lane = turn.enter_context(self._scheduler.lane(work.urgency, abandoned, cost))

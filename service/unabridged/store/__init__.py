@@ -1,12 +1,13 @@
 """Where documents, readings and memory are kept: Redis, or an embedded SQLite file."""
 
 from unabridged.settings import Settings
-from unabridged.store.base import Store
+from unabridged.store.base import Quota, Store
 from unabridged.store.redis import RedisStore
 from unabridged.store.sqlite import SqliteStore
 
 
 def open_store(settings: Settings) -> Store:
+    quota = Quota(settings.max_tenant_documents, int(settings.max_tenant_size))
     if settings.redis:
-        return RedisStore(settings.redis.get_secret_value())
-    return SqliteStore(settings.data_dir / "store.sqlite3")
+        return RedisStore(settings.redis.get_secret_value(), quota)
+    return SqliteStore(settings.data_dir / "store.sqlite3", quota)

@@ -7,6 +7,9 @@ from typing import Literal, Protocol
 Table = Literal["status", "readings"]
 """`status` holds what users can follow: the document's record and its jobs."""
 
+Stream = Literal["bytes", "text"]
+"""`bytes` is what was uploaded. `text` is its text as UTF-8, kept only where that differs."""
+
 RECORD = "document"  # the name of a document's own row in `status`
 
 
@@ -26,6 +29,32 @@ class Claim:
     num_wakes: int
 
 
+@dataclass(frozen=True)
+class Addition:
+    """Data for the end of a stream, which must be `offset` bytes long."""
+
+    stream: Stream
+    offset: int
+    data: bytes
+
+
+@dataclass(frozen=True)
+class Quota:
+    """What one tenant may hold. Both streams count, but only `bytes` is ever refused."""
+
+    max_documents: int = 2**53
+    max_bytes: int = 2**53
+
+
+@dataclass(frozen=True)
+class Census:
+    """What the store holds, over all tenants."""
+
+    num_documents: int
+    num_bytes: int
+    num_on_agenda: int
+
+
 class Store(Protocol):
     """Every method is atomic, and may raise `StoreDownError` or `StoreFullError`.
 
@@ -41,16 +70,19 @@ class Store(Protocol):
     # Documents
 
     def create(
-        self, document: str, record: bytes, ttl: float, *, alias: str = "", is_listed: bool = True
+        self, document: str, record: bytes, ttl: float, *, tenant: str | None, alias: str = ""
     ) -> str:
-        """Make a document and return its id, or the id of a living one that has this alias."""
+        """Make a document and return its id, or the id of a living one that has this alias.
+
+        A document of no tenant is in no list and under no quota.
+        """
 
     def append(
-        self, document: str, record: bytes, expected: int, offset: int, data: bytes, ttl: float
+        self, document: str, record: bytes, expected: int, additions: Sequence[Addition], ttl: float
     ) -> int | None:
-        """Add bytes, replace the record, then touch and wake the document. Returns like `put`."""
+        """Add data, replace the record, then touch and wake the document. Returns like `put`."""
 
-    def read(self, document: str, start: int, end: int) -> bytes:
+    def read(self, document: str, start: int, end: int, stream: Stream = "bytes") -> bytes:
         """The bytes in [start, end), or fewer if some were lost."""
 
     def touch(self, document: str, ttl: float) -> None:
@@ -59,8 +91,10 @@ class Store(Protocol):
     def expiry(self, document: str) -> float:
         """When a document expires, in seconds since the epoch."""
 
-    def documents(self, after: str, limit: int) -> list[str]:
-        """Listed ids that follow `after`, in order. Some may have expired since the last sweep."""
+    def documents(self, tenant: str, after: str, limit: int) -> list[str]:
+        """A tenant's ids that follow `after`, in order. Some may have just expired."""
+
+    def census(self) -> Census: ...
 
     def delete(self, document: str) -> bool:
         """Remove every trace of a document, and say whether it existed."""

@@ -5,7 +5,9 @@
 -- with a write that grows, and one that must always work starts with a write that does not.
 
 local AGENDA, EXPIRY = 'unabridged:1:agenda', 'unabridged:1:expiry'
-local LISTED, LEDGER = 'unabridged:1:listed', 'unabridged:1:ledger'
+local LEDGER = 'unabridged:1:ledger'
+-- These outlive an expired document until the next sweep, which needs them to free its quota.
+local OWNERS, SIZES, USAGE = 'unabridged:1:owners', 'unabridged:1:sizes', 'unabridged:1:usage'
 
 local call = redis.call
 local time = call('TIME')
@@ -13,6 +15,10 @@ local now = time[1] * 1000 + math.floor(time[2] / 1000)
 
 local function key(document, part)
   return 'unabridged:1:{' .. document .. '}:' .. part
+end
+
+local function list_of(tenant)
+  return 'unabridged:1:tenant:' .. tenant
 end
 
 local function exists(document)
@@ -63,23 +69,28 @@ function op.touch(document, ttl)
   require_document(document)
   local status = key(document, 'status')
   call('PEXPIREAT', status, now + ttl)
-  follow_expiry(document, 'bytes')
-  follow_expiry(document, 'readings')
+  for _, part in ipairs({'bytes', 'text', 'readings'}) do follow_expiry(document, part) end
   local alias = call('HGET', status, '#alias')
   if alias then call('PEXPIREAT', alias, now + ttl) end
   call('ZADD', EXPIRY, now + ttl, document)
 end
 
-function op.create(document, record, ttl, alias, is_listed)
+function op.create(document, record, ttl, alias, tenant, max_documents)
   local alias_key = 'unabridged:1:alias:' .. alias
   local known = alias ~= '' and call('GET', alias_key)
   if known and exists(known) then return known end
+  if tenant and call('ZCARD', list_of(tenant)) >= tonumber(max_documents) then
+    error({err = 'MAXDOCUMENTS ' .. max_documents})
+  end
   call('HSET', key(document, 'status'), '#version', 1, 'document', '1:' .. record)
   if alias ~= '' then
     call('SET', alias_key, document)
     call('HSET', key(document, 'status'), '#alias', alias_key)
   end
-  if is_listed == '1' then call('ZADD', LISTED, 0, document) end
+  if tenant then
+    call('ZADD', list_of(tenant), 0, document)
+    call('HSET', OWNERS, document, tenant)
+  end
   op.touch(document, ttl)
   return document
 end
@@ -94,23 +105,36 @@ function op.put(document, part, name, value, expected, wakes)
   return version
 end
 
-function op.append(document, record, expected, offset, data, ttl)
+-- The additions follow as triples: stream, offset, data.
+function op.append(document, record, expected, ttl, max_bytes, ...)
+  require_document(document)
   local row = call('HGET', key(document, 'status'), 'document')
-  if version_of(row) == tonumber(expected)
-      and call('STRLEN', key(document, 'bytes')) ~= tonumber(offset) then
-    error({err = 'DAMAGED ' .. document})
+  if version_of(row) ~= tonumber(expected) then return nil end
+  local additions, tenant, size = {...}, call('HGET', OWNERS, document), 0
+  local used = tenant and call('HGET', USAGE, tenant) or 0
+  for i = 1, #additions, 3 do
+    local stream, offset, data = unpack(additions, i, i + 2)
+    if call('STRLEN', key(document, stream)) ~= tonumber(offset) then
+      error({err = 'DAMAGED ' .. document})
+    end
+    if tenant and stream == 'bytes' and #data > 0 and used + #data > tonumber(max_bytes) then
+      error({err = 'MAXBYTES ' .. max_bytes})
+    end
+    size = size + #data
   end
   local version = op.put(document, 'status', 'document', record, expected, '1')
-  if version then
-    call('APPEND', key(document, 'bytes'), data)
-    op.touch(document, ttl)
+  for i = 1, #additions, 3 do call('APPEND', key(document, additions[i]), additions[i + 2]) end
+  if tenant and size > 0 then
+    call('HINCRBY', SIZES, document, size)
+    call('HINCRBY', USAGE, tenant, size)
   end
+  op.touch(document, ttl)
   return version
 end
 
-function op.read(document, first, last)
+function op.read(document, stream, first, last)
   require_document(document)
-  return call('GETRANGE', key(document, 'bytes'), first, last)
+  return call('GETRANGE', key(document, stream), first, last)
 end
 
 function op.get(document, part, ...)
@@ -136,15 +160,29 @@ function op.expiry(document)
   return call('PEXPIRETIME', key(document, 'status'))
 end
 
-function op.documents(after, limit)
-  return call('ZRANGE', LISTED, '(' .. after, '+', 'BYLEX', 'LIMIT', 0, limit)
+function op.documents(tenant, after, limit)
+  return call('ZRANGE', list_of(tenant), '(' .. after, '+', 'BYLEX', 'LIMIT', 0, limit)
+end
+
+function op.census()
+  local size = 0
+  for _, used in ipairs(call('HVALS', USAGE)) do size = size + used end
+  return {call('HLEN', OWNERS), size, call('ZCARD', AGENDA)}
 end
 
 function op.delete(document)
   local existed, alias = exists(document), call('HGET', key(document, 'status'), '#alias')
-  call('UNLINK', key(document, 'status'), key(document, 'bytes'), key(document, 'readings'))
+  for _, part in ipairs({'status', 'bytes', 'text', 'readings'}) do
+    call('UNLINK', key(document, part))
+  end
   if alias then call('DEL', alias) end
-  for _, index in ipairs({AGENDA, EXPIRY, LISTED}) do call('ZREM', index, document) end
+  for _, index in ipairs({AGENDA, EXPIRY}) do call('ZREM', index, document) end
+  local tenant, size = call('HGET', OWNERS, document), call('HGET', SIZES, document)
+  for _, index in ipairs({OWNERS, SIZES}) do call('HDEL', index, document) end
+  if tenant then call('ZREM', list_of(tenant), document) end
+  if tenant and size and call('HINCRBY', USAGE, tenant, '-' .. size) <= 0 then
+    call('HDEL', USAGE, tenant)
+  end
   local prefix = key(document, 'memory:')
   for _, memory in ipairs(call('HKEYS', LEDGER)) do
     if memory:sub(1, #prefix) == prefix then release(memory) end

@@ -2,8 +2,8 @@
 
 import contextlib
 import math
-import re
 from collections.abc import Iterator, Sequence
+from dataclasses import astuple
 from importlib.resources import files
 from typing import Any
 
@@ -17,8 +17,10 @@ from unabridged.errors import (
     ServiceError,
     StoreDownError,
     StoreFullError,
+    TooManyBytesError,
+    TooManyDocumentsError,
 )
-from unabridged.store.base import Claim, Row, Table
+from unabridged.store.base import Addition, Census, Claim, Quota, Row, Stream, Table
 
 _TIMEOUT = 5.0
 _SWEEP_BATCH = 100
@@ -27,7 +29,8 @@ _SWEEP_BATCH = 100
 class RedisStore:
     name = "redis"
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, quota: Quota) -> None:
+        self._quota = quota
         try:
             # No retries: a write whose reply was lost would come back as a conflict with itself.
             self._redis = redis.Redis.from_url(
@@ -36,8 +39,11 @@ class RedisStore:
                 socket_timeout=_TIMEOUT,
                 socket_connect_timeout=_TIMEOUT,
             )
-        except ValueError as error:
-            raise ServiceError(f"The Redis URL is not valid: {error}") from error
+        except (ValueError, TypeError):  # their messages may quote the password
+            raise ServiceError(
+                "The Redis URL is not valid. Write redis://[[USER]:PASSWORD@]HOST[:PORT][/DB], or "
+                "rediss:// for TLS, and percent-encode special characters in the password."
+            ) from None
         self._script = self._redis.register_script((files(__package__) / "redis.lua").read_text())
 
     def check(self) -> list[str]:
@@ -45,6 +51,8 @@ class RedisStore:
             info: Any = self._redis.info()
         if int(str(info["redis_version"]).split(".")[0]) < 7:
             raise ServiceError(f"Redis 7 or later is needed, and this is {info['redis_version']}.")
+        if info.get("cluster_enabled"):
+            raise ServiceError("Redis Cluster is not supported. Use one primary.")
         warnings = []
         if info.get("maxmemory") and info.get("maxmemory_policy") != "noeviction":
             warnings.append("Redis may evict documents. Set its maxmemory-policy to noeviction.")
@@ -53,20 +61,22 @@ class RedisStore:
         return warnings
 
     def create(
-        self, document: str, record: bytes, ttl: float, *, alias: str = "", is_listed: bool = True
+        self, document: str, record: bytes, ttl: float, *, tenant: str | None, alias: str = ""
     ) -> str:
-        created: bytes = self._write("create", document, record, _ms(ttl), alias, int(is_listed))
+        owner = () if tenant is None else (tenant, self._quota.max_documents)
+        created: bytes = self._write("create", document, record, _ms(ttl), alias, *owner)
         return created.decode()
 
     def append(
-        self, document: str, record: bytes, expected: int, offset: int, data: bytes, ttl: float
+        self, document: str, record: bytes, expected: int, additions: Sequence[Addition], ttl: float
     ) -> int | None:
-        arguments = document, record, expected, offset, data, _ms(ttl)
-        version: int | None = self._write("append", *arguments)
+        arguments = document, record, expected, _ms(ttl), self._quota.max_bytes
+        parts = (part for addition in additions for part in astuple(addition))
+        version: int | None = self._write("append", *arguments, *parts)
         return version
 
-    def read(self, document: str, start: int, end: int) -> bytes:
-        return bytes(self._call("read", document, start, max(end - 1, 0)))[: end - start]
+    def read(self, document: str, start: int, end: int, stream: Stream = "bytes") -> bytes:
+        return bytes(self._call("read", document, stream, start, max(end - 1, 0)))[: end - start]
 
     def touch(self, document: str, ttl: float) -> None:
         self._call("touch", document, _ms(ttl))
@@ -74,8 +84,11 @@ class RedisStore:
     def expiry(self, document: str) -> float:
         return float(self._call("expiry", document)) / 1000
 
-    def documents(self, after: str, limit: int) -> list[str]:
-        return [document.decode() for document in self._call("documents", after, limit)]
+    def documents(self, tenant: str, after: str, limit: int) -> list[str]:
+        return [document.decode() for document in self._call("documents", tenant, after, limit)]
+
+    def census(self) -> Census:
+        return Census(*map(int, self._call("census")))
 
     def delete(self, document: str) -> bool:
         return bool(self._call("delete", document))
@@ -160,10 +173,17 @@ def _translated() -> Iterator[None]:
             "Redis is full. What it holds is safe. Delete documents, or raise its maxmemory."
         ) from error
     except redis.RedisError as error:
-        if match := re.match(r"NODOCUMENT (\S+)", str(error)):
-            raise NoDocumentError(match[1]) from None
-        if str(error).startswith("DAMAGED"):
-            raise DamagedError("Redis has lost this document's bytes. Upload it again.") from None
+        match str(error).split():
+            case ["NODOCUMENT", document, *_]:
+                raise NoDocumentError(document) from None
+            case ["MAXDOCUMENTS", limit, *_]:
+                raise TooManyDocumentsError(int(limit)) from None
+            case ["MAXBYTES", limit, *_]:
+                raise TooManyBytesError(int(limit)) from None
+            case ["DAMAGED", *_]:
+                raise DamagedError(
+                    "Redis has lost this document's bytes. Upload it again."
+                ) from None
         raise StoreDownError(f"Redis is not available: {error}") from error
 
 

@@ -5,12 +5,20 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import astuple
 from importlib.resources import files
 from pathlib import Path
 from typing import Literal
 
-from unabridged.errors import NoDocumentError, ServiceError, StoreDownError, StoreFullError
-from unabridged.store.base import RECORD, Claim, Row, Table
+from unabridged.errors import (
+    NoDocumentError,
+    ServiceError,
+    StoreDownError,
+    StoreFullError,
+    TooManyBytesError,
+    TooManyDocumentsError,
+)
+from unabridged.store.base import RECORD, Addition, Census, Claim, Quota, Row, Stream, Table
 
 FORMAT = 1
 
@@ -20,7 +28,8 @@ _RESERVATION = "SELECT id FROM reservations WHERE document = ? AND reading = ? A
 class SqliteStore:
     name = "embedded"
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, quota: Quota) -> None:
+        self._quota = quota
         self._lock = threading.Lock()
         try:
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -41,38 +50,43 @@ class SqliteStore:
         return []
 
     def create(
-        self, document: str, record: bytes, ttl: float, *, alias: str = "", is_listed: bool = True
+        self, document: str, record: bytes, ttl: float, *, tenant: str | None, alias: str = ""
     ) -> str:
         with self._transaction("durable") as db:
             now = time.time()
             db.execute("DELETE FROM documents WHERE alias = ? AND expires_at <= ?", (alias, now))
             if known := db.execute("SELECT id FROM documents WHERE alias = ?", (alias,)).fetchone():
                 return str(known[0])
+            [[count]] = db.execute("SELECT count(*) FROM documents WHERE tenant = ?", (tenant,))
+            if count >= self._quota.max_documents:
+                raise TooManyDocumentsError(self._quota.max_documents)
             db.execute(
-                "INSERT INTO documents (id, alias, is_listed, expires_at) VALUES (?, ?, ?, ?)",
-                (document, alias or None, is_listed, now + ttl),
+                "INSERT INTO documents (id, alias, tenant, expires_at) VALUES (?, ?, ?, ?)",
+                (document, alias or None, tenant, now + ttl),
             )
             _put(db, document, "status", RECORD, record, 0, wake=False)
             return document
 
     def append(
-        self, document: str, record: bytes, expected: int, offset: int, data: bytes, ttl: float
+        self, document: str, record: bytes, expected: int, additions: Sequence[Addition], ttl: float
     ) -> int | None:
         with self._transaction("durable", document) as db:
             version = _put(db, document, "status", RECORD, record, expected, wake=True)
             if version:
                 _touch(db, document, ttl)
-            if version and data:
-                db.execute("INSERT INTO chunks VALUES (?, ?, ?)", (document, offset, data))
+                for addition in sorted(additions, key=lambda addition: addition.stream):
+                    _add(db, document, addition, self._quota)
             return version
 
-    def read(self, document: str, start: int, end: int) -> bytes:
+    def read(self, document: str, start: int, end: int, stream: Stream = "bytes") -> bytes:
         with self._transaction("read", document) as db:
             chunks = db.execute(
-                """SELECT start, data FROM chunks WHERE document = :id AND start < :end AND start >=
-                   (SELECT max(start) FROM chunks WHERE document = :id AND start <= :start)
+                """SELECT start, data FROM chunks
+                   WHERE document = :id AND stream = :stream AND start < :end AND start >= (
+                       SELECT max(start) FROM chunks
+                       WHERE document = :id AND stream = :stream AND start <= :start)
                    ORDER BY start""",
-                {"id": document, "start": start, "end": end},
+                {"id": document, "stream": stream, "start": start, "end": end},
             )
             return b"".join(data[max(start - at, 0) : end - at] for at, data in chunks)
 
@@ -85,10 +99,16 @@ class SqliteStore:
             query = "SELECT expires_at FROM documents WHERE id = ?"
             return float(db.execute(query, (document,)).fetchone()[0])
 
-    def documents(self, after: str, limit: int) -> list[str]:
+    def documents(self, tenant: str, after: str, limit: int) -> list[str]:
         with self._transaction("read") as db:
-            query = "SELECT id FROM documents WHERE is_listed AND id > ? ORDER BY id LIMIT ?"
-            return [document for [document] in db.execute(query, (after, limit))]
+            query = "SELECT id FROM documents WHERE tenant = ? AND id > ? ORDER BY id LIMIT ?"
+            return [document for [document] in db.execute(query, (tenant, after, limit))]
+
+    def census(self) -> Census:
+        with self._transaction("read") as db:
+            query = """SELECT count(*), total(size), count(due_at)
+                       FROM documents WHERE tenant IS NOT NULL"""
+            return Census(*map(int, db.execute(query).fetchone()))
 
     def delete(self, document: str) -> bool:
         with self._transaction("durable") as db:
@@ -206,6 +226,17 @@ class SqliteStore:
 
 def _touch(db: sqlite3.Connection, document: str, ttl: float) -> None:
     db.execute("UPDATE documents SET expires_at = ? WHERE id = ?", (time.time() + ttl, document))
+
+
+def _add(db: sqlite3.Connection, document: str, addition: Addition, quota: Quota) -> None:
+    if not addition.data:
+        return
+    db.execute("INSERT INTO chunks VALUES (?, ?, ?, ?)", (document, *astuple(addition)))
+    query = "UPDATE documents SET size = size + ? WHERE id = ? RETURNING tenant"
+    [tenant] = db.execute(query, (len(addition.data), document))
+    [[used]] = db.execute("SELECT total(size) FROM documents WHERE tenant = ?", tenant)
+    if addition.stream == "bytes" and used > quota.max_bytes:
+        raise TooManyBytesError(quota.max_bytes)
 
 
 def _get(db: sqlite3.Connection, document: str, table: Table, name: str) -> Row | None:

@@ -3,20 +3,23 @@
 CREATE TABLE IF NOT EXISTS documents (
     id         TEXT PRIMARY KEY,
     alias      TEXT UNIQUE,
-    is_listed  INTEGER NOT NULL,
+    tenant     TEXT, -- null for a document that lives only as long as a request
+    size       INTEGER NOT NULL DEFAULT 0,
     expires_at REAL NOT NULL,
     version    INTEGER NOT NULL DEFAULT 0,
     num_wakes  INTEGER NOT NULL DEFAULT 0,
     due_at     REAL -- set while the document is on the agenda
 );
 CREATE INDEX IF NOT EXISTS documents_by_expiry ON documents (expires_at);
+CREATE INDEX IF NOT EXISTS documents_by_tenant ON documents (tenant, id, size);
 CREATE INDEX IF NOT EXISTS agenda ON documents (due_at) WHERE due_at IS NOT NULL;
 
 CREATE TABLE IF NOT EXISTS chunks (
     document TEXT NOT NULL REFERENCES documents ON DELETE CASCADE,
+    stream   TEXT NOT NULL,
     start    INTEGER NOT NULL,
     data     BLOB NOT NULL,
-    PRIMARY KEY (document, start)
+    PRIMARY KEY (document, stream, start)
 );
 
 CREATE TABLE IF NOT EXISTS rows (

@@ -67,7 +67,7 @@ def test_a_cancelled_job_stops_frees_its_memory_and_can_resume(serve, either_sto
     api.start(id)
     expected = read_directly(models["label"], TEXT)
     assert api.ended(id)[0]["result"] == same_as(expected)
-    assert api.runners["label"].num_passes == expected["usage"]["windows"] + 4  # the replay
+    assert api.runners["label"].num_passes == expected["usage"]["windows"]
 
 
 def test_events_show_results_forming_and_resume_on_another_ingress(serve, either_store, models):

@@ -8,7 +8,7 @@ from tests.texts import prose
 from unabridged.catalog import Model
 from unabridged.engine import dispatcher, text
 from unabridged.settings import Settings
-from unabridged.store.redis import RedisStore
+from unabridged.store import open_store
 from unabridged_model.reading.task import make_task
 
 TEXT = prose(600)
@@ -90,7 +90,7 @@ def test_a_full_redis_sheds_memory_then_refuses_and_harms_nothing(serve, redis_u
 
 def test_a_redis_that_may_lose_documents_is_warned_of(redis_url, client):
     client.config_set("maxmemory", 2**30, "maxmemory-policy", "volatile-lru")
-    warnings = " ".join(RedisStore(redis_url).check())
+    warnings = " ".join(open_store(Settings(redis=redis_url)).check())
     client.config_set("maxmemory-policy", "noeviction")
     assert "noeviction" in warnings
     assert "appendonly" in warnings

@@ -5,23 +5,23 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.service.harness import leftovers, until
-from unabridged.errors import NoDocumentError
+from unabridged.errors import NoDocumentError, TooManyBytesError, TooManyDocumentsError
 from unabridged.settings import Settings
 from unabridged.store import open_store
-from unabridged.store.base import RECORD, Row
+from unabridged.store.base import RECORD, Addition, Census, Row
 
 HOUR = 3600
 
 
 @pytest.fixture
 def settings(either_store):
-    return Settings(**either_store)
+    return Settings(**either_store, max_tenant_documents=3, max_tenant_size=300)
 
 
 @pytest.fixture
 def store(settings):
     store = open_store(settings)
-    store.create("a", b"record", HOUR)
+    store.create("a", b"record", HOUR, tenant="t")
     return store
 
 
@@ -30,25 +30,29 @@ def reserve(store, reading, rank=1, size=10, ttl=HOUR, document="a"):
 
 
 def fill(store, document, ttl):
-    store.create(document, b"record", HOUR, alias=f"key-{document}")
+    store.create(document, b"record", HOUR, tenant="t", alias=f"key-{document}")
     store.put(document, "readings", "r", b"x", 0)
     store.put(document, "status", "job", b"x", 0, wake=True)
     reserve(store, "r", document=document)
     store.put_memory(document, "r", b"tensor")
-    store.append(document, b"longer", 1, 0, b"bytes", ttl)
+    store.append(
+        document, b"longer", 1, [Addition("bytes", 0, b"bytes"), Addition("text", 0, b"text")], ttl
+    )
 
 
 def test_bytes_come_back_from_any_range(store):
     data, version = bytes(range(256)), 1
     for start, end in [(0, 1), (1, 1), (1, 100), (100, 256)]:
-        version = store.append("a", b"record", version, start, data[start:end], HOUR)
+        version = store.append(
+            "a", b"record", version, [Addition("bytes", start, data[start:end])], HOUR
+        )
     for start, end in [(0, 0), (0, 1), (0, 256), (1, 100), (99, 101), (150, 160), (250, 999)]:
         assert store.read("a", start, end) == data[start:end]
 
 
 def test_of_concurrent_appends_one_wins(store, settings):
     def append(letter):
-        return open_store(settings).append("a", letter, 1, 0, letter, HOUR)
+        return open_store(settings).append("a", letter, 1, [Addition("bytes", 0, letter)], HOUR)
 
     with ThreadPoolExecutor(8) as threads:
         versions = list(threads.map(append, [bytes([letter]) for letter in b"abcdefgh"]))
@@ -72,17 +76,17 @@ def test_changes_are_the_status_rows_after_a_version(store):
 
 
 def test_an_alias_names_one_document_while_it_lives(store):
-    assert store.create("b", b"first", HOUR, alias="key") == "b"
-    assert store.create("c", b"second", HOUR, alias="key") == "b"
+    assert store.create("b", b"first", HOUR, tenant="t", alias="key") == "b"
+    assert store.create("c", b"second", HOUR, tenant="t", alias="key") == "b"
     store.delete("b")
-    assert store.create("c", b"second", HOUR, alias="key") == "c"
+    assert store.create("c", b"second", HOUR, tenant="t", alias="key") == "c"
 
 
 def test_listing_pages_through_listed_documents(store):
-    for document in "dcb":
-        store.create(document, b"", HOUR, is_listed=document != "c")
-    assert store.documents("", 2) == ["a", "b"]
-    assert store.documents("b", 2) == ["d"]
+    for document in "edcb":
+        store.create(document, b"", HOUR, tenant={"c": None, "e": "other"}.get(document, "t"))
+    assert store.documents("t", "", 2) == ["a", "b"]
+    assert store.documents("t", "b", 2) == ["d"]
 
 
 def test_deleting_leaves_nothing_and_late_writes_bring_nothing_back(store, settings):
@@ -96,7 +100,7 @@ def test_deleting_leaves_nothing_and_late_writes_bring_nothing_back(store, setti
     store.settle(claim)
     for late in (
         lambda: store.put("b", "readings", "r", b"late", 0),
-        lambda: store.append("b", b"late", 0, 0, b"late", HOUR),
+        lambda: store.append("b", b"late", 0, [Addition("bytes", 0, b"late")], HOUR),
         lambda: store.touch("b", HOUR),
         lambda: store.read("b", 0, 1),
         lambda: reserve(store, "r", document="b"),
@@ -131,9 +135,9 @@ def test_a_claimed_document_comes_due_again_when_its_lease_ends(store):
 
 
 def test_a_wake_during_a_turn_is_not_lost(store):
-    store.append("a", b"", 1, 0, b"x", HOUR)
+    store.append("a", b"", 1, [Addition("bytes", 0, b"x")], HOUR)
     [claim] = store.claim(9, HOUR)
-    store.append("a", b"", 2, 1, b"y", HOUR)
+    store.append("a", b"", 2, [Addition("bytes", 1, b"y")], HOUR)
     assert store.claim(9, HOUR) == []
     store.settle(claim)
     [claim] = store.claim(9, 0)
@@ -171,3 +175,35 @@ def test_expired_memory_makes_room(store):
     store.put_memory("a", "old", b"x")
     until(lambda: reserve(store, "new"))
     assert store.get_memory("a", "old") is None
+
+
+def test_the_two_streams_grow_apart(store):
+    store.append("a", b"", 1, [Addition("bytes", 0, b"raw"), Addition("text", 0, b"te")], HOUR)
+    store.append("a", b"", 2, [Addition("text", 2, b"xt")], HOUR)
+    assert (store.read("a", 0, 9), store.read("a", 1, 9, "text")) == (b"raw", b"ext")
+    assert store.census() == Census(num_documents=1, num_bytes=7, num_on_agenda=1)
+
+
+def test_a_tenant_holds_only_so_many_documents(store):
+    for document, tenant in [("b", "t"), ("c", "t"), ("d", "other"), ("e", None)]:
+        store.create(document, b"", HOUR, tenant=tenant, alias=document)
+    with pytest.raises(TooManyDocumentsError, match="3 documents"):
+        store.create("f", b"", HOUR, tenant="t")
+    assert store.create("f", b"", HOUR, tenant="t", alias="c") == "c"
+    store.delete("b")
+    assert store.create("f", b"", HOUR, tenant="t") == "f"
+
+
+def test_a_tenant_holds_only_so_many_bytes_until_some_expire(store):
+    def add(document, size, stream="bytes", ttl=HOUR, expected=1):
+        return store.append(document, b"new", expected, [Addition(stream, 0, b"x" * size)], ttl)
+
+    for document, tenant in [("b", "t"), ("c", "other"), ("d", None)]:
+        store.create(document, b"old", HOUR, tenant=tenant)
+    assert all([add("a", 200), add("c", 300), add("d", 999)])
+    with pytest.raises(TooManyBytesError, match="300 bytes"):
+        add("b", 101)
+    assert (store.get("b", "status", [RECORD]), store.read("b", 0, 9)) == ([Row(1, b"old")], b"")
+    add("a", 999, "text", ttl=0.01, expected=2)
+    until(lambda: store.sweep() or store.census().num_bytes == 300)
+    assert add("b", 300)

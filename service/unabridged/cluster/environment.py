@@ -1,0 +1,28 @@
+"""Ray's switches, which it reads from the environment as it is imported."""
+
+import os
+import sys
+
+from unabridged.errors import ServiceError
+
+WORKERS = {
+    "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",  # ours never blocks its event loop
+    "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
+    "RAY_SERVE_PROXY_MIN_DRAINING_PERIOD_S": "0.1",
+    "PYTHONWARNINGS": "ignore::DeprecationWarning",  # Ray warns of its own calls
+}
+
+LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # on Linux too, it means "use 127.0.0.1"
+
+_DRIVER = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "RAY_DEDUP_LOGS": "0",  # pass replicas' log lines on as they are
+    "RAY_DISABLE_WORKER_LOG_PREFIX": "1",
+}
+
+
+def prepare(**variables: str) -> None:
+    if "ray" in sys.modules:
+        raise ServiceError("Ray was imported before it could be configured.")
+    os.environ.update(WORKERS | _DRIVER | variables)

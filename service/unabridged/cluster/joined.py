@@ -1,0 +1,44 @@
+"""Serving on a Ray cluster that is already there."""
+
+import contextlib
+import logging
+from collections.abc import Callable, Iterator
+
+from unabridged.access import is_loopback
+from unabridged.catalog import Model
+from unabridged.cluster import environment
+from unabridged.errors import ServiceError
+from unabridged.settings import Settings
+
+
+@contextlib.contextmanager
+def serving(
+    settings: Settings, announce: Callable[[Model], None], *, is_detached: bool
+) -> Iterator[None]:
+    """Deploy or update the service. The block's end removes it, unless it has been replaced."""
+    address = settings.ray_address or ""
+    is_local = is_loopback(address.rpartition(":")[0])
+    environment.prepare(**environment.LOOPBACK if is_local else {})
+
+    import ray
+
+    from unabridged.cluster.placing import load_models
+    from unabridged.cluster.rollout import delete_models, deploy
+
+    try:
+        runtime_env = {"env_vars": environment.WORKERS}
+        ray.init(address=address, runtime_env=runtime_env, logging_level=logging.ERROR)
+    except (ConnectionError, ValueError, RuntimeError) as error:
+        raise ServiceError(f"Cannot join Ray at {address}: {error}") from None
+    try:
+        models = load_models(settings)
+        for model in models:
+            announce(model)
+        remove = deploy(settings, models)
+        try:
+            yield
+        finally:
+            if not is_detached and remove():
+                delete_models()
+    finally:
+        ray.shutdown()

@@ -1,0 +1,45 @@
+"""Models on a cluster, whose head may have other hardware than its workers."""
+
+from pathlib import Path
+from typing import Any
+
+import ray
+from ray import serve
+from ray.exceptions import RayTaskError
+
+from unabridged.catalog import Model
+from unabridged.cluster.applications import ingress_application, model_application
+from unabridged.configuration import check_exposure, check_shared_store, load_settings
+from unabridged.loading import load_model
+from unabridged.settings import Settings
+
+
+def load_models(settings: Settings) -> list[Model]:
+    """Export each model, and choose its runtime, on a node like those that will run it."""
+    models = []
+    for name in settings.model:
+        own = settings.of_model(name)
+        needs_gpu = own.gpus or own.device == "cuda"
+        # A sliver picks the kind of node. A head that runs no models is started with no CPUs.
+        sliver = {"num_cpus": 0.001 if own.cpus else 0, "num_gpus": 0.001 if needs_gpu else 0}
+        load = ray.remote(max_calls=1, **sliver)(load_model)
+        try:
+            models.append(ray.get(load.remote(name, settings)))
+        except RayTaskError as error:
+            raise error.cause from None
+    return models
+
+
+def application(arguments: dict[str, Any]) -> serve.Application:
+    """The whole service as one application, for a Serve config file and so for KubeRay.
+
+    `config` among the arguments is a config file's path, and the others are settings.
+    """
+    options = {"host": "0.0.0.0"} | arguments  # where such a file's proxies listen
+    config = options.pop("config", None)
+    settings = load_settings(Path(config) if config else None, **options)
+    check_exposure(settings)
+    check_shared_store(settings)
+    models = load_models(settings)
+    handles = {model.name: model_application(model, models, settings) for model in models}
+    return ingress_application(models, handles, settings)

@@ -1,0 +1,98 @@
+"""Deploying, updating and removing the service on the Ray that this process has joined."""
+
+import logging
+import secrets
+import time
+import warnings
+from collections.abc import Callable, Collection, Sequence
+
+from ray import serve
+from ray.serve.exceptions import RayServeException
+
+from unabridged.catalog import Model
+from unabridged.cluster.applications import deployment_name, ingress_application, model_application
+from unabridged.errors import ServiceError
+from unabridged.settings import Settings
+
+_APP = "unabridged"
+
+
+def deploy(settings: Settings, models: Sequence[Model]) -> Callable[[], bool]:
+    """Start the service, or replace a running one with no gap. Returns what removes it again.
+
+    New models start beside the old, then the ingress is swapped, then the old models go.
+    """
+    logging.getLogger("ray.serve").addFilter(lambda record: record.levelno > logging.INFO)
+    warnings.filterwarnings("ignore", "The `metrics_interval_s`")  # its successor is not there yet
+    encoding = "TEXT" if settings.log_format == "text" else "JSON"
+    quiet = {"log_level": "WARNING", "enable_access_log": False, "encoding": encoding}
+    _start_serve(settings, quiet)
+
+    before, owner = serve.status().applications, secrets.token_hex(8)
+    names = {model.name: deployment_name(model, settings) for model in models}
+    targets = [
+        serve.RunTarget(model_application(model, models, settings), app, None, quiet)
+        for model in models
+        if (app := _app(names[model.name])) not in before or before[app].status != "RUNNING"
+    ]
+    handles = {
+        model: serve.get_deployment_handle(name, _app(name), _check_exists=False)
+        for model, name in names.items()
+    }
+    ingress = ingress_application(models, handles, settings, owner)
+    if _APP in before:
+        _run(targets, keep=before)
+        targets = []
+    _run([*targets, serve.RunTarget(ingress, _APP, "/", quiet)], keep=before)
+    while sum(serve.status().applications[_APP].deployments["ingress"].replica_states.values()) > 1:
+        time.sleep(0.2)  # the old ingress is finishing its requests, on the old models
+    _delete_models(keep=[_app(name) for name in names.values()])
+
+    def remove() -> bool:
+        if _APP not in serve.status().applications:
+            return False
+        if is_ours := serve.get_app_handle(_APP).prepare_to_stop.remote(owner).result():
+            serve.delete(_APP)  # this drains, so the models must outlive it
+        return bool(is_ours)
+
+    return remove
+
+
+def delete_models() -> None:
+    _delete_models(keep=())
+
+
+def _start_serve(settings: Settings, logging_config: dict[str, object]) -> None:
+    proxy_environment = {
+        "RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": "unabridged.cluster.proxy.middleware",
+        "UNABRIDGED_MAX_REQUEST_SIZE": str(int(settings.max_request_size)),
+        "UNABRIDGED_MAX_SIZE_IN_FLIGHT": str(int(settings.max_size_in_flight)),
+    }
+    try:
+        serve.start(
+            http_options={"host": settings.host, "port": settings.port},
+            logging_config=logging_config,
+            controller_options={"runtime_env": {"env_vars": proxy_environment}},
+        )
+    except RayServeException as error:
+        raise ServiceError(f"Cannot start Ray Serve: {error}") from None
+
+
+def _run(targets: Sequence[serve.RunTarget], keep: Collection[str]) -> None:
+    try:
+        if targets:
+            serve.run_many(targets)
+    except RuntimeError as error:
+        _delete_models(keep)
+        cause = str(error).strip().splitlines()[-1]
+        raise ServiceError(f"A replica failed to start. {cause}") from None
+
+
+def _delete_models(keep: Collection[str]) -> None:
+    for app in serve.status().applications:
+        if app.startswith(_app("")) and app not in keep:
+            serve.delete(app)
+
+
+def _app(deployment: str) -> str:
+    return f"{_APP}-model-{deployment}"
