@@ -10,7 +10,7 @@ from unabridged_model.reading.manifest import Head, TaskName
 
 
 class Usage(BaseModel):
-    tokens: int = Field(description="Document tokens read.")
+    tokens: int = Field(description="In the document, as far as it has been gone through.")
     windows: int | None = Field(description="Over all questions; null until the end is reached.")
     windows_read: int
 
@@ -30,27 +30,58 @@ class Reply(BaseModel):
     document: DocumentRead | None = None
 
 
-class ClassifyReply(Reply):
+class Place(BaseModel):
+    start: int = Field(description="In Unicode code points: this is `text[start:end]`.")
+    end: int
+    page: int | None = Field(description="Where it starts, from 1, if the text has form feeds.")
+
+
+class Verdict(BaseModel):
     label: str | None = None
     scores: dict[str, float]
     labels: list[str] | None = Field(
-        default=None, description="Multi-label: those of at least 0.5."
+        default=None, description="Multi-label: those that reach the threshold."
     )
     value: float | None = Field(default=None, description="Regression: the first output.")
 
 
-class Answer(BaseModel):
+class Evidence(Place):
+    label: str
+    score: float = Field(description="The label's score on this passage alone.")
     text: str
-    start: int = Field(description="In Unicode code points: the answer is `text[start:end]`.")
-    end: int
-    page: int | None = Field(description="From 1, where the text has form feeds.")
-    score: float
+
+
+class WindowScores(Place):
+    scores: dict[str, float]
+
+
+class ParagraphLabel(Verdict, Place):
+    preview: str = Field(description="How the paragraph begins.")
+
+
+class ClassifyReply(Verdict, Reply):
+    evidence: list[Evidence] = Field(
+        default=[], description="The passages that weigh most for each label given, best first."
+    )
+    window_scores: list[WindowScores] | None = Field(
+        default=None, description="While a reading runs in the background, only the latest."
+    )
+    paragraphs: list[ParagraphLabel] | None = Field(
+        default=None, description="While a reading runs in the background, only the latest."
+    )
+
+
+class Answer(Place):
+    text: str
+    score: float = Field(description="From 0 to 1, on one scale for all windows and documents.")
+    context: str = Field(default="", description="The answer and some text around it.")
+    context_start: int = 0
 
 
 class QuestionResult(BaseModel):
     question: str
     answers: list[Answer]
-    no_answer_score: float
+    no_answer_score: float = Field(description="1 less the score of the best span.")
 
 
 class QAReply(Reply):
@@ -72,8 +103,12 @@ class ReadingStatus(BaseModel):
 
 class DocumentSummary(BaseModel):
     id: str
-    status: Literal["uploading", "complete"]
+    status: Literal["uploading", "extracting", "complete", "failed"]
+    error: str | None = Field(default=None, description="Why a failed one cannot be read.")
     size: int = Field(description="Bytes stored.")
+    format: str | None = Field(default=None, description="text, pdf, docx, html or email.")
+    encoding: str | None = Field(default=None, description="Of a text file or an HTML page.")
+    pages: int | None = Field(default=None, description="Of a PDF.")
     characters: int
     created_at: datetime
     ttl: int
@@ -95,6 +130,8 @@ class ModelInfo(BaseModel):
     task: TaskName
     head: Head
     labels: list[str]
+    zero_shot: bool = Field(description="Whether it takes `candidate_labels`.")
+    calibrated: bool
     source: str
     architecture: str
     window: int

@@ -1,6 +1,6 @@
 """What users ask for."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -13,6 +13,7 @@ from pydantic import (
 )
 
 from unabridged_model.reading.answers import MAX_ANSWERS
+from unabridged_model.reading.evidence import MAX_EVIDENCE
 from unabridged_model.reading.manifest import Pooling
 from unabridged_model.reading.task import MAX_ANSWER_TOKENS
 from unabridged_model.reading.tokens import check_text
@@ -29,6 +30,10 @@ def _readable(name: str) -> BeforeValidator:
 
 DocumentText = Annotated[str, _readable("text")]
 Question = Annotated[str, _readable("question")]
+Label = Annotated[str, _readable("label")]
+Template = Annotated[str, _readable("template")]
+
+HYPOTHESIS_TEMPLATE = "This example is {}."
 
 
 class Strict(BaseModel):
@@ -43,6 +48,33 @@ class ClassifyOptions(Strict):
         default=None,
         description="`mean` weighs the whole text; `max` finds what occurs anywhere in it.",
     )
+    evidence: int = Field(
+        default=3, ge=0, le=MAX_EVIDENCE, description="Passages to give for each label."
+    )
+    window_scores: bool = Field(default=False, description="Give every window's scores too.")
+    by: Literal["document", "paragraph"] = Field(
+        default="document", description="`paragraph` labels each paragraph or numbered clause."
+    )
+    candidate_labels: list[Label] | None = Field(
+        default=None, min_length=1, description="Zero-shot labels, for an NLI model."
+    )
+    hypothesis_template: Template = Field(
+        default=HYPOTHESIS_TEMPLATE, description="Zero-shot: each label takes the place of `{}`."
+    )
+    multi_label: bool = Field(default=False, description="Zero-shot: judge each label alone.")
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        labels = self.candidate_labels or []
+        if self.window_scores and self.by == "paragraph":
+            raise ValueError("give either `window_scores` or `by: paragraph`")
+        if not labels and (self.multi_label or self.hypothesis_template != HYPOTHESIS_TEMPLATE):
+            raise ValueError("`multi_label` and `hypothesis_template` need `candidate_labels`")
+        if "{}" not in self.hypothesis_template:
+            raise ValueError("`hypothesis_template` needs a `{}` where the label goes")
+        if len({label.strip() for label in labels}) < len(labels):
+            raise ValueError("`candidate_labels` holds the same label twice")
+        return self
 
 
 class QAOptions(Strict):
@@ -52,8 +84,15 @@ class QAOptions(Strict):
     )
     top_k: int = Field(default=1, ge=1, le=MAX_ANSWERS, description="Answers for each question.")
     max_answer_tokens: int = Field(default=MAX_ANSWER_TOKENS, ge=1)
-    allow_no_answer: bool = Field(
-        default=False, description="Leave out answers that score under 0.5."
+    max_windows: int | None = Field(
+        default=None,
+        ge=1,
+        description="For each question, read only this many windows: those that match it best.",
+    )
+    allow_no_answer: bool | None = Field(
+        default=None,
+        description="Leave out answers that score under the model's threshold. Unset, it is on if "
+        "a threshold has been fitted.",
     )
 
 

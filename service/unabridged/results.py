@@ -12,67 +12,76 @@ from unabridged.replies import (
     Reply,
     Usage,
 )
-from unabridged.requests import ClassifyOptions, QAOptions
-from unabridged_model.reading.manifest import Manifest
+from unabridged.requests import QAOptions
+from unabridged.verdicts import label_reply
+from unabridged_model.reading.calibration import Calibration
+from unabridged_model.reading.reader import Progress, Reader
 from unabridged_model.reading.reading import Reading
 
-_THRESHOLD = 0.5
+
+def read_and_reply(
+    plan: Plan, reader: Reader, text: str, on_progress: Progress | None = None
+) -> ClassifyReply | QAReply:
+    """The reply to a request about a text, read in this process and without a store."""
+    return reply_to(plan, reader.read_all(text, plan.tasks, on_progress))
 
 
 def reply_to(
     plan: Plan, readings: Sequence[Reading], document: DocumentRead | None = None
 ) -> ClassifyReply | QAReply:
     """The reply to a request, from one reading for each of its tasks."""
-    num_windows = sum(reading.num_windows for reading in readings)
-    num_unknown = max(reading.num_unknown_chars for reading in readings)
-    unknown = (
-        f"{num_unknown:,} characters are outside the model's vocabulary and were not understood."
-    )
+    num_read = sum(reading.num_windows for reading in readings)
+    num_windows = num_read + sum(reading.num_skipped for reading in readings)
     common = Reply(
         model=plan.model.name,
         fingerprint=plan.model.fingerprint,
         usage=Usage(
             tokens=max(reading.num_tokens for reading in readings),
             windows=num_windows if all(reading.is_finished for reading in readings) else None,
-            windows_read=num_windows,
+            windows_read=num_read,
         ),
-        warnings=[unknown] if num_unknown else [],
+        warnings=_warnings(plan, readings),
         document=document,
     )
-    if isinstance(plan.options, QAOptions):
-        pairs = zip(plan.options.questions, readings, strict=True)
-        return QAReply(**dict(common), results=[_answers(plan.options, *pair) for pair in pairs])
-    return _label(common, plan.model.bundle.manifest, plan.options, readings[0])
+    if not isinstance(plan.options, QAOptions):
+        return label_reply(common, plan.model, plan.options, readings)
+    results = [
+        _answers(plan.options, plan.model.calibration, *pair)
+        for pair in zip(plan.options.questions, readings, strict=True)
+    ]
+    return QAReply(**dict(common), results=results)
 
 
-def _label(
-    common: Reply, manifest: Manifest, options: ClassifyOptions, reading: Reading
-) -> ClassifyReply:
-    values = reading.votes.scores(manifest.head, options.pooling or manifest.pooling)
-    pairs = list(zip(manifest.labels, values, strict=True))
-    if manifest.head == "regression":
-        return ClassifyReply(**dict(common), scores=dict(pairs), value=values[0])
-    pairs.sort(key=lambda pair: -pair[1])
-    labels = [label for label, score in pairs if score >= _THRESHOLD]
-    return ClassifyReply(
-        **dict(common),
-        label=pairs[0][0],
-        scores=dict(pairs),
-        labels=labels if manifest.head == "multi_label" else None,
-    )
+def _warnings(plan: Plan, readings: Sequence[Reading]) -> list[str]:
+    warnings = []
+    if count := max(reading.num_unknown_chars for reading in readings):
+        warnings.append(
+            f"{count:,} characters are outside the model's vocabulary and were not understood."
+        )
+    if plan.model.bundle.manifest.memory and any(reading.num_skipped for reading in readings):
+        warnings.append(
+            "The windows were read without memory of those that `max_windows` left out, so "
+            "scores differ from a full reading's."
+        )
+    return warnings
 
 
-def _answers(options: QAOptions, question: str, reading: Reading) -> QuestionResult:
+def _answers(
+    options: QAOptions, calibration: Calibration, question: str, reading: Reading
+) -> QuestionResult:
     answers = [
         Answer(
             text=answer.text,
             start=answer.start,
             end=answer.end,
             page=answer.page if reading.has_pages else None,
-            score=answer.score,
+            score=calibration.score(answer.log_odds),
+            context=answer.context,
+            context_start=answer.context_start,
         )
         for answer in reading.answers[: options.top_k]
-        if answer.score >= _THRESHOLD or not options.allow_no_answer
     ]
-    best = reading.answers[0].score if reading.answers else 0
+    best = answers[0].score if answers else 0
+    if calibration.is_fitted if options.allow_no_answer is None else options.allow_no_answer:
+        answers = [answer for answer in answers if answer.score >= calibration.threshold]
     return QuestionResult(question=question, answers=answers, no_answer_score=1 - best)

@@ -1,5 +1,6 @@
 """Ranking answer spans on one scale across windows."""
 
+import re
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,10 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from unabridged_model.reading.labels import sigmoid
 from unabridged_model.reading.tokens import Ids
 from unabridged_model.reading.windows import Window
 
 MAX_ANSWERS = 20  # kept by every reading, so that one reading serves any `top_k`
+CONTEXT = 100  # code points on each side of an answer, at most
 
 Heads = Mapping[str, NDArray[Any]]
 
@@ -23,10 +26,8 @@ class Answer:
     end: int
     page: int
     log_odds: float  # of this span against "no answer in its window"
-
-    @property
-    def score(self) -> float:
-        return float(np.exp(-np.logaddexp(0, -self.log_odds)))
+    context: str = ""  # the answer and the text around it
+    context_start: int = 0
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def beam_spans(heads: Heads, document: slice, max_tokens: int) -> Spans:
     last = heads["end_top_index"] - document.start
     is_valid = (first >= 0) & (first <= last) & (last < document.stop - document.start)
     is_valid &= last - first < max_tokens
-    answerable = np.exp(-np.logaddexp(0, float(heads["cls_logits"])))  # the logit is "impossible"
+    answerable = sigmoid(-heads["cls_logits"])  # the logit is "impossible"
     chance = answerable * np.tile(heads["start_top_probs"], num_ends) * heads["end_top_probs"]
     chance = np.clip(chance[is_valid].astype(np.float64), 1e-300, 1 - 1e-16)
     return Spans(first[is_valid], last[is_valid], np.log(chance) - np.log1p(-chance))
@@ -77,10 +78,20 @@ def rank(known: tuple[Answer, ...], spans: Spans, window: Window) -> tuple[Answe
         if best < len(known):
             ranked.append(known[best])
         else:
-            text, page = window.excerpt(start, end), window.page_at(start)
-            ranked.append(Answer(text, start, end, page, float(log_odds[best])))
+            ranked.append(_answer(window, start, end, float(log_odds[best])))
         log_odds[(starts < end) & (ends > start)] = -np.inf
     return tuple(ranked)
+
+
+def _answer(window: Window, start: int, end: int, log_odds: float) -> Answer:
+    before, after = window.excerpt(start - CONTEXT, start), window.excerpt(end, end + CONTEXT)
+    if len(before) == CONTEXT:  # it may start in the middle of a word
+        before = re.sub(r"^\S{0,24}\s", "", before)
+    if len(after) == CONTEXT:
+        after = re.sub(r"\s\S{0,24}\Z", "", after)
+    text, before = window.excerpt(start, end), before.lstrip()
+    context = before + text + after.rstrip()
+    return Answer(text, start, end, window.page_at(start), log_odds, context, start - len(before))
 
 
 def _tidy_offsets(window: Window) -> tuple[Ids, Ids]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from unabridged_model.reading.manifest import Head, Pooling
 
@@ -28,11 +28,15 @@ class Votes:
     def logits(self, pooling: Pooling) -> NDArray[np.float64]:
         return np.array(self.peak) if pooling == "max" else np.array(self.total) / self.weight
 
-    def scores(self, head: Head, pooling: Pooling) -> list[float]:
-        """A probability for each label, or for regression the values themselves."""
-        values = self.logits(pooling)
-        if head == "single_label":
-            values = np.exp(values - np.logaddexp.reduce(values))
-        elif head == "multi_label":
-            values = np.exp(-np.logaddexp(0, -values))
-        return [float(value) for value in values]
+
+def to_scores(logits: NDArray[np.float64], head: Head) -> list[float]:
+    """A probability for each label, or for regression the values themselves."""
+    if head == "single_label":
+        logits = np.exp(logits - np.logaddexp.reduce(logits))
+    elif head == "multi_label":
+        logits = sigmoid(logits)
+    return [float(value) for value in logits]
+
+
+def sigmoid(log_odds: ArrayLike) -> NDArray[np.float64]:
+    return np.exp(-np.logaddexp(0, -np.asarray(log_odds, np.float64)))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from unabridged_model.reading.manifest import Manifest
+from unabridged_model.reading.manifest import Manifest, Slot
 from unabridged_model.reading.memory import Memory, memory_length
 from unabridged_model.reading.passes import Pass
 from unabridged_model.reading.tokens import Ids
@@ -14,15 +14,20 @@ from unabridged_model.reading.tokens import Ids
 
 @dataclass(frozen=True)
 class Layout:
-    """The windows of one bundle for one question, or for none."""
+    """The windows of one bundle for one question or hypothesis, or for none."""
 
     manifest: Manifest
     question: tuple[int, ...] = ()
 
+    @property
+    def template(self) -> tuple[Slot, ...]:
+        is_hypothesis = self.question and self.manifest.task == "classify"
+        return self.manifest.pair_template if is_hypothesis else self.manifest.template
+
     @cached_property
     def room(self) -> int:
         """Document tokens in a full window."""
-        num_special = sum(isinstance(slot.part, int) for slot in self.manifest.template)
+        num_special = sum(isinstance(slot.part, int) for slot in self.template)
         return self.manifest.window - num_special - len(self.question)
 
     @property
@@ -34,12 +39,15 @@ class Layout:
         """How many earlier windows bear on memory: each layer reaches a little further."""
         return self.manifest.memory_layers * math.ceil(self.manifest.memory / self.step)
 
+    def count_windows(self, num_tokens: int) -> int:
+        return num_tokens and 1 + math.ceil(max(num_tokens - self.room, 0) / self.step)
+
     def frame(self, tokens: Ids, memory: Memory = ()) -> Pass:
         """The pass that reads these document tokens after this memory."""
         ids: list[int] = []
         segments: list[int] = []
         start = 0
-        for slot in self.manifest.template:
+        for slot in self.template:
             if slot.part == "document":
                 start = len(ids)
                 ids += tokens.tolist()

@@ -1,22 +1,26 @@
 """The reading step: window and memory in, reading and memory out."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice, pairwise
 
-import numpy as np
-
-from unabridged_model.errors import InputError, ModelError
-from unabridged_model.reading.answers import all_spans, beam_spans, rank
+from unabridged_model.errors import InputError
 from unabridged_model.reading.bundle import Bundle
+from unabridged_model.reading.evidence import Passage
+from unabridged_model.reading.folding import fold
+from unabridged_model.reading.index import Block, index
 from unabridged_model.reading.layout import Layout
 from unabridged_model.reading.memory import Memory
-from unabridged_model.reading.passes import Output, Pass, Runner
+from unabridged_model.reading.paragraphs import paragraphs
+from unabridged_model.reading.passes import Runner
 from unabridged_model.reading.reading import Reading
+from unabridged_model.reading.search import choose
 from unabridged_model.reading.task import Task
 from unabridged_model.reading.text import PlainText, Text
 from unabridged_model.reading.tokens import Mark, check_text
 from unabridged_model.reading.windows import Window, slide
+
+Progress = Callable[[float], None]  # is told the share done, from 0 to 1
 
 
 @dataclass(frozen=True)
@@ -27,17 +31,29 @@ class Reader:
     runner: Runner
 
     def read(self, text: str, task: Task) -> Reading:
-        """Read a whole text."""
-        check_text(text)
-        reading = Reading()
-        memory: Memory = ()
-        for window in self.windows(PlainText(text), task, reading):
-            reading, memory = self.step(task, reading, memory, window)
-        return finish(reading)
+        return self.read_all(text, [task])[0]
 
-    def windows(self, text: Text, task: Task, reading: Reading) -> Iterator[Window]:
-        """The windows that `reading` has yet to read."""
-        return self._windows(text, task, reading.num_windows, reading.marks[-1])
+    def read_all(
+        self, text: str, tasks: Sequence[Task], on_progress: Progress | None = None
+    ) -> list[Reading]:
+        """Read a text for each task. Those with `max_windows` share one index."""
+        check_text(text)
+        plain, blocks = PlainText(text), []
+        if any(task.max_windows for task in tasks):
+            blocks = [block for block, _ in index(self.bundle.tokenizer.pieces([text]))]
+        readings: list[Reading] = []
+
+        def reach(char: int) -> None:
+            if on_progress:
+                on_progress((len(readings) + char / len(text)) / len(tasks))
+
+        for task in tasks:
+            if task.max_windows:
+                readings.append(self.skim(plain, task, blocks))
+            else:
+                readings.append(self._read_whole(plain, task, reach))
+            reach(0)
+        return readings
 
     def step(
         self, task: Task, reading: Reading, memory: Memory, window: Window
@@ -46,57 +62,86 @@ class Reader:
         layout = self._layout(task)
         framed = layout.frame(window.ids, memory)
         [output] = self.runner.run([framed])
-        marks = (*reading.marks, window.next_start) if window.next_start else reading.marks
-        reading = replace(
-            self._fold(task, reading, window, framed, output),
-            num_windows=reading.num_windows + 1,
-            num_tokens=reading.num_tokens + window.num_new,
-            num_unknown_chars=reading.num_unknown_chars + self._count_unknown(window),
-            has_pages=reading.has_pages or window.start.page > 0 or "\f" in window.text,
-            marks=marks[-(layout.num_replay_windows + 1) :],
-            is_finished=window.next_start is None,
-        )
-        return reading, output.memory
+        reading = fold(self.bundle.manifest, task, reading, window, framed, output.heads)
+        if window.next_start:
+            marks = (*reading.marks, window.next_start)[-(layout.num_replay_windows + 1) :]
+            return replace(reading, marks=marks), output.memory
+        if window.paragraph:  # the next one starts afresh
+            return replace(reading, marks=(reading.paragraph.start,)), ()
+        return replace(reading, is_finished=True), output.memory
+
+    def windows(
+        self, text: Text, task: Task, reading: Reading, num_back: int = 0
+    ) -> Iterator[Window]:
+        """The windows that `reading` has yet to read, after the last `num_back` that it has."""
+        start = reading.marks[-1 - num_back]
+        if task.parts == "paragraphs":
+            first = reading.paragraph.num_windows - num_back
+            return self._paragraph_windows(text, task, reading.paragraph.start, first, start)
+        first = reading.num_windows - num_back
+        return self._slide(text.chunks(start.byte), task, first, start, text.is_complete)
 
     def recall(self, text: Text, task: Task, reading: Reading) -> Memory:
         """Rebuild a reading's memory exactly, by replaying the windows that bear on it."""
         num_replayed = len(reading.marks) - 1
-        windows = self._windows(text, task, reading.num_windows - num_replayed, reading.marks[0])
         memory: Memory = ()
-        for window in islice(windows, num_replayed):
+        for window in islice(self.windows(text, task, reading, num_replayed), num_replayed):
             memory = self.runner.run([self._layout(task).frame(window.ids, memory)])[0].memory
         return memory
+
+    def skim(self, text: Text, task: Task, blocks: Iterable[Block]) -> Reading:
+        """Read the windows that match best. Memory passes only between neighbours among them."""
+        assert task.max_windows
+        choice = choose(blocks, task.terms, self._layout(task), task.max_windows)
+        reading = Reading()
+        memory: Memory = ()
+        windows: Iterator[Window] = iter(())
+        for number, start in choice.starts.items():
+            if number - 1 not in choice.starts:
+                windows, memory = self._slide(text.chunks(start.byte), task, number, start), ()
+            reading, memory = self.step(task, reading, memory, next(windows))
+        return replace(
+            finish(reading),
+            num_skipped=choice.num_windows - reading.num_windows,
+            num_tokens=choice.end.token,
+            has_pages=choice.end.page > 0,
+        )
+
+    def _read_whole(self, text: Text, task: Task, reach: Callable[[int], None]) -> Reading:
+        reading = Reading()
+        memory: Memory = ()
+        parts: list[Passage] = []  # kept apart, or every step would copy them all
+        for window in self.windows(text, task, reading):
+            reading, memory = self.step(task, replace(reading, parts=()), memory, window)
+            parts += reading.parts
+            reach(reading.marks[-1].char)
+        return finish(replace(reading, parts=tuple(parts)))
 
     def _layout(self, task: Task) -> Layout:
         return Layout(self.bundle.manifest, task.question)
 
-    def _windows(self, text: Text, task: Task, first: int, start: Mark) -> Iterator[Window]:
-        is_complete = text.is_complete
-        pieces = self.bundle.tokenizer.pieces(
-            text.chunks(start.byte), start, is_complete=is_complete
-        )
+    def _slide(
+        self, chunks: Iterable[str], task: Task, first: int, start: Mark, is_complete: bool = True
+    ) -> Iterator[Window]:
+        pieces = self.bundle.tokenizer.pieces(chunks, start, is_complete=is_complete)
         room, overlap = self._layout(task).room, self.bundle.manifest.overlap
         return slide(pieces, room=room, overlap=overlap, first=first, is_complete=is_complete)
 
-    def _fold(
-        self, task: Task, reading: Reading, window: Window, framed: Pass, output: Output
-    ) -> Reading:
-        manifest, heads = self.bundle.manifest, output.heads
-        if not all(np.isfinite(values).all() for values in heads.values()):
-            raise ModelError(f"The model gave NaN or infinity on window {window.index}.")
-        if manifest.task == "classify":
-            return replace(reading, votes=reading.votes.add(heads["logits"], window.num_new))
-        if manifest.head == "beam":
-            spans = beam_spans(heads, framed.document, task.max_answer_tokens)
-        else:
-            null = int(np.argmax(framed.ids == manifest.cls_id))
-            spans = all_spans(heads, framed.document, null, task.max_answer_tokens)
-        return replace(reading, answers=rank(reading.answers, spans, window))
-
-    def _count_unknown(self, window: Window) -> int:
-        new = slice(len(window.ids) - window.num_new, None)
-        unknown = window.offsets[new][window.ids[new] == self.bundle.manifest.unknown_id]
-        return int((unknown[:, 1] - unknown[:, 0]).sum())
+    def _paragraph_windows(
+        self, text: Text, task: Task, origin: Mark, first: int, start: Mark
+    ) -> Iterator[Window]:
+        """From window `first` of the paragraph at `origin`, which can be resumed at `start`."""
+        for paragraph in paragraphs(text.chunks(origin.byte), origin, is_complete=text.is_complete):
+            start = start if first else paragraph.start
+            rest = paragraph.text[start.char - paragraph.start.char :]
+            for window, following in pairwise(
+                chain(self._slide([rest], task, first, start), [None])
+            ):
+                assert window
+                yield replace(
+                    window, paragraph=paragraph, next_start=window.next_start if following else None
+                )
+            first = 0
 
 
 def finish(reading: Reading) -> Reading:

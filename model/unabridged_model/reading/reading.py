@@ -3,24 +3,40 @@
 from dataclasses import dataclass, field
 
 from unabridged_model.reading.answers import Answer
+from unabridged_model.reading.evidence import Passage
 from unabridged_model.reading.labels import Votes
 from unabridged_model.reading.tokens import Mark
 
 
 @dataclass(frozen=True)
-class Reading:
-    """A cursor and what has been folded so far. Its size does not depend on the document's.
+class OpenParagraph:
+    """The paragraph that is being read, or is next."""
 
-    The memory that goes with it is kept apart, because it is large and can be rebuilt.
+    start: Mark = field(default_factory=Mark)  # only white space lies between here and it
+    num_windows: int = 0
+    votes: Votes = field(default_factory=Votes)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A cursor and what has been folded so far.
+
+    Only `parts` grows with the document, and whoever stores a reading files those away. The memory
+    that goes with a reading is kept apart too, because it is large and can be rebuilt.
     """
 
-    num_windows: int = 0
+    num_windows: int = 0  # read
+    num_skipped: int = 0  # windows left out by `max_windows`
     num_tokens: int = 0
     num_unknown_chars: int = 0  # lost to the unknown token
     has_pages: bool = False
     # Where the next window starts, preceded by the starts of those that a replay of memory needs.
     marks: tuple[Mark, ...] = (Mark(),)
+    paragraph: OpenParagraph = field(default_factory=OpenParagraph)
     is_finished: bool = False
 
     votes: Votes = field(default_factory=Votes)
+    evidence: tuple[Passage, ...] = ()
+    parts: tuple[Passage, ...] = ()  # each window or paragraph, if the task lists them
+    num_filed: int = 0  # earlier parts, which are kept elsewhere
     answers: tuple[Answer, ...] = ()

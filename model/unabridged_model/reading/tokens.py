@@ -36,6 +36,14 @@ class Mark:
     token: int = 0
     page: int = 0  # form feeds
 
+    def after(self, text: str, num_tokens: int = 0) -> "Mark":
+        return Mark(
+            byte=self.byte + len(text.encode()),
+            char=self.char + len(text),
+            token=self.token + num_tokens,
+            page=self.page + text.count("\f"),
+        )
+
 
 @dataclass(frozen=True)
 class Piece:
@@ -48,12 +56,7 @@ class Piece:
 
     @property
     def end(self) -> Mark:
-        return Mark(
-            byte=self.start.byte + len(self.text.encode()),
-            char=self.start.char + len(self.text),
-            token=self.start.token + len(self.ids),
-            page=self.start.page + self.text.count("\f"),
-        )
+        return self.start.after(self.text, len(self.ids))
 
 
 def cut(chunks: Iterable[str], *, is_complete: bool) -> Iterator[str]:

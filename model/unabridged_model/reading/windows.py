@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unabridged_model.reading.paragraphs import Paragraph
 from unabridged_model.reading.tokens import Ids, Mark, Piece
 
 
@@ -20,9 +21,10 @@ class Window:
     start: Mark  # where `text` starts
     text: str  # whole pieces, which cover the tokens
     next_start: Mark | None  # where the next window can be resumed; None unless this one is full
+    paragraph: Paragraph | None = None  # if it is read apart; then its last has no `next_start`
 
     def excerpt(self, start: int, end: int) -> str:
-        return self.text[start - self.start.char : end - self.start.char]
+        return self.text[max(start - self.start.char, 0) : end - self.start.char]
 
     def page_at(self, char: int) -> int:
         """The page, from 1, that form feeds put a character on."""

@@ -1,6 +1,6 @@
 """Span search, with logits chosen by the test in place of a network's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -114,7 +114,8 @@ def test_a_long_answer_across_a_seam_is_found_whole(bundles):
 def test_filler_and_a_short_tail_do_not_displace_an_answer(bundles):
     bundle, clause = bundles("bert", "span"), "the fee is $5"
     alone = point_at(bundle, clause, "$5")[0]
-    assert point_at(bundle, clause + " law" * (54 + 100 * 43 + 3), "$5")[0] == alone
+    padded = point_at(bundle, clause + " law" * (54 + 100 * 43 + 3), "$5")[0]
+    assert replace(padded, context=clause) == alone
 
 
 def test_form_feeds_give_the_page(bundles):

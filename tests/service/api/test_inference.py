@@ -1,5 +1,6 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 import redis
@@ -8,6 +9,7 @@ from tests.service.harness import assert_problem, leftovers, read_directly, same
 from tests.texts import prose
 from unabridged.catalog import Model
 from unabridged.settings import Settings
+from unabridged_model.reading.calibration import Calibration
 
 QUESTIONS = ["Who signed?", "What is the fee?"]
 
@@ -53,12 +55,29 @@ def test_each_kind_of_classifier_has_its_reply(serve, bundles):
     assert_problem(api.post("/v1/qa", json=asked), 422, "No model here answers questions")
 
 
-def test_allow_no_answer_leaves_out_weak_answers(api):
+def test_a_fitted_threshold_leaves_out_weak_answers_unless_told_not_to(serve, models):
     request = {"text": prose(30), "questions": QUESTIONS[:1], "top_k": 20}
-    [everything] = api.ask(**request)["results"]
-    [confident] = api.ask(**request, allow_no_answer=True)["results"]
-    assert confident["answers"] == [a for a in everything["answers"] if a["score"] >= 0.5]
-    assert len(confident["answers"]) < len(everything["answers"])
+    everything = read_directly(models["qa"], **request)["results"][0]["answers"]
+    between = (everything[4]["score"] + everything[5]["score"]) / 2
+    api = serve(
+        [
+            replace(models["qa"], name=name, calibration=Calibration(**fields))
+            for name, fields in {
+                "fitted": {"threshold": between, "num_examples": 99},
+                "strict": {"threshold": 1, "num_examples": 99},
+                "unfitted": {"shift": -99},
+            }.items()
+        ]
+    )
+
+    def answers(**options):
+        return api.ask(**request, **options)["results"][0]["answers"]
+
+    assert answers(model="fitted") == same_as(everything[:5])
+    assert answers(model="fitted", allow_no_answer=False) == same_as(everything)
+    assert answers(model="strict") == []
+    assert len(answers(model="unfitted")) == 20
+    assert answers(model="unfitted", allow_no_answer=True) == []
 
 
 def test_text_lost_to_unknown_tokens_is_a_warning(api):
