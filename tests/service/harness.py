@@ -25,6 +25,7 @@ from unabridged.requests import ClassifyOptions, QAOptions
 from unabridged.results import reply_to
 from unabridged.settings import Settings
 from unabridged.store import open_store
+from unabridged_model.reading.bundle import Bundle
 from unabridged_model.reading.reader import Reader
 from unabridged_model.reading.runtime import open_runner
 
@@ -41,9 +42,13 @@ def until(condition, seconds=60):
     return value
 
 
-@functools.cache
 def runner_of(model):
-    return open_runner(model.bundle, model.runtime, 1)
+    return _runner(model.bundle.path, model.runtime)
+
+
+@functools.cache
+def _runner(path, runtime):
+    return open_runner(Bundle.open(path), runtime, 1)
 
 
 def read_directly(model, text, **options):

@@ -16,3 +16,11 @@ def listen_on_node_address() -> None:
         return add_port_to_grpc_server(server, own)  # type: ignore[no-untyped-call]
 
     setattr(replica, "add_port_to_grpc_server", add_port)  # noqa: B010
+
+
+def proxy_address() -> tuple[str, int]:
+    """Where Serve's proxies listen. One that runs already ignores the address that we ask for."""
+    from ray.serve.context import _get_global_client
+
+    options: Any = getattr(_get_global_client(), "http_config", None)
+    return options.host, options.port

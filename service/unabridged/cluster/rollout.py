@@ -1,5 +1,6 @@
 """Deploying, updating and removing the service on the Ray that this process has joined."""
 
+import asyncio
 import logging
 import secrets
 import time
@@ -11,6 +12,7 @@ from ray.serve.exceptions import RayServeException
 
 from unabridged.catalog import Model
 from unabridged.cluster.applications import deployment_name, ingress_application, model_application
+from unabridged.cluster.patches import proxy_address
 from unabridged.errors import ServiceError
 from unabridged.settings import Settings
 
@@ -51,15 +53,19 @@ def deploy(settings: Settings, models: Sequence[Model]) -> Callable[[], bool]:
     def remove() -> bool:
         if _APP not in serve.status().applications:
             return False
-        if is_ours := serve.get_app_handle(_APP).prepare_to_stop.remote(owner).result():
+        if is_ours := asyncio.run(_prepare_to_stop(owner)):
             serve.delete(_APP)  # this drains, so the models must outlive it
-        return bool(is_ours)
+        return is_ours
 
     return remove
 
 
 def delete_models() -> None:
     _delete_models(keep=())
+
+
+async def _prepare_to_stop(owner: str) -> bool:
+    return bool(await serve.get_app_handle(_APP).prepare_to_stop.remote(owner))
 
 
 def _start_serve(settings: Settings, logging_config: dict[str, object]) -> None:
@@ -76,6 +82,12 @@ def _start_serve(settings: Settings, logging_config: dict[str, object]) -> None:
         )
     except RayServeException as error:
         raise ServiceError(f"Cannot start Ray Serve: {error}") from None
+    host, port = proxy_address()
+    if (host, port) != (settings.host, settings.port):
+        raise ServiceError(
+            f"Ray Serve runs on this cluster already, and listens on {host}:{port}. Give that "
+            "--host and --port, or shut it down first."
+        )
 
 
 def _run(targets: Sequence[serve.RunTarget], keep: Collection[str]) -> None:

@@ -1,0 +1,91 @@
+"""Processes killed during uploads. Every acknowledged byte stays, and no result changes."""
+
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.service.cluster.processes import family, is_gone, patiently
+from tests.service.harness import TUS, assert_problem, read_directly, same_as, until
+from tests.texts import prose
+
+TEXT = prose(5000)
+DATA = TEXT.encode()
+ASK = {"questions": ["Who signed?", "What is the fee?"], "top_k": 2}
+CHUNK = 200
+
+
+def kill_a_replica_of_each_model(cluster):
+    cluster.replicas("label")[0].kill()
+    cluster.replicas("qa")[0].kill()
+
+
+def kill_the_ingress(cluster):
+    cluster.ingresses()[0].kill()
+
+
+def kill_redis(cluster):
+    cluster.redis.process.kill()
+    cluster.redis.process.wait()
+    for response in (cluster.api.get("/readyz"), cluster.api.post("/v1/documents", content="fee")):
+        assert_problem(response, 503, "Redis is not available")
+        assert response.headers["retry-after"]
+    cluster.start_redis()
+
+
+def kill_the_whole_service(cluster):
+    processes = family(cluster.service.process)
+    cluster.service.process.kill()
+    until(lambda: all(map(is_gone, processes)))  # Ray's processes follow their driver
+    cluster.start()
+
+
+def upload(api, id, acknowledged):
+    """Send the bytes as a tus client would, resuming wherever the service says."""
+    while acknowledged[-1] < len(DATA):
+        head = patiently(lambda: api.head(f"/v1/uploads/{id}", headers=TUS))
+        offset = int(head.headers["upload-offset"])
+        assert offset >= acknowledged[-1]
+        response = patiently(lambda at=offset: api.append(id, at, DATA[at : at + CHUNK]))
+        assert response.status_code in (204, 409), response.text  # 409: stored, but reply lost
+        acknowledged.append(int(response.headers.get("upload-offset", offset)))
+
+
+@pytest.mark.parametrize(
+    "kill", [kill_a_replica_of_each_model, kill_the_ingress, kill_redis, kill_the_whole_service]
+)
+def test_a_kill_during_an_upload_loses_nothing(cluster, api, models, kill):
+    readings = [{"model": "label"}, ASK]
+    id, acknowledged = api.begin_upload(len(DATA), readings=readings), [0]
+    stranded = api.store(TEXT, readings=readings)  # no client touches this one again
+    with ThreadPoolExecutor() as threads:
+        uploading = threads.submit(upload, api, id, acknowledged)
+        until(lambda: all(reading["result"] for reading in api.readings(stranded)))
+        assert acknowledged[-1] < len(DATA)
+        assert "running" in [reading["status"] for reading in api.readings(stranded)]
+        kill(cluster)
+        uploading.result()
+
+    expected = {
+        "label": read_directly(models["label"], TEXT),
+        "qa": read_directly(models["qa"], TEXT, **ASK),
+    }
+    for document in (id, stranded):
+        assert api.get(f"/v1/documents/{document}/text").content == DATA
+        results = {each["request"]["model"]: each["result"] for each in api.ended(document)}
+        assert results == same_as(expected)
+    assert cluster.keys("*:memory:*") == []
+
+
+def test_ctrl_c_finishes_open_requests_and_leaves_no_process(cluster, api, models):
+    processes, events = family(cluster.service.process), api.events(api.begin_upload())
+    next(events)
+    with ThreadPoolExecutor() as threads:
+        reply = threads.submit(api.ask, text=TEXT * 2)
+        until(lambda: api.metric("open_requests"))
+        os.killpg(cluster.service.process.pid, signal.SIGINT)  # as a terminal does
+        assert reply.result() == same_as(read_directly(models["label"], TEXT * 2))
+    assert list(events) == []
+    assert cluster.service.process.wait(60) == 0
+    assert [process for process in processes if not is_gone(process)] == []
