@@ -41,4 +41,8 @@ def _label(record: Record, value: Any) -> str:
         raise record.error('there is no "label". Add it, or remove this record.')
     if name.lower() in ("true", "false"):
         return name.lower()
-    return re.sub(r"^(-?\d+)\.0$", r"\1", name)  # a column with gaps turns 1 into 1.0
+    # A column with gaps turns 1 into 1.0, and a spreadsheet's format into 1,00 or 1.00E+00.
+    if re.fullmatch(r"-?(\d{1,12}[.,]00?|\d([.,]\d+)?E\+\d\d)", name):
+        number = float(name.replace(",", "."))
+        return str(int(number)) if number.is_integer() else name
+    return name

@@ -1,5 +1,6 @@
 """A data file to a dataset."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,27 +15,39 @@ from unabridged_model.datasets.records import Record
 from unabridged_model.datasets.tables import table_records
 from unabridged_model.errors import InputError
 
+_TABLE_SUFFIXES, _JSON_SUFFIXES = (".csv", ".tsv"), (".json", ".jsonl", ".ndjson")
+DATA_SUFFIXES = _TABLE_SUFFIXES + _JSON_SUFFIXES
+
+_FENCED = re.compile(r"\s*```\w*(\s.*[\r\n])```\s*", re.DOTALL)  # as copied from a chat or a wiki
+
 
 def load_dataset(path: Path | str) -> Dataset:
     """Read JSON Lines, JSON, SQuAD JSON, CSV or TSV. A bad record is refused with its line."""
     path = Path(path).expanduser()
-    records = _records(path)
-    if not records:
-        raise InputError(f"{path} holds no documents.")
+    records = _records(path, is_labelled=True)
     if records[0].fields.keys() & {"question", "questions"}:
         return Dataset(path, "qa", _with_questions(records, path))
     return Dataset(path, "classify", _with_labels(records))
 
 
-def _records(path: Path) -> list[Record]:
-    text = read_text(path)
-    if not text.strip():
-        return []
-    suffix = path.suffix.lower()
-    looks_like_json = text.lstrip().startswith(("{", "[")) and suffix not in (".csv", ".tsv")
-    if looks_like_json or suffix in (".json", ".jsonl", ".ndjson"):
-        return list(json_records(text, str(path)))
-    return table_records(text, str(path))
+def load_texts(path: Path) -> list[Document]:
+    """The distinct texts of a data file, which needs no labels."""
+    texts = {text_of(each, "text"): each for each in _records(path, is_labelled=False)}
+    return [Document(identifier(each), text, each.place) for text, each in texts.items()]
+
+
+def _records(path: Path, *, is_labelled: bool) -> list[Record]:
+    text, suffix = read_text(path), path.suffix.lower()
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced.group(1)
+    looks_like_json = text.lstrip().startswith(("{", "[")) and suffix not in _TABLE_SUFFIXES
+    if looks_like_json or suffix in _JSON_SUFFIXES or not text.strip():
+        records = list(json_records(text, str(path)))
+    else:
+        records = table_records(text, str(path), is_labelled=is_labelled)
+    if not records:
+        raise InputError(f"{path} holds no documents.")
+    return records
 
 
 def _with_labels(records: Sequence[Record]) -> tuple[Document, ...]:

@@ -18,7 +18,7 @@ def questions_of(record: Record, text: str) -> tuple[Question, ...]:
 
 
 def _answers(record: Record, text: str) -> tuple[Span, ...]:
-    if record.fields.get("is_impossible") is True:
+    if str(record.fields.get("is_impossible")).strip().lower() in ("true", "1", "yes"):
         return ()
     if "answers" not in record.fields:
         raise record.error('there is no "answers". Leave it empty if the text holds no answer.')
@@ -39,31 +39,38 @@ def _answers(record: Record, text: str) -> tuple[Span, ...]:
         else:
             pairs += [(each, None) for each in wording]
     return tuple(
-        _locate(record, text, str(wording), _offset(record, start))
+        span
         for wording, start in pairs
-        if wording is not None and str(wording).strip()
+        if not _is_gap(wording)
+        for span in _locate(record, text, str(wording), _offset(record, start))
     )
 
 
-def _offset(record: Record, value: Any) -> int:
-    if value is None or not str(value).strip():
-        return 0
+def _is_gap(value: Any) -> bool:
+    return value is None or value != value or not str(value).strip()  # pandas writes one as NaN
+
+
+def _offset(record: Record, value: Any) -> int | None:
+    if _is_gap(value):
+        return None
     # Spreadsheets separate the thousands, and add a decimal part or an exponent.
     number = re.sub(r"(?<=\d)[,.'’\s](?=\d{3}\b)", "", str(value).strip()).replace(",", ".")
-    if not re.fullmatch(r"\d{1,12}(\.0+)?|\d\.\d+[eE]\+?\d\d?", number):
+    if not re.fullmatch(r"\d{1,12}(\.0+)?|\d(\.\d+)?[eE]\+?\d\d?", number):
         raise record.error(f"an answer starts at {value!r}. Give a whole number, counting from 0.")
     return round(float(number))
 
 
-def _locate(record: Record, text: str, wording: str, near: int) -> Span:
-    """The occurrence nearest to `near`: changed line ends and UTF-16 counts shift offsets."""
-    if text.startswith(wording, near):
-        return Span(wording.strip(), near + len(wording) - len(wording.lstrip()))
+def _locate(record: Record, text: str, wording: str, near: int | None) -> list[Span]:
+    """The occurrence nearest to `near`, as changed line ends and UTF-16 counts shift offsets.
+
+    Without an offset nothing says which occurrence is meant, so each is a right answer.
+    """
+    if near is not None and text.startswith(wording, near):
+        return [Span(wording.strip(), near + len(wording) - len(wording.lstrip()))]
     pattern = r"\s+".join(map(re.escape, wording.split()))
     for whole in (rf"(?<!\w){pattern}(?!\w)", pattern):
-        if matches := list(re.finditer(whole, text)):
-            best = min(matches, key=lambda match: abs(match.start() - near))
-            return Span(best.group(), best.start())
+        if spans := [Span(match.group(), match.start()) for match in re.finditer(whole, text)]:
+            return spans if near is None else [min(spans, key=lambda s: abs(s.start - near))]
     raise record.error(
         f"the answer {wording[:60]!r} is not in the text. Copy it from there, letter for letter."
     )

@@ -14,6 +14,11 @@ def answer_f1(answer: str, references: Sequence[str]) -> float:
     return max(overlap_f1(_words(answer), _words(each)) for each in references or [""])
 
 
+def exact_match(answer: str, references: Sequence[str]) -> bool:
+    """SQuAD's exact match: the same words as a reference, but for articles and punctuation."""
+    return any(_words(answer) == _words(each) for each in references or [""])
+
+
 def overlap_f1(predicted: Collection[Hashable], right: Collection[Hashable]) -> float:
     if not predicted and not right:
         return 1.0

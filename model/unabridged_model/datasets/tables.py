@@ -26,9 +26,9 @@ class Header:
     columns: dict[str, int]
 
 
-def table_records(text: str, name: str) -> list[Record]:
+def table_records(text: str, name: str, *, is_labelled: bool) -> list[Record]:
     lines = io.StringIO(text, newline=None).readlines()
-    header = _find_header(lines, name)
+    header = _find_header(lines, name, is_labelled)
     try:
         return list(_records(lines, header, name, has_quoting=True))
     except InputError as error:
@@ -40,17 +40,19 @@ def table_records(text: str, name: str) -> list[Record]:
             raise error from None
 
 
-def _find_header(lines: list[str], name: str) -> Header:
+def _find_header(lines: list[str], name: str, is_labelled: bool) -> Header:
     for number, line in enumerate(islice(lines, MAX_TITLE_LINES), 1):
         for separator in SEPARATORS:
             cells = _stripped(next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
             columns = find_fields(cells, f"{name}, line {number}")
-            if "text" in columns and columns.keys() & {"label", "labels", "question"}:
+            has_labels = bool(columns.keys() & {"label", "labels", "question"})
+            if "text" in columns and (has_labels or not is_labelled):
                 return Header(number, separator, cells, columns)
     first = next(line.strip() for line in lines if line.strip())
+    wanted = 'them "text" and "label" (or "labels"), or "text", "question" and "answer"'
     raise InputError(
         f"{name} has no header row that names its columns; it starts with {first[:60]!r}. Name "
-        'them "text" and "label" (or "labels"), or "text", "question" and "answer".'
+        + (f"{wanted}." if is_labelled else 'the one that holds the documents "text".')
     )
 
 

@@ -1,12 +1,13 @@
 import csv
 import io
 import json
+import math
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unabridged_model.datasets import Span, load_dataset
+from unabridged_model.datasets import Span, load_dataset, load_texts
 from unabridged_model.errors import InputError
 
 REVIEWS = [('A "fine" café, at last; yes.', "pos"), ("Dull.\nVery dull.", "neg")]
@@ -54,6 +55,8 @@ FORMS = {
     "array.json": json.dumps(OBJECTS, indent=2),
     "wrapped.json": json.dumps({"data": OBJECTS}),
     "no-suffix": JSONL,
+    "fenced.csv": f"```csv\n{CSV}```\n",
+    "fenced.jsonl": f"```\n{JSONL}```",
 }
 
 
@@ -91,8 +94,9 @@ def test_a_chinese_code_page_is_recognised(load):
 
 
 def test_labels_are_named_alike_whatever_their_type(load):
-    lines = [json.dumps({"text": "a", "label": label}) for label in (1, 1.0, "1", True, "TRUE")]
-    assert load("a.jsonl", "\n".join(lines)).labels == ("1", "true")
+    labels = (1, 1.0, "1", "1,00", "1.00E+00", "1.10", True, "TRUE")
+    lines = [json.dumps({"text": "a", "label": label}) for label in labels]
+    assert load("a.jsonl", "\n".join(lines)).labels == ("1", "1.10", "true")
 
 
 @pytest.mark.parametrize(
@@ -122,6 +126,17 @@ QUESTION_FORMS = {
     "rows.csv": table(
         [("Context", "Question", "Answer", "Answer Start"), *((CONTRACT, *row) for row in ASKED)]
     ),
+    "formatted.csv": table(
+        [
+            ("context", "question", "answer", "start", "is_impossible"),
+            (CONTRACT, "Late fee?", "$5", "3E+01", "FALSE"),
+            (CONTRACT, "Who won?", "fee", "6", "TRUE"),
+        ]
+    ),
+    "pandas.jsonl": "\n".join(
+        json.dumps({"context": CONTRACT, "question": question, "answer": answer, "start": start})
+        for question, answer, start in [("Late fee?", "$5", 31.0), ("Who won?", math.nan, math.nan)]
+    ),
     "utf16-offsets.json": json.dumps({"text": CONTRACT, "qas": QAS}).replace("31", "32"),
 }
 
@@ -137,9 +152,17 @@ def test_every_form_gives_the_same_questions(load, name):
     ]
 
 
-def test_an_answer_without_an_offset_is_its_first_whole_occurrence(load):
-    [document] = load("a.csv", "text,question,answer\nA catalog of a cat,What?,cat\n").documents
-    assert document.questions[0].answers == (Span("cat", 15),)
+def test_an_answer_without_an_offset_is_each_whole_occurrence(load):
+    [document] = load("a.csv", "text,question,answer\nA catalog cat cat,What?,cat\n").documents
+    assert document.questions[0].answers == (Span("cat", 10), Span("cat", 14))
+
+
+@pytest.mark.parametrize(
+    "content", ["text\none\ntwo\none\n", "id;Body\n1;one\n2;two\n", '{"text":"one"}{"text":"two"}']
+)
+def test_texts_alone_need_no_labels(tmp_path, content):
+    (tmp_path / "texts").write_text(content)
+    assert [each.text for each in load_texts(tmp_path / "texts")] == ["one", "two"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from unabridged_model.datasets.scoring import answer_f1
+from unabridged_model.datasets.scoring import answer_f1, exact_match
 
 
 @pytest.mark.parametrize(
@@ -17,3 +17,10 @@ from unabridged_model.datasets.scoring import answer_f1
 )
 def test_f1_counts_shared_words(answer, references, expected):
     assert answer_f1(answer, references) == pytest.approx(expected)
+
+
+def test_an_exact_match_overlooks_only_case_articles_and_punctuation():
+    assert exact_match("The Fee!", ["late fee", "a fee"])
+    assert not exact_match("fee late", ["late fee"])
+    assert exact_match("", [])
+    assert not exact_match("fee", [])
