@@ -5,7 +5,7 @@ import sys
 import typer
 
 from unabridged import logs
-from unabridged.cli import export, read, serve
+from unabridged.cli import export, read, serve, train
 from unabridged_model.errors import UnabridgedError
 
 app = typer.Typer(
@@ -14,7 +14,14 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (read.classify, read.ask, serve.serve, export.export):
+for command in (
+    read.classify,
+    read.ask,
+    serve.serve,
+    export.export,
+    train.finetune,
+    train.pretrain,
+):
     app.command()(command)
 
 

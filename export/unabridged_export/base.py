@@ -1,0 +1,25 @@
+"""A source as the base of a training run, which plans its layout as export does."""
+
+from pathlib import Path
+from typing import Any
+
+from transformers import TokenizersBackend
+
+from unabridged_export.checkpoint import Checkpoint, load_config, load_tokenizer
+from unabridged_export.plan import Settings, plan
+from unabridged_export.source import fetch
+from unabridged_model.errors import ModelError
+from unabridged_model.reading.bundle import is_bundle
+from unabridged_model.reading.manifest import Head, Manifest
+from unabridged_model.training.base import Base, Layouts
+
+
+def open_base(name: str) -> Base:
+    if is_bundle(Path(name).expanduser()):
+        raise ModelError(f"{name} is a bundle. Train from the checkpoint that it was made from.")
+    source = fetch(name)
+
+    def planner(model: Any, tokenizer: TokenizersBackend, head: Head, layout: Layouts) -> Manifest:
+        return plan(Checkpoint(source, model, tokenizer, head), Settings(**layout))
+
+    return Base(source.name, source.folder, load_config(source), load_tokenizer(source), planner)

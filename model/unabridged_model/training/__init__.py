@@ -1,0 +1,1 @@
+"""Fine-tuning and pretraining, on the windows and memory that serving reads."""

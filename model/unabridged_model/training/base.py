@@ -1,0 +1,91 @@
+"""The checkpoint that a run starts from."""
+
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import torch
+from torch import nn
+from transformers import (
+    AutoModelForQuestionAnswering,
+    AutoModelForSequenceClassification,
+    TokenizersBackend,
+)
+
+from unabridged_model.errors import ModelError
+from unabridged_model.reading.bundle import TOKENIZER_FILE, Bundle
+from unabridged_model.reading.manifest import Head, Manifest
+from unabridged_model.reading.tokens import plain_definition
+
+Layouts = dict[str, Any]  # any of window, overlap, memory and pooling
+Planner = Callable[[Any, TokenizersBackend, Head, Layouts], Manifest]
+
+
+@dataclass(frozen=True)
+class Base:
+    name: str
+    folder: Path
+    config: Any
+    tokenizer: TokenizersBackend
+    planner: Planner  # export's, so that both settle a layout alike
+
+    def load(self, kind: Any, **changes: Any) -> tuple[Any, bool]:
+        """As this transformers class, and whether all of it is trained: its head may be new."""
+        config = copy.deepcopy(self.config)
+        config.update(changes)
+        try:
+            model, report = kind.from_pretrained(
+                self.folder,
+                config=config,
+                dtype=torch.float32,
+                ignore_mismatched_sizes=True,
+                output_loading_info=True,
+                trust_remote_code=False,
+            )
+        except Exception as error:  # safetensors, torch and transformers each have their own
+            raise ModelError(f"Cannot load the weights of {self.name}: {error}") from error
+        new = {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
+        prefix = "" if model.base_model is model else f"{model.base_model_prefix}."
+        if lost := sorted(n for n in new if n.startswith(prefix) and "pooler" not in n):
+            raise ModelError(f"{self.name} lacks weights that its config calls for: {lost[0]}.")
+        return model, not new
+
+    def load_for(self, head: Head, labels: Sequence[str]) -> tuple[Any, bool]:
+        """With a task's head. One that was trained for the same labels is kept."""
+        if head == "span":
+            return self.load(AutoModelForQuestionAnswering, id2label={0: "start", 1: "end"})
+        theirs = [str(name).casefold() for _, name in sorted(self.config.id2label.items())]
+        is_same = sorted(theirs) == sorted(name.casefold() for name in labels)
+        if is_same:
+            labels = sorted(labels, key=lambda name: theirs.index(name.casefold()))
+        model, is_trained = self.load(
+            AutoModelForSequenceClassification,
+            id2label=dict(enumerate(labels)),
+            label2id={name: number for number, name in enumerate(labels)},
+            problem_type=f"{head}_classification",
+        )
+        if not is_same:  # its last layer may have the right shape, and mean something else
+            last = [each for each in model.modules() if isinstance(each, nn.Linear)][-1]
+            nn.init.normal_(last.weight, std=0.02)
+            nn.init.zeros_(last.bias)
+        return model, is_trained and is_same
+
+    def bundle(self, model: Any, head: Head, layout: Layouts) -> Bundle:
+        """The manifest and tokenizer of the bundle that export will make. It has no graph."""
+        manifest = self.planner(model, self.tokenizer, head, layout)
+        definition = plain_definition(self.tokenizer.backend_tokenizer.to_str())
+        with TemporaryDirectory() as folder:
+            Path(folder, TOKENIZER_FILE).write_text(definition, encoding="utf-8")
+            bundle = Bundle(Path(folder), manifest)
+            _ = bundle.tokenizer  # loaded, and kept, while its file exists
+        return bundle
+
+
+def record_layout(model: Any, manifest: Manifest, *names: str) -> None:
+    """Put these of the manifest's settings in the config, where export looks for them."""
+    recorded = getattr(model.config, "unabridged", None) or {}
+    settings = {name: getattr(manifest, name) for name in names}
+    model.config.unabridged = {**recorded, "format": 1, **settings}

@@ -1,0 +1,145 @@
+"""Labelled data and a base checkpoint to a checkpoint that records how it is to be read."""
+
+import logging
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import XLNetLMHeadModel
+
+from unabridged_model.datasets import Dataset, Document
+from unabridged_model.errors import InputError, ModelError
+from unabridged_model.reading.manifest import Head
+from unabridged_model.training.base import Base, Layouts, record_layout
+from unabridged_model.training.examples import examples_of, passages_of
+from unabridged_model.training.folder import Record, digest, run_folder
+from unabridged_model.training.labels import Labels
+from unabridged_model.training.language import XLNET_SPAN, Language, XLNetLanguage
+from unabridged_model.training.learners import Learner, task_learner
+from unabridged_model.training.loop import Loop
+from unabridged_model.training.objective import Scores
+from unabridged_model.training.progress import announce
+from unabridged_model.training.recipe import Recipe, Resources
+from unabridged_model.training.sampling import hold_out
+from unabridged_model.training.spans import Spans
+from unabridged_model.training.transfer import check_transferable
+from unabridged_model.training.walk import Walk
+from unabridged_model.training.warm_start import warm_start
+
+log = logging.getLogger(__name__)
+
+
+def finetune(
+    data: Dataset,
+    base: Base,
+    out: Path,
+    *,
+    layout: Layouts,
+    recipe: Recipe,
+    resources: Resources,
+    validation: Dataset | None = None,
+    warm_start_steps: int | None = None,
+    reports_permutation_loss: bool = False,
+) -> Record:
+    """Given `warm_start_steps`, a base that is no XLNet is first turned into one."""
+    head, walk = _head(data), Walk.on(resources)
+    training, held_out = _split(data, validation, recipe)
+    if base.config.model_type == "xlnet":
+        warm_start_steps = None
+    elif warm_start_steps is not None:
+        check_transferable(base.config.model_type)
+    elif reports_permutation_loss:
+        raise ModelError("Only an XLNet has a permutation loss. Leave out --permutation-loss.")
+    settings = {
+        "base": base.name,
+        "data": digest(training),
+        "validation": digest(held_out),
+        "warm_start_steps": warm_start_steps,
+        "layout": layout,
+    }
+    with run_folder(out, settings | recipe.model_dump()) as folder:
+        if folder.record.is_finished:
+            log.info("%s holds this run already, finished.", out)
+            return folder.record
+        torch.manual_seed(recipe.seed)
+        if warm_start_steps is not None:
+            base = warm_start(
+                base,
+                training,
+                folder,
+                layout=layout,
+                num_steps=warm_start_steps,
+                seed=recipe.seed,
+                resources=resources,
+            )
+        torch.manual_seed(recipe.seed)  # a resumed run skips a finished warm start's draws
+        model, has_trained_head = base.load_for(head, data.labels)
+        bundle = base.bundle(model, head, layout)
+        record_layout(model, bundle.manifest, "window", "overlap", "memory", "pooling")
+        examples = examples_of(training, bundle), examples_of(held_out, bundle)
+        announce(bundle.manifest, walk, *examples, has_trained_head=has_trained_head)
+
+        learner = task_learner(model, bundle.manifest)
+        objective = (Spans if head == "span" else Labels)(learner, walk, bundle.manifest)
+        loop = Loop(
+            "Fine-tuning",
+            objective,
+            *examples,
+            recipe,
+            resources,
+            folder,
+            base.tokenizer,
+            has_trained_head,
+        )
+        if reports_permutation_loss:
+            loop.more_scores = _permutation_loss(base, model, learner, held_out, walk)
+        return loop.run()
+
+
+def _head(data: Dataset) -> Head:
+    if data.task == "qa":
+        return "span"
+    if len(data.labels) < (1 if data.is_multi_label else 2):
+        raise InputError(
+            f"Every document in {data.path} is labelled alike, so there is nothing to learn."
+        )
+    return "multi_label" if data.is_multi_label else "single_label"
+
+
+def _split(
+    data: Dataset, validation: Dataset | None, recipe: Recipe
+) -> tuple[Sequence[Document], Sequence[Document]]:
+    if validation is None:
+        return hold_out(
+            data.documents,
+            recipe.validation_share,
+            recipe.seed,
+            content=lambda document: document.text,
+            kind=lambda document: None if data.is_multi_label else document.labels,
+        )
+    if validation.task != data.task or (validation.is_multi_label and not data.is_multi_label):
+        raise InputError(f"{validation.path} is data for another task than {data.path} is.")
+    known = set(data.labels)
+    for document in validation.documents:
+        if unknown := sorted(set(document.labels) - known):
+            raise InputError(f"{document.place}: the label {unknown[0]!r} is not in {data.path}.")
+    return data.documents, validation.documents
+
+
+def _permutation_loss(
+    base: Base, model: Any, learner: Learner, documents: Sequence[Document], walk: Walk
+) -> Callable[[], Scores]:
+    """The pretraining loss on held-out text, of the layers being tuned under the base's output."""
+    source, _ = base.load(XLNetLMHeadModel)
+    recorded = model.config.unabridged
+    layout = {"window": recorded["window"], "memory": recorded["memory"], "overlap": 0}
+    bundle = base.bundle(source, "single_label", layout)
+    language = XLNetLanguage(source, bundle.manifest, learner.body).to(walk.device)
+    passages = passages_of(documents, bundle)
+
+    def score() -> Scores:
+        scores = Language(language.eval(), walk, XLNET_SPAN).score(passages)
+        return {"permutation_loss": scores["loss"]}
+
+    return score

@@ -1,0 +1,150 @@
+"""A transformers model as the network that training runs: the one that export traces."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+
+from unabridged_model.errors import ModelError
+from unabridged_model.networks.modernbert import ModernBert
+from unabridged_model.networks.modernbert_head import ModernBertHead
+from unabridged_model.networks.xlnet import Past
+from unabridged_model.networks.xlnet_checkpoint import load_head, load_xlnet
+from unabridged_model.networks.xlnet_saving import head_weights, xlnet_weights
+from unabridged_model.reading.manifest import Manifest
+from unabridged_model.training.recipe import Recipe
+from unabridged_model.training.walk import Batch
+
+USUAL_SIZE = 0.05  # of a pretrained embedding's entries, which learning rates are chosen for
+
+Heads = dict[str, Tensor]
+
+
+class Learner(nn.Module, ABC):
+    body: nn.Module  # the embeddings and layers; all else is head
+
+    @abstractmethod
+    def trained(self) -> Any:
+        """The transformers model, with the weights as they are now."""
+
+    def freeze(self, recipe: Recipe) -> None:
+        """No gradient is computed below the lowest layer that learns."""
+        if not recipe.head_only and recipe.freeze is None:
+            return
+        for name, weight in self.body.named_parameters():
+            weight.requires_grad_(name.startswith("pooler"))  # BERT's, which is part of its head
+        if not recipe.head_only and recipe.freeze is not None:
+            layers = self._layers("--freeze")
+            if recipe.freeze > len(layers):
+                raise ModelError(
+                    f"This model has {len(layers)} layers, so {recipe.freeze} cannot be frozen."
+                )
+            layers[recipe.freeze :].requires_grad_(True)
+
+    def rate_factor(self, name: str) -> float:
+        """How much faster than the recipe says the weight of this name learns."""
+        return 1.0
+
+    def spare_embeddings(self) -> None:
+        """Have each window add its rows to one gradient, and not make a table of zeros for them."""
+        tables = [each for each in self.body.modules() if isinstance(each, nn.Embedding)]
+        words = max(tables, key=lambda table: table.num_embeddings)
+        if words.weight.requires_grad:
+            words.sparse, words.weight.grad = True, torch.zeros_like(words.weight)
+
+    def checkpoint_activations(self) -> None:
+        for layer in self._layers("--checkpoint-activations"):
+            layer.forward = partial(checkpoint, layer.forward, use_reentrant=False)
+
+    def _layers(self, option: str) -> Any:
+        for name, module in self.body.named_modules():
+            if name.rpartition(".")[2] in ("layer", "layers") and isinstance(module, nn.ModuleList):
+                return module
+        raise ModelError(f"This model's layers are not separate. Leave out {option}.")
+
+
+class XLNetLearner(Learner):
+    """It has weights of its own, in the shapes that our network takes."""
+
+    def __init__(self, model: Any, manifest: Manifest) -> None:
+        super().__init__()
+        self._source = [model]  # in a list, lest its weights be counted as ours
+        self.body = self.network = load_xlnet(
+            model.config, model.state_dict(), manifest.window, manifest.memory
+        )
+        self._embedding_growth = max(1.0, self.network.embedding.weight.std().item() / USUAL_SIZE)
+
+    def trained(self) -> Any:
+        [model] = self._source
+        weights = model.state_dict()
+        for name, weight in self.their_weights().items():
+            weights[name].copy_(weight.detach())
+        return model
+
+    def their_weights(self) -> dict[str, Tensor]:
+        return xlnet_weights(self.network)
+
+    def rate_factor(self, name: str) -> float:
+        """A warm start folds a norm into the embeddings. Their steps grow as their size did."""
+        return self._embedding_growth if name.endswith(".embedding.weight") else 1.0
+
+
+class XLNetTask(XLNetLearner):
+    def __init__(self, model: Any, manifest: Manifest) -> None:
+        super().__init__(model, manifest)
+        self.head = load_head(model.config, model.state_dict(), manifest.head)
+
+    def forward(self, batch: Batch, past: Past | None) -> tuple[Heads, Sequence[Tensor]]:
+        inputs, mask = batch.inputs, batch.inputs["attention_mask"]
+        hidden, memory = self.network(
+            inputs["input_ids"], mask, inputs["token_type_ids"], past, self.head.wanted(mask)
+        )
+        return self.head(hidden, mask, inputs["document_mask"]), memory
+
+    def their_weights(self) -> dict[str, Tensor]:
+        return super().their_weights() | head_weights(self.head)
+
+
+class SharingLearner(Learner):
+    """It trains the transformers model's own weights."""
+
+    def __init__(self, model: Any, body: nn.Module) -> None:
+        super().__init__()
+        self.body, self.model = body, model
+
+    def trained(self) -> Any:
+        return self.model
+
+
+class Encoder(SharingLearner):
+    """Any encoder, as transformers runs it: without memory."""
+
+    def __init__(self, model: Any, manifest: Manifest) -> None:
+        super().__init__(model, model.base_model)
+        self._names = ["input_ids", "attention_mask"]
+        self._names += ["token_type_ids"] if any(s.segment for s in manifest.template) else []
+
+    def forward(self, batch: Batch, past: Past | None) -> tuple[Heads, Sequence[Tensor]]:
+        outputs = self.model(**{name: batch.inputs[name] for name in self._names}, return_dict=True)
+        return {name: each for name, each in outputs.items() if name.endswith("logits")}, ()
+
+
+class ModernBertTask(SharingLearner):
+    def __init__(self, model: Any, manifest: Manifest) -> None:
+        super().__init__(model, ModernBert(model.base_model, manifest.window, manifest.memory))
+        self.head = ModernBertHead(model)
+
+    def forward(self, batch: Batch, past: Past | None) -> tuple[Heads, Sequence[Tensor]]:
+        inputs, mask = batch.inputs, batch.inputs["attention_mask"]
+        hidden, memory = self.body(inputs["input_ids"], mask, inputs["document_mask"], past)
+        return self.head(hidden, mask), memory
+
+
+def task_learner(model: Any, manifest: Manifest) -> Learner:
+    kinds = {"xlnet": XLNetTask, "modernbert": ModernBertTask}
+    learner: Learner = kinds.get(manifest.architecture, Encoder)(model, manifest)
+    return learner

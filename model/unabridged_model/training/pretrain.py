@@ -1,0 +1,81 @@
+"""Adapting a checkpoint to unlabelled text, by the objective that it was first trained with."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from transformers import AutoModelForMaskedLM, XLNetLMHeadModel
+
+from unabridged_model.datasets import Document
+from unabridged_model.errors import ModelError
+from unabridged_model.reading.bundle import Bundle
+from unabridged_model.training.base import Base, Layouts
+from unabridged_model.training.examples import passages_of
+from unabridged_model.training.folder import Record, digest, run_folder
+from unabridged_model.training.language import (
+    XLNET_SPAN,
+    Language,
+    ModernBertLanguage,
+    MPNetLanguage,
+    XLNetLanguage,
+)
+from unabridged_model.training.loop import Loop
+from unabridged_model.training.progress import announce
+from unabridged_model.training.recipe import Recipe, Resources
+from unabridged_model.training.sampling import hold_out
+from unabridged_model.training.walk import Walk
+
+log = logging.getLogger(__name__)
+
+
+def pretrain(
+    documents: Sequence[Document],
+    base: Base,
+    out: Path,
+    *,
+    layout: Layouts,
+    recipe: Recipe,
+    resources: Resources,
+) -> Record:
+    settings = {"base": base.name, "data": digest(documents), "layout": layout}
+    with run_folder(out, settings | recipe.model_dump()) as folder:
+        if folder.record.is_finished:
+            log.info("%s holds this run already, finished.", out)
+            return folder.record
+        torch.manual_seed(recipe.seed)
+        walk = Walk.on(resources)
+        objective, bundle, has_trained_head = language_objective(base, layout, walk)
+        passages = hold_out(
+            passages_of(documents, bundle),
+            recipe.validation_share,
+            recipe.seed,
+            content=lambda passage: b"".join(window.ids.tobytes() for window in passage.windows()),
+        )
+        announce(bundle.manifest, walk, *passages, has_trained_head=has_trained_head)
+        return Loop(
+            "Pretraining", objective, *passages, recipe, resources, folder, base.tokenizer, True
+        ).run()
+
+
+def language_objective(base: Base, layout: Layouts, walk: Walk) -> tuple[Language, Bundle, bool]:
+    """The base's objective, the windows that it reads, and whether its output layer is trained."""
+    architecture, mask_id = base.config.model_type, base.tokenizer.mask_token_id
+    if architecture not in ("xlnet", "mpnet", "modernbert"):
+        raise ModelError(
+            f"{base.name} is a {architecture} model, and pretraining takes an XLNet, an MPNet or a "
+            "ModernBERT. Fine-tune it as it is."
+        )
+    is_xlnet = architecture == "xlnet"
+    if mask_id is None and not is_xlnet:
+        raise ModelError(f"The tokenizer of {base.name} has no mask token.")
+    model, is_trained = base.load(XLNetLMHeadModel if is_xlnet else AutoModelForMaskedLM)
+    # Overlap would only predict some tokens twice, and put held-out ones in training.
+    bundle = base.bundle(model, "single_label", layout | {"overlap": 0})
+    if is_xlnet:
+        objective = Language(XLNetLanguage(model, bundle.manifest), walk, XLNET_SPAN)
+    elif architecture == "mpnet":
+        objective = Language(MPNetLanguage(model, mask_id), walk)
+    else:
+        objective = Language(ModernBertLanguage(model, bundle.manifest, mask_id), walk)
+    return objective, bundle, is_trained

@@ -1,0 +1,46 @@
+"""The unlabelled documents that a command's arguments name."""
+
+import logging
+import sys
+from pathlib import Path
+
+from unabridged.cli.inputs import Input, gather
+from unabridged.files.extraction import read_file
+from unabridged_model.datasets import DATA_SUFFIXES, Document, load_texts
+from unabridged_model.errors import InputError
+from unabridged_model.reading.tokens import check_text
+
+log = logging.getLogger(__name__)
+
+
+def read_corpus(names: list[str]) -> list[Document]:
+    """A data file gives the text of each row; any other file is one document.
+
+    A file in a folder that cannot be read is left out with a warning.
+    """
+    inputs, documents = gather(names, None), []
+    for item in inputs:
+        try:
+            is_data = Path(item.name).suffix.lower() in DATA_SUFFIXES
+            documents += load_texts(Path(item.name)) if is_data else [_document(item)]
+        except InputError as error:
+            if item.name in names:
+                raise
+            log.warning("%s It is left out.", error)
+    if not documents:
+        raise InputError("None of the files can be read.")
+    return documents
+
+
+def _document(item: Input) -> Document:
+    try:
+        source = item.source()
+        data = source.read_bytes() if isinstance(source, Path) else sys.stdin.buffer.read()
+        content = read_file(data)
+        check_text(content.text)
+    except (InputError, OSError) as error:
+        cause = f"{error.strerror}." if isinstance(error, OSError) else error
+        raise InputError(f"{item.name}: {cause}") from None
+    for warning in content.warnings:
+        log.warning("%s: %s", item.name, warning)
+    return Document(item.name, content.text, item.name)
