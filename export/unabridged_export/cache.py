@@ -12,6 +12,7 @@ from platformdirs import user_cache_path
 from unabridged_model.errors import ModelError
 from unabridged_model.reading.bundle import Bundle, is_bundle
 from unabridged_model.reading.manifest import FORMAT, Precision
+from unabridged_model.reading.runtime import available_runtimes
 
 
 def resolve(source: str, precision: Precision = "auto") -> Bundle:
@@ -37,6 +38,8 @@ def resolve(source: str, precision: Precision = "auto") -> Bundle:
 
 def _entry(source: str, precision: Precision) -> Path:
     identity: list[object] = [version("unabridged"), FORMAT, precision]
+    if precision != "fp32":  # what is built and checked depends on the hardware
+        identity.append([str(runtime) for runtime in available_runtimes()])
     path = Path(source).expanduser()
     if source and path.is_dir():
         path = path.resolve()

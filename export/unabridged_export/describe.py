@@ -1,7 +1,8 @@
 """What export tells the user about a bundle."""
 
 from unabridged_model.reading.bundle import Bundle
-from unabridged_model.reading.manifest import Manifest
+from unabridged_model.reading.manifest import Fidelity, Manifest
+from unabridged_model.reading.runtime import choose_runtime
 
 _HEADS = {
     "single_label": "classification",
@@ -22,6 +23,8 @@ def describe(bundle: Bundle) -> str:
     if checked := manifest.verification:
         error = f"{checked.max_error:.1e} of the checkpoint on {checked.num_passes} windows"
         rows.append(("Verified", f"fp32 is within {error}"))
+    rows += [(name, _fidelity(name, each)) for name, each in manifest.precisions.items()]
+    rows.append(("Runs on", str(choose_runtime(bundle))))
     options = "--window, --overlap or --memory" if manifest.memory else "--window or --overlap"
     rows.append(("Compare", f"export with another {options}, and run both on your documents"))
     return "\n".join(f"{name:<10}{text}" for name, text in rows)
@@ -31,3 +34,15 @@ def _layout(manifest: Manifest) -> str:
     order = " then ".join(slot.part for slot in manifest.template if isinstance(slot.part, str))
     sizes = f"window {manifest.window}, overlap {manifest.overlap}, memory {manifest.memory}"
     return f"{sizes}; {order}" if manifest.task == "qa" else sizes
+
+
+def _fidelity(precision: str, fidelity: Fidelity | None) -> str:
+    opt_in = f"used only with --precision {precision}"
+    if fidelity is None:
+        return f"not checked, because it cannot run here; {opt_in}"
+    ties = f" ({fidelity.num_tied} more were ties)" if fidelity.num_tied else ""
+    measured = (
+        f"same result as fp32 on {fidelity.num_agreeing} of {fidelity.num_windows} windows{ties}, "
+        f"{fidelity.expected_agreement:.1%} expected; scores within {fidelity.tolerance:.2g}"
+    )
+    return f"passed: {measured}" if fidelity.has_passed else f"failed: {measured}; {opt_in}"

@@ -7,16 +7,18 @@ from pathlib import Path
 import onnx_ir as ir
 
 from unabridged_export.checkpoint import Checkpoint
-from unabridged_export.graphs import xlnet_attention
-from unabridged_export.graphs.editor import Editor
+from unabridged_export.fidelity import Verdict, compare
+from unabridged_export.graphs.build import build
 from unabridged_export.graphs.trace import trace
 from unabridged_export.plan import Settings, plan
 from unabridged_export.quiet import quiet
+from unabridged_export.sample import documents, read, read_sample
 from unabridged_export.staging import check_replaceable, staged
 from unabridged_export.verify import verify
 from unabridged_model.reading.bundle import MANIFEST_FILE, TOKENIZER_FILE, Bundle
-from unabridged_model.reading.manifest import Manifest, Precision
-from unabridged_model.reading.runtime import REFERENCE, open_runner
+from unabridged_model.reading.manifest import Fidelity, Manifest, Precision
+from unabridged_model.reading.passes import Runner
+from unabridged_model.reading.runtime import REFERENCE, available_runtimes, open_runner
 from unabridged_model.reading.tokens import plain_definition
 
 log = logging.getLogger(__name__)
@@ -36,30 +38,61 @@ def export(
     """Export a checkpoint folder or hub id. A setting left out is the checkpoint's or a default."""
     out = out.expanduser().resolve()
     check_replaceable(out)
+    text = read_sample(sample)
     asked = Settings(window=window, overlap=overlap, memory=memory, question_first=question_first)
     with quiet():
         checkpoint = Checkpoint.load(source)
         manifest = plan(checkpoint, asked)
         with staged(out) as folder:
-            _fill(Bundle(folder, manifest), checkpoint)
+            _fill(Bundle(folder, manifest), checkpoint, precision, text)
     return Bundle.open(out)
 
 
-def _fill(draft: Bundle, checkpoint: Checkpoint) -> None:
+def _fill(draft: Bundle, checkpoint: Checkpoint, precision: Precision, sample: str) -> None:
     definition = plain_definition(checkpoint.tokenizer.backend_tokenizer.to_str())
     (draft.path / TOKENIZER_FILE).write_text(definition, encoding="utf-8")
 
     log.info("Building the graph")
-    editor = Editor(trace(checkpoint, draft.manifest))
-    xlnet_attention.for_onnxruntime(editor, 4, 4)
-    ir.save(editor.finish(), draft.graph("fp32"), external_data="fp32.weights")
+    traced = trace(checkpoint, draft.manifest)
+    _save(build(traced, "fp32"), draft, "fp32")
     log.info("Checking it against the checkpoint")
-    verification = verify(checkpoint, draft, open_runner(draft, REFERENCE))
+    reference = open_runner(draft, REFERENCE)
+    verification = verify(checkpoint, draft, reference)
+    precisions = {} if precision == "fp32" else _lower(draft, traced, reference, precision, sample)
 
     manifest = draft.manifest.model_copy(
-        update={"verification": verification, "content_hash": _hash(draft.path, draft.manifest)}
+        update={
+            "verification": verification,
+            "precisions": precisions,
+            "content_hash": _hash(draft.path, draft.manifest),
+        }
     )
     (draft.path / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
+
+
+def _lower(
+    draft: Bundle, traced: ir.Model, reference: Runner, asked: Precision, sample: str
+) -> dict[Precision, Fidelity | None]:
+    """Add the graphs of lower precisions, and measure those that run on this machine."""
+    runtimes = {each.precision: each for each in available_runtimes() if each.precision != "fp32"}
+    wanted = [asked] if asked != "auto" else [name for name in runtimes if name != "int8"]
+    texts, manifest = documents(draft, sample), draft.manifest
+
+    def verdicts(runner: Runner) -> list[Verdict]:
+        return [Verdict.of(manifest, *each) for each in read(runner, texts)]
+
+    exact = verdicts(reference) if runtimes.keys() & wanted else []
+    checked: dict[Precision, Fidelity | None] = dict.fromkeys(wanted)
+    for precision in wanted:
+        log.info("Building and checking %s", precision)
+        _save(build(traced, precision), draft, precision)
+        if runtime := runtimes.get(precision):
+            checked[precision] = compare(manifest, exact, verdicts(open_runner(draft, runtime)))
+    return checked
+
+
+def _save(model: ir.Model, draft: Bundle, precision: Precision) -> None:
+    ir.save(model, draft.graph(precision), external_data=f"{precision}.weights")
 
 
 def _hash(folder: Path, manifest: Manifest) -> str:

@@ -18,10 +18,13 @@ class Editor:
     same call twice gives the same node, so what every layer needs is computed once.
     """
 
+    FLOAT = ir.DataType.FLOAT
+
     def __init__(self, model: ir.Model) -> None:
         self._model = model.clone()
         self.graph = self._model.graph
         self._made: dict[Hashable, Any] = {}
+        self._arrays: list[NDArray[Any]] = []
 
     def __getattr__(self, op_type: str) -> Callable[..., ir.Value]:
         return lambda *operands, **attributes: self.add(op_type, *operands, **attributes)[0]
@@ -58,6 +61,12 @@ class Editor:
             new.name, old.name = old.name, f"{old.name}.replaced"
         old.replace_all_uses_with(new, replace_graph_outputs=True)
 
+    def cast_output(self, place: int, dtype: ir.DataType) -> None:
+        old = self.graph.outputs[place]
+        new = self.graph.outputs[place] = self.Cast(old, to=dtype)
+        new.name, old.name = old.name, f"{old.name}.uncast"
+        new.type, new.shape = ir.TensorType(dtype), old.shape
+
     def finish(self) -> ir.Model:
         self.graph.sort()
         for tidy in (RemoveUnusedNodesPass(), RemoveUnusedOpsetsPass(), NameFixPass()):
@@ -74,6 +83,7 @@ class Editor:
             number = len(self.graph.initializers)
             while f"constant.{number}" in self.graph.initializers:
                 number += 1
+            self._arrays.append(array)  # so that its id is not given to another
             self._made[key] = ir.val(f"constant.{number}", const_value=ir.tensor(array))
             self.graph.register_initializer(self._made[key])
         value: ir.Value = self._made[key]

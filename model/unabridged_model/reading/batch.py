@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from unabridged_model.reading.manifest import Manifest
 from unabridged_model.reading.memory import memory_length
@@ -17,8 +17,8 @@ NEXT_MEMORY = "next_memory.{}"
 _PER_TOKEN = ("start_logits", "end_logits")
 
 
-def stack(passes: Sequence[Pass], manifest: Manifest) -> Tensors:
-    """Every input that a graph may declare.
+def stack(passes: Sequence[Pass], manifest: Manifest, dtype: DTypeLike = np.float32) -> Tensors:
+    """Every input that a graph may declare. `dtype` is that of its memory.
 
     Windows are padded on the right and memory on the left, so that no gap opens between the two.
     """
@@ -35,11 +35,11 @@ def stack(passes: Sequence[Pass], manifest: Manifest) -> Tensors:
         "attention_mask": mask,
         "token_type_ids": segments,
         "document_mask": document,
-        **(_stack_memory(passes, manifest) if manifest.memory else {}),
+        **(_stack_memory(passes, manifest, dtype) if manifest.memory else {}),
     }
 
 
-def _stack_memory(passes: Sequence[Pass], manifest: Manifest) -> Tensors:
+def _stack_memory(passes: Sequence[Pass], manifest: Manifest, dtype: DTypeLike) -> Tensors:
     longest = max(memory_length(each.memory) for each in passes)
     gaps = [longest - memory_length(each.memory) for each in passes]
     mask = np.zeros((len(passes), longest), np.int64)
@@ -48,10 +48,10 @@ def _stack_memory(passes: Sequence[Pass], manifest: Manifest) -> Tensors:
         mask[row, gap:] = 1
         keep[row, : len(each.keep)] = gap + each.keep
 
-    def stack_layer(number: int) -> NDArray[np.float32]:
+    def stack_layer(number: int) -> NDArray[Any]:
         if len(passes) == 1 and longest:  # the usual case on a CPU, and it needs no copy
             return passes[0].memory[number][None]
-        layer = np.zeros((len(passes), longest, manifest.memory_width), np.float32)
+        layer = np.zeros((len(passes), longest, manifest.memory_width), dtype)
         for row, (each, gap) in enumerate(zip(passes, gaps, strict=True)):
             if each.memory:
                 layer[row, gap:] = each.memory[number]

@@ -30,6 +30,20 @@ class Verification(BaseModel):
     max_error: float
 
 
+class Fidelity(BaseModel):
+    """How a lower precision compared with fp32, window by window, on sample text."""
+
+    model_config = ConfigDict(frozen=True)
+
+    num_windows: int
+    num_agreeing: int  # with the same label or best span
+    num_tied: int = 0  # of the others, those where fp32 itself all but tied between the two
+    mean_drift: float  # of the lead of the best label or span over its rivals, in log-odds
+    expected_agreement: float  # from the drift and the size of the leads; 0 to 1
+    tolerance: float  # how far two runs' scores may lie apart
+    has_passed: bool
+
+
 class Manifest(BaseModel):
     """The contents of `manifest.json`."""
 
@@ -57,6 +71,8 @@ class Manifest(BaseModel):
     memory_width: int = 0  # floats a token in one layer: keys, then values
 
     verification: Verification | None = None
+    # The graphs besides fp32's. None for one that the exporting machine could not run.
+    precisions: dict[Precision, Fidelity | None] = {}
     content_hash: str = ""
 
     @property

@@ -1,6 +1,7 @@
 """Segment memory, and its stored form."""
 
 import zlib
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -11,8 +12,11 @@ from unabridged_model.reading.manifest import Manifest
 
 FORMAT = 1
 
-Memory = tuple[NDArray[np.float32], ...]
-"""For each layer, [tokens, keys then values], oldest token first. Empty before the first window."""
+Memory = tuple[NDArray[Any], ...]
+"""For each layer, [tokens, keys then values], oldest token first. Empty before the first window.
+
+It is held at the precision that it was computed in, so storing it rounds nothing.
+"""
 
 
 def memory_length(memory: Memory) -> int:

@@ -1,0 +1,113 @@
+"""How far a lower precision strays from fp32, and whether `auto` may take it.
+
+A sample of twenty windows cannot show 98% agreement by counting. So the check measures two things
+that every window tells: the lead of fp32's best label or span over the runner-up, and how much the
+lower precision moves such leads. The best one changes where the drift is larger than the lead.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unabridged_model.reading.answers import all_spans, beam_spans
+from unabridged_model.reading.manifest import Fidelity, Manifest
+from unabridged_model.reading.passes import Output, Pass
+from unabridged_model.reading.task import MAX_ANSWER_TOKENS
+
+FLOOR = 0.98  # of windows with the same label or best span as fp32
+# Log-odds. Where a window holds no answer, spans that end at different full stops can lie 0.001
+# apart. Which of them wins says nothing about a precision.
+TIE = 0.01
+_NUM_RIVALS = 2  # those further down seldom overtake, and share less of the error of the best
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What a window's output says: each label or span that it could choose, and its log-odds."""
+
+    choices: NDArray[Any]
+    log_odds: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, manifest: Manifest, window: Pass, output: Output) -> "Verdict":
+        if manifest.task == "classify":
+            logits = output.heads["logits"].astype(np.float64)
+            return cls(np.arange(len(logits)), logits)
+        if manifest.head == "beam":
+            spans = beam_spans(output.heads, window.document, MAX_ANSWER_TOKENS)
+        else:
+            null = int(np.argmax(window.ids == manifest.cls_id))
+            spans = all_spans(output.heads, window.document, null, MAX_ANSWER_TOKENS)
+        return cls(spans.first * manifest.window + spans.last, spans.log_odds)
+
+
+@dataclass(frozen=True)
+class _Change:
+    is_same: bool
+    loss: float  # by how much fp32 prefers its own choice to the other's
+    leads: NDArray[np.float64]
+    drifts: NDArray[np.float64]  # of leads
+    shift: float  # the largest, of log-odds that become a score
+
+
+def compare(manifest: Manifest, exact: Sequence[Verdict], lower: Sequence[Verdict]) -> Fidelity:
+    pairs = list(zip(exact, lower, strict=True))
+    if not all(np.isfinite(verdict.log_odds).all() for verdict in lower):
+        changes = []
+    elif manifest.head == "multi_label":
+        changes = [_of_thresholds(one, other, 0.0) for one, other in pairs]
+    elif manifest.head == "regression":  # it chooses nothing, so ask if a value is above the mean
+        middle = np.mean([verdict.log_odds for verdict in exact], axis=0)
+        changes = [_of_thresholds(one, other, middle) for one, other in pairs]
+    else:
+        changes = [_of_ranking(one, other) for one, other in pairs if len(one.choices)]
+
+    leads = np.concatenate([[], *(change.leads for change in changes)])
+    drifts = np.concatenate([[], *(change.drifts for change in changes)])
+    num_agreeing = sum(change.is_same for change in changes)
+    num_tied = sum(not change.is_same and change.loss < TIE for change in changes)
+    drift, expected = 0.0, 0.0
+    if len(drifts) and (lead := float(np.median(leads))):
+        # Leads fall off about exponentially from zero, and half of the drifts shorten them.
+        drift = float(drifts.mean())
+        expected = max(0.0, 1 - drift * math.log(2) / (2 * lead))
+    # Either of two runs may be off, and a probability moves at most half as far as the logits.
+    slope = {"regression": 1, "single_label": 1 / 2}.get(manifest.head, 1 / 4)
+    return Fidelity(
+        num_windows=len(changes) or len(pairs),
+        num_agreeing=num_agreeing,
+        num_tied=num_tied,
+        mean_drift=drift,
+        expected_agreement=expected,
+        tolerance=2 * slope * max((change.shift for change in changes), default=1.0),
+        has_passed=expected >= FLOOR and num_agreeing + num_tied >= _fewest_agreeing(len(changes)),
+    )
+
+
+def _fewest_agreeing(num_windows: int) -> float:
+    """The floor, less the two standard errors by which chance alone may miss it."""
+    return num_windows * FLOOR - 2 * math.sqrt(num_windows * FLOOR * (1 - FLOOR))
+
+
+def _of_thresholds(exact: Verdict, lower: Verdict, threshold: Any) -> _Change:
+    leads, drifts = np.abs(exact.log_odds - threshold), np.abs(lower.log_odds - exact.log_odds)
+    lost = leads[(exact.log_odds > threshold) != (lower.log_odds > threshold)]
+    return _Change(not len(lost), float(lost.max(initial=0)), leads, drifts, float(drifts.max()))
+
+
+def _of_ranking(exact: Verdict, lower: Verdict) -> _Change:
+    top = np.argsort(-exact.log_odds, kind="stable")[: _NUM_RIVALS + 1]
+    _, ours, theirs = np.intersect1d(exact.choices[top], lower.choices, return_indices=True)
+    shifts = (lower.log_odds[theirs] - exact.log_odds[top[ours]])[np.argsort(ours)]
+    is_chosen = exact.choices == (lower.choices[lower.log_odds.argmax()] if len(shifts) else -1)
+    return _Change(
+        is_same=bool(is_chosen[top[0]]),
+        loss=float(exact.log_odds[top[0]] - exact.log_odds[is_chosen].max(initial=-np.inf)),
+        leads=exact.log_odds[top[0]] - exact.log_odds[top[1:2]],
+        drifts=np.abs(shifts[1:] - shifts[:1]),
+        shift=float(np.abs(shifts).max(initial=0)),
+    )

@@ -1,0 +1,45 @@
+"""The graph for OpenVINO. It stays typed as fp32: the engine lowers what is safe to lower."""
+
+import ml_dtypes
+import onnx_ir as ir
+
+from unabridged_export.graphs.editor import Editor, constant
+from unabridged_model.reading.batch import MEMORY, NEXT_MEMORY
+
+
+def halve_weights(op: Editor) -> None:
+    """Store matrices as the engine will hold them, so that it loads half and converts nothing."""
+    for node in op.nodes("MatMul"):
+        if (weight := constant(node.inputs[1])) is not None and weight.ndim == 2:
+            node.replace_input_with(1, op.Cast(weight.astype(ml_dtypes.bfloat16), to=op.FLOAT))
+    for node in op.nodes("Gather"):
+        table = constant(node.inputs[0])
+        if table is not None and table.ndim == 2 and table.dtype.kind == "f" and table.size > 1e6:
+            rows = op.Gather(table.astype(ml_dtypes.bfloat16), node.inputs[1], axis=0)
+            op.replace(node.outputs[0], op.Cast(rows, to=op.FLOAT))
+
+
+def halve_memory(op: Editor) -> None:
+    """Memory comes and goes as bf16, which is what the layers make of it anyway."""
+    for layer in op.graph.inputs:
+        if str(layer.name).startswith(MEMORY.format("")):
+            uses = list(layer.uses())
+            layer.dtype = ir.DataType.BFLOAT16
+            for node, place in uses:
+                if node.op_type != "Shape":
+                    node.replace_input_with(place, op.Cast(layer, to=op.FLOAT))
+    for place, layer in enumerate(op.graph.outputs):
+        if str(layer.name).startswith(NEXT_MEMORY.format("")):
+            op.cast_output(place, ir.DataType.BFLOAT16)
+
+
+def spare_logits(op: Editor) -> None:
+    """Spell out the product that makes the logits, so that the engine leaves it in fp32.
+
+    In bf16 a logit near 8 is a multiple of 1/16, which would cost more than all the layers do.
+    """
+    for node in op.nodes("MatMul"):
+        weight = constant(node.inputs[1])
+        if weight is not None and weight.ndim == 2 and weight.shape[1] <= 2:
+            sums = [op.ReduceSum(op.Mul(node.inputs[0], row), [-1]) for row in weight.T.copy()]
+            op.replace(node.outputs[0], op.join(sums, axis=-1))
