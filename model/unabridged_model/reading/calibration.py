@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -43,7 +44,7 @@ class Calibration(BaseModel):
     @classmethod
     def of(cls, bundle: Bundle) -> "Calibration":
         file = bundle.path / CALIBRATION_FILE
-        cure = "Delete it, or fit it again with `unabridged evaluate --calibrate`."
+        cure = "Delete it, then fit it again with `unabridged evaluate --calibrate`."
         try:
             calibration = cls.model_validate(json.loads(file.read_bytes()))
         except FileNotFoundError:
@@ -54,7 +55,7 @@ class Calibration(BaseModel):
             raise ModelError(f"{file} was fitted for another model. {cure}")
         return calibration
 
-    def save(self, bundle: Bundle) -> None:
+    def save(self, bundle: Bundle) -> Path:
         file = bundle.path / CALIBRATION_FILE
         draft = file.with_suffix(".draft")
         sealed = self.model_copy(update={"content_hash": bundle.manifest.content_hash})
@@ -65,3 +66,4 @@ class Calibration(BaseModel):
             raise ModelError(
                 f"Cannot write {file}: {error.strerror}. Copy the bundle to a writable folder."
             ) from error
+        return file

@@ -1,0 +1,83 @@
+"""`unabridged evaluate`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from unabridged.cli.options import DeviceOption, PrecisionOption, settings_from
+
+
+def evaluate(
+    data: Annotated[
+        Path, typer.Argument(metavar="DATA", help="JSON Lines, SQuAD JSON, CSV or TSV.")
+    ],
+    model: Annotated[
+        str, typer.Option(metavar="SOURCE", help="A bundle, checkpoint folder or Hugging Face id.")
+    ],
+    limit: Annotated[
+        int | None, typer.Option(min=1, help="Use a random sample of documents or questions.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Chooses the sample.")] = 0,
+    max_windows: Annotated[
+        int | None, typer.Option(min=1, help="Read only the windows that match a question best.")
+    ] = None,
+    allow_no_answer: Annotated[
+        bool | None,
+        typer.Option(
+            "--allow-no-answer/--always-answer",
+            help="Withhold answers under the threshold. Unset, only if one has been fitted.",
+        ),
+    ] = None,
+    label: Annotated[
+        list[str] | None,
+        typer.Option(metavar="DATA=MODEL", help="Which of the model's labels one of yours means."),
+    ] = None,
+    zero_shot: Annotated[
+        bool, typer.Option("--zero-shot", help="Offer the data's labels to an NLI model.")
+    ] = False,
+    hypothesis_template: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="For --zero-shot: a label replaces its {}.")
+    ] = None,
+    compare: Annotated[
+        bool,
+        typer.Option("--compare", help="Set truncation, windows, memory and more side by side."),
+    ] = False,
+    calibrate: Annotated[
+        bool,
+        typer.Option("--calibrate", help="Fit scores and a threshold; save them with the bundle."),
+    ] = False,
+    predictions: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write each prediction, as JSON Lines.")
+    ] = None,
+    precision: PrecisionOption = None,
+    device: DeviceOption = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+) -> None:
+    """Measure a model on labelled documents or questions."""
+    from unabridged.catalog import Model
+    from unabridged.evaluation import evaluation, progress, tables
+    from unabridged.requests import HYPOTHESIS_TEMPLATE
+    from unabridged_export.cache import resolve
+    from unabridged_model.datasets import load_dataset
+    from unabridged_model.reading.runtime import open_runner
+
+    settings = settings_from(precision=precision, device=device)
+    choices = evaluation.Choices(
+        limit=limit,
+        seed=seed,
+        max_windows=max_windows,
+        allow_no_answer=allow_no_answer,
+        renames=label or (),
+        is_zero_shot=zero_shot,
+        hypothesis_template=hypothesis_template or HYPOTHESIS_TEMPLATE,
+        compare=compare,
+        calibrate=calibrate,
+        predictions=predictions,
+    )
+    dataset = load_dataset(data)
+    served = Model.of(model, resolve(model, settings.precision), settings)
+    runner = open_runner(served.bundle, served.runtime, settings.threads)
+    figures = evaluation.evaluate(dataset, served, runner, settings, choices, progress.Log())
+    typer.echo(json.dumps(figures) if as_json else tables.render(figures))

@@ -1,0 +1,84 @@
+"""The ways of reading that `--compare` sets side by side."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+from unabridged.catalog import Plan
+from unabridged_model.reading.manifest import Manifest, Pooling
+from unabridged_model.reading.passes import Output, Pass, Runner
+from unabridged_model.reading.reader import Reader, finish
+from unabridged_model.reading.reading import Reading
+from unabridged_model.reading.task import Task
+from unabridged_model.reading.text import PlainText
+
+COMPARED_MAX_WINDOWS = (1, 2, 4, 8)
+
+
+@dataclass(frozen=True)
+class Way:
+    name: str
+    has_memory: bool = False
+    is_truncated: bool = False
+    max_windows: int | None = None
+    pooling: Pooling | None = None
+
+
+def ways_for(manifest: Manifest, max_windows: int | None, compare: bool) -> list[Way]:
+    """The way that was asked for, then the others."""
+    has_memory = manifest.memory > 0
+    whole = Way("memory" if has_memory else "windows", has_memory)
+
+    def best(count: int) -> Way:
+        return Way(f"max_windows {count}", has_memory, max_windows=count)
+
+    ways = [best(max_windows) if max_windows else whole]
+    if compare:
+        ways += [whole, Way("windows"), Way("truncation", is_truncated=True)]
+        if manifest.task == "qa":
+            ways += map(best, COMPARED_MAX_WINDOWS)
+        else:
+            other: Pooling = "max" if manifest.pooling == "mean" else "mean"
+            ways.append(Way(f"{whole.name}, {other} pooling", has_memory, pooling=other))
+    return list(dict.fromkeys(ways))
+
+
+@dataclass
+class SharedPasses:
+    """A runner that forgets memory, so that a window need run only once, whichever way asks."""
+
+    runner: Runner
+    batch_tokens: int = 0
+    seconds_saved: float = 0
+    _known: dict[bytes, tuple[Output, float]] = field(default_factory=dict)
+
+    def run(self, passes: Sequence[Pass]) -> list[Output]:
+        return [self._run(item) for item in passes]
+
+    def _run(self, item: Pass) -> Output:
+        if (key := item.ids.tobytes()) in self._known:
+            self.seconds_saved += self._known[key][1]
+        else:
+            started = time.perf_counter()
+            [output] = self.runner.run([item])
+            self._known[key] = replace(output, memory=()), time.perf_counter() - started
+        return self._known[key][0]
+
+
+def read(way: Way, plan: Plan, text: str, shared: SharedPasses) -> tuple[list[Reading], float]:
+    """The readings, and the seconds that they would have taken with no pass shared."""
+    reader = Reader(plan.model.bundle, shared.runner if way.has_memory else shared)
+    started = time.perf_counter() + shared.seconds_saved
+    if way.is_truncated:
+        readings = [_read_first(reader, text, task) for task in plan.tasks]
+    else:
+        readings = reader.read_all(text, plan.tasks)
+    return readings, time.perf_counter() + shared.seconds_saved - started
+
+
+def _read_first(reader: Reader, text: str, task: Task) -> Reading:
+    reading = Reading()
+    for window in islice(reader.windows(PlainText(text), task, reading), 1):
+        reading, _ = reader.step(task, reading, (), window)
+    return finish(reading)
