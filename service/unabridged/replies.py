@@ -60,6 +60,9 @@ class ParagraphLabel(Verdict, Place):
 
 
 class ClassifyReply(Verdict, Reply):
+    logits: dict[str, float] | None = Field(
+        default=None, description="Pooled, before softmax or sigmoid. Null for zero-shot labels."
+    )
     evidence: list[Evidence] = Field(
         default=[], description="The passages that weigh most for each label given, best first."
     )

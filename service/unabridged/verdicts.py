@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unabridged.catalog import Model
 from unabridged.replies import (
@@ -38,8 +39,10 @@ class _Trained:
         return _verdict(self.scores(0, votes[0]), self.head, self.calibration.threshold)
 
     def scores(self, number: int, votes: Votes) -> dict[str, float]:
-        logits = self.calibration.scale * votes.logits(self.pooling) + self.calibration.shift
-        return dict(zip(self.labels, to_scores(logits, self.head), strict=True))
+        return dict(zip(self.labels, to_scores(self.logits(votes), self.head), strict=True))
+
+    def logits(self, votes: Votes) -> NDArray[np.float64]:
+        return self.calibration.scale * votes.logits(self.pooling) + self.calibration.shift
 
     def evidence(self, label: str, readings: Sequence[Reading]) -> list[Passage]:
         return weightiest(readings[0].evidence, self.labels.index(label), self.head, self.pooling)
@@ -91,6 +94,10 @@ def label_reply(
         **dict(verdict),
         evidence=[each for label in given if label is not None for each in evidence(label)],
     )
+    if isinstance(judge, _Trained):
+        reply.logits = dict(
+            zip(judge.labels, judge.logits(readings[0].votes).tolist(), strict=True)
+        )
     if options.window_scores:
         windows = (
             WindowScores(**place(part), scores=judge.scores(number, part.votes))

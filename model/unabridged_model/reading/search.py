@@ -11,7 +11,7 @@ from unabridged_model.reading.layout import Layout
 from unabridged_model.reading.tokens import Ids, Mark
 
 SATURATION = 1.2  # BM25's k1. Its b has no part to play: windows are equally long.
-PASSAGE = 64  # tokens; a question's words count for more where they stand this close together
+PASSAGE = 32  # tokens; a question's words count for more where they stand this close together
 CLOSENESS = 1.0  # the weight of a window's best passage, beside that of the whole window
 
 

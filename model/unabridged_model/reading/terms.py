@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-STEM = 5  # letters kept of a word: a crude stem, but one that needs no language
+STEM = 6  # letters kept of a word: a crude stem, but one that needs no language
 
 # Thai, Lao, Myanmar, Khmer, kana, ideographs and Hangul: no space marks where a word ends.
 _UNSPACED = (

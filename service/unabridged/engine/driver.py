@@ -169,6 +169,8 @@ class Driver:
         if not any(reading.num_windows for reading in readings):
             return
         is_done = all(reading.is_finished for reading in readings)
+        if is_done:  # until then only the latest, or the job's record would grow with each slice
+            readings = await self._readings.with_parts(plan, document, readings)
         about = DocumentRead(id=document.id, complete=document.is_complete or is_done)
         state = await self._jobs.update(
             document,

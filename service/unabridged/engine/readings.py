@@ -11,6 +11,7 @@ from unabridged.engine.bell import POLL_SECONDS
 from unabridged.engine.concurrency import each
 from unabridged.engine.dispatcher import Dispatcher
 from unabridged.engine.forecast import Forecast
+from unabridged.engine.parts import fetch_parts
 from unabridged.engine.records import Bookmark, Document, reading_name
 from unabridged.engine.text import StoredText
 from unabridged.engine.work import BACKGROUND, ShortText, Slice, Tail
@@ -57,6 +58,9 @@ class Readings:
         check_not_blank(document)
         bookmarks = await self.bookmarks(plan, document)
         urgency = document.text_size * sum(1 - mark.progress(document) for mark in bookmarks)
+        if max_windows := plan.tasks[0].max_windows:  # at a byte a token, so never too much
+            most = len(plan.tasks) * max_windows * plan.model.bundle.manifest.window
+            urgency = min(urgency, most)
         width = min(len(plan.tasks), WIDTH, self._settings.of_model(plan.model.name).most_replicas)
         text = StoredText(self._store, document, document.is_complete)
         forecast = Forecast(
@@ -64,9 +68,28 @@ class Readings:
         )
 
         async def read(pair: tuple[Task, Bookmark]) -> Reading:
-            return await self._read(plan.model, document, *pair, urgency, forecast)
+            if not max_windows:
+                return await self._read(plan.model, document, *pair, urgency, forecast)
+            await forecast.check()
+            work = Tail(document, pair[0], urgency)
+            return (await self._dispatcher.do(plan.model.name, work)).reading
 
-        return await each(read, zip(plan.tasks, bookmarks, strict=True), WIDTH)
+        readings = await each(read, zip(plan.tasks, bookmarks, strict=True), WIDTH)
+        return await self.with_parts(plan, document, readings)
+
+    async def with_parts(
+        self, plan: Plan, document: Document, readings: list[Reading]
+    ) -> list[Reading]:
+        """The readings, with the scores of windows or paragraphs that have been filed away."""
+
+        async def fetch(pair: tuple[Task, Reading]) -> Reading:
+            task, reading = pair
+            if not reading.num_filed:
+                return reading
+            name = reading_name(plan.model.fingerprint, task)
+            return await to_thread(fetch_parts, self._store, document.id, name, reading)
+
+        return await each(fetch, zip(plan.tasks, readings, strict=True), WIDTH)
 
     async def bookmarks(self, plan: Plan, document: Document) -> list[Bookmark]:
         names = [reading_name(plan.model.fingerprint, task) for task in plan.tasks]
@@ -118,7 +141,8 @@ class Readings:
                     await asyncio.shield(self._reserve(model, document, task, Rank.IDLE))
 
     async def _reserve(self, model: Model, document: Document, task: Task, rank: Rank) -> bool:
-        return not model.bundle.manifest.memory or await to_thread(
+        needs_none = not model.bundle.manifest.memory or task.max_windows is not None
+        return needs_none or await to_thread(
             self._store.reserve_memory,
             document.id,
             reading_name(model.fingerprint, task),

@@ -34,7 +34,7 @@ class Slice:
 
 @dataclass(frozen=True)
 class Tail:
-    """Read an unfinished document to its present end, and commit nothing."""
+    """Read an unfinished document to its end, or the best windows of any, and commit nothing."""
 
     document: Document
     task: Task

@@ -8,7 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from unabridged.catalog import Model
 from unabridged.engine.cost import Cost
+from unabridged.engine.indexes import Indexes
 from unabridged.engine.memories import Memories
+from unabridged.engine.parts import file_parts
 from unabridged.engine.records import Bookmark, reading_name
 from unabridged.engine.scheduler import AbandonedError, Scheduler
 from unabridged.engine.text import StoredText
@@ -30,6 +32,7 @@ class Worker:
         self._settings = settings
         self._scheduler = Scheduler(runner)
         self._memories = Memories(store)
+        self._indexes = Indexes(store, model.bundle)
         self._threads = ThreadPoolExecutor(MAX_OPEN_SLICES, "slice")
 
     async def do(self, work: Work) -> Outcome:
@@ -51,7 +54,10 @@ class Worker:
                 before = self._load(work, name)
             if before.reading.is_finished:
                 return before
-            after, memory = self._move(work, name, before, reader, cost)
+            if work.task.max_windows:
+                after, memory = self._skim(work, before, reader, abandoned, cost), None
+            else:
+                after, memory = self._move(work, name, before, reader, cost)
         if isinstance(work, Tail):
             return after
         with cost.timing("store"):
@@ -80,6 +86,22 @@ class Worker:
                 reading = finish(reading) if text.is_complete else reading
         return bookmark.model_copy(update={"reading": reading, "text_size": text_size}), memory
 
+    def _skim(
+        self,
+        work: Slice | Tail,
+        bookmark: Bookmark,
+        reader: Reader,
+        abandoned: threading.Event,
+        cost: Cost,
+    ) -> Bookmark:
+        """Read the best windows, all at once. A job waits for the last of the text to choose."""
+        document, reading = work.document, bookmark.reading
+        if document.is_complete or isinstance(work, Tail):
+            text = StoredText(self._store, document, is_complete=True)
+            with contextlib.closing(self._indexes.blocks(document, abandoned)) as blocks:
+                reading = reader.skim(text, work.task, cost.timed("tokenise", blocks))
+        return bookmark.model_copy(update={"reading": reading, "text_size": document.text_size})
+
     def _recall(
         self,
         work: Slice | Tail,
@@ -89,7 +111,7 @@ class Worker:
         reader: Reader,
         cost: Cost,
     ) -> Memory:
-        if not (self._model.bundle.manifest.memory and reading.num_windows):
+        if not (self._model.bundle.manifest.memory and len(reading.marks) > 1):
             return ()
         with cost.timing("store"):
             memory = self._memories.get(work.document.id, name, reading.num_windows)
@@ -106,8 +128,10 @@ class Worker:
     def _commit(
         self, work: Slice, name: str, bookmark: Bookmark, memory: Memory | None
     ) -> Bookmark:
-        """Store the reading, then its memory. A crash between the two costs only a replay."""
-        document, reading = work.document.id, bookmark.reading
+        """Store the parts, the reading, then its memory. A crash between costs only a replay."""
+        document = work.document.id
+        reading = file_parts(self._store, document, name, bookmark.reading)
+        bookmark = bookmark.model_copy(update={"reading": reading})
         if not self._store.put(document, "readings", name, bookmark.dump(), bookmark.version):
             return self._load(work, name)  # another replica was quicker, with the same result
         if reading.is_finished and self._model.bundle.manifest.memory:

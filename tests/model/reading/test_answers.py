@@ -105,7 +105,10 @@ def test_an_answer_in_the_overlap_appears_once(bundles):
 
 
 def test_a_long_answer_across_a_seam_is_found_whole(bundles):
-    bundle = bundles("bert", "span", window=512, overlap=128)
+    small = bundles("bert", "span")
+    bundle = replace(
+        small, manifest=small.manifest.model_copy(update={"window": 512, "overlap": 128})
+    )
     clause = "dog " * 99 + "fox"
     text = "fee " * 450 + clause + " fee" * 300
     assert point_at(bundle, text, clause, max_answer_tokens=128)[0].text == clause
@@ -134,3 +137,21 @@ def test_a_beam_pairs_each_end_with_its_start():
     spans = beam_spans(heads, slice(0, 5), max_tokens=4)
     assert list(zip(spans.first, spans.last, strict=True)) == [(1, 2), (3, 3)]
     assert 1 / (1 + np.exp(-spans.log_odds)) == pytest.approx([0.75 * 0.3, 0.75 * 0.24])
+
+
+@pytest.mark.parametrize("num_before", [0, 3, 150, 400])
+def test_context_is_the_text_around_an_answer_in_whole_words(bundles, num_before):
+    text = "supplier " * num_before + "Zug" + " supplier" * 90
+    best = point_at(bundles("bert", "span"), text, "Zug")[0]
+    assert text[best.context_start :].startswith(best.context)
+    before, after = (side.split() for side in best.context.split("Zug"))
+    assert {*before, *after} == {"supplier"}
+    assert min(num_before, 3) <= len(before) <= 11
+    assert 3 <= len(after) <= 11
+
+
+def test_each_occurrence_of_an_answer_has_its_own_offsets(bundles):
+    text, script = "fee " * 300, np.full(300, -5.0)
+    script[[7, 50, 280]] = 4, 5, 3
+    found = answers(bundles("bert", "span"), text, script, script, max_answer_tokens=8)[:3]
+    assert [(each.text, each.start) for each in found] == [("fee", 4 * n) for n in (50, 7, 280)]
