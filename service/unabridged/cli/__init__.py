@@ -5,7 +5,7 @@ import sys
 import typer
 
 from unabridged import logs
-from unabridged.cli import export, read, serve, train
+from unabridged.cli import evaluate, export, read, serve, train
 from unabridged_model.errors import UnabridgedError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ for command in (
     read.ask,
     serve.serve,
     export.export,
+    evaluate.evaluate,
     train.finetune,
     train.pretrain,
 ):
