@@ -1,0 +1,1 @@
+"""How good the answers are on public data, and how quickly a stored book gives one."""

@@ -1,0 +1,71 @@
+"""The rules of transformers 4, whose question-answering pipeline version 5 no longer has."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from unabridged_model.reading.bundle import TOKENIZER_FILE, Bundle
+from unabridged_model.reading.layout import Layout
+from unabridged_model.reading.passes import Runner
+from unabridged_model.reading.reader import Reader
+from unabridged_model.reading.reading import Reading
+from unabridged_model.reading.task import make_task
+from unabridged_model.reading.text import PlainText
+
+OLD_WINDOW, OLD_OVERLAP = 384, 128
+
+
+@dataclass(frozen=True)
+class Logits:
+    """Of one window: [start and end, the null position and then the document's tokens]."""
+
+    values: NDArray[np.float64]
+    offsets: NDArray[np.int64]
+
+    @property
+    def probabilities(self) -> NDArray[np.float64]:
+        return np.exp(self.values - np.logaddexp.reduce(self.values, axis=1, keepdims=True))
+
+
+def with_old_windows(bundle: Bundle) -> Bundle:
+    layout = {"window": OLD_WINDOW, "overlap": OLD_OVERLAP}
+    return replace(bundle, manifest=bundle.manifest.model_copy(update=layout))
+
+
+def window_logits(bundle: Bundle, runner: Runner, text: str, question: str) -> Iterator[Logits]:
+    task = make_task(bundle, question)
+    for window in Reader(bundle, runner).windows(PlainText(text), task, Reading()):
+        framed = Layout(bundle.manifest, task.question).frame(window.ids)
+        [output] = runner.run([framed])
+        kept = np.r_[np.argmax(framed.ids == bundle.manifest.cls_id), framed.document]
+        values = [output.heads[name][kept] for name in ("start_logits", "end_logits")]
+        yield Logits(np.array(values, np.float64), window.offsets)
+
+
+def word_borders(bundle: Bundle, text: str) -> NDArray[np.int64]:
+    """[words, 2]: the pipeline widens an answer to the tokenizer's words."""
+    splitter = Tokenizer.from_file(str(bundle.path / TOKENIZER_FILE)).pre_tokenizer
+    return np.array([offsets for _, offsets in splitter.pre_tokenize_str(text)])
+
+
+def pipeline_answer(
+    windows: list[Logits], text: str, words: NDArray[np.int64], max_tokens: int
+) -> str:
+    """The span whose start and end have the highest product of softmaxes, each in its window."""
+    best, start, end = -1.0, 0, 0
+    for window in windows:
+        chances = np.tril(np.triu(np.outer(*window.probabilities[:, 1:])), max_tokens - 1)
+        first, last = np.unravel_index(chances.argmax(), chances.shape)
+        if chances[first, last] > best:
+            best = chances[first, last]
+            start, end = window.offsets[first, 0], window.offsets[last, 1]
+    touched = words[(words[:, 1] > start) & (words[:, 0] < end)]
+    return text[touched[0, 0] : touched[-1, 1]] if len(touched) else ""
+
+
+def minimum_null(windows: list[Logits]) -> float:
+    """The pipeline's score for "no answer": its least probability in any window."""
+    return float(min(window.probabilities[:, 0].prod() for window in windows))

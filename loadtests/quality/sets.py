@@ -1,0 +1,20 @@
+"""Which documents of each public data set chose the defaults, and which are reported on."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from unabridged.evaluation.examples import sample
+from unabridged_model.datasets import Dataset, load_dataset
+
+
+def tuning_part(file: Path, limit: int) -> Dataset:
+    """Questions on every third document, from the first on."""
+    dataset = load_dataset(file)
+    return sample(replace(dataset, documents=dataset.documents[::3]), limit)
+
+
+def reported_part(file: Path, limit: int) -> Dataset:
+    """Questions on the other documents."""
+    dataset = load_dataset(file)
+    others = tuple(each for number, each in enumerate(dataset.documents) if number % 3)
+    return sample(replace(dataset, documents=others), limit)
