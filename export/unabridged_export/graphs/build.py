@@ -13,7 +13,7 @@ def build(traced: ir.Model, precision: Precision) -> ir.Model:
     if precision == "fp32":
         xlnet_attention.for_onnxruntime(editor, 4, 4)
     else:
-        xlnet_attention.for_openvino(editor, 2)
+        xlnet_attention.for_openvino(editor, 4)
         encoder_attention.for_openvino(editor)
         bf16.spare_logits(editor)
         bf16.halve_weights(editor)

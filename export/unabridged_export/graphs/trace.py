@@ -1,54 +1,24 @@
 """A checkpoint's network as an ONNX graph whose batch, length and memory axes are free."""
 
 from collections.abc import Mapping
-from typing import Any, cast
+from typing import Any
 
 import onnx_ir as ir
 import torch
 from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
-from transformers import XLNetConfig
 
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.graphs.modernbert import ModernBertGraph
-from unabridged_export.graphs.xlnet_attention import Placeholder
+from unabridged_export.graphs.xlnet import XLNetGraph
 from unabridged_model.errors import ModelError
 from unabridged_model.networks.relative_attention import take_rows
-from unabridged_model.networks.xlnet import Past
-from unabridged_model.networks.xlnet_checkpoint import load_head, load_xlnet
-from unabridged_model.reading.batch import MEMORY, NEXT_MEMORY
+from unabridged_model.reading.batch import MEMORY
 from unabridged_model.reading.manifest import Manifest
 
 OPSET = 23  # the first with Attention
 
 Tensors = Mapping[str, Tensor]
-
-
-class XLNetGraph(nn.Module):
-    def __init__(self, checkpoint: Checkpoint, manifest: Manifest) -> None:
-        super().__init__()
-        config, weights = cast(XLNetConfig, checkpoint.model.config), checkpoint.model.state_dict()
-        self.network = load_xlnet(config, weights, manifest.window, manifest.memory)
-        self.network.freeze()
-        self.head = load_head(config, weights, manifest.head)
-        self.num_layers = manifest.memory_layers
-        layers = list(self.network)
-        if self.head.wanted(torch.ones(1, 1, dtype=torch.int64)) is not None:
-            layers.pop()  # with one query, the core needs no special form
-        for layer in layers:
-            layer.attention.core = Placeholder(layer.attention.core.scale, self.network.reach)
-
-    def forward(self, inputs: Tensors) -> Tensors:
-        past = None
-        if self.num_layers:
-            layers = [inputs[MEMORY.format(number)] for number in range(self.num_layers)]
-            past = Past(layers, inputs["memory_mask"], inputs["keep"])
-        mask = inputs["attention_mask"]
-        hidden, memory = self.network(
-            inputs["input_ids"], mask, inputs["token_type_ids"], past, self.head.wanted(mask)
-        )
-        heads: dict[str, Tensor] = self.head(hidden, mask, inputs["document_mask"])
-        return heads | {NEXT_MEMORY.format(number): layer for number, layer in enumerate(memory)}
 
 
 class EncoderGraph(nn.Module):
