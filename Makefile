@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TUS_CLIENT := tests/service/tus_clients
 # A redis-server that `make test` had to fetch lands in .venv/redis.
 export PATH := $(PATH):$(CURDIR)/.venv/redis/bin
 
@@ -11,7 +12,7 @@ demo: setup
 serve: setup
 	$(BIN)/unabridged serve $(ARGS)
 
-test: setup
+test: setup $(TUS_CLIENT)/node_modules
 	@sh tests/get-redis.sh
 	$(BIN)/pytest $(ARGS)
 
@@ -27,6 +28,9 @@ setup: .venv/.installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
 	@touch $@
+
+$(TUS_CLIENT)/node_modules: $(TUS_CLIENT)/package.json
+	-npm install --prefix $(TUS_CLIENT) --silent --no-package-lock --no-audit --ignore-scripts
 
 # Pins what .venv holds now.
 constraints:

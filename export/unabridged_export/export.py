@@ -8,6 +8,7 @@ import onnx_ir as ir
 
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.fidelity import Verdict, compare
+from unabridged_export.graphs import int8
 from unabridged_export.graphs.build import build
 from unabridged_export.graphs.trace import trace
 from unabridged_export.plan import Settings, plan
@@ -15,6 +16,7 @@ from unabridged_export.quiet import quiet
 from unabridged_export.sample import documents, read, read_sample
 from unabridged_export.staging import check_replaceable, staged
 from unabridged_export.verify import verify
+from unabridged_model.errors import ModelError
 from unabridged_model.reading.bundle import MANIFEST_FILE, TOKENIZER_FILE, Bundle
 from unabridged_model.reading.manifest import Fidelity, Manifest, Precision
 from unabridged_model.reading.passes import Runner
@@ -22,6 +24,8 @@ from unabridged_model.reading.runtime import REFERENCE, available_runtimes, open
 from unabridged_model.reading.tokens import plain_definition
 
 log = logging.getLogger(__name__)
+
+_BY_DEFAULT: tuple[Precision, ...] = ("fp16", "bf16")  # int8 seldom passes its check
 
 
 def export(
@@ -74,8 +78,8 @@ def _lower(
     draft: Bundle, traced: ir.Model, reference: Runner, asked: Precision, sample: str
 ) -> dict[Precision, Fidelity | None]:
     """Add the graphs of lower precisions, and measure those that run on this machine."""
-    runtimes = {each.precision: each for each in available_runtimes() if each.precision != "fp32"}
-    wanted = [asked] if asked != "auto" else [name for name in runtimes if name != "int8"]
+    runtimes = {each.precision: each for each in available_runtimes()}
+    wanted = [asked] if asked != "auto" else [name for name in _BY_DEFAULT if name in runtimes]
     texts, manifest = documents(draft, sample), draft.manifest
 
     def verdicts(runner: Runner) -> list[Verdict]:
@@ -85,9 +89,19 @@ def _lower(
     checked: dict[Precision, Fidelity | None] = dict.fromkeys(wanted)
     for precision in wanted:
         log.info("Building and checking %s", precision)
-        _save(build(traced, precision), draft, precision)
-        if runtime := runtimes.get(precision):
-            checked[precision] = compare(manifest, exact, verdicts(open_runner(draft, runtime)))
+        model = build(traced, precision)
+        if precision == "int8":
+            _save(int8.probe(model), draft, precision)
+            probed = read(open_runner(draft, runtimes[precision]), texts)
+            model = int8.quantise(model, [output.heads for _, output in probed])
+        _save(model, draft, precision)
+        try:
+            if runtime := runtimes.get(precision):
+                checked[precision] = compare(manifest, exact, verdicts(open_runner(draft, runtime)))
+        except Exception as error:  # the engines' errors have no common class
+            if asked != "auto":
+                raise ModelError(f"This model does not run at {precision}: {error}") from error
+            log.warning("This model does not run at %s, which is left out: %s", precision, error)
     return checked
 
 

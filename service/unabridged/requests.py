@@ -137,6 +137,10 @@ class DocumentOptions(Strict):
     ttl: int | None = Field(
         default=None, ge=1, description="Seconds to keep it after its last use."
     )
+    charset: str = Field(default="", description="A text file's encoding, instead of detecting it.")
+    verbatim: bool = Field(
+        default=False, description="The bytes are UTF-8 text, whatever they look like."
+    )
 
     @property
     def all_readings(self) -> list[Options]:

@@ -27,7 +27,10 @@ def read_and_reply(
 
 
 def reply_to(
-    plan: Plan, readings: Sequence[Reading], document: DocumentRead | None = None
+    plan: Plan,
+    readings: Sequence[Reading],
+    document: DocumentRead | None = None,
+    warnings: Sequence[str] = (),
 ) -> ClassifyReply | QAReply:
     """The reply to a request, from one reading for each of its tasks."""
     num_read = sum(reading.num_windows for reading in readings)
@@ -40,7 +43,7 @@ def reply_to(
             windows=num_windows if all(reading.is_finished for reading in readings) else None,
             windows_read=num_read,
         ),
-        warnings=_warnings(plan, readings),
+        warnings=[*warnings, *_warnings(plan, readings)],
         document=document,
     )
     if not isinstance(plan.options, QAOptions):

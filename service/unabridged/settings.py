@@ -22,6 +22,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from unabridged.access import parse_key
+from unabridged.files.limits import Limits
 from unabridged_model.reading.runtime import Device, Precision
 from unabridged_model.reading.task import MAX_QUESTION_TOKENS
 
@@ -99,6 +100,8 @@ class Settings(BaseSettings, ReplicaSettings):
     max_request_size: ByteSize = ByteSize(32 * _MIB)
     max_size_in_flight: ByteSize = ByteSize(1024 * _MIB)
     max_document_size: ByteSize = Field(default=ByteSize(256 * _MIB), le=_REDIS_STRING)
+    extraction_seconds: PositiveFloat = Limits.seconds
+    extraction_memory: ByteSize = ByteSize(Limits.memory)
     max_tenant_size: ByteSize = ByteSize(16 * 1024 * _MIB)
     max_tenant_documents: PositiveInt = 100_000
     max_questions: PositiveInt = 64
@@ -116,6 +119,10 @@ class Settings(BaseSettings, ReplicaSettings):
 
     log_format: Literal["auto", "json", "text"] = "auto"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @property
+    def file_limits(self) -> Limits:
+        return Limits(self.max_document_size, self.extraction_seconds, self.extraction_memory)
 
     def of_model(self, name: str) -> Self:
         """These settings, with one model's own in place of the common ones."""

@@ -2,20 +2,24 @@
 
 import onnx_ir as ir
 
-from unabridged_export.graphs import bf16, encoder_attention, first_token, xlnet_attention
+from unabridged_export.graphs import bf16, encoder_attention, first_token, fp16, xlnet_attention
 from unabridged_export.graphs.editor import Editor
 from unabridged_model.reading.manifest import Precision
 
 
 def build(traced: ir.Model, precision: Precision) -> ir.Model:
+    """For int8, the fp32 graph that `int8.quantise` starts from."""
     editor = Editor(traced)
     first_token.prune_last_layer(editor)
-    if precision == "fp32":
-        xlnet_attention.for_onnxruntime(editor, 4, 4)
-    else:
-        xlnet_attention.for_openvino(editor, 4)
+    if precision == "bf16":
+        xlnet_attention.for_openvino(editor, num_blocks=4)
         encoder_attention.for_openvino(editor)
         bf16.spare_logits(editor)
         bf16.halve_weights(editor)
         bf16.halve_memory(editor)
+    elif precision == "fp16":  # a GPU wants few large kernels, and has no small cache to fit
+        xlnet_attention.for_onnxruntime(editor, num_blocks=1, heads_at_once=64)
+        fp16.halve(editor)
+    else:
+        xlnet_attention.for_onnxruntime(editor, num_blocks=4, heads_at_once=4)
     return editor.finish()

@@ -30,12 +30,24 @@ class Editor:
         return lambda *operands, **attributes: self.add(op_type, *operands, **attributes)[0]
 
     def add(
-        self, op_type: str, *operands: Operand, num_outputs: int = 1, **attributes: Any
+        self,
+        op_type: str,
+        *operands: Operand,
+        num_outputs: int = 1,
+        domain: str = "",
+        **attributes: Any,
     ) -> Sequence[ir.Value]:
         inputs = [None if each is None else self._value(each) for each in operands]
         key = (op_type, *inputs, repr(attributes))
         if key not in self._made:
-            node = ir.node(op_type, inputs, attributes, num_outputs=num_outputs, graph=self.graph)
+            node = ir.node(
+                op_type,
+                inputs,
+                attributes,
+                domain=domain,
+                num_outputs=num_outputs,
+                graph=self.graph,
+            )
             self._made[key] = node.outputs
         outputs: Sequence[ir.Value] = self._made[key]
         return outputs

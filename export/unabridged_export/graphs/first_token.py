@@ -24,6 +24,7 @@ def _first(op: Editor, value: ir.Value, axis: int) -> ir.Value:
         return sliced
     source, *rest = node.inputs
     assert source is not None
+    inputs: list[ir.Value | None]
     attributes = {name: attribute.value for name, attribute in node.attributes.items()}
     has_weights = all(constant(each) is not None for each in rest)
 

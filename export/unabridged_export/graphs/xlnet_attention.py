@@ -37,9 +37,7 @@ class _Blocks:
     size: ir.Value  # [1], of a block
     num_keys: ir.Value  # [1]
     queries: list[ir.Value]  # each [size]: positions in the window
-    distances: list[
-        tuple[ir.Value, ir.Value]
-    ]  # each the bounds of keys + size columns of the table
+    distances: list[tuple[ir.Value, ir.Value]]  # each bounds keys + size columns of the table
 
 
 def for_onnxruntime(op: Editor, num_blocks: int, heads_at_once: int) -> None:

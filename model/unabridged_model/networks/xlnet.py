@@ -91,7 +91,7 @@ class XLNet(nn.Module):
         relations = Relations.of(segments, mask, start + everywhere, self.reach)
 
         hidden = self.dropout(self.embedding(ids))
-        memory = []
+        memory: list[Tensor] = []
         for layer in self:
             context = layer.attention.key_value(hidden)
             if past is not None:

@@ -1,4 +1,4 @@
-"""The runner on OpenVINO, which has the bf16 and int8 kernels for CPUs."""
+"""The runner on OpenVINO, which has the bf16 kernels for CPUs."""
 
 import importlib
 import sys

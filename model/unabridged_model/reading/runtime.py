@@ -37,8 +37,8 @@ REFERENCE = Runtime("onnxruntime", "cpu", "fp32")
 _FASTEST_FIRST = (
     Runtime("onnxruntime", "cuda", "fp16"),
     Runtime("onnxruntime", "cuda", "fp32"),
-    Runtime("openvino", "cpu", "int8"),
     Runtime("openvino", "cpu", "bf16"),
+    Runtime("onnxruntime", "cpu", "int8"),
     REFERENCE,
 )
 

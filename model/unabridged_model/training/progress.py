@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from statistics import fmean
 
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
+from rich.progress import MofNCompleteColumn, Progress, TextColumn
 
 from unabridged_model.reading.manifest import Manifest
 from unabridged_model.training.examples import Example
@@ -42,7 +42,11 @@ def announce(
 def progress(title: str, done: int, total: int) -> Iterator[Callable[[float], None]]:
     """A function to call with each step's loss. It moves a bar, or off a terminal logs a line."""
     console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn(), "{task.fields[loss]}")
+    columns = (
+        *Progress.get_default_columns(),
+        MofNCompleteColumn(),
+        TextColumn("{task.fields[loss]}"),
+    )
     recent: deque[float] = deque(maxlen=NUM_RECENT)
     logged_at = time.monotonic()
     with Progress(

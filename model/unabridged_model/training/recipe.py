@@ -10,17 +10,19 @@ class Recipe(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    epochs: int = Field(3, ge=1)
-    max_steps: int | None = Field(None, ge=0)  # takes the place of `epochs`
-    batch_size: int = Field(8, ge=1)  # examples in one step of the optimiser
-    learning_rate: float | None = Field(None, gt=0)
-    warmup: float = Field(0.1, ge=0, le=1)  # share of the steps
-    weight_decay: float = Field(0.01, ge=0)
-    freeze: int | None = Field(None, ge=0)  # the embeddings, and this many layers above them
+    epochs: int = Field(default=3, ge=1)
+    max_steps: int | None = Field(default=None, ge=0)  # takes the place of `epochs`
+    batch_size: int = Field(default=8, ge=1)  # examples in one step of the optimiser
+    learning_rate: float | None = Field(default=None, gt=0)
+    warmup: float = Field(default=0.1, ge=0, le=1)  # share of the steps
+    weight_decay: float = Field(default=0.01, ge=0)
+    freeze: int | None = Field(
+        default=None, ge=0
+    )  # the embeddings, and this many layers above them
     head_only: bool = False
-    validation_share: float = Field(0.1, ge=0, lt=1)
-    validate_every: int | None = Field(None, ge=1)  # steps; each epoch ends with one anyway
-    seed: int = Field(0, ge=0, lt=2**31)
+    validation_share: float = Field(default=0.1, ge=0, lt=1)
+    validate_every: int | None = Field(default=None, ge=1)  # steps; each epoch ends with one anyway
+    seed: int = Field(default=0, ge=0, lt=2**31)
 
     @property
     def peak_rate(self) -> float:
@@ -34,6 +36,6 @@ class Resources(BaseModel):
 
     device: Literal["auto", "cpu", "cuda"] = "auto"
     bf16: bool | None = None  # None: where the device has instructions for it
-    slice_tokens: int = Field(4096, ge=1)  # how many tokens' activations are held at once
+    slice_tokens: int = Field(default=4096, ge=1)  # how many tokens' activations are held at once
     checkpoint_activations: bool = False
-    save_seconds: float = Field(120, ge=0)  # the most work that a kill can lose
+    save_seconds: float = Field(default=120, ge=0)  # the most work that a kill can lose

@@ -30,7 +30,8 @@ class Spans(WindowObjective):
         return self._losses(batch, heads), memory
 
     def score(self, examples: Sequence[Example]) -> Scores:
-        total, best = 0.0, dict[Example, tuple[Answer, ...]].fromkeys(examples, ())
+        best: dict[Example, tuple[Answer, ...]] = dict.fromkeys(examples, ())
+        total = 0.0
         for group in self.walk.groups(examples):
             for results in self.walk.slices(group, self.learner):
                 for batch, heads in results:

@@ -117,6 +117,6 @@ def _past(batch: Batch, memory: Sequence[Tensor]) -> Past | None:
 
 def _has_bf16(is_cuda: bool) -> bool:
     if is_cuda:
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     features = torch.cpu.get_capabilities()
     return any(features.get(name) for name in ("avx512_bf16", "amx_bf16"))

@@ -9,7 +9,18 @@ from importlib.metadata import version
 from fastapi import FastAPI, Security
 from fastapi.security import HTTPBearer
 
-from unabridged.api import documents, inference, monitoring, problems, readings, tus, uploads
+from unabridged.api import (
+    documents,
+    hugging_face,
+    inference,
+    monitoring,
+    page,
+    problems,
+    readings,
+    tei,
+    tus,
+    uploads,
+)
 from unabridged.api.guard import Guard
 from unabridged.api.observer import Observer
 from unabridged.api.request_cap import RequestCap
@@ -37,7 +48,8 @@ def build_app(engine: Engine) -> FastAPI:
         dependencies=[Security(HTTPBearer(auto_error=False))] if settings.api_key else None,
     )
     app.state.engine = engine
-    for routes in (inference, documents, readings, uploads, monitoring):
+    # TEI's come first: Hugging Face's one route takes any path under /models.
+    for routes in (inference, documents, readings, uploads, tei, hugging_face, monitoring, page):
         app.include_router(routes.router)
     problems.handle_errors(app)
     app.add_middleware(tus.TusMiddleware)

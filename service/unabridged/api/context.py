@@ -1,6 +1,7 @@
 """What routes are given."""
 
 import json
+import re
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from typing import Annotated, Any
 
@@ -14,6 +15,9 @@ from unabridged.engine.engine import Engine
 from unabridged.engine.records import Document
 from unabridged.requests import DocumentOptions
 from unabridged_model.errors import InputError
+
+# `file --mime` says "binary" or "unknown-8bit" when it does not know.
+_CHARSET = re.compile(r';\s*charset="?(?!binary|unknown)([^";\s]+)', re.IGNORECASE)
 
 
 async def _engine(request: Request) -> Engine:
@@ -56,9 +60,11 @@ class JsonRoute(APIRoute):
         return handle_as_json
 
 
-def document_options(fields: Mapping[str, Any]) -> DocumentOptions:
-    """The options among the strings of a query, a form or tus metadata."""
+def document_options(fields: Mapping[str, Any], content_type: str | None = None) -> DocumentOptions:
+    """The options among the strings of a query, a form or tus metadata, and the file's type."""
     chosen = {name: fields[name] for name in DocumentOptions.model_fields if name in fields}
+    if declared := _CHARSET.search(content_type or ""):
+        chosen.setdefault("charset", declared[1])
     try:
         if "readings" in chosen:
             chosen["readings"] = json.loads(chosen["readings"])

@@ -20,7 +20,6 @@ from unabridged.api.context import (
     document_options,
 )
 from unabridged.api.problems import invalid
-from unabridged.engine import text
 from unabridged.engine.documents import APPEND_SIZE, chunks_of
 from unabridged.replies import DocumentList, DocumentStatus
 from unabridged.requests import DocumentOptions, DocumentRequest
@@ -95,9 +94,8 @@ async def delete_document(document_id: str, engine: TheEngine, tenant: TheTenant
 @router.get("/{document_id}/text", response_class=StreamingResponse)
 async def get_text(document: TheDocument, engine: TheEngine) -> StreamingResponse:
     """The text that offsets refer to, as far as it has arrived."""
-    await engine.documents.touch(document)
-    headers = {"Content-Length": str(document.text_size), "X-Content-Type-Options": "nosniff"}
-    chunks = await to_thread(engine.documents.text, document)
+    size, chunks = await engine.documents.text(document)
+    headers = {"Content-Length": str(size), "X-Content-Type-Options": "nosniff"}
     return StreamingResponse(chunks, headers=headers, media_type="text/plain")
 
 
@@ -106,20 +104,21 @@ async def _content(
     request: Request,
 ) -> AsyncIterator[tuple[DocumentOptions, AsyncIterable[bytes], int | None]]:
     """What is asked for, the bytes, and their number if it is known."""
-    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    options = document_options(request.query_params)
+    content_type = request.headers.get("content-type", "")
+    media_type = content_type.partition(";")[0].strip().lower()
     if media_type == "application/json":
-        body = await to_thread(_parse, await request.body(), options)
-        data = text.encode(body.text)
-        yield body, chunks_of(data), len(data)
+        body = await to_thread(_parse, await request.body(), document_options(request.query_params))
+        data = body.text.encode()
+        yield body.model_copy(update={"verbatim": True}), chunks_of(data), len(data)
     elif media_type == "multipart/form-data":
         async with request.form() as form:
             files = [value for _, value in form.multi_items() if isinstance(value, UploadFile)]
             if len(files) != 1:
                 raise InputError(f"The form holds {len(files)} files. Send one: -F file=@NAME.")
-            options = document_options({**request.query_params, **form})
+            options = document_options({**request.query_params, **form}, files[0].content_type)
             yield options, _blocks(files[0]), files[0].size
     else:
+        options = document_options(request.query_params, content_type)
         yield options, request.stream(), tus.count(request, "Content-Length")
 
 

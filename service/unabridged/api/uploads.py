@@ -39,15 +39,16 @@ async def describe_uploads(engine: TheEngine) -> Response:
 async def create_upload(
     request: Request, engine: TheEngine, tenant: TheTenant, idempotency_key: IdempotencyKey = None
 ) -> Response:
-    """Start an upload. `Upload-Metadata` may hold `classify`, `readings` and `ttl`."""
+    """Start an upload. `Upload-Metadata` may hold the options of POST /v1/documents."""
     length = tus.count(request, "Upload-Length")
     if request.headers.get("upload-defer-length") != ("1" if length is None else None):
         raise BadRequestError("Send either Upload-Length, or `Upload-Defer-Length: 1`.")
     if tus.count(request, "Content-Length"):
         _check_media_type(request)
     metadata = request.headers.get("upload-metadata", "")
+    fields = {**request.query_params, **tus.parse_metadata(metadata)}
     document = await engine.create(
-        document_options({**request.query_params, **tus.parse_metadata(metadata)}),
+        document_options(fields, fields.get("filetype")),
         tus.body(request) if tus.has_bytes(request) else chunks_of(b""),
         tenant,
         is_all=False,

@@ -17,6 +17,7 @@ app = typer.Typer(
 for command in (
     read.classify,
     read.ask,
+    read.text,
     serve.serve,
     export.export,
     evaluate.evaluate,

@@ -1,18 +1,16 @@
-"""`unabridged classify` and `unabridged ask`."""
+"""`unabridged classify`, `unabridged ask` and `unabridged text`."""
 
-import json
+import os
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
-from unabridged.cli.options import PrecisionOption, settings_from
-from unabridged_model.errors import InputError, UnabridgedError
+from unabridged.cli.options import DeviceOption, PrecisionOption
+from unabridged_model.errors import InputError
 
-if TYPE_CHECKING:
-    from unabridged.cli.backends import Backend
-    from unabridged.replies import ClassifyReply, QAReply
-    from unabridged.requests import Options
+_FILES = "Text, Markdown, PDF, DOCX, HTML, e-mail or gzip files; folders; - for standard input."
 
 ModelOption = Annotated[
     str | None,
@@ -24,95 +22,133 @@ ModelOption = Annotated[
 UrlOption = Annotated[
     str | None, typer.Option("--url", metavar="URL", help="Use the service at this address.")
 ]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print the HTTP reply.")]
+KeyOption = Annotated[
+    str | None, typer.Option(metavar="KEY", help="For --url; or set UNABRIDGED_API_KEY.")
+]
+JobsOption = Annotated[
+    int, typer.Option(min=1, metavar="N", help="With --url, files in flight at once.")
+]
+JsonOption = Annotated[
+    bool, typer.Option("--json", help="Print the HTTP reply; for several files, one a line.")
+]
+OutOption = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", dir_okay=False, help="Write JSON Lines here. Run it again to resume."
+    ),
+]
+CharsetOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The files' encoding, instead of detecting it.")
+]
 
 
 def classify(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="UTF-8 text files.")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=_FILES)],
     model: ModelOption = None,
+    candidate_labels: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--label", metavar="L", help="A zero-shot label, for an NLI model. Repeat it."
+        ),
+    ] = None,
+    hypothesis_template: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help="Zero-shot: a sentence with {} for the label."),
+    ] = None,
+    multi_label: Annotated[
+        bool, typer.Option("--multi-label", help="Zero-shot: judge each label alone.")
+    ] = False,
+    pooling: Annotated[
+        str | None, typer.Option(metavar="HOW", help="mean, or max for what occurs anywhere.")
+    ] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="UNIT", help="document, or paragraph to label each.")
+    ] = None,
+    evidence: Annotated[
+        int | None, typer.Option(metavar="N", help="Show the passages that weigh most.")
+    ] = None,
+    window_scores: Annotated[
+        bool, typer.Option("--window-scores", help="Give every window's scores too.")
+    ] = False,
     url: UrlOption = None,
-    precision: PrecisionOption = None,
+    api_key: KeyOption = None,
+    jobs: JobsOption = 32,
     as_json: JsonOption = False,
+    out: OutOption = None,
+    charset: CharsetOption = None,
+    precision: PrecisionOption = None,
+    device: DeviceOption = None,
 ) -> None:
     """Label each file, reading all of it."""
-    from unabridged.requests import ClassifyOptions
-
-    backend = _backend(model, url, precision)
-    has_failed = False
-    for file in files:
-        try:
-            reply = _read(backend, file, ClassifyOptions(model=model if url else None))
-        except InputError as error:
-            typer.echo(f"Error: {error}", err=True)
-            has_failed = True
-            continue
-        if as_json:
-            named = {"file": str(file)} if len(files) > 1 else {}
-            typer.echo(json.dumps(named | reply.model_dump(mode="json")))
-        else:
-            typer.echo(f"{file}: {format_reply(reply)}")
-    raise typer.Exit(int(has_failed))
+    _run(**locals())
 
 
 def ask(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A UTF-8 text file.")],
-    questions: Annotated[list[str], typer.Argument(metavar="QUESTION...")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE... QUESTION...", help=_FILES)],
     model: ModelOption = None,
+    top_k: Annotated[
+        int | None, typer.Option(metavar="N", help="Answers for each question.")
+    ] = None,
+    max_windows: Annotated[
+        int | None, typer.Option(metavar="N", help="Read only the windows that match best.")
+    ] = None,
+    max_answer_tokens: Annotated[
+        int | None, typer.Option(metavar="N", help="The longest answer.")
+    ] = None,
+    allow_no_answer: Annotated[
+        bool | None, typer.Option(help="Leave out answers under the model's threshold.")
+    ] = None,
     url: UrlOption = None,
-    top_k: Annotated[int, typer.Option(min=1, max=20, help="Answers for each question.")] = 1,
-    precision: PrecisionOption = None,
+    api_key: KeyOption = None,
+    jobs: JobsOption = 32,
     as_json: JsonOption = False,
+    out: OutOption = None,
+    charset: CharsetOption = None,
+    precision: PrecisionOption = None,
+    device: DeviceOption = None,
 ) -> None:
-    """Answer questions about a file, reading all of it."""
-    from unabridged.requests import QAOptions
-
-    options = QAOptions(questions=questions, model=model if url else None, top_k=top_k)
-    reply = _read(_backend(model, url, precision), file, options)
-    typer.echo(json.dumps(reply.model_dump(mode="json")) if as_json else format_reply(reply))
-
-
-def format_reply(reply: "ClassifyReply | QAReply") -> str:
-    from unabridged.replies import ClassifyReply
-
-    if isinstance(reply, ClassifyReply):
-        if reply.label is None:
-            return ", ".join(f"{value:.4g}" for value in reply.scores.values())
-        labels = [reply.label] if reply.labels is None else reply.labels
-        return ", ".join(f"{label} ({reply.scores[label]:.3f})" for label in labels) or "no label"
-    lines = []
-    for result in reply.results:
-        lines.append(result.question)
-        for answer in result.answers:
-            page = f", page {answer.page}" if answer.page else ""
-            place = f"score {answer.score:.3f}, characters {answer.start} to {answer.end}{page}"
-            lines.append(f"  {' '.join(answer.text.split())}  ({place})")
-        if not result.answers:
-            lines.append("  no answer")
-    return "\n".join(lines)
+    """Answer questions about each file, reading all of it."""
+    given = dict(locals())
+    # The questions start at the first word, after the first, that names nothing on disk.
+    count = next((n for n in range(1, len(files)) if not os.path.lexists(files[n])), None)
+    if count is None:
+        raise typer.BadParameter('Put a question after the files: ask FILE "Who pays?"')
+    given.update(files=files[:count], questions=files[count:])
+    _run(**given)
 
 
-def _backend(model: str | None, url: str | None, precision: str | None) -> "Backend":
-    from unabridged.cli.backends import InProcess, Remote
+def text(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A file, or - for standard input.")],
+    charset: CharsetOption = None,
+) -> None:
+    """Print a file's text as UTF-8: what the models read, and what offsets refer to."""
+    from unabridged.cli.inputs import Input
+    from unabridged.cli.options import settings_from
+    from unabridged.cli.wording import printable
+    from unabridged.client.reader import load
 
-    if url and precision:
-        raise UnabridgedError("--precision is the service's to choose. Leave it out with --url.")
-    return Remote(url) if url else InProcess(model, settings_from(precision=precision))
+    content, _ = load(Input(file).source(), charset, settings_from())
+    for warning in content.warnings:
+        typer.echo(f"Warning: {printable(warning)}", err=True)
+    sys.stdout.buffer.write(content.text.encode())
 
 
-def _read(backend: "Backend", file: Path, options: "Options") -> "ClassifyReply | QAReply":
-    from unabridged_model.reading.tokens import check_text
+def _run(*, model: str | None, **given: Any) -> None:
+    from unabridged.cli.batch import Batch
+    from unabridged.client.methods import validated
+    from unabridged.files.charsets import labelled_encoding
+    from unabridged.requests import ClassifyOptions, Options, QAOptions
 
+    if given["url"] and (given["precision"] or given["device"]):
+        raise typer.BadParameter(
+            "With --url, --precision and --device are the service's to choose."
+        )
+    kind: type[Options] = QAOptions if "questions" in given else ClassifyOptions
+    asked = {name: given.pop(name, None) for name in kind.model_fields}
+    asked["model"] = model if given["url"] else None
     try:
-        text = file.read_bytes().decode("utf-8-sig")
-        check_text(text, "file")
-        reply = backend.ask(text, options)
-    except OSError as error:
-        raise InputError(f"{file}: {error.strerror}.") from None
-    except UnicodeDecodeError as error:
-        cause = f"{error.reason} at byte {error.start}"
-        raise InputError(f"{file} is not UTF-8 text: {cause}. Convert it to UTF-8.") from None
+        labelled_encoding(given["charset"] or "")
+        options = validated(kind, {k: v for k, v in asked.items() if v is not None})
     except InputError as error:
-        raise InputError(f"{file}: {error}") from None
-    for warning in reply.warnings:
-        typer.echo(f"Warning: {file}: {warning}", err=True)
-    return reply
+        raise typer.BadParameter(str(error)) from None
+    raise typer.Exit(0 if Batch(options, model, **given).run() else 1)

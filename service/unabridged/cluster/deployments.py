@@ -10,10 +10,9 @@ from typing import Any
 import ray
 from fastapi import FastAPI
 from ray import serve
-from ray.exceptions import RayError, RayTaskError
+from ray.exceptions import RayError
 from ray.serve.exceptions import RayServeException
 from ray.serve.handle import DeploymentHandle
-from ray.serve.schema import ReplicaState
 
 from unabridged import logs
 from unabridged.api.app import build_app
@@ -44,16 +43,22 @@ class ModelReplica(Worker):
         runner = open_runner(model.bundle, model.runtime, own.threads or share)
         super().__init__(model, runner, open_store(settings), settings)
 
+    async def try_to_do(self, work: Work) -> Outcome | Exception:
+        """Ray would log an error that is raised, and its message may quote a document."""
+        try:
+            return await self.do(work)
+        except Exception as error:
+            return error
+
 
 @dataclass(frozen=True)
 class RayReplicas:
     handle: Handle
 
     async def do(self, work: Work) -> Outcome:
-        try:
-            outcome: Outcome = await self.handle.do.remote(work)
-        except RayTaskError as error:
-            raise error.cause from None
+        outcome: Outcome | Exception = await self.handle.try_to_do.remote(work)
+        if isinstance(outcome, Exception):
+            raise outcome
         return outcome
 
     async def count(self) -> int:
@@ -63,7 +68,8 @@ class RayReplicas:
             raise TemporaryError("Ray Serve's controller does not answer.") from None
         application = status.applications.get(self.handle.app_name)
         deployment = application and application.deployments.get(self.handle.deployment_name)
-        return deployment.replica_states.get(ReplicaState.RUNNING, 0) if deployment else 0
+        states = deployment.replica_states if deployment else {}
+        return sum(count for state, count in states.items() if state.value == "RUNNING")
 
 
 class Ingress:
@@ -93,6 +99,6 @@ def _prepare_process(settings: Settings) -> None:
 def _num_cpus() -> int:
     """The cores that this process may use. Ray's count heeds a container's limit."""
     here = ray.get_runtime_context().get_node_id()
-    node = next(node for node in ray.nodes() if node["NodeID"] == here)  # type: ignore[no-untyped-call]
+    node = next(node for node in ray.nodes() if node["NodeID"] == here)
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else math.inf
     return int(min(node["Resources"].get("CPU", 1), allowed))

@@ -6,7 +6,7 @@ import os
 import secrets
 import socket
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import psutil
@@ -22,6 +22,16 @@ _OBJECT_STORE_BYTES = 128 * 2**20  # texts and tensors travel through the store,
 @contextlib.contextmanager
 def serving(settings: Settings, models: Sequence[Model]) -> Iterator[None]:
     """Serve the models until the block ends, then finish open requests and stop."""
+    with private_ray(), contextlib.ExitStack() as stack:
+        from unabridged.cluster.rollout import deploy
+
+        _check_room(settings, models)
+        stack.callback(deploy(settings, models))
+        yield
+
+
+@contextlib.contextmanager
+def private_ray() -> Iterator[None]:
     with _private_home() as home, contextlib.ExitStack() as stack:
         os.environ.pop("RAY_ADDRESS", None)
         environment.prepare(
@@ -35,8 +45,6 @@ def serving(settings: Settings, models: Sequence[Model]) -> Iterator[None]:
 
         import ray
 
-        from unabridged.cluster.rollout import deploy
-
         stack.callback(ray.shutdown)
         ray.init(
             address="local",
@@ -45,15 +53,16 @@ def serving(settings: Settings, models: Sequence[Model]) -> Iterator[None]:
             logging_level=logging.ERROR,
             _temp_dir=str(home),
         )
-        _check_room(settings, models, ray.cluster_resources())  # type: ignore[no-untyped-call]
-        stack.callback(deploy(settings, models))
         yield
 
 
-def _check_room(settings: Settings, models: Sequence[Model], room: Mapping[str, float]) -> None:
+def _check_room(settings: Settings, models: Sequence[Model]) -> None:
     """Ray would wait for ever for more hardware."""
+    import ray
+
     from unabridged.cluster.applications import gpu_share
 
+    room = ray.cluster_resources()
     counts = [max(settings.of_model(model.name).fewest_replicas, 1) for model in models]
     shares = {
         "CPU": [settings.of_model(model.name).cpus for model in models],

@@ -13,7 +13,7 @@ def listen_on_node_address() -> None:
 
     def add_port(server: Any, address: str) -> Any:
         own = build_address(ray.util.get_node_ip_address(), address.rpartition(":")[2])
-        return add_port_to_grpc_server(server, own)  # type: ignore[no-untyped-call]
+        return add_port_to_grpc_server(server, own)
 
     setattr(replica, "add_port_to_grpc_server", add_port)  # noqa: B010
 

@@ -21,8 +21,8 @@ def load_models(settings: Settings) -> list[Model]:
         own = settings.of_model(name)
         needs_gpu = own.gpus or own.device == "cuda"
         # A sliver picks the kind of node. A head that runs no models is started with no CPUs.
-        sliver = {"num_cpus": 0.001 if own.cpus else 0, "num_gpus": 0.001 if needs_gpu else 0}
-        load = ray.remote(max_calls=1, **sliver)(load_model)
+        cpus, gpus = 0.001 if own.cpus else 0, 0.001 if needs_gpu else 0
+        load = ray.remote(max_calls=1, num_cpus=cpus, num_gpus=gpus)(load_model)
         try:
             models.append(ray.get(load.remote(name, settings)))
         except RayTaskError as error:

@@ -11,7 +11,7 @@ from collections.abc import AsyncIterable, AsyncIterator, Iterator
 from datetime import UTC, datetime
 
 from unabridged.engine import text
-from unabridged.engine.bell import AGENDA, Bell
+from unabridged.engine.bell import AGENDA, Bell, wait
 from unabridged.engine.records import Document, digest
 from unabridged.errors import (
     BadRequestError,
@@ -21,6 +21,7 @@ from unabridged.errors import (
     TemporaryError,
     TooLargeError,
 )
+from unabridged.files.decoding import VERBATIM, Decoding
 from unabridged.replies import DocumentList
 from unabridged.settings import Settings
 from unabridged.store.base import RECORD, Addition, Store
@@ -58,6 +59,7 @@ class Documents:
         metadata: str = "",
         key: str | None = None,
         origin: str = "",
+        decoding: Decoding = VERBATIM,
     ) -> Document:
         """Make an empty document, or return the one that an earlier try with this `key` made."""
         ttl = ttl or self._settings.document_ttl
@@ -72,6 +74,8 @@ class Documents:
             length=length,
             metadata=metadata,
             origin=origin,
+            kind="text" if decoding.is_verbatim else None,
+            decoding=decoding,
         )
         alias = digest(tenant, key) if key else ""
         id = await to_thread(self._store.create, id, draft.dump(), ttl, tenant=tenant, alias=alias)
@@ -121,10 +125,22 @@ class Documents:
             raise NoDocumentError(id)
         self._bell.ring(id)
 
-    def text(self, document: Document) -> Iterator[str]:
-        """The text, a block at a time. Lost bytes are reported before the first block."""
-        text.read_exactly(self._store, document, max(document.size - 1, 0), document.size)
-        return text.StoredText(self._store, document, document.is_complete).chunks(0)
+    async def extracted(self, document: Document) -> Document:
+        """The document, once no extraction is under way."""
+        while document.status == "extracting":
+            rung = self._bell.listen(document.id)
+            if (document := await self.get(document.id)).status == "extracting":
+                await wait(rung)
+        return document
+
+    async def text(self, document: Document) -> tuple[int, Iterator[str]]:
+        """The text's size as UTF-8, and its blocks. Lost bytes are reported before the first."""
+        document = await self.extracted(document)
+        document.check_has_text()
+        stored = text.StoredText(self._store, document, document.is_complete)
+        await to_thread(stored.check)
+        await self.touch(document)
+        return document.text_size, stored.chunks(0)
 
     async def receive(
         self, document: Document, offset: int, chunks: AsyncIterable[bytes], *, is_all: bool = False
@@ -139,7 +155,7 @@ class Documents:
                     if repeated != known:
                         raise InputError(_REUSED_KEY)
                 if fresh := data[len(repeated) :]:
-                    if is_all and document.is_complete:
+                    if is_all and document.has_all_bytes:
                         raise InputError(_REUSED_KEY)
                     document = await self._append(document, fresh, document.length)
                 offset += len(data)
@@ -158,7 +174,7 @@ class Documents:
     @contextlib.asynccontextmanager
     async def transient(self, content: str) -> AsyncIterator[Document]:
         """A document for one request. Its expiry covers a process that dies meanwhile."""
-        data, id = text.encode(content), new_id()
+        data, id = content.encode(), new_id()
         ttl = min(math.ceil(self._settings.deadline) + 60, self._settings.max_document_ttl)
         creating = asyncio.ensure_future(self.create(id, None, ttl=ttl, length=len(data)))
         try:
@@ -185,8 +201,11 @@ class Documents:
             raise TooLargeError(f"The document is larger than the limit of {limit}. Split it.")
 
     async def _append(self, document: Document, data: bytes, length: int | None) -> Document:
-        document = await to_thread(self._append_now, document, data, length)
-        self._bell.ring(document.id, AGENDA)
+        if not document.error:
+            document = await to_thread(self._append_now, document, data, length)
+            self._bell.ring(document.id, AGENDA)
+        if document.error:
+            raise InputError(document.error)
         return document
 
     def _append_now(self, document: Document, data: bytes, length: int | None) -> Document:
@@ -194,10 +213,13 @@ class Documents:
         self.check_size(length or size)
         if length is not None and size > length:
             raise TooLargeError(f"These bytes go past the document's length, {length} bytes.")
-        cut_char = text.read_exactly(self._store, document, document.text_end, document.size)
         grown = document.model_copy(update={"size": size, "length": length})
-        grown = text.extend(grown, cut_char + data)
         additions = [Addition("bytes", document.size, data)]
+        if not document.is_packed:
+            start = document.decoding.num_bytes
+            held = text.read_exactly(self._store, document, start, document.size)
+            grown, own = text.extend(grown, held + data)
+            additions += [Addition("text", document.own_size, own)] if own else []
         version = self._store.append(
             document.id, grown.dump(), document.version, additions, document.ttl
         )

@@ -1,4 +1,4 @@
-"""Advances jobs in the background.
+"""Extracts files and advances jobs, in the background.
 
 Any ingress takes any document from the store's agenda, under a short lease. So work that a dead
 process leaves behind comes due again, and another picks it up.
@@ -14,8 +14,9 @@ from unabridged.catalog import Catalog, Plan
 from unabridged.engine import bell
 from unabridged.engine.concurrency import each
 from unabridged.engine.documents import Documents
+from unabridged.engine.extractions import Extractions
 from unabridged.engine.jobs import Jobs
-from unabridged.engine.readings import WIDTH, Readings, check_not_blank
+from unabridged.engine.readings import WIDTH, Readings
 from unabridged.engine.records import Bookmark, Document
 from unabridged.errors import DamagedError, NoDocumentError, TemporaryError
 from unabridged.replies import DocumentRead, ReadingStatus
@@ -56,6 +57,7 @@ class Driver:
         self._jobs = jobs
         self._readings = readings
         self._bell = ringer
+        self._extractions = Extractions(store, settings, ringer)
         self._in_hand: set[str] = set()
         scaling = {model.name: settings.of_model(model.name) for model in catalog}
         slices = {name: own.background_slices * own.most_replicas for name, own in scaling.items()}
@@ -112,6 +114,8 @@ class Driver:
     async def _advance_document(self, id: str) -> Next:
         try:
             document = await self._documents.get(id)
+            if document.status == "extracting":
+                document = await self._extractions.finish(document)
             states = [job.state for job in await self._jobs.all(document)]
             running = [state for state in states if state.status == "running"]
             wishes = await each(lambda job: self._advance_job(document, job), running, WIDTH)
@@ -127,8 +131,8 @@ class Driver:
         plan = None
         try:
             plan = self._catalog.plan(job.request)
-            if document.is_complete:
-                check_not_blank(document)
+            if document.status != "uploading":
+                document.check_readable()
             return await self._advance_readings(document, job.id, plan)
         except (NoDocumentError, TemporaryError):
             raise
@@ -149,15 +153,15 @@ class Driver:
                 moved = await self._readings.advance(plan.model, document, plan.tasks[number])
             if moved:
                 bookmarks[number] = moved
-                await self._publish(document, job, plan, bookmarks)
             return moved is not None
 
-        if not (waiting := behind()):
-            await self._publish(document, job, plan, bookmarks)
-            return Next.WHEN_WOKEN
         # The furthest first: they hold memory already, and will be the first to give it back.
-        waiting.sort(key=lambda number: -bookmarks[number].reading.num_windows)
+        waiting = sorted(behind(), key=lambda number: -bookmarks[number].reading.num_windows)
         has_moved = any(await each(advance, waiting[:WIDTH], WIDTH))
+        if not has_moved:  # theirs was taken; the room that they wait for may be held by the rest
+            begun = [n for n in waiting[WIDTH:] if bookmarks[n].reading.num_windows]
+            has_moved = any(await each(advance, begun, WIDTH))
+        await self._publish(document, job, plan, bookmarks)
         if not behind():
             return Next.WHEN_WOKEN
         return Next.NOW if has_moved else Next.LATER
@@ -178,7 +182,7 @@ class Driver:
             status="done" if is_done else "running",
             progress=sum(bookmark.progress(document) for bookmark in bookmarks) / len(bookmarks),
             error=None,
-            result=reply_to(plan, readings, about),
+            result=reply_to(plan, readings, about, document.warnings),
         )
         if state.status == "cancelled":
             await self._readings.release(plan, document)

@@ -14,14 +14,13 @@ from unabridged.engine.inference import Inference
 from unabridged.engine.jobs import Jobs
 from unabridged.engine.metrics import Metrics
 from unabridged.engine.monitor import Monitor
-from unabridged.engine.readings import Readings, check_not_blank
+from unabridged.engine.readings import Readings
 from unabridged.engine.records import Document, digest
 from unabridged.engine.work import Replicas
 from unabridged.errors import ForbiddenError, NotFoundError, TooLargeError
-from unabridged.replies import (
-    DocumentStatus,
-    ReadingStatus,
-)
+from unabridged.files.charsets import labelled_encoding
+from unabridged.files.decoding import VERBATIM, Decoding
+from unabridged.replies import DocumentStatus, ReadingStatus
 from unabridged.requests import DocumentOptions, Options
 from unabridged.settings import Settings
 from unabridged.store.base import Store
@@ -75,6 +74,7 @@ class Engine:
         """Make a document, start its jobs, and only then take its first bytes, or all of them."""
         plans = [self.catalog.plan(request) for request in options.all_readings]
         asked = options.model_dump(include=set(DocumentOptions.model_fields), exclude_defaults=True)
+        decoding = VERBATIM if options.verbatim else Decoding(labelled_encoding(options.charset))
         id = new_id()
         try:
             document = await self.documents.create(
@@ -85,12 +85,14 @@ class Engine:
                 metadata=metadata,
                 key=key,
                 origin=digest(asked, is_all, metadata),
+                decoding=decoding,
             )
             for plan in plans:
                 await self.jobs.start(document, plan)
             document = await self.documents.receive(document, 0, chunks, is_all=is_all)
             if is_all:
-                check_not_blank(document)
+                document = await self.documents.extracted(document)
+                document.check_readable()
             return document
         except BaseException as error:
             # Only a retry with the same key can find this document, and one may have already.

@@ -76,7 +76,8 @@ class Events:
 def _event(name: str, row: Row) -> Event:
     if name == RECORD:
         document = Document.load(row)
-        return Event(row.version, "document", document.summary(), document.is_complete)
+        is_final = document.status in ("complete", "failed")
+        return Event(row.version, "document", document.summary(), is_final)
     state = Job.load(row).state
     is_running = state.status == "running"
     return Event(row.version, "progress" if is_running else state.status, state, not is_running)

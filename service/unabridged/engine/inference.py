@@ -36,9 +36,11 @@ class Inference:
         async with self._admitted(plan):
             if request.text is None:
                 document = await self._documents.open(request.document_id or "", tenant)
+                document = await self._documents.extracted(document)
                 await self._documents.touch(document)
                 about = DocumentRead(id=document.id, complete=document.is_complete)
-                return reply_to(plan, await self._readings.read(plan, document), about)
+                readings = await self._readings.read(plan, document)
+                return reply_to(plan, readings, about, document.warnings)
             if self._readings.is_short(plan, request.text):
                 return reply_to(plan, await self._readings.read_short(plan, request.text))
             async with self._documents.transient(request.text) as document:

@@ -18,7 +18,6 @@ from unabridged.engine.work import BACKGROUND, ShortText, Slice, Tail
 from unabridged.errors import NoDocumentError, TemporaryError
 from unabridged.settings import Settings
 from unabridged.store.base import Store
-from unabridged_model.errors import InputError
 from unabridged_model.reading.memory import stored_size
 from unabridged_model.reading.reading import Reading
 from unabridged_model.reading.task import Task
@@ -55,7 +54,7 @@ class Readings:
 
     async def read(self, plan: Plan, document: Document) -> list[Reading]:
         """Bring a request's readings to the document's present end, from wherever they are."""
-        check_not_blank(document)
+        document.check_readable()
         bookmarks = await self.bookmarks(plan, document)
         urgency = document.text_size * sum(1 - mark.progress(document) for mark in bookmarks)
         if max_windows := plan.tasks[0].max_windows:  # at a byte a token, so never too much
@@ -156,9 +155,3 @@ class Readings:
         if model.bundle.manifest.memory:
             name = reading_name(model.fingerprint, task)
             await to_thread(self._store.release_memory, document.id, name)
-
-
-def check_not_blank(document: Document) -> None:
-    if document.is_blank:
-        so_far = "" if document.is_complete else " so far"
-        raise InputError(f"The document is empty or holds only blank characters{so_far}.")

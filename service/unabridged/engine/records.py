@@ -4,18 +4,24 @@ import hashlib
 import json
 from dataclasses import astuple
 from datetime import datetime
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from unabridged.access import ANONYMOUS
 from unabridged.errors import DamagedError
+from unabridged.files.decoding import UNDECLARED, Decoding
+from unabridged.files.sniffing import Format
 from unabridged.replies import DocumentSummary, ReadingStatus
 from unabridged.store.base import Row
+from unabridged_model.errors import InputError
 from unabridged_model.reading.reading import Reading
 from unabridged_model.reading.task import Task
 
 FORMAT = 1
+
+_BLANK = "The document is empty or holds only blank characters"
+_CUT_CHAR = 3  # the most bytes of an unfinished character
 
 
 class Record(BaseModel):
@@ -54,30 +60,78 @@ class Document(Record):
 
     size: int = 0
     length: int | None = None  # the final size, once it is known
-    # The bytes that are text: after any byte order mark, and before a character that is cut.
-    text_start: int = 0
-    text_end: int = 0
+    error: str | None = None  # why it cannot be read
+
+    kind: Format | None = None  # None until its first bytes tell
+    decoding: Decoding = UNDECLARED
+    is_packed: bool = False  # its text has yet to be extracted
+    num_pages: int | None = None
+    unread: tuple[str, ...] = ()  # extraction's warnings
+
+    # As UTF-8, the text is `shared_size` of its bytes from `shared_start`, then the `text` stream.
+    shared_start: int = 0
+    shared_size: int = 0
+    own_size: int = 0
     num_chars: int = 0
     is_blank: bool = True
 
     @property
-    def is_complete(self) -> bool:
+    def has_all_bytes(self) -> bool:
         return self.size == self.length
 
     @property
+    def is_complete(self) -> bool:
+        """Whether its text is all there."""
+        return self.status == "complete"
+
+    @property
+    def status(self) -> Literal["uploading", "extracting", "complete", "failed"]:
+        if self.error:
+            return "failed"
+        if not self.has_all_bytes:
+            return "uploading"
+        return "extracting" if self.is_packed else "complete"
+
+    @property
     def text_size(self) -> int:
-        return self.text_end - self.text_start
+        return 0 if self.is_packed else self.shared_size + self.own_size
+
+    @property
+    def warnings(self) -> list[str]:
+        warnings = [*self.unread, *self.decoding.warnings]
+        waiting = self.size - self.decoding.num_bytes
+        if self.status == "uploading" and not self.is_packed and waiting > _CUT_CHAR:
+            warnings.append(
+                f"The last {waiting:,} bytes wait for more, to tell their encoding or format by. "
+                "Declare `charset` or `verbatim` to have them read at once."
+            )
+        return warnings
+
+    def check_has_text(self) -> None:
+        if self.error:
+            raise InputError(self.error)
+        if self.is_packed:
+            raise InputError(f"A {self.kind} file can be read only once all of it has arrived.")
+
+    def check_readable(self) -> None:
+        self.check_has_text()
+        if self.is_blank:
+            raise InputError(f"{_BLANK}{'' if self.is_complete else ' so far'}.")
 
     def summary(self) -> DocumentSummary:
-        is_empty = self.is_complete and self.is_blank
+        is_plain = self.kind == "text" and self.is_complete
         return DocumentSummary(
             id=self.id,
-            status="complete" if self.is_complete else "uploading",
+            status=self.status,
+            error=self.error,
             size=self.size,
+            format=self.kind,
+            encoding=self.decoding.encoding or ("utf-8" if is_plain else None),
+            pages=self.num_pages,
             characters=self.num_chars,
             created_at=self.created_at,
             ttl=self.ttl,
-            warnings=["The document is empty or holds only blank characters."] if is_empty else [],
+            warnings=[f"{_BLANK}."] if self.is_complete and self.is_blank else self.warnings,
         )
 
 

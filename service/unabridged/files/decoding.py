@@ -17,6 +17,7 @@ class Decoding:
 
     encoding: str | None = None  # None while nothing was declared and all has been ASCII
     is_doubtful: bool = False
+    is_verbatim: bool = False  # a string, not a file: U+FEFF and controls are characters of it
     shift: int = 0  # the state of a codec that has one, such as ISO-2022-JP
     num_bytes: int = 0
     num_chars: int = 0
@@ -26,7 +27,7 @@ class Decoding:
     def advance(self, rest: bytes, *, is_complete: bool) -> tuple["Decoding", str]:
         """Decode what can be of the bytes from `num_bytes` on. Offer the others again later."""
         state, prefix = self, ""
-        if not self.num_bytes:
+        if not self.num_bytes and not self.is_verbatim:
             if len(rest) < 4 and not is_complete:
                 return self, ""
             marked, size = marked_encoding(rest)
@@ -49,7 +50,7 @@ class Decoding:
     def check(self) -> None:
         """Refuse a finished text that is mostly noise."""
         allowed = 1 + self.num_chars * _MAX_NOISE
-        if self.num_controls > allowed:
+        if self.num_controls > allowed and not self.is_verbatim:
             raise InputError(BINARY)
         if self.num_bad > allowed:
             raise InputError(
@@ -89,3 +90,7 @@ class Decoding:
             num_controls=self.num_controls + CONTROLS.subn("", text)[1],
         )
         return state, text
+
+
+UNDECLARED = Decoding()
+VERBATIM = Decoding("utf-8", is_verbatim=True)

@@ -57,7 +57,7 @@ def test_passages_hold_each_window_once(bases):
 @pytest.mark.parametrize("span", [1, 5])
 def test_targets_are_a_share_of_each_windows_document_tokens(bases, span):
     _, bundle, _ = language_objective(bases("mpnet"), {"window": 128}, walk())
-    examples = examples_of([labelled(prose(70)), labelled(prose(20)), labelled("fee")], bundle)
+    examples = examples_of([labelled(prose(30)), labelled(prose(10)), labelled("fee")], bundle)
     [[(batch, _)]] = walk().slices(examples, lambda batch, past: (None, ()))
     targets = draw_targets(batch, span, salt=1)
     for turns, positions, framed in zip(

@@ -71,6 +71,8 @@ class Cluster(contextlib.ExitStack):
 
     def settle(self):
         """Wait until the last test's damage is mended."""
+        if self.service.process.poll() is not None:
+            self.start()
         patiently(lambda: self.api.get("/readyz"))
         until(lambda: self.api.metric("replicas") == 3 == len(self.replicas()), 120)
 

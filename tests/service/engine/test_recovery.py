@@ -3,7 +3,7 @@
 import pytest
 import redis
 
-from tests.service.harness import assert_problem, read_directly, same_as, until
+from tests.service.harness import assert_problem, local_service, read_directly, same_as, until
 from tests.texts import prose
 from unabridged.catalog import Model
 from unabridged.engine import dispatcher, text
@@ -143,3 +143,14 @@ def test_a_slice_fetches_only_the_text_that_it_reads(api, monkeypatch):
     until(lambda: fetched)
     num_slices = api.runners["label"].num_passes / 3
     assert sum(map(len, fetched)) / num_slices < 1500 < len(DATA)
+
+
+def test_a_job_waits_for_an_ingress_that_serves_its_model(serve, models, tmp_path):
+    with local_service(Settings(data_dir=tmp_path), [models["qa"]]) as first:
+        id = first.begin_upload(len(DATA), readings=[{"questions": ["Who?"]}])
+    other = serve([models["label"]])
+    other.append_all(id, [DATA])
+    assert "'qa'" in until(lambda: other.readings(id)[0]["error"])
+    [reading] = serve([models["qa"]]).ended(id)
+    assert reading["result"] == same_as(read_directly(models["qa"], TEXT, questions=["Who?"]))
+    assert reading["error"] is None

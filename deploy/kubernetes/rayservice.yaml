@@ -1,0 +1,95 @@
+apiVersion: ray.io/v1
+kind: RayService
+metadata:
+  name: unabridged
+spec:
+  # Keep settings out of here. KubeRay applies a change to this text in place, which cuts requests.
+  serveConfigV2: |
+    proxy_location: EveryNode
+    http_options: {host: 0.0.0.0, port: 8000}
+    logging_config: {encoding: JSON, log_level: WARNING, enable_access_log: false}
+    applications:
+      - name: unabridged
+        route_prefix: /
+        import_path: unabridged.cluster.placing:application
+        args: {config: /etc/unabridged/unabridged.yaml}
+
+  rayClusterConfig:
+    rayVersion: 2.61.0
+    enableInTreeAutoscaling: true
+    autoscalerOptions:
+      idleTimeoutSeconds: 120
+
+    headGroupSpec:
+      rayStartParams:
+        num-cpus: "0" # it runs the ingress, and no model
+        dashboard-host: 0.0.0.0 # KubeRay deploys through it
+        object-store-memory: "268435456"
+      template:
+        metadata:
+          labels: {app: unabridged}
+        spec:
+          securityContext: &user {runAsNonRoot: true, runAsUser: 1000, fsGroup: 1000}
+          terminationGracePeriodSeconds: 60
+          enableServiceLinks: false # their variables would begin with UNABRIDGED_ too
+          containers:
+            - name: ray
+              image: unabridged
+              ports:
+                - {name: gcs-server, containerPort: 6379}
+                - {name: dashboard, containerPort: 8265}
+                - {name: serve, containerPort: 8000}
+              resources:
+                requests: {cpu: "4", memory: 8Gi}
+                limits: {cpu: "4", memory: 8Gi}
+              envFrom: &environment
+                - configMapRef: {name: environment}
+              env: &secrets
+                - name: UNABRIDGED_API_KEY
+                  valueFrom:
+                    secretKeyRef: {name: unabridged, key: api-key}
+                - name: REDIS_SECRET
+                  valueFrom:
+                    secretKeyRef: {name: unabridged, key: redis-password}
+                - name: UNABRIDGED_REDIS
+                  value: redis://:$(REDIS_SECRET)@redis:6379
+              securityContext: &confined
+                allowPrivilegeEscalation: false
+                capabilities: {drop: [ALL]}
+              volumeMounts: &mounts
+                - {name: config, mountPath: /etc/unabridged}
+                - {name: models, mountPath: /cache}
+          volumes: &volumes
+            - name: config
+              configMap: {name: config}
+            - name: models
+              persistentVolumeClaim: {claimName: models}
+
+    workerGroupSpecs:
+      - groupName: models
+        replicas: 1
+        minReplicas: 1
+        maxReplicas: 8
+        rayStartParams:
+          object-store-memory: "268435456"
+        template:
+          metadata:
+            labels: {app: unabridged}
+          spec:
+            automountServiceAccountToken: false
+            securityContext: *user
+            terminationGracePeriodSeconds: 60
+            enableServiceLinks: false # their variables would begin with UNABRIDGED_ too
+            containers:
+              - name: ray
+                image: unabridged
+                ports:
+                  - {name: serve, containerPort: 8000}
+                resources: # Ray takes the limit as the node's CPUs: two replicas
+                  requests: {cpu: "4", memory: 8Gi}
+                  limits: {cpu: "4", memory: 8Gi}
+                envFrom: *environment
+                env: *secrets
+                securityContext: *confined
+                volumeMounts: *mounts
+            volumes: *volumes

@@ -1,0 +1,10 @@
+global:
+  scrape_interval: 10s
+  evaluation_interval: 10s
+
+rule_files: [alerts.yml]
+
+scrape_configs:
+  - job_name: unabridged # one target covers every replica and node
+    static_configs:
+      - targets: ["unabridged:8000"]

@@ -1,0 +1,21 @@
+# make load-mixed, make load-soak ARGS='--seconds 120', and so on. docs/operations.md has the list.
+SCENARIOS := $(addprefix load-,short long uploads questions mixed)
+TRIALS := $(addprefix load-,autoscaling speedup overload soak nodes monitoring sizing)
+
+.PHONY: $(SCENARIOS) $(TRIALS) up
+
+$(SCENARIOS): load-%: setup
+	@sh tests/get-redis.sh
+	$(BIN)/python -m loadtests run $* $(ARGS)
+
+$(TRIALS): load-%: setup
+	@sh tests/get-redis.sh
+	$(BIN)/python -m loadtests $* $(ARGS)
+
+up: .env
+	docker compose up --build --detach --wait
+	@echo 'API: http://127.0.0.1:8000, with the key in .env. Dashboard: http://127.0.0.1:3000.'
+
+.env:
+	umask 077 && key=$$($(PYTHON) -c 'import secrets; print(secrets.token_hex(24))') && \
+	  echo "UNABRIDGED_API_KEY=$$key" > $@

@@ -1,0 +1,1 @@
+"""Load tests, fault runs and benchmarks."""

@@ -1,0 +1,1 @@
+"""Benchmarks. Each gives ratios between things that took turns in one run."""

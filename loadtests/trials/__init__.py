@@ -1,0 +1,1 @@
+"""Runs that each put one claim about the service to the test."""

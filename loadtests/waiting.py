@@ -1,0 +1,18 @@
+"""Waiting that always ends."""
+
+import time
+from collections.abc import Callable
+
+
+def happens(condition: Callable[[], object], seconds: float, pause: float = 0.2) -> bool:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(pause)
+    return True
+
+
+def until(condition: Callable[[], object], what: str, seconds: float = 180) -> None:
+    if not happens(condition, seconds):
+        raise TimeoutError(f"Waited {seconds:g} s for {what}.")

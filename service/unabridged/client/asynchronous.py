@@ -1,0 +1,212 @@
+"""The client. All its logic is here; the blocking one borrows it."""
+
+import contextlib
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from typing import Any, Self
+from urllib.parse import quote
+
+import httpx
+
+from unabridged.client import events, uploading
+from unabridged.client.connection import Connection
+from unabridged.client.methods import Methods, OnProgress, validated
+from unabridged.client.sources import File, Source, Stored, id_of, opened
+from unabridged.client.wires import AsyncWire, Wire
+from unabridged.errors import ConflictError
+from unabridged.replies import (
+    ClassifyReply,
+    DocumentList,
+    DocumentStatus,
+    DocumentSummary,
+    ModelInfo,
+    ModelList,
+    QAReply,
+    ReadingStatus,
+)
+from unabridged.requests import ClassifyOptions, Options, QAOptions
+from unabridged_model.errors import InputError, UnabridgedError
+from unabridged_model.reading.tokens import check_text
+
+_MAX_INLINE = 50_000  # characters; a longer text is uploaded, and read with no deadline
+_NO_LIMIT = httpx.Timeout(None, connect=10)  # the service keeps the deadline
+
+
+class AsyncClient(Methods):
+    """A running service. `url` and `api_key` default to UNABRIDGED_URL and UNABRIDGED_API_KEY.
+
+    A request that fails for a passing reason is repeated for `patience` seconds. Files are sent in
+    parts of `part_size` bytes.
+    """
+
+    _make_wire: Callable[..., Wire] = AsyncWire
+
+    def __init__(
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        patience: float = 120,
+        part_size: int = 4 * 2**20,
+    ) -> None:
+        self._connection = Connection(type(self)._make_wire, url, api_key, patience)
+        self._part_size = part_size
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await self._connection.wire.close()
+
+    async def models(self) -> list[ModelInfo]:
+        return (await self._connection.fetch(ModelList, "GET", "/v1/models")).models
+
+    async def read(
+        self,
+        source: Source,
+        options: Options,
+        charset: str | None = None,
+        on_progress: OnProgress | None = None,
+        key: str | None = None,
+    ) -> ClassifyReply | QAReply:
+        """Carry out a request of either kind. With a `key`, one that is cut short can go on."""
+        if isinstance(source, DocumentSummary):
+            if not on_progress:
+                return await self._ask(options, document_id=source.id)
+            return await self.wait(source, await self._start(source, options), on_progress)
+        if isinstance(source, str) and len(source) <= _MAX_INLINE and not on_progress:
+            check_text(source)
+            return await self._ask(options, text=source)
+
+        async with self._uploaded(source, charset, None, key, on_progress, options) as id:
+            reply = await self.wait(id, await self._start(id, options), on_progress)
+        await self._discard(id)
+        return reply.model_copy(update={"document": None})
+
+    async def upload(
+        self,
+        source: str | File,
+        *,
+        charset: str | None = None,
+        ttl: int | None = None,
+        key: str | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> DocumentStatus:
+        """Store a text or a file, to ask it many times. With a `key`, another call resumes it."""
+        async with self._uploaded(source, charset, ttl, key, on_progress) as id:
+            async with contextlib.aclosing(self.events(id)) as changes:
+                async for event in changes:
+                    if event.name == "document" and event.data.status != "extracting":
+                        break
+            if (document := await self.document(id)).error:
+                raise InputError(document.error)
+            return document
+
+    async def document(self, document: Stored) -> DocumentStatus:
+        """A stored document's status, with its readings."""
+        return await self._connection.fetch(DocumentStatus, "GET", _path(document))
+
+    async def documents(self, after: str = "", limit: int = 100) -> DocumentList:
+        query = {"after": after, "limit": limit}
+        return await self._connection.fetch(DocumentList, "GET", "/v1/documents", params=query)
+
+    async def text(self, document: Stored) -> str:
+        """The text that offsets refer to."""
+        return (await self._connection.request("GET", _path(document, "text"))).content.decode()
+
+    async def delete(self, document: Stored) -> None:
+        await self._connection.request("DELETE", _path(document))
+
+    async def start(self, /, document: Stored, **options: Any) -> ReadingStatus:
+        """Start a classify request, or with `questions` a QA request, in the background."""
+        if "questions" in options:
+            return await self._start(document, validated(QAOptions, options))
+        return await self._start(document, validated(ClassifyOptions, options))
+
+    async def wait(
+        self, document: Stored, reading: ReadingStatus, on_progress: OnProgress | None = None
+    ) -> ClassifyReply | QAReply:
+        """A reading's result, once it is done."""
+        if reading.status != "done":
+            async with contextlib.aclosing(self.events(document, reading)) as changes:
+                async for event in changes:
+                    assert isinstance(event.data, ReadingStatus)
+                    if (reading := event.data).status != "running":
+                        break
+                    if on_progress:
+                        on_progress("reading", reading.progress)
+        if reading.status == "failed":
+            raise InputError(reading.error)
+        if reading.status != "done" or not reading.result:
+            raise ConflictError("The reading was cancelled. Start it again to resume it.")
+        if on_progress:
+            on_progress("reading", 1)
+        return reading.result
+
+    async def cancel(self, document: Stored, reading: ReadingStatus) -> ReadingStatus:
+        path = _path(document, "readings", reading.id)
+        return await self._connection.fetch(ReadingStatus, "DELETE", path)
+
+    def events(
+        self, document: Stored, reading: ReadingStatus | None = None
+    ) -> AsyncGenerator[events.Event]:
+        """What happens to a document and its readings, or to one reading, until all has ended."""
+        one = ("readings", reading.id) if reading else ()
+        return events.follow(self._connection, _path(document, *one, "events"))
+
+    async def _ask(self, options: Options, **source: str) -> ClassifyReply | QAReply:
+        parts = {"json": _body(options) | source, "timeout": _NO_LIMIT}
+        if isinstance(options, QAOptions):
+            return await self._connection.fetch(QAReply, "POST", "/v1/qa", **parts)
+        return await self._connection.fetch(ClassifyReply, "POST", "/v1/classify", **parts)
+
+    async def _start(self, document: Stored, options: Options) -> ReadingStatus:
+        path = _path(document, "readings")
+        return await self._connection.fetch(ReadingStatus, "POST", path, json=_body(options))
+
+    @contextlib.asynccontextmanager
+    async def _uploaded(
+        self,
+        source: str | File,
+        charset: str | None,
+        ttl: int | None,
+        key: str | None,
+        on_progress: OnProgress | None,
+        early: Options | None = None,
+    ) -> AsyncIterator[str]:
+        """A new document's id. A failure deletes the document, unless its key can resume it."""
+        fields: dict[str, object] = {"charset": charset, "ttl": ttl}
+        if isinstance(source, str):
+            check_text(source)
+            source, fields = source.encode(), {"verbatim": "true", "ttl": ttl}
+        id = ""
+        try:
+            with opened(source) as file:
+                sending = uploading.upload(self._connection, file, fields, key, self._part_size)
+                async with contextlib.aclosing(sending):
+                    async for id, share in sending:
+                        if early and share < 1:  # it is read while the rest is on its way
+                            await self._start(id, early)
+                            early = None
+                        if on_progress:
+                            on_progress("uploading", share)
+            yield id
+        except BaseException as error:
+            if id and (key is None or isinstance(error, InputError)):
+                await self._discard(id)
+            raise
+
+    async def _discard(self, id: str) -> None:
+        with contextlib.suppress(UnabridgedError):  # it will expire
+            await self._connection.request("DELETE", _path(id), retry=False)
+
+
+def _path(document: Stored, *rest: str) -> str:
+    return "/".join(["/v1/documents", quote(id_of(document), safe="") or "-", *rest])
+
+
+def _body(options: Options) -> dict[str, Any]:
+    """Only what was asked for, so that the service's own defaults hold."""
+    return options.model_dump(mode="json", exclude_unset=True)

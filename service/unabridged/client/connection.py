@@ -1,0 +1,134 @@
+"""Requests to one service, repeated while they fail for a passing reason.
+
+Every request that the clients make is safe to repeat.
+"""
+
+import os
+import random
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from unabridged.access import is_loopback
+from unabridged.client.wires import Wire
+from unabridged.errors import ConflictError, NotFoundError, ServiceError, TemporaryError
+from unabridged.replies import Problem
+from unabridged_model.errors import InputError, UnabridgedError
+
+M = TypeVar("M", bound=BaseModel)
+
+_PASSING = (429, 502, 503, 507)
+_ABOUT_INPUT = (413, 415, 422)
+_KINDS = {404: NotFoundError, 409: ConflictError} | dict.fromkeys(_PASSING, TemporaryError)
+_FIRST_DELAY, _MAX_DELAY = 0.1, 5.0  # seconds
+
+
+class Connection:
+    def __init__(
+        self, make_wire: Callable[..., Wire], url: str | None, api_key: str | None, patience: float
+    ) -> None:
+        address = _address(url or os.environ.get("UNABRIDGED_URL") or "127.0.0.1:8000")
+        # The service reads this variable too, as a list of KEY or NAME:KEY.
+        entry = (api_key or os.environ.get("UNABRIDGED_API_KEY", "")).split(",")[0]
+        key = entry.rpartition(":")[2].strip()
+        if not (key.isascii() and key.isprintable()):
+            raise InputError("The API key may hold only printable ASCII characters.")
+        self.wire = make_wire(
+            base_url=address,
+            headers={"Authorization": f"Bearer {key}"} if key else {},
+            timeout=httpx.Timeout(120, connect=10),
+            limits=httpx.Limits(max_connections=None),
+            trust_env=not is_loopback(address.host),  # a proxy cannot reach this machine
+        )
+        self._url = str(address.copy_with(userinfo=b""))
+        self._patience = patience
+        self._was_reached = False
+
+    async def request(
+        self, method: str, path: str, *, stream: bool = False, retry: bool = True, **parts: Any
+    ) -> httpx.Response:
+        """The reply, if it is a success."""
+        backoff = self.backoff()
+        while True:
+            asked = 0.0
+            try:
+                request = self.wire.http.build_request(method, path, **parts)
+                response = await self.wire.send(request, stream=stream)
+            except httpx.TransportError as cause:
+                error: UnabridgedError = self.lost(cause)
+                if not self._was_reached and isinstance(
+                    cause, httpx.ConnectError | httpx.ConnectTimeout
+                ):
+                    raise error from None  # more likely a wrong address than a restart
+            else:
+                self._was_reached = True
+                if response.is_success:
+                    return response
+                error = self._refusal(response)
+                after = response.headers.get("retry-after", "")
+                asked = float(after) if after.isdecimal() else 0
+            if not retry or not isinstance(error, TemporaryError):
+                raise error
+            await backoff.wait(error, asked)
+
+    async def fetch(self, kind: type[M], method: str, path: str, **parts: Any) -> M:
+        return self.parse(kind, (await self.request(method, path, **parts)).content)
+
+    def parse(self, kind: type[M], body: bytes) -> M:
+        try:
+            return kind.model_validate_json(body)
+        except ValidationError:
+            raise self.stranger() from None
+
+    def backoff(self) -> "Backoff":
+        return Backoff(self.wire, self._patience)
+
+    def lost(self, cause: httpx.TransportError) -> TemporaryError:
+        return TemporaryError(f"Cannot reach {self._url}: {str(cause) or type(cause).__name__}.")
+
+    def stranger(self, detail: str = "") -> UnabridgedError:
+        return UnabridgedError(f"{self._url} did not answer as Unabridged does{detail}.")
+
+    def _refusal(self, response: httpx.Response) -> UnabridgedError:
+        status = response.status_code
+        try:
+            detail = Problem.model_validate_json(response.content).detail
+        except ValidationError:  # a proxy's reply, or one to HEAD
+            detail = f"{self._url} answered {status} {response.reason_phrase}."
+        if status in _ABOUT_INPUT:
+            return InputError(detail)
+        error = _KINDS.get(status, ServiceError)(detail)
+        error.status = status
+        return error
+
+
+class Backoff:
+    """Waits that grow between tries, until `patience` seconds have passed since the first."""
+
+    def __init__(self, wire: Wire, patience: float) -> None:
+        self._wire = wire
+        self._patience = patience
+        self._deadline: float | None = None
+        self._delay = _FIRST_DELAY
+
+    async def wait(self, error: UnabridgedError, at_least: float = 0) -> None:
+        """Wait before another try, or raise the error of the last."""
+        self._deadline = self._deadline or time.monotonic() + self._patience
+        seconds = at_least + self._delay * random.uniform(0.5, 1)  # so that clients spread out
+        if time.monotonic() + seconds > self._deadline:
+            raise error
+        self._delay = min(self._delay * 2, _MAX_DELAY)
+        await self._wire.sleep(seconds)
+
+
+def _address(url: str) -> httpx.URL:
+    try:
+        address = httpx.URL(url if "://" in url else f"http://{url}")
+        if address.scheme in ("http", "https") and address.host and (address.port or 0) < 2**16:
+            return address
+    except httpx.InvalidURL:
+        pass
+    raise InputError(f"{url!r} is not the address of a service, such as http://127.0.0.1:8000.")

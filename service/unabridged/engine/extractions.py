@@ -1,0 +1,73 @@
+"""Extracts the text of stored PDF, DOCX, HTML, e-mail and gzip files."""
+
+import asyncio
+from asyncio import to_thread
+from dataclasses import replace
+from typing import Any
+
+from unabridged.engine.bell import Bell
+from unabridged.engine.documents import APPEND_SIZE
+from unabridged.engine.records import Document
+from unabridged.engine.text import read_blocks
+from unabridged.errors import DamagedError, TemporaryError
+from unabridged.files.content import Content
+from unabridged.files.extraction import extractor
+from unabridged.settings import Settings
+from unabridged.store.base import Addition, Store
+from unabridged_model.errors import InputError
+from unabridged_model.reading.tokens import is_blank
+
+_AT_ONCE = 2
+
+
+class Extractions:
+    def __init__(self, store: Store, settings: Settings, bell: Bell) -> None:
+        self._store = store
+        self._limits = settings.file_limits
+        self._bell = bell
+        self._slots = asyncio.Semaphore(_AT_ONCE)
+
+    async def finish(self, document: Document) -> Document:
+        """Store a file's text, or why it has none. What an earlier try stored is kept."""
+        async with self._slots:
+            try:
+                data = await to_thread(
+                    b"".join, read_blocks(self._store, document, 0, document.size)
+                )
+                with extractor(document.decoding.encoding, self._limits) as extract:
+                    content = await to_thread(extract, data)
+                document = await to_thread(self._keep, document, content)
+            except (InputError, DamagedError) as error:
+                document = await to_thread(self._append, document, b"", error=str(error))
+        self._bell.ring(document.id)
+        return document
+
+    def _keep(self, document: Document, content: Content) -> Document:
+        data = content.text.encode()
+        if not data.startswith(
+            b"".join(read_blocks(self._store, document, 0, document.own_size, "text"))
+        ):
+            raise DamagedError("The file's parser changed while it was read. Upload it again.")
+        for start in range(document.own_size, len(data), APPEND_SIZE):
+            document = self._append(document, data[start : start + APPEND_SIZE])
+        return self._append(
+            document,
+            b"",
+            is_packed=False,
+            kind=content.format,
+            decoding=replace(document.decoding, encoding=content.encoding),
+            num_pages=content.num_pages,
+            unread=tuple(content.warnings),
+            num_chars=len(content.text),
+            is_blank=is_blank(content.text),
+        )
+
+    def _append(self, document: Document, data: bytes, **changes: Any) -> Document:
+        grown = document.model_copy(update={"own_size": document.own_size + len(data)} | changes)
+        additions = [Addition("text", document.own_size, data)] if data else []
+        version = self._store.append(
+            document.id, grown.dump(), document.version, additions, document.ttl
+        )
+        if version is None:
+            raise TemporaryError("Another ingress is extracting this file.")
+        return grown.model_copy(update={"version": version})

@@ -1,0 +1,99 @@
+import re
+
+import pytest
+
+from tests.service.harness import BYTES, TUS, Api, assert_problem
+from unabridged.api.guard import PUBLIC, PUBLIC_PREFIX
+
+KEYS = ["acme:old-key", "acme:new-key", "other-key==", "acme"]
+BODIES = {"/v1/classify": {}, "/v1/qa": {"questions": ["Who?"]}}
+
+
+@pytest.fixture
+def api(serve, either_store):
+    return serve(**either_store, api_key=KEYS, max_tenant_documents=2, max_tenant_size=100)
+
+
+def holding(key, api):
+    return Api(api.url, headers={"Authorization": f"Bearer {key}"})
+
+
+def operations(api):
+    paths = api.get("/openapi.json").json()["paths"]
+    return [(method.upper(), path) for path, methods in paths.items() for method in methods]
+
+
+def test_no_route_lets_one_tenant_reach_anothers_document(api):
+    with holding("old-key", api) as owner:
+        id = owner.begin_upload()
+        owner.append_all(id, [b"the fee"])
+        job, before = owner.start(id), owner.get(f"/v1/documents/{id}").json()
+        routes = [each for each in operations(api) if "{document_id}" in each[1]]
+        assert len(routes) >= 11
+        for key in ("other-key==", "acme"):  # a key is not the tenant that shares its spelling
+            with holding(key, api) as other:
+                for method, path in routes:
+                    url, headers = path.format(document_id=id, reading_id=job), BYTES.copy()
+                    response = other.request(
+                        method, url, content="{}", headers=headers | {"Upload-Offset": "7"}
+                    )
+                    assert response.status_code == 404, (method, path)
+                for path, body in BODIES.items():
+                    for accept in ("*/*", "text/event-stream"):
+                        asked = body | {"document_id": id}
+                        response = other.post(path, json=asked, headers={"Accept": accept})
+                        assert_problem(response, 404, "no document")
+                assert other.get("/v1/documents").json()["documents"] == []
+        assert owner.get(f"/v1/documents/{id}").json() == before
+
+
+def test_every_route_but_the_public_ones_needs_a_key(api):
+    for method, path in operations(api):
+        url = re.sub(r"{\w+}", "x", path)
+        for authorization in ("", "Bearer", "Bearer old-ke", "Bearer acme:old-key", "Basic acme"):
+            response = api.request(method, url, headers=TUS | {"Authorization": authorization})
+            is_public = path in PUBLIC or path.startswith(PUBLIC_PREFIX)
+            assert (response.status_code == 401) != is_public, (method, path)
+    assert api.get("/v1/models").headers["www-authenticate"] == "Bearer"
+
+
+def test_keys_of_one_name_share_documents_and_others_share_no_idempotency_key(api):
+    def create(key):
+        with holding(key, api) as client:
+            response = client.post("/v1/documents", content="fee", headers={"Idempotency-Key": "k"})
+            return client.ok(response)["id"]
+
+    assert create("old-key") == create("new-key") != create("other-key==")
+
+
+def test_each_tenant_has_its_own_quota(api):
+    with holding("old-key", api) as owner, holding("other-key==", api) as other:
+        first = owner.store("x" * 90)
+        assert_problem(owner.post("/v1/documents", content="x" * 11), 403, "100 bytes")
+        owner.store("x" * 10)
+        assert_problem(owner.post("/v1/documents", content="x"), 403, "2 documents")
+        other.store("x" * 100)
+        assert owner.ask(text="the fee " * 200)["label"]  # a request stores nothing that counts
+        owner.delete(f"/v1/documents/{first}")
+        owner.store("x" * 90)
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "localhost:1"}, 200),
+        ({"Host": "[::1]:1"}, 200),
+        ({"Host": "Proxy.example"}, 200),
+        ({"Host": "rebound.example"}, 403),
+        ({"Host": "127.0.0.1.rebound.example"}, 403),
+        ({"Host": "["}, 403),
+        ({"Host": "localhost:1", "Origin": "http://localhost:1"}, 200),
+        ({"Host": "localhost:1", "Origin": "http://localhost:2"}, 403),
+        ({"Origin": "https://proxy.example"}, 200),
+        ({"Origin": "https://site.example"}, 403),
+        ({"Origin": "null"}, 403),
+    ],
+)
+def test_on_loopback_foreign_hosts_and_origins_are_refused(serve, headers, status):
+    api = serve(allowed_hosts="proxy.example")
+    assert api.get("/v1/models", headers=headers).status_code == status

@@ -1,0 +1,74 @@
+"""Joining a cluster, and changing a model under traffic."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.service.cluster.processes import titled
+from tests.service.harness import Api, read_directly, same_as, until
+from tests.texts import prose
+from unabridged import launch
+from unabridged.catalog import Model
+from unabridged.settings import Settings
+
+TEXT = prose(700)
+DATA = TEXT.encode()
+
+
+@pytest.fixture
+def ray():
+    command = [sys.executable, "-m", "tests.service.cluster.bare_ray"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.environment = json.loads(process.stdout.readline())
+        yield process
+
+
+def test_an_update_and_a_rollback_lose_nothing_and_mix_nothing(ray, redis_url, models, bundles):
+    old = models["label"]
+    new = Model.of("label", bundles("xlnet", "multi_label"), Settings(precision="fp32"))
+    expected = {model.fingerprint: read_directly(model, TEXT) for model in (old, new)}
+    environment = ray.environment | {"UNABRIDGED_SLICE_WINDOWS": "3"}
+    port, replies, is_over = launch.free_port(), [], threading.Event()
+
+    def arguments(model):
+        return "--model", f"label={model.bundle.path}", "--redis", redis_url, "--precision", "fp32"
+
+    def deploy(model, *more):
+        command = [sys.executable, "-m", "unabridged", "serve", "--detach", *arguments(model)]
+        run = {"env": os.environ | environment, "capture_output": True, "text": True}
+        return subprocess.run([*command, "--port", str(port), *more], **run)
+
+    def keep_asking():
+        while not is_over.wait(0.2):
+            replies.append(api.ask(text=TEXT))
+
+    with (
+        launch.service(*arguments(old), port=port, environment=environment) as first,
+        Api(first.url) as api,
+        ThreadPoolExecutor() as threads,
+    ):
+        id = api.begin_upload(len(DATA), classify="label")
+        traffic = threads.submit(keep_asking)
+        try:
+            for model, offset in [(new, 0), (old, 1500)]:
+                api.append_all(id, [DATA[offset : offset + 1500]], offset)
+                assert (done := deploy(model)).returncode == 0, done.stderr
+                assert api.ask(text=TEXT)["fingerprint"] == model.fingerprint
+            first.process.send_signal(signal.SIGINT)  # it was replaced, so it removes nothing
+            assert first.process.wait(60) == 0
+        finally:
+            is_over.set()
+        traffic.result()
+        api.append_all(id, [DATA[3000:]], 3000)
+        assert api.ended(id)[0]["result"] == same_as(expected[old.fingerprint])
+        until(lambda: len(titled(ray, "ServeReplica")) == 2)
+        assert f"listens on 127.0.0.1:{port}" in deploy(old, "--port", str(port + 1)).stderr
+
+    assert {reply["fingerprint"] for reply in replies} == expected.keys()
+    assert replies == [same_as(expected[reply["fingerprint"]]) for reply in replies]
