@@ -14,7 +14,7 @@ serve: setup
 
 test: setup $(TUS_CLIENT)/node_modules
 	@sh tests/get-redis.sh
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

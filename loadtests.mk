@@ -1,8 +1,8 @@
 # make load-mixed, make load-soak ARGS='--seconds 120', and so on. docs/operations.md has the list.
 SCENARIOS := $(addprefix load-,short long uploads questions mixed)
-TRIALS := $(addprefix load-,autoscaling speedup overload soak nodes monitoring sizing)
+TRIALS := $(addprefix load-,autoscaling speedup overload soak nodes monitoring sizing streaming)
 
-.PHONY: $(SCENARIOS) $(TRIALS) up
+.PHONY: $(SCENARIOS) $(TRIALS) bench bench-service up
 
 $(SCENARIOS): load-%: setup
 	@sh tests/get-redis.sh
@@ -11,6 +11,13 @@ $(SCENARIOS): load-%: setup
 $(TRIALS): load-%: setup
 	@sh tests/get-redis.sh
 	$(BIN)/python -m loadtests $* $(ARGS)
+
+bench: setup
+	$(BIN)/python -m loadtests.speed.models $(ARGS)
+
+bench-service: setup
+	@sh tests/get-redis.sh
+	$(BIN)/python -m loadtests.speed.service $(ARGS)
 
 up: .env
 	docker compose up --build --detach --wait

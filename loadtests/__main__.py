@@ -11,7 +11,16 @@ from loadtests import hosts
 from loadtests.cases import before_the_load, in_process, make_cases
 from loadtests.models import QA, SENTIMENT, bundle_of, small_xlnet
 from loadtests.rig import Rig
-from loadtests.trials import autoscaling, monitoring, overload, scenario, sizing, soak, speedup
+from loadtests.trials import (
+    autoscaling,
+    monitoring,
+    overload,
+    scenario,
+    sizing,
+    soak,
+    speedup,
+    streaming,
+)
 from loadtests.waiting import until
 from loadtests.watch import Gauges
 from loadtests.workload import MIX, Kind, Workload
@@ -113,6 +122,13 @@ def _sizing(uploads: Annotated[int, typer.Option(min=100)] = 10_000, out: Out = 
     budget = sizing.NUM_MEMORIES * stored_size(Bundle.open(bundle).manifest)
     with Rig(out, {"models": {"label": bundle}, "memory_budget": budget, "threads": 1}) as rig:
         raise typer.Exit(sizing.run(rig, uploads).conclude(out))
+
+
+@app.command("streaming", help=streaming.__doc__)
+def _streaming(book: Annotated[Path, typer.Argument(exists=True)], out: Out = _OUT) -> None:
+    config, out = {"models": {"label": small_xlnet(window=512)}, "threads": 1}, out / "streaming"
+    with Rig(out, config) as rig:
+        raise typer.Exit(streaming.run(rig, book.read_bytes()).conclude(out))
 
 
 def _workload(kinds: list[Kind], bundles: dict[str, Path]) -> Workload:

@@ -3,15 +3,28 @@
 import functools
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from unabridged_model.reading.bundle import Bundle
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# A shell starts a background job with Ctrl-C ignored, which commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that start Ray share one worker, and so one service. Others go file by file."""
+    for item in items:
+        starts_ray = item.path.parent.name in ("cluster", "load") or item.path.stem == "test_demo"
+        item.add_marker(pytest.mark.xdist_group("ray" if starts_ray else str(item.path)))
 
 
 @pytest.fixture(scope="session")
@@ -36,17 +49,20 @@ def bundles(checkpoints, tmp_path_factory):
 
     Exports take most of a short run's time. TEST_BUNDLES names a folder that keeps them.
     """
-    kept = Path(os.environ.get("TEST_BUNDLES") or tmp_path_factory.mktemp("exported"))
+    own = tmp_path_factory.getbasetemp()
+    run = own.parent if os.environ.get("PYTEST_XDIST_WORKER") else own
+    kept = Path(os.environ.get("TEST_BUNDLES") or run / "exported")
 
     @functools.cache
     def make(architecture, head, **options):
         name = "-".join([architecture, head, *(f"{k}{v}" for k, v in sorted(options.items()))])
         layout = {"window": 64, "overlap": 16, "memory": 48 if architecture == "xlnet" else 0}
-        if not (kept / name).exists():
-            from unabridged_export.export import export
+        with FileLock(kept / f"{name}.wanted"):
+            if not (kept / name).exists():
+                from unabridged_export.export import export
 
-            source = str(checkpoints(architecture, head))
-            export(source, kept / name, **layout | {"precision": "fp32"} | options)
+                source = str(checkpoints(architecture, head))
+                export(source, kept / name, **layout | {"precision": "fp32"} | options)
         copy = tmp_path_factory.mktemp("bundle") / f"{architecture}-{head}"
         return Bundle.open(shutil.copytree(kept / name, copy))
 

@@ -8,7 +8,6 @@ in this process, so that a change in the machine's speed cancels out.
 
 import contextlib
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -18,6 +17,7 @@ from typing import Annotated, Any
 import httpx
 import typer
 
+from loadtests.speed.timing import seconds
 from unabridged import launch
 from unabridged.catalog import Model
 from unabridged.evaluation.tables import table
@@ -43,12 +43,6 @@ QUESTIONS = (  # about Moby-Dick; any other book takes as long to search
     "Where is ambergris found?",
     "Who is the second mate?",
 )
-
-
-def seconds(action: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    action()
-    return time.perf_counter() - started
 
 
 def bare_window(model: Model, text: str) -> Callable[[], float]:

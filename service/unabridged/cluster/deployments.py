@@ -13,6 +13,7 @@ from ray import serve
 from ray.exceptions import RayError
 from ray.serve.exceptions import RayServeException
 from ray.serve.handle import DeploymentHandle
+from ray.serve.schema import ReplicaState
 
 from unabridged import logs
 from unabridged.api.app import build_app
@@ -68,8 +69,7 @@ class RayReplicas:
             raise TemporaryError("Ray Serve's controller does not answer.") from None
         application = status.applications.get(self.handle.app_name)
         deployment = application and application.deployments.get(self.handle.deployment_name)
-        states = deployment.replica_states if deployment else {}
-        return sum(count for state, count in states.items() if state.value == "RUNNING")
+        return deployment.replica_states.get(ReplicaState.RUNNING, 0) if deployment else 0
 
 
 class Ingress:

@@ -57,6 +57,7 @@ class Driver:
         self._jobs = jobs
         self._readings = readings
         self._bell = ringer
+        self._turn_seconds = settings.slice_seconds
         self._extractions = Extractions(store, settings, ringer)
         self._in_hand: set[str] = set()
         scaling = {model.name: settings.of_model(model.name) for model in catalog}
@@ -155,23 +156,28 @@ class Driver:
                 bookmarks[number] = moved
             return moved is not None
 
-        # The furthest first: they hold memory already, and will be the first to give it back.
-        waiting = sorted(behind(), key=lambda number: -bookmarks[number].reading.num_windows)
-        has_moved = any(await each(advance, waiting[:WIDTH], WIDTH))
-        if not has_moved:  # theirs was taken; the room that they wait for may be held by the rest
-            begun = [n for n in waiting[WIDTH:] if bookmarks[n].reading.num_windows]
-            has_moved = any(await each(advance, begun, WIDTH))
-        await self._publish(document, job, plan, bookmarks)
-        if not behind():
-            return Next.WHEN_WOKEN
-        return Next.NOW if has_moved else Next.LATER
+        ends_at = time.monotonic() + self._turn_seconds
+        while True:
+            # The furthest first: they hold memory already, and will be the first to give it back.
+            waiting = sorted(behind(), key=lambda number: -bookmarks[number].reading.num_windows)
+            has_moved = any(await each(advance, waiting[:WIDTH], WIDTH))
+            if not has_moved:  # theirs was taken, and the room may be held by the rest
+                begun = [n for n in waiting[WIDTH:] if bookmarks[n].reading.num_windows]
+                has_moved = any(await each(advance, begun, WIDTH))
+            if not await self._publish(document, job, plan, bookmarks) or not behind():
+                return Next.WHEN_WOKEN
+            if not has_moved:
+                return Next.LATER
+            if time.monotonic() > ends_at:
+                return Next.NOW
 
     async def _publish(
         self, document: Document, job: str, plan: Plan, bookmarks: list[Bookmark]
-    ) -> None:
+    ) -> bool:
+        """Store the result so far, and say whether the job goes on."""
         readings = [bookmark.reading for bookmark in bookmarks]
         if not any(reading.num_windows for reading in readings):
-            return
+            return True
         is_done = all(reading.is_finished for reading in readings)
         if is_done:  # until then only the latest, or the job's record would grow with each slice
             readings = await self._readings.with_parts(plan, document, readings)
@@ -186,3 +192,4 @@ class Driver:
         )
         if state.status == "cancelled":
             await self._readings.release(plan, document)
+        return state.status == "running"

@@ -51,8 +51,7 @@ def test_curl_streams_a_document_and_reading_starts_before_it_ends(api, models):
     [
         ({"content": b""}, 422, "empty"),
         ({"content": b" \n"}, 422, "blank"),
-        ({"content": b"caf\xe9 au lait"}, 422, "at byte 3"),
-        ({"content": b"caf\xc3"}, 422, "unexpected end"),
+        ({"content": b"caf\xe9" * 9, "params": {"charset": "utf-8"}}, 422, "not UTF-8"),
         ({"content": b"x" * 1001}, 413, "limit of 1000"),
         ({"json": {"txt": "a"}}, 422, "`text`"),
         ({"json": [1]}, 422, "The body"),

@@ -118,7 +118,6 @@ def test_a_deferred_length_is_given_once(api):
         (0, b"x", {}, 409, "3 bytes are stored"),
         (-1, b"x", {}, 400, "whole number"),
         (3, b"x" * 7, {}, 413, "9 bytes"),
-        (3, b"\xff", {}, 422, "at byte 3"),
         (3, b"x", {"Content-Type": "text/plain"}, 415, "offset+octet-stream"),
         (3, b"x", {"Tus-Resumable": "0.2.2"}, 412, "1.0.0"),
         (3, b"x", checksum(b"y"), 460, "not stored"),

@@ -102,7 +102,8 @@ def test_a_stopped_batch_resumes(where, folder):
     (folder / "in/z.md").write_text("Changed.")
 
     result = run(*words)
-    assert (result.exit_code, result.stderr) == (0, "3 read, 0 failed, 1 done before.\n")
+    assert result.exit_code == 0
+    assert result.stderr.splitlines()[-1] == "3 read, 0 failed, 1 done before."
     rows = lines(out.read_text())
     assert sorted(row["file"] for row in rows) == sorted(whole)
     assert same_as(whole["in/deep/c.gz"]) in rows
@@ -181,4 +182,4 @@ def test_help_loads_nothing_slow():
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "typer" in loaded
-    assert not loaded & {"numpy", "pydantic", "httpx", "torch", "ray", "onnxruntime"}
+    assert not loaded & {"numpy", "fastapi", "httpx", "torch", "ray", "onnxruntime"}

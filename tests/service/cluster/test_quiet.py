@@ -28,7 +28,8 @@ def is_loopback(text):
 
 def test_local_mode_stays_on_loopback(models, tmp_path):
     need(all(map(shutil.which, ["strace", "ip", "unshare"])), "needs strace and iproute2")
-    unshare = ["unshare", "--net", *([] if os.geteuid() == 0 else ["--map-root-user"])]
+    unshare = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    unshare += [] if os.geteuid() == 0 else ["--map-root-user"]
     need(subprocess.run([*unshare, "true"]).returncode == 0, "needs network namespaces")
     trace = tmp_path / "trace"
     probe = [sys.executable, "-m", "tests.service.cluster.quiet_probe", str(trace)]

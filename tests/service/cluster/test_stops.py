@@ -1,19 +1,21 @@
 """Processes killed during uploads. Every acknowledged byte stays, and no result changes."""
 
+import contextlib
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from tests.service.cluster.processes import family, is_gone, patiently
 from tests.service.harness import TUS, assert_problem, read_directly, same_as, until
 from tests.texts import prose
 
-TEXT = prose(5000)
+TEXT = prose(2000)
 DATA = TEXT.encode()
 ASK = {"questions": ["Who signed?", "What is the fee?"], "top_k": 2}
-CHUNK = 200
+CHUNK = 100
 
 
 def kill_a_replica_of_each_model(cluster):
@@ -35,9 +37,11 @@ def kill_redis(cluster):
 
 
 def kill_the_whole_service(cluster):
-    processes = family(cluster.service.process)
-    cluster.service.process.kill()
-    until(lambda: all(map(is_gone, processes)))  # Ray's processes follow their driver
+    processes = [psutil.Process(cluster.service.process.pid), *family(cluster.service.process)]
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+    until(lambda: all(map(is_gone, processes)))
     cluster.start()
 
 

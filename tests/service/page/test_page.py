@@ -79,6 +79,7 @@ def assert_highlights(page, text, answer):
 
 def test_a_keyboard_and_a_key_lead_from_a_file_to_its_highlighted_answers(page, serve, models):
     api = serve(api_key=["secret"])
+    page.on("filechooser", lambda _: None)  # Chromium takes a moment to start handing them over
     page.goto(api.url)
     for reason, key in (("needs a key", "wrong"), ("was refused", "secret")):
         expect(page.get_by_role("dialog")).to_contain_text(reason)

@@ -1,5 +1,6 @@
 // node upload.js ENDPOINT FILE: uploads a stream of unknown length, then uploads again and deletes.
 import { createReadStream, readFileSync } from "node:fs";
+import { PassThrough } from "node:stream";
 import { Upload } from "tus-js-client";
 
 const [endpoint, file] = process.argv.slice(2);
@@ -20,7 +21,7 @@ function upload(source, options) {
 }
 
 const resumed = await upload(readFileSync(file), { uploadDataDuringCreation: true });
-const deferred = await upload(createReadStream(file), { uploadLengthDeferred: true });
+const deferred = await upload(createReadStream(file).pipe(new PassThrough()), { uploadLengthDeferred: true });
 const deleted = await upload(readFileSync(file), { overridePatchMethod: true });
 await Upload.terminate(deleted);
 console.log(JSON.stringify({ resumed, deferred, deleted }));

@@ -1,0 +1,32 @@
+"""Requests that schemathesis makes up from the OpenAPI document. None may cause a 5xx."""
+
+import schemathesis
+from hypothesis import HealthCheck, Phase, given, settings
+from schemathesis import GenerationMode
+from schemathesis.checks import not_a_server_error
+
+from tests.service.harness import TUS
+
+
+def test_no_request_causes_a_server_error(api):
+    schema = schemathesis.openapi.from_dict(api.get("/openapi.json").json())
+    statuses = set()
+
+    def send(case):
+        named = case.path_parameters or {}
+        if "document_id" in named:  # a made-up id would only ever get a 404
+            id = api.store("the fee", classify="label")
+            real = {"document_id": id, "reading_id": api.readings(id)[0]["id"]}
+            case.path_parameters = {name: real[name] for name in named}
+        elif "name" in named:
+            case.path_parameters = {"name": "qa" if "context" in str(case.body) else "label"}
+        response = case.call_and_validate(api.url, headers=TUS, checks=[not_a_server_error])
+        statuses.add(response.status_code)
+
+    quick = settings(max_examples=10, phases=[Phase.generate], suppress_health_check=HealthCheck)
+    for operation in schema.get_all_operations():
+        for mode in GenerationMode:
+            if mode.is_positive or operation.ok().body:
+                cases = operation.ok().as_strategy(generation_mode=mode)
+                quick(given(cases)(send))()
+    assert {200, 201, 202, 204, 422} <= statuses
