@@ -4,7 +4,7 @@ TUS_CLIENT := tests/service/tus_clients
 # A redis-server that `make test` had to fetch lands in .venv/redis.
 export PATH := $(PATH):$(CURDIR)/.venv/redis/bin
 
-.PHONY: demo serve test lint setup constraints
+.PHONY: demo serve test lint check-install setup constraints
 
 demo: setup
 	@$(BIN)/python examples/demo.py
@@ -21,6 +21,9 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+check-install:
+	$(PYTHON) tests/install_check.py $(ARGS)
 
 setup: .venv/.installed
 

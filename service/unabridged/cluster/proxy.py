@@ -1,10 +1,44 @@
 """Middleware for Ray's HTTP proxy, named in RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH."""
 
-from starlette.middleware import Middleware
+from dataclasses import dataclass
 
+from starlette.datastructures import Headers
+from starlette.middleware import Middleware
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from unabridged.api.problems import MEDIA_TYPE, respond
 from unabridged.api.request_cap import RequestCap
+from unabridged.errors import TemporaryError
 from unabridged.settings import Settings
+
+_OURS = ("/v1/", "/models/", "/predict", "/healthz", "/readyz")
+_ABSENT = TemporaryError("The service is starting or restarting. Try again shortly.")
 
 
 def middleware() -> list[Middleware]:
-    return [Middleware(RequestCap, settings=Settings())]
+    return [Middleware(RequestCap, settings=Settings()), Middleware(StandIn)]
+
+
+@dataclass(frozen=True)
+class StandIn:
+    """Answers 503 for an absent ingress. Ray's 404 would tell a client that its upload is gone."""
+
+    app: ASGIApp
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or not scope["path"].startswith(_OURS):
+            return await self.app(scope, receive, send)
+        is_replaced = False
+
+        async def send_unless_rays(message: Message) -> None:
+            nonlocal is_replaced
+            if message.get("status") in (404, 500, 503):
+                is_replaced = (
+                    Headers(raw=list(message["headers"])).get("content-type") != MEDIA_TYPE
+                )
+                if is_replaced:
+                    await respond(_ABSENT)(scope, receive, send)
+            if not is_replaced:
+                await send(message)
+
+        return await self.app(scope, receive, send_unless_rays)

@@ -38,7 +38,7 @@ def patiently(request):
     def attempt():
         with contextlib.suppress(httpx.TransportError):
             response = request()
-            return response if response.status_code < 500 else None
+            return response if response.status_code != 503 else None
 
     return until(attempt, 120)
 
