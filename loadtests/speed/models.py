@@ -73,10 +73,9 @@ def _compare(name: str, source: str, text: str, rounds: int, int8: bool) -> list
             next(each)
     logits = {rival: next(each) for rival, each in steps.items()}
 
-    dtype = torch.bfloat16 if auto == "bf16" else torch.float32
-    rivals: dict[str, Callable[[], object]] = {x: each.__next__ for x, each in steps.items()}
-    times = take_turns(rivals | {"peak": peers.peak(dtype)}, rounds)
-    peak = peers.PEAK_OPERATIONS / min(times.pop("peak"))
+    products = peers.peaks(is_bf16=auto == "bf16")
+    times = take_turns({rival: each.__next__ for rival, each in steps.items()} | products, rounds)
+    peak = peers.PEAK_OPERATIONS / min(min(times.pop(each)) for each in products)
     rate = peers.operations(checkpoint, layout) / median(times[f"ours, {auto}"])
     return [
         (name, "ms", *(f"time / {rival}" for rival in ours), "logit error"),

@@ -2,10 +2,12 @@
 
 import contextlib
 import os
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import onnx_ir as ir
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
@@ -81,11 +83,21 @@ def _openvino(graph: Path) -> Peer:
     return lambda inputs: list(request.infer(inputs, share_inputs=True).values())
 
 
-def peak(dtype: torch.dtype) -> Callable[[], object]:
-    """A product of `PEAK_OPERATIONS`, in the shape of a feed-forward layer's."""
-    states, weights = torch.randn(4096, 768).to(dtype), torch.randn(768, 3072).to(dtype)
-    out = states @ weights
-    return lambda: torch.mm(states, weights, out=out)
+def peaks(is_bf16: bool) -> dict[str, Callable[[], object]]:
+    """One product of `PEAK_OPERATIONS`, shaped like a feed-forward layer's, by each library."""
+    states, weights = torch.randn(4096, 768), torch.randn(768, 3072)
+    given, result = (ir.val(name, ir.DataType.FLOAT, ir.Shape([4096, None])) for name in "xy")
+    table = ir.val("w", const_value=ir.tensor(weights.numpy()))
+    nodes = [ir.node("MatMul", [given, table], outputs=[result])]
+    graph = ir.Graph(
+        [given], [result], nodes=nodes, initializers=[table], opset_imports={"": 21}, name="peak"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        ir.save(ir.Model(graph, ir_version=10), file := Path(folder, "peak.onnx"))
+        engine = (_openvino if is_bf16 else _onnxruntime)(file)
+    dtype, inputs = torch.bfloat16 if is_bf16 else torch.float32, [states.numpy()]
+    states, weights = states.to(dtype), weights.to(dtype)
+    return {"peak by torch": lambda: states @ weights, "peak by engine": lambda: engine(inputs)}
 
 
 def operations(checkpoint: Checkpoint, layout: Layout) -> float:
