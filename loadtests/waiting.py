@@ -13,6 +13,8 @@ def happens(condition: Callable[[], object], seconds: float, pause: float = 0.2)
     return True
 
 
-def until(condition: Callable[[], object], what: str, seconds: float = 180) -> None:
-    if not happens(condition, seconds):
+def until(
+    condition: Callable[[], object], what: str, seconds: float = 180, pause: float = 0.2
+) -> None:
+    if not happens(condition, seconds, pause):
         raise TimeoutError(f"Waited {seconds:g} s for {what}.")

@@ -13,12 +13,13 @@ from unabridged_export.graphs.build import build
 from unabridged_export.graphs.trace import trace
 from unabridged_export.plan import Settings, plan
 from unabridged_export.quiet import quiet
-from unabridged_export.sample import documents, read, read_sample
+from unabridged_export.sample import Document, documents, read, read_sample
 from unabridged_export.staging import check_replaceable, staged
 from unabridged_export.verify import verify
 from unabridged_model.errors import ModelError
 from unabridged_model.reading.bundle import MANIFEST_FILE, TOKENIZER_FILE, Bundle
 from unabridged_model.reading.manifest import Fidelity, Manifest, Precision
+from unabridged_model.reading.onnx_runner import OnnxRunner
 from unabridged_model.reading.passes import Runner
 from unabridged_model.reading.runtime import REFERENCE, available_runtimes, open_runner
 from unabridged_model.reading.tokens import plain_definition
@@ -86,23 +87,33 @@ def _lower(
         return [Verdict.of(manifest, *each) for each in read(runner, texts)]
 
     exact = verdicts(reference) if runtimes.keys() & wanted else []
-    checked: dict[Precision, Fidelity | None] = dict.fromkeys(wanted)
+    checked: dict[Precision, Fidelity | None] = {}
     for precision in wanted:
         log.info("Building and checking %s", precision)
-        model = build(traced, precision)
-        if precision == "int8":
-            _save(int8.probe(model), draft, precision)
-            probed = read(open_runner(draft, runtimes[precision]), texts)
-            model = int8.quantise(model, [output.heads for _, output in probed])
-        _save(model, draft, precision)
         try:
-            if runtime := runtimes.get(precision):
-                checked[precision] = compare(manifest, exact, verdicts(open_runner(draft, runtime)))
+            _save(_build(draft, traced, precision, texts), draft, precision)
+            lower = runtimes.get(precision)
+            checked[precision] = lower and compare(
+                manifest, exact, verdicts(open_runner(draft, lower))
+            )
         except Exception as error:  # the engines' errors have no common class
             if asked != "auto":
                 raise ModelError(f"This model does not run at {precision}: {error}") from error
             log.warning("This model does not run at %s, which is left out: %s", precision, error)
+            for file in draft.path.glob(f"{precision}.*"):
+                file.unlink()
     return checked
+
+
+def _build(
+    draft: Bundle, traced: ir.Model, precision: Precision, texts: list[Document]
+) -> ir.Model:
+    model = build(traced, precision)
+    if precision != "int8":
+        return model
+    _save(int8.probe(model), draft, precision)
+    probed = read(OnnxRunner(draft, precision, threads=0), texts)
+    return int8.quantise(model, [output.heads for _, output in probed])
 
 
 def _save(model: ir.Model, draft: Bundle, precision: Precision) -> None:

@@ -1,7 +1,6 @@
 """Other ways to run a checkpoint. Each gets fixed shapes and every core, which suit it best."""
 
 import contextlib
-import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +16,7 @@ from unabridged_model.reading.layout import Layout
 from unabridged_model.reading.onnx_runner import onnxruntime
 from unabridged_model.reading.openvino_runner import has_bf16, openvino
 from unabridged_model.reading.passes import Pass
+from unabridged_model.reading.runtime import num_cpus
 
 Arrays = list[NDArray[Any]]
 Peer = Callable[[Arrays], Arrays]  # ids, segments and memory -> logits and the next memory
@@ -71,7 +71,7 @@ def _transformers(plain: Plain, context: Callable[[], Any]) -> Peer:
 
 def _onnxruntime(graph: Path) -> Peer:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = os.cpu_count()
+    options.intra_op_num_threads = num_cpus()
     session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
     names = [each.name for each in session.get_inputs()]
     return lambda inputs: list(session.run(None, dict(zip(names, inputs, strict=True))))

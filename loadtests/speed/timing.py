@@ -1,6 +1,5 @@
 """Timing rivals in turn, so that a change in the machine's speed meets them all."""
 
-import os
 import platform
 import re
 import time
@@ -8,6 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from statistics import median
+
+from unabridged_model.reading.runtime import num_cpus
 
 _REST = 0.25  # seconds, in which the last rival's threads stop spinning
 _PACKAGES = ("torch", "transformers", "openvino", "ray")
@@ -44,6 +45,6 @@ def machine() -> str:
     flags = sorted(set(re.findall(r"\b(avx2|avx512f|avx512_vnni|avx512_bf16|amx_bf16)\b", info)))
     versions = ", ".join(f"{each} {version(each)}" for each in _PACKAGES)
     return (
-        f"{name}, {os.cpu_count()} CPUs ({', '.join(flags)}). "
+        f"{name}, {num_cpus()} CPUs ({', '.join(flags)}). "
         f"onnxruntime {onnxruntime.__version__}, {versions}."
     )

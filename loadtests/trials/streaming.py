@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from loadtests.report import Report
 from loadtests.rig import Rig
-from loadtests.waiting import happens
+from loadtests.waiting import until
 from loadtests.watch import Series, between, watching
 from unabridged import Client
 from unabridged.replies import ReadingStatus
@@ -79,7 +79,7 @@ def _upload(rig: Rig, data: bytes, series: Series) -> _Run:
     with Client(rig.url) as client, ThreadPoolExecutor(1) as threads:
         ending = threads.submit(follow)
         began, *_ = send(0, bulk, _PART)
-        happens(lambda: api.read("backlog_documents") == 0, 3600, pause=1)
+        until(lambda: api.read("backlog_documents") == 0, "the reading to catch up", 3600, pause=1)
         caught_up, state = progress[-1]
         for last_byte in send(bulk, len(data), _PACED_PART):  # noqa: B007
             time.sleep(_PAUSE)

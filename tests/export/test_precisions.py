@@ -37,7 +37,11 @@ def documents(manifest):
 
 
 @pytest.mark.parametrize("precision", RUNNERS)
-@pytest.mark.parametrize("model", [("xlnet", "span"), ("roberta", "single_label")], ids="-".join)
+@pytest.mark.parametrize(
+    "model",
+    [("xlnet", "span"), ("xlnet", "single_label"), ("roberta", "single_label")],
+    ids="-".join,
+)
 def test_a_lower_precision_stays_near_fp32_in_a_padded_batch(bundles, model, precision):
     bundle = bundles(*model, precision=precision)
     exact, lower = (

@@ -37,7 +37,7 @@ def _label(record: Record, value: Any) -> str:
     if isinstance(value, dict | list):
         raise record.error(f"a label must be a name or a number, and this is {value!r:.40}.")
     name = " ".join(unicodedata.normalize("NFC", str(value)).split())
-    if value is None or value != value or not name:  # pandas writes a gap as NaN
+    if value is None or name.lower() in ("", "nan", "#n/a"):  # as pandas and Excel write a gap
         raise record.error('there is no "label". Add it, or remove this record.')
     if name.lower() in ("true", "false"):
         return name.lower()

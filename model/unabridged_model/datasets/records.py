@@ -51,11 +51,21 @@ def find_fields(names: Iterable[str], place: str) -> dict[str, int]:
     """Which of these names is each field that we know, whatever its case and spacing."""
     plain = [_plain(name) for name in names]
     found = {}
-    for aliases in _ALIASES:
-        if name := next((alias for alias in aliases if alias in plain), None):
-            if plain.count(name) > 1:
-                raise InputError(f'{place}: there is more than one "{name}". Rename the others.')
-            found[aliases[0]] = plain.index(name)
+    has_own_labels = "label" in plain or "labels" in plain
+    for ours, *others in _ALIASES:
+        is_named = ours in plain or (has_own_labels and ours in ("label", "labels"))
+        given = [name for name in ([ours] if is_named else others) if name in plain]
+        if given[1:] and ours in ("text", "label", "labels"):
+            raise InputError(
+                f'{place}: either "{given[0]}" or "{given[1]}" could be the {ours}. Name the '
+                f'right one "{ours}".'
+            )
+        if given:
+            if plain.count(given[0]) > 1:
+                raise InputError(
+                    f'{place}: there is more than one "{given[0]}". Rename the others.'
+                )
+            found[ours] = plain.index(given[0])
     return found
 
 

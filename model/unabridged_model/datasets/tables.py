@@ -30,7 +30,7 @@ def table_records(text: str, name: str, *, is_labelled: bool) -> list[Record]:
     lines = io.StringIO(text, newline=None).readlines()
     header = _find_header(lines, name, is_labelled)
     try:
-        return list(_records(lines, header, name, has_quoting=True))
+        records = list(_records(lines, header, name, has_quoting=True))
     except InputError as error:
         if header.separator != "\t":
             raise
@@ -38,6 +38,21 @@ def table_records(text: str, name: str, *, is_labelled: bool) -> list[Record]:
             return list(_records(lines, header, name, has_quoting=False))
         except InputError:
             raise error from None
+    if header.separator == "\t":
+        _check_unmerged(records)
+    return records
+
+
+def _check_unmerged(records: list[Record]) -> None:
+    """A text that holds a line end, a tab and a whole label has swallowed other rows."""
+    labels = {record.fields.get("label") for record in records} - {""}
+    for record in records:
+        text = record.fields["text"]
+        if "\n" in text and "\t" in text and labels.intersection(re.split(r"[\t\n]", text)):
+            raise record.error(
+                "a quotation mark opens a cell that takes in the next rows. Put quotation marks "
+                "round the cell, and write each one inside it twice."
+            )
 
 
 def _find_header(lines: list[str], name: str, is_labelled: bool) -> Header:

@@ -90,7 +90,7 @@ def fingerprint(bundle: Bundle, runtime: Runtime) -> str:
 def open_runner(bundle: Bundle, runtime: Runtime, threads: int | None = None) -> Runner:
     if obstacle := _obstacle(runtime):  # a replica may be on other hardware than chose for it
         raise ModelError(f"Cannot use {runtime}: {obstacle}")
-    threads = threads or _num_cpus()
+    threads = threads or num_cpus()
     if runtime.engine == "openvino":
         from unabridged_model.reading.openvino_runner import OpenVinoRunner
 
@@ -132,5 +132,5 @@ def _cuda_obstacle() -> str | None:
     return cuda_obstacle()
 
 
-def _num_cpus() -> int:
+def num_cpus() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

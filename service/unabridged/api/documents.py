@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from asyncio import to_thread
 from collections.abc import AsyncIterable, AsyncIterator
 from typing import Annotated, Any
@@ -27,6 +28,11 @@ from unabridged_model.errors import InputError
 
 router = APIRouter(prefix="/v1/documents", tags=["documents"])
 
+# A body that starts so is a request, and any other is a file. `curl -d` calls everything a form.
+_JSON_STARTS = {
+    "application/json": re.compile(rb"(\xef\xbb\xbf)?\s*[{\[]"),
+    "application/x-www-form-urlencoded": re.compile(rb'\s*{\s*"(text|classify|readings|ttl)"\s*:'),
+}
 _FILE = {"type": "string", "format": "binary"}
 _CREATION: dict[str, Any] = {
     "parameters": [
@@ -106,10 +112,13 @@ async def _content(
     """What is asked for, the bytes, and their number if it is known."""
     content_type = request.headers.get("content-type", "")
     media_type = content_type.partition(";")[0].strip().lower()
-    if media_type == "application/json":
-        body = await to_thread(_parse, await request.body(), document_options(request.query_params))
-        data = body.text.encode()
-        yield body.model_copy(update={"verbatim": True}), chunks_of(data), len(data)
+    if media_type in _JSON_STARTS:
+        data = await request.body()
+        options = document_options(request.query_params, content_type)
+        if _JSON_STARTS[media_type].match(data):
+            body = await to_thread(_parse, data, options)
+            options, data = body.model_copy(update={"verbatim": True}), body.text.encode()
+        yield options, chunks_of(data), len(data)
     elif media_type == "multipart/form-data":
         async with request.form() as form:
             files = [value for _, value in form.multi_items() if isinstance(value, UploadFile)]

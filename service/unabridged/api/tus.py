@@ -11,6 +11,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from unabridged.api.problems import problem
+from unabridged.engine.documents import chunks_of
 from unabridged.errors import BadRequestError, ChecksumError
 
 PREFIX = "/v1/uploads"
@@ -76,12 +77,10 @@ def has_bytes(request: Request) -> bool:
 
 
 async def body(request: Request) -> AsyncIterator[bytes]:
-    """The body as it arrives or, if it has a checksum, only once all of it has been verified."""
+    """The body as it arrives or, if it has a checksum, once all of it has been verified."""
     header = request.headers.get("upload-checksum")
     if header is None:
-        async for chunk in request.stream():
-            yield chunk
-        return
+        return request.stream()
     algorithm, _, encoded = header.partition(" ")
     if algorithm not in ALGORITHMS:
         raise BadRequestError(f"Upload-Checksum must use one of {', '.join(ALGORITHMS)}.")
@@ -89,7 +88,7 @@ async def body(request: Request) -> AsyncIterator[bytes]:
     data = await request.body()
     if hashlib.new(algorithm, data, usedforsecurity=False).digest() != expected:
         raise ChecksumError("The bytes do not match Upload-Checksum, and were not stored. Resend.")
-    yield data
+    return chunks_of(data)
 
 
 def _decode(value: str, name: str) -> bytes:

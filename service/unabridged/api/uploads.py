@@ -49,7 +49,7 @@ async def create_upload(
     fields = {**request.query_params, **tus.parse_metadata(metadata)}
     document = await engine.create(
         document_options(fields, fields.get("filetype")),
-        tus.body(request) if tus.has_bytes(request) else chunks_of(b""),
+        await tus.body(request) if tus.has_bytes(request) else chunks_of(b""),
         tenant,
         is_all=False,
         key=idempotency_key,
@@ -81,9 +81,10 @@ async def append(request: Request, document: TheDocument, engine: TheEngine) -> 
     engine.documents.check_size(end)
     if end > offset and length is not None and end > length:
         raise TooLargeError(f"These bytes go past the document's length, {length} bytes.")
+    chunks = await tus.body(request)
     if declared is not None:
         document = await engine.documents.declare_length(document, declared)
-    document = await engine.documents.receive(document, offset, tus.body(request))
+    document = await engine.documents.receive(document, offset, chunks)
     return await _position(engine, document, 204, {})
 
 

@@ -136,8 +136,8 @@ def text(
 def _run(*, model: str | None, **given: Any) -> None:
     from unabridged.cli.batch import Batch
     from unabridged.client.methods import validated
-    from unabridged.files.charsets import labelled_encoding
     from unabridged.requests import ClassifyOptions, Options, QAOptions
+    from unabridged_model.charsets import labelled_encoding
 
     if given["url"] and (given["precision"] or given["device"]):
         raise typer.BadParameter(

@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -27,7 +26,7 @@ from unabridged.settings import Settings
 from unabridged.store import open_store
 from unabridged_model.errors import ModelError
 from unabridged_model.reading.bundle import Bundle
-from unabridged_model.reading.runtime import open_runner
+from unabridged_model.reading.runtime import num_cpus, open_runner
 
 Handle = DeploymentHandle[Any]
 
@@ -100,5 +99,4 @@ def _num_cpus() -> int:
     """The cores that this process may use. Ray's count heeds a container's limit."""
     here = ray.get_runtime_context().get_node_id()
     node = next(node for node in ray.nodes() if node["NodeID"] == here)
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else math.inf
-    return int(min(node["Resources"].get("CPU", 1), allowed))
+    return int(min(node["Resources"].get("CPU", 1), num_cpus()))

@@ -6,6 +6,7 @@ from starlette.datastructures import Headers
 from starlette.middleware import Middleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from unabridged.api import tus
 from unabridged.api.problems import MEDIA_TYPE, respond
 from unabridged.api.request_cap import RequestCap
 from unabridged.errors import TemporaryError
@@ -37,7 +38,9 @@ class StandIn:
                     Headers(raw=list(message["headers"])).get("content-type") != MEDIA_TYPE
                 )
                 if is_replaced:
-                    await respond(_ABSENT)(scope, receive, send)
+                    response = respond(_ABSENT)
+                    response.headers["Tus-Resumable"] = tus.VERSION
+                    await response(scope, receive, send)
             if not is_replaced:
                 await send(message)
 

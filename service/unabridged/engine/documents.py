@@ -6,9 +6,11 @@ import logging
 import math
 import re
 import secrets
+import time
 from asyncio import to_thread
 from collections.abc import AsyncIterable, AsyncIterator, Iterator
 from datetime import UTC, datetime
+from weakref import WeakValueDictionary
 
 from unabridged.engine import text
 from unabridged.engine.bell import AGENDA, Bell, wait
@@ -18,6 +20,7 @@ from unabridged.errors import (
     ConflictError,
     DamagedError,
     NoDocumentError,
+    StoreFullError,
     TemporaryError,
     TooLargeError,
 )
@@ -43,11 +46,16 @@ async def chunks_of(data: bytes) -> AsyncIterator[bytes]:
     yield data
 
 
+class _Setback:
+    error: StoreFullError | None = None
+
+
 class Documents:
     def __init__(self, store: Store, settings: Settings, bell: Bell) -> None:
         self._store = store
         self._settings = settings
         self._bell = bell
+        self._setbacks: WeakValueDictionary[str, _Setback] = WeakValueDictionary()
 
     async def create(
         self,
@@ -111,8 +119,13 @@ class Documents:
         ids = await to_thread(self._store.documents, tenant, after, limit + 1)
         summaries = []
         for id in ids[:limit]:
-            with contextlib.suppress(NoDocumentError):
+            try:
                 summaries.append((await self.get(id)).summary())
+            except NoDocumentError:
+                continue
+            except DamagedError as error:  # it is listed, so that it can be deleted
+                stub = Document(id=id, created_at=datetime.now(UTC), ttl=0, error=str(error))
+                summaries.append(stub.summary())
         return DocumentList(documents=summaries, next=ids[limit - 1] if ids[limit:] else None)
 
     async def delete(self, id: str, tenant: str) -> None:
@@ -127,11 +140,23 @@ class Documents:
 
     async def extracted(self, document: Document) -> Document:
         """The document, once no extraction is under way."""
+        setback = self._setbacks.setdefault(document.id, _Setback())
+        ends_at = time.monotonic() + self._settings.deadline
         while document.status == "extracting":
+            if setback.error:
+                raise setback.error
+            if time.monotonic() > ends_at:
+                raise TemporaryError("The file's text has yet to be extracted. Try again later.")
             rung = self._bell.listen(document.id)
             if (document := await self.get(document.id)).status == "extracting":
                 await wait(rung)
         return document
+
+    def announce(self, id: str, error: StoreFullError | None = None) -> None:
+        """Tell those who wait that an extraction has ended, or why the store cannot say so."""
+        if setback := self._setbacks.pop(id, None):
+            setback.error = error
+        self._bell.ring(id)
 
     async def text(self, document: Document) -> tuple[int, Iterator[str]]:
         """The text's size as UTF-8, and its blocks. Lost bytes are reported before the first."""
@@ -219,6 +244,7 @@ class Documents:
             start = document.decoding.num_bytes
             held = text.read_exactly(self._store, document, start, document.size)
             grown, own = text.extend(grown, held + data)
+            self.check_size(grown.text_size)
             additions += [Addition("text", document.own_size, own)] if own else []
         version = self._store.append(
             document.id, grown.dump(), document.version, additions, document.ttl

@@ -16,7 +16,7 @@ from unabridged.engine.concurrency import each
 from unabridged.engine.documents import Documents
 from unabridged.engine.extractions import Extractions
 from unabridged.engine.jobs import Jobs
-from unabridged.engine.readings import WIDTH, Readings
+from unabridged.engine.readings import WIDTH, Readings, width_for
 from unabridged.engine.records import Bookmark, Document
 from unabridged.errors import DamagedError, NoDocumentError, TemporaryError
 from unabridged.replies import DocumentRead, ReadingStatus
@@ -58,7 +58,7 @@ class Driver:
         self._readings = readings
         self._bell = ringer
         self._turn_seconds = settings.slice_seconds
-        self._extractions = Extractions(store, settings, ringer)
+        self._extractions = Extractions(store, documents, settings)
         self._in_hand: set[str] = set()
         scaling = {model.name: settings.of_model(model.name) for model in catalog}
         slices = {name: own.background_slices * own.most_replicas for name, own in scaling.items()}
@@ -116,11 +116,16 @@ class Driver:
         try:
             document = await self._documents.get(id)
             if document.status == "extracting":
+                if self._extractions.is_busy:
+                    return Next.LATER
                 document = await self._extractions.finish(document)
             states = [job.state for job in await self._jobs.all(document)]
             running = [state for state in states if state.status == "running"]
             wishes = await each(lambda job: self._advance_job(document, job), running, WIDTH)
-        except (NoDocumentError, DamagedError):
+        except NoDocumentError:
+            return Next.WHEN_WOKEN
+        except DamagedError as error:
+            logger.error("Document %s cannot be advanced. %s", id, error)
             return Next.WHEN_WOKEN
         return min(wishes, default=Next.WHEN_WOKEN)
 
@@ -156,14 +161,16 @@ class Driver:
                 bookmarks[number] = moved
             return moved is not None
 
-        ends_at = time.monotonic() + self._turn_seconds
+        width, ends_at = width_for(plan.model), time.monotonic() + self._turn_seconds
         while True:
             # The furthest first: they hold memory already, and will be the first to give it back.
             waiting = sorted(behind(), key=lambda number: -bookmarks[number].reading.num_windows)
-            has_moved = any(await each(advance, waiting[:WIDTH], WIDTH))
+            has_moved = any(await each(advance, waiting[:width], width))
             if not has_moved:  # theirs was taken, and the room may be held by the rest
-                begun = [n for n in waiting[WIDTH:] if bookmarks[n].reading.num_windows]
-                has_moved = any(await each(advance, begun, WIDTH))
+                begun = [n for n in waiting[width:] if bookmarks[n].reading.num_windows]
+                has_moved = any(await each(advance, begun, width))
+            if has_moved and document.is_complete:  # or it could expire while it is being read
+                await self._documents.touch(document)
             if not await self._publish(document, job, plan, bookmarks) or not behind():
                 return Next.WHEN_WOKEN
             if not has_moved:
@@ -181,7 +188,9 @@ class Driver:
         is_done = all(reading.is_finished for reading in readings)
         if is_done:  # until then only the latest, or the job's record would grow with each slice
             readings = await self._readings.with_parts(plan, document, readings)
-        about = DocumentRead(id=document.id, complete=document.is_complete or is_done)
+        if is_done and not document.is_complete:  # a request got there first, with a newer record
+            document = await self._documents.get(document.id)
+        about = DocumentRead(id=document.id, complete=document.is_complete)
         state = await self._jobs.update(
             document,
             job,

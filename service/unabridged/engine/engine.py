@@ -18,12 +18,12 @@ from unabridged.engine.readings import Readings
 from unabridged.engine.records import Document, digest
 from unabridged.engine.work import Replicas
 from unabridged.errors import ForbiddenError, NotFoundError, TooLargeError
-from unabridged.files.charsets import labelled_encoding
 from unabridged.files.decoding import VERBATIM, Decoding
 from unabridged.replies import DocumentStatus, ReadingStatus
 from unabridged.requests import DocumentOptions, Options
 from unabridged.settings import Settings
 from unabridged.store.base import Store
+from unabridged_model.charsets import labelled_encoding
 from unabridged_model.errors import InputError
 
 

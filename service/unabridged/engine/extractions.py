@@ -5,11 +5,10 @@ from asyncio import to_thread
 from dataclasses import replace
 from typing import Any
 
-from unabridged.engine.bell import Bell
-from unabridged.engine.documents import APPEND_SIZE
+from unabridged.engine.documents import APPEND_SIZE, Documents
 from unabridged.engine.records import Document
 from unabridged.engine.text import read_blocks
-from unabridged.errors import DamagedError, TemporaryError
+from unabridged.errors import DamagedError, StoreFullError, TemporaryError, TooManyBytesError
 from unabridged.files.content import Content
 from unabridged.files.extraction import extractor
 from unabridged.settings import Settings
@@ -18,29 +17,43 @@ from unabridged_model.errors import InputError
 from unabridged_model.reading.tokens import is_blank
 
 _AT_ONCE = 2
+_MAX_IN_HAND = 8  # more would take the places of documents that are ready to be read
 
 
 class Extractions:
-    def __init__(self, store: Store, settings: Settings, bell: Bell) -> None:
+    def __init__(self, store: Store, documents: Documents, settings: Settings) -> None:
         self._store = store
+        self._documents = documents
         self._limits = settings.file_limits
-        self._bell = bell
         self._slots = asyncio.Semaphore(_AT_ONCE)
+        self._in_hand = asyncio.Semaphore(_MAX_IN_HAND)
+
+    @property
+    def is_busy(self) -> bool:
+        return self._in_hand.locked()
 
     async def finish(self, document: Document) -> Document:
         """Store a file's text, or why it has none. What an earlier try stored is kept."""
-        async with self._slots:
+        async with self._in_hand, self._slots:
             try:
-                data = await to_thread(
-                    b"".join, read_blocks(self._store, document, 0, document.size)
-                )
-                with extractor(document.decoding.encoding, self._limits) as extract:
-                    content = await to_thread(extract, data)
-                document = await to_thread(self._keep, document, content)
-            except (InputError, DamagedError) as error:
-                document = await to_thread(self._append, document, b"", error=str(error))
-        self._bell.ring(document.id)
+                document = await self._extract(document)
+            except StoreFullError as error:
+                self._documents.announce(document.id, error)
+                raise
+        self._documents.announce(document.id)
         return document
+
+    async def _extract(self, document: Document) -> Document:
+        try:
+            data = await to_thread(b"".join, read_blocks(self._store, document, 0, document.size))
+            with extractor(document.decoding.encoding, self._limits) as extract:
+                content = await to_thread(extract, data)
+            return await to_thread(self._keep, document, content)
+        except (InputError, DamagedError, TooManyBytesError) as error:
+            latest = await self._documents.get(document.id)
+            if latest.status != "extracting":
+                return latest
+            return await to_thread(self._append, latest, b"", error=str(error))
 
     def _keep(self, document: Document, content: Content) -> Document:
         data = content.text.encode()

@@ -23,6 +23,12 @@ from unabridged_model.reading.reading import Reading
 from unabridged_model.reading.task import Task
 
 WIDTH = 4  # readings of one request that move at once, and so hold memory
+_BATCH_WIDTH = 16  # enough to fill a GPU's batch
+
+
+def width_for(model: Model) -> int:
+    is_batched = model.runtime.device == "cuda" and not model.bundle.manifest.memory
+    return _BATCH_WIDTH if is_batched else WIDTH
 
 
 class Rank(IntEnum):
@@ -50,7 +56,7 @@ class Readings:
             work = ShortText(text, task, urgency=len(text) * len(plan.tasks))
             return (await self._dispatcher.do(plan.model.name, work)).reading
 
-        return await each(read, plan.tasks, WIDTH)
+        return await each(read, plan.tasks, width_for(plan.model))
 
     async def read(self, plan: Plan, document: Document) -> list[Reading]:
         """Bring a request's readings to the document's present end, from wherever they are."""
@@ -73,7 +79,7 @@ class Readings:
             work = Tail(document, pair[0], urgency)
             return (await self._dispatcher.do(plan.model.name, work)).reading
 
-        readings = await each(read, zip(plan.tasks, bookmarks, strict=True), WIDTH)
+        readings = await each(read, zip(plan.tasks, bookmarks, strict=True), width_for(plan.model))
         return await self.with_parts(plan, document, readings)
 
     async def with_parts(
@@ -106,7 +112,7 @@ class Readings:
             if not await self._reserve(model, document, task, rank):
                 return None
             bookmark = await self._dispatcher.do(model.name, Slice(document, task, urgency))
-            if bookmark.reading.is_finished:
+            if bookmark.reading.is_finished or not bookmark.reading.num_windows:
                 await self._release(model, document, task)
             return bookmark
 
@@ -135,9 +141,18 @@ class Readings:
                 return bookmark.reading
             return (await self._dispatcher.do(model.name, Tail(document, task, urgency))).reading
         finally:
-            if not bookmark.reading.is_finished:  # its memory may be of use later, if there is room
+            if not bookmark.reading.is_finished:
                 with contextlib.suppress(NoDocumentError, TemporaryError):
-                    await asyncio.shield(self._reserve(model, document, task, Rank.IDLE))
+                    await asyncio.shield(self._set_aside(model, document, task, bookmark))
+
+    async def _set_aside(
+        self, model: Model, document: Document, task: Task, bookmark: Bookmark
+    ) -> None:
+        """A reading's memory may be of use later, if it has any and there is room."""
+        if bookmark.reading.num_windows:
+            await self._reserve(model, document, task, Rank.IDLE)
+        else:
+            await self._release(model, document, task)
 
     async def _reserve(self, model: Model, document: Document, task: Task, rank: Rank) -> bool:
         needs_none = not model.bundle.manifest.memory or task.max_windows is not None

@@ -4,7 +4,7 @@ import codecs
 import re
 from dataclasses import dataclass, replace
 
-from unabridged.files.charsets import BINARY, CONTROLS, guess_encoding, marked_encoding
+from unabridged_model.charsets import BINARY, CONTROLS, guess_encoding, marked_encoding
 from unabridged_model.errors import InputError
 
 _NOT_ASCII = re.compile(rb"[\x80-\xff]")

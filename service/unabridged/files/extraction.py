@@ -3,15 +3,17 @@
 import contextlib
 import functools
 import json
+import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 
-from unabridged.files.charsets import labelled_encoding
+from unabridged.errors import TemporaryError
 from unabridged.files.content import Content, decode
 from unabridged.files.limits import Limits
 from unabridged.files.sniffing import sniff
+from unabridged_model.charsets import labelled_encoding
 from unabridged_model.errors import InputError
 
 
@@ -52,6 +54,8 @@ def _extract(child: "subprocess.Popen[bytes]", limits: Limits, data: bytes) -> C
             ) from None
         finally:
             child.kill()
+    if -child.returncode in (signal.SIGINT, signal.SIGTERM):  # as when the service is stopped
+        raise TemporaryError("The file's parser was told to stop.")
     if child.returncode:
         raise InputError(
             f"The file made its parser stop (status {child.returncode}). It is damaged, or takes "

@@ -8,8 +8,8 @@ from enum import IntEnum
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from unabridged.files.charsets import labelled_encoding
 from unabridged.files.content import Content, decode
+from unabridged_model.charsets import labelled_encoding
 from unabridged_model.errors import InputError
 
 

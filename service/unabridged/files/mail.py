@@ -8,9 +8,9 @@ from email import errors, message_from_bytes
 from email.message import EmailMessage
 from typing import cast
 
-from unabridged.files.charsets import labelled_encoding
 from unabridged.files.content import Content, decode, listing
 from unabridged.files.html import read_html
+from unabridged_model.charsets import labelled_encoding
 from unabridged_model.errors import InputError
 
 _HEADERS = ("From", "To", "Cc", "Date", "Subject")
@@ -27,7 +27,7 @@ _DAMAGE = (
 def read_mail(data: bytes, encoding: str | None) -> Content:
     if data.startswith((b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf")) or b"\0" in data[:2]:
         data, encoding = decode(data, None).text.encode(), "utf-8"  # saved again by an editor
-    mail = _Mail(encoding)
+    mail, data = _Mail(encoding), data.lstrip()
     messages = _NEXT_IN_MAILBOX.split(data) if data.startswith(b"From ") else [data]
     texts = [mail.message(message_from_bytes(m, policy=email.policy.default)) for m in messages]
     if mail.attachments:
@@ -42,8 +42,17 @@ class _Mail:
     warnings: list[str] = field(default_factory=list)
 
     def message(self, message: EmailMessage) -> str:
-        headers = "".join(f"{name}: {message[name]}\n" for name in _HEADERS if name in message)
+        raw = {name.title(): value for name, value in reversed(list(message.raw_items()))}
+        headers = "".join(
+            f"{name}: {self._header(raw[name])}\n" for name in _HEADERS if name in raw
+        )
         return f"{headers}\n{self._body(message)}"
+
+    def _header(self, raw: str) -> str:
+        """As free text. The parser for addresses drops, or chokes on, what mail programs write."""
+        content = decode(raw.encode("utf-8", "surrogateescape"), self.encoding)
+        self.warnings += content.warnings
+        return str(email.policy.default.header_fetch_parse("Subject", content.text))
 
     def _body(self, part: EmailMessage) -> str:
         kind = part.get_content_type()

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from unabridged.files.charsets import marked_encoding
+from unabridged_model.charsets import marked_encoding
 from unabridged_model.errors import InputError
 
 Format = Literal["text", "pdf", "docx", "html", "email", "gzip"]
@@ -39,14 +39,24 @@ _REFUSED = {
 _PDF = "%PDF-"
 _PAGE = re.compile(r"<(!doctype\s+html|html|head|body)[\s>]", re.IGNORECASE)
 _FRAGMENT = re.compile(
-    r"(<!--.*?-->\s*)?<(article|div|h[1-6]|main|meta|ol|p|section|span|style|table|title|ul)[\s>]",
+    r"(<!--.*?-->\s*)?<"
+    r"(article|b|div|h[1-6]|link|main|meta|ol|p|script|section|span|style|table|title|ul)[\s>]",
     re.IGNORECASE | re.DOTALL,
 )
 _MARKDOWN = re.compile(r"^(#{1,6} |```)|\]\(", re.MULTILINE)
+_SCRIPT = re.compile(r"^\s*<script[\s>].*?(</script>|\Z)", re.IGNORECASE | re.DOTALL | re.MULTILINE)
+_BARE_PARAGRAPH = re.compile(r"\n[ \t\r]*\n[^<\s]")
 _HEADER = re.compile(r"[A-Za-z][\w-]{0,75}(?=:)", re.ASCII)
 _CUT_HEADER = re.compile(r"[\w-]{0,76}", re.ASCII)
 # A typed memo has From, To and Subject too. Only programs write these.
-_MAIL_HEADERS = {"mime-version", "message-id", "received", "return-path", "content-type"}
+_MAIL_HEADERS = {
+    "mime-version",
+    "message-id",
+    "received",
+    "return-path",
+    "content-type",
+    "content-transfer-encoding",
+}
 
 
 def sniff(head: bytes, *, is_complete: bool) -> Format | None:
@@ -71,7 +81,7 @@ def sniff(head: bytes, *, is_complete: bool) -> Format | None:
         return "text" if is_all else None
     if start.startswith("<"):
         return _markup(start[:_MARKUP_HEAD]) if is_all or len(start) >= _MARKUP_HEAD else None
-    return _mail(text, is_all)
+    return _mail(start, is_all)
 
 
 def _is_cut(head: bytes, signature: bytes) -> bool:
@@ -80,10 +90,13 @@ def _is_cut(head: bytes, signature: bytes) -> bool:
 
 def _markup(start: str) -> Format:
     """Markdown may open with tags, and quote a whole page further down."""
-    markdown = _MARKDOWN.search(start)
-    if _PAGE.search(start, 0, markdown.start() if markdown else len(start)):
+    shown = _SCRIPT.sub("<script>", start)
+    markdown = _MARKDOWN.search(shown)
+    if _PAGE.search(shown, 0, markdown.start() if markdown else len(shown)):
         return "html"
-    return "html" if _FRAGMENT.match(start) and not markdown else "text"
+    # In doubt it is text: tags that are kept do less harm than words that are dropped.
+    is_prose = markdown or _BARE_PARAGRAPH.search(shown)
+    return "html" if _FRAGMENT.match(shown) and not is_prose else "text"
 
 
 def _mail(text: str, is_all: bool) -> Format | None:

@@ -40,7 +40,7 @@ class Addition:
 
 @dataclass(frozen=True)
 class Quota:
-    """What one tenant may hold. Both streams count, but only `bytes` is ever refused."""
+    """What one tenant may hold. Both streams count."""
 
     max_documents: int = 2**53
     max_bytes: int = 2**53

@@ -117,10 +117,10 @@ function op.append(document, record, expected, ttl, max_bytes, ...)
     if call('STRLEN', key(document, stream)) ~= tonumber(offset) then
       error({err = 'DAMAGED ' .. document})
     end
-    if tenant and stream == 'bytes' and #data > 0 and used + #data > tonumber(max_bytes) then
-      error({err = 'MAXBYTES ' .. max_bytes})
-    end
     size = size + #data
+  end
+  if tenant and size > 0 and used + size > tonumber(max_bytes) then
+    error({err = 'MAXBYTES ' .. max_bytes})
   end
   local version = op.put(document, 'status', 'document', record, expected, '1')
   for i = 1, #additions, 3 do call('APPEND', key(document, additions[i]), additions[i + 2]) end

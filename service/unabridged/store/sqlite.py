@@ -74,7 +74,7 @@ class SqliteStore:
             version = _put(db, document, "status", RECORD, record, expected, wake=True)
             if version:
                 _touch(db, document, ttl)
-                for addition in sorted(additions, key=lambda addition: addition.stream):
+                for addition in additions:
                     _add(db, document, addition, self._quota)
             return version
 
@@ -235,7 +235,7 @@ def _add(db: sqlite3.Connection, document: str, addition: Addition, quota: Quota
     query = "UPDATE documents SET size = size + ? WHERE id = ? RETURNING tenant"
     [tenant] = db.execute(query, (len(addition.data), document))
     [[used]] = db.execute("SELECT total(size) FROM documents WHERE tenant = ?", tenant)
-    if addition.stream == "bytes" and used > quota.max_bytes:
+    if used > quota.max_bytes:
         raise TooManyBytesError(quota.max_bytes)
 
 

@@ -174,6 +174,9 @@ def test_texts_alone_need_no_labels(tmp_path, content):
         ("a.csv", CSV + '"open,pos\nmore,neg\n', "line 5: a quoted cell is not closed"),
         ("a.csv", CSV + "fine,Pos\n", "line 5: the label 'Pos' is nearly"),
         ("a.csv", "text,label,Label\na,b,c\n", 'line 1: there is more than one "label"'),
+        ("a.csv", "review,category,sentiment\na,b,c\n", 'either "category" or "sentiment"'),
+        ("a.csv", CSV + "gap,#N/A\n", 'line 5: there is no "label"'),
+        ("a.tsv", 'text\tlabel\n"Best\tpos\nDull\tneg\nIt was 12"\tneg\n', "line 2: a quotation"),
         ("a.csv", "fine,pos\n", "no header row"),
         ("a.csv", "text,label\n", "no documents"),
         ("a.csv", "text,label\néèà,a\n".encode() + b"\xff,b\n", "line 3: this is not UTF-8"),
@@ -202,3 +205,15 @@ def test_a_bad_file_is_refused_with_its_place(load, name, content, message):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"Cannot read .*nothing\.csv"):
         load_dataset(tmp_path / "nothing.csv")
+
+
+def test_a_column_named_labels_wins_over_an_alias(load):
+    assert load("a.csv", "text,category,labels\na,film,good\n").labels == ("good",)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [("gbk", "这部电影非常好看，我很喜欢。"), ("shift_jis", "この映画はとても面白かったです。")],
+)
+def test_a_small_eastern_table_is_read(load, encoding, text):
+    assert load("a.csv", f"text,label\n{text},pos\n".encode(encoding)).documents[0].text == text

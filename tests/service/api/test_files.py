@@ -9,7 +9,7 @@ from tests.files import EASTERN, SAVERS, SCAN, WESTERN, pdf_of, picture, public_
 from tests.service.harness import assert_problem, leftovers, read_directly, same_as, until
 from tests.texts import cut_at, prose
 from unabridged.engine import driver, extractions
-from unabridged.errors import StoreDownError
+from unabridged.errors import StoreDownError, StoreFullError
 from unabridged.files.extraction import read_file
 
 ASK = {"questions": ["Who shall pay?"], "top_k": 3}
@@ -180,3 +180,45 @@ def test_the_service_stores_the_text_that_the_library_reads(api, name):
     data = public_file(name).read_bytes()
     id = api.ok(api.post("/v1/documents", files={"file": data}))["id"]
     assert text_of(api, id) == read_file(data).text
+
+
+def test_text_counts_toward_the_quota_and_the_size_limit(serve, either_store):
+    api = serve(**either_store, max_tenant_size=9999, max_document_size=20_000)
+    packed = api.post("/v1/documents", content=gzip.compress(b"fee " * 4000))
+    assert_problem(packed, 422, "limit of 9,999 bytes")
+    widened = api.post("/v1/documents?charset=cp1252", content=b"\x80" * 7000)
+    assert_problem(widened, 413, "larger than the limit")
+    assert leftovers(api.engine.settings) == []
+
+
+def test_a_store_that_fills_during_an_extraction_gives_507(api, monkeypatch):
+    append = api.engine.store.append
+
+    def append_bytes_only(id, record, version, additions, ttl):
+        if not any(each.stream == "bytes" for each in additions):
+            raise StoreFullError("It is full.")
+        return append(id, record, version, additions, ttl)
+
+    monkeypatch.setattr(api.engine.store, "append", append_bytes_only)
+    assert_problem(api.post("/v1/documents", content=gzip.compress(b"fee")), 507, "full")
+    assert leftovers(api.engine.settings) == []
+
+
+def test_files_that_wait_for_a_parser_hold_up_no_reading(api, monkeypatch):
+    gate = threading.Event()
+    stalled = contextlib.nullcontext(lambda data: gate.wait(60) and read_file(b"fee"))
+    monkeypatch.setattr(extractions, "extractor", lambda *_: stalled)
+    for _ in range(70):
+        api.append_all(api.begin_upload(4), [b"\x1f\x8b.."])
+    [reading] = api.ended(api.store("the fee", classify="label"))
+    assert (reading["status"], api.metric("backlog_documents") >= 70) == ("done", True)
+    gate.set()
+
+
+def test_the_body_tells_a_json_request_from_a_file(api):
+    sent = api.ok(
+        api.post("/v1/documents", content='{"text": "fee", "classify": ""}', headers=FORM)
+    )
+    assert (text_of(api, sent["id"]), len(sent["readings"])) == ("fee", 1)
+    as_json = {"Content-Type": "application/json"}
+    assert api.ok(api.post("/v1/documents", content=pdf_of("fee"), headers=as_json))["pages"] == 1

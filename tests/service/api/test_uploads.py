@@ -161,3 +161,10 @@ def test_a_blank_upload_fails_its_readings_with_the_cause(api):
     [reading] = api.ended(api.begin_upload(0, classify="label"))
     assert reading["status"] == "failed"
     assert "empty" in reading["error"]
+
+
+def test_a_patch_with_a_wrong_checksum_does_not_fix_the_length(api):
+    id = api.begin_upload()
+    refused = api.append(id, 0, b"fee", **checksum(b"x"), **{"Upload-Length": "3"})
+    assert_problem(refused, 460, "not stored")
+    api.append_all(id, [b"a longer text"])

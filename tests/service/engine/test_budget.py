@@ -48,3 +48,13 @@ def test_an_idle_upload_does_not_block_a_finished_document(serve, models):
     [finished] = api.ended(api.store(data.decode(), classify="label"))
     api.append_all(idle, [data[1000:]], 1000)
     assert api.ended(idle)[0]["result"] == same_as(finished["result"])
+
+
+def test_a_reading_that_has_no_memory_yet_holds_no_room(serve, models):
+    api = serve(memory_budget=stored_size(models["label"].bundle.manifest))
+    short = api.begin_upload(classify="label")
+    api.append_all(short, [b"the fee"])
+    api.ask(document_id=short)
+    long = api.begin_upload(classify="label")
+    api.append_all(long, [prose(300).encode()])
+    until(lambda: api.readings(long)[0]["progress"] > 0.5)

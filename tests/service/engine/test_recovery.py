@@ -1,5 +1,7 @@
 """Faults within one process. tests/service/cluster has those that kill real ones."""
 
+import threading
+
 import pytest
 import redis
 
@@ -154,3 +156,22 @@ def test_a_job_waits_for_an_ingress_that_serves_its_model(serve, models, tmp_pat
     [reading] = serve([models["qa"]]).ended(id)
     assert reading["result"] == same_as(read_directly(models["qa"], TEXT, questions=["Who?"]))
     assert reading["error"] is None
+
+
+def test_a_reading_under_way_keeps_its_document(api):
+    gate, runner = threading.Event(), api.runners["label"]
+    runner.before = lambda _: gate.wait(60)
+    id = api.store(TEXT, classify="label", ttl=1000)
+    api.engine.store.touch(id, 100)
+    before = api.engine.store.expiry(id)
+    gate.set()
+    api.ended(id)
+    assert api.engine.store.expiry(id) > before + 800
+
+
+def test_a_damaged_document_is_listed_so_that_it_can_be_deleted(api):
+    good, bad = api.store("the fee"), api.store("the film")
+    [row] = api.engine.store.get(bad, "status", ["document"])
+    api.engine.store.put(bad, "status", "document", b"{", row.version)
+    listed = {each["id"]: each["status"] for each in api.get("/v1/documents").json()["documents"]}
+    assert listed == {good: "complete", bad: "failed"}

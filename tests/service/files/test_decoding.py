@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from tests.files import EASTERN, SAVERS, WESTERN, picture
 from tests.texts import cut_at
-from unabridged.files.charsets import SAMPLE, labelled_encoding
 from unabridged.files.decoding import Decoding
 from unabridged.files.extraction import read_file
 from unabridged.files.sniffing import sniff
+from unabridged_model.charsets import SAMPLE, labelled_encoding
 from unabridged_model.errors import InputError
 
 ENGLISH = "The supplier shall deliver the goods.\r\nThe buyer shall pay.\rNotice is due.\n"

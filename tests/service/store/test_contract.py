@@ -204,6 +204,8 @@ def test_a_tenant_holds_only_so_many_bytes_until_some_expire(store):
     with pytest.raises(TooManyBytesError, match="300 bytes"):
         add("b", 101)
     assert (store.get("b", "status", [RECORD]), store.read("b", 0, 9)) == ([Row(1, b"old")], b"")
-    add("a", 999, "text", ttl=0.01, expected=2)
+    with pytest.raises(TooManyBytesError):
+        add("a", 101, "text", expected=2)
+    add("a", 100, "text", ttl=0.01, expected=2)
     until(lambda: store.sweep() or store.census().num_bytes == 300)
     assert add("b", 300)

@@ -34,6 +34,9 @@ _UNSPACED = ("gb18030", "cp950", "cp932", "cp949", "euc_jis_2004", "cp874")
 _EIGHT_WIDE = re.compile(rb"(?:[\x00-\x7f]*+[\xc2-\xf4][\x80-\xbf]{1,3}+){8}(?=[^\x80-\xbf])")
 _WIDE_WORDS = re.compile(rb"[\x21-\x7e]{0,12}(?:[\x80-\xff][\x21-\x7e]{0,12})+")
 _WIDE_RUN = re.compile(rb"[\x80-\xff]{3}")
+_LONE_PAIR = re.compile(
+    rb"(?<![A-Za-z])[\xc0-\xff]{2}(?![A-Za-z])"
+)  # perhaps one Chinese character
 _FEW = 16  # bytes beyond ASCII; a detector needs more to judge by
 _WESTERN = frozenset("€…‘’“”•–—™œ\xa0£§©«®°±·»½".encode("cp1252")) | frozenset(range(0xC0, 0x100))
 
@@ -89,7 +92,7 @@ def guess_encoding(rest: bytes, *, is_complete: bool) -> Guess | None:
         return Guess("utf-8")
     wide = [byte for byte in sample if byte > 0x7F]
     if len(wide) < _FEW and _WESTERN.issuperset(wide) and not _WIDE_RUN.search(sample):
-        return Guess("cp1252")
+        return Guess("cp1252", is_doubtful=bool(_LONE_PAIR.search(sample)))
     return Guess(_legacy_encoding(sample), is_doubtful=len(wide) < _FEW)
 
 
