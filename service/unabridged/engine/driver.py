@@ -35,9 +35,13 @@ logger = logging.getLogger(__name__)
 class Next(IntEnum):
     """When a job wants its next turn. A document gets the soonest of its jobs'."""
 
-    NOW = 0
-    LATER = 1
-    WHEN_WOKEN = 2
+    FIRST = 0  # before all that wait
+    IN_TURN = 1
+    LATER = 2
+    WHEN_WOKEN = 3
+
+
+_DELAYS = {Next.FIRST: -365 * 24 * 3600.0, Next.IN_TURN: 0.0, Next.LATER: _RETRY_SECONDS}
 
 
 class Driver:
@@ -60,6 +64,7 @@ class Driver:
         self._turn_seconds = settings.slice_seconds
         self._extractions = Extractions(store, documents, settings)
         self._in_hand: set[str] = set()
+        self._num_waiting = 0  # jobs that found no room for their memory
         scaling = {model.name: settings.of_model(model.name) for model in catalog}
         slices = {name: own.background_slices * own.most_replicas for name, own in scaling.items()}
         self._slots = {name: asyncio.Semaphore(count) for name, count in slices.items()}
@@ -95,8 +100,7 @@ class Driver:
             if when == Next.WHEN_WOKEN:
                 await to_thread(self._store.settle, claim)
             else:
-                delay = 0 if when == Next.NOW else _RETRY_SECONDS
-                await to_thread(self._store.postpone, claim.document, delay)
+                await to_thread(self._store.postpone, claim.document, _DELAYS[when])
             self._bell.ring(bell.AGENDA)
         except TemporaryError as error:  # the lease runs out, and the document comes due again
             logger.warning("Document %s is waiting. %s", claim.document, error)
@@ -174,9 +178,21 @@ class Driver:
             if not await self._publish(document, job, plan, bookmarks) or not behind():
                 return Next.WHEN_WOKEN
             if not has_moved:
-                return Next.LATER
-            if time.monotonic() > ends_at:
-                return Next.NOW
+                return await self._wait_for_room(document)
+            if time.monotonic() > ends_at:  # while others wait for its memory, it should hurry
+                is_awaited = self._num_waiting and plan.model.bundle.manifest.memory
+                return Next.FIRST if is_awaited else Next.IN_TURN
+
+    async def _wait_for_room(self, document: Document) -> Next:
+        """There may be thousands like it, so none asks often. An upload asks at its next append."""
+        if not document.is_complete:
+            return Next.WHEN_WOKEN
+        self._num_waiting += 1
+        try:
+            await asyncio.sleep(_RETRY_SECONDS)  # in hand, which bounds how many ask each second
+        finally:
+            self._num_waiting -= 1
+        return Next.IN_TURN
 
     async def _publish(
         self, document: Document, job: str, plan: Plan, bookmarks: list[Bookmark]

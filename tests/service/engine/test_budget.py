@@ -55,6 +55,20 @@ def test_a_reading_that_has_no_memory_yet_holds_no_room(serve, models):
     short = api.begin_upload(classify="label")
     api.append_all(short, [b"the fee"])
     api.ask(document_id=short)
+    until(lambda: api.metric("backlog_documents") == 0)
     long = api.begin_upload(classify="label")
     api.append_all(long, [prose(300).encode()])
     until(lambda: api.readings(long)[0]["progress"] > 0.5)
+
+
+def test_uploads_that_find_no_room_cost_nothing_until_they_grow(serve, either_store, models):
+    api = serve(**either_store, memory_budget=stored_size(models["label"].bundle.manifest))
+    data = prose(100).encode()
+    ids = [api.begin_upload(len(data), classify="label") for _ in range(3)]
+    for id in ids:
+        api.append_all(id, [data[:-1]])
+    until(lambda: api.metric("backlog_documents") == 0)
+    for id in ids:
+        api.append_all(id, [data[-1:]], len(data) - 1)
+    expected = same_as(read_directly(models["label"], data.decode()))
+    assert [api.ended(id)[0]["result"] for id in ids] == [expected] * 3
