@@ -2,7 +2,7 @@
 SCENARIOS := $(addprefix load-,short long uploads questions mixed)
 TRIALS := $(addprefix load-,autoscaling speedup overload soak nodes monitoring sizing streaming)
 
-.PHONY: $(SCENARIOS) $(TRIALS) bench bench-service up
+.PHONY: $(SCENARIOS) $(TRIALS) bench up
 
 $(SCENARIOS): load-%: setup
 	@sh tests/get-redis.sh
@@ -13,11 +13,10 @@ $(TRIALS): load-%: setup
 	$(BIN)/python -m loadtests $* $(ARGS)
 
 bench: setup
-	$(BIN)/python -m loadtests.speed.models $(ARGS)
-
-bench-service: setup
+	$(if $(BOOK),,$(error Give a long UTF-8 text: make bench BOOK=moby_dick.txt))
 	@sh tests/get-redis.sh
-	$(BIN)/python -m loadtests.speed.service $(ARGS)
+	$(BIN)/python -m loadtests.speed.models $(BOOK) $(ARGS)
+	$(BIN)/python -m loadtests.speed.service $(BOOK)
 
 up: .env
 	docker compose up --build --detach --wait

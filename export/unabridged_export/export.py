@@ -92,14 +92,14 @@ def _lower(
         log.info("Building and checking %s", precision)
         try:
             _save(_build(draft, traced, precision, texts), draft, precision)
-            lower = runtimes.get(precision)
-            checked[precision] = lower and compare(
-                manifest, exact, verdicts(open_runner(draft, lower))
-            )
+            checked[precision] = None
+            if lower := runtimes.get(precision):
+                checked[precision] = compare(manifest, exact, verdicts(open_runner(draft, lower)))
         except Exception as error:  # the engines' errors have no common class
             if asked != "auto":
                 raise ModelError(f"This model does not run at {precision}: {error}") from error
             log.warning("This model does not run at %s, which is left out: %s", precision, error)
+            checked.pop(precision, None)
             for file in draft.path.glob(f"{precision}.*"):
                 file.unlink()
     return checked

@@ -33,8 +33,8 @@ class Plain(nn.Module):
         self.model: Any = checkpoint.model
         self.is_xlnet = checkpoint.is_xlnet
         if self.is_xlnet:
-            self.model.transformer.mem_len = layout.manifest.memory
-            self.model.transformer.reuse_len = layout.step
+            body: Any = self.model.transformer
+            body.mem_len, body.reuse_len = layout.manifest.memory, layout.step
 
     def forward(self, ids: Tensor, *rest: Tensor) -> list[Tensor]:
         more = {"token_type_ids": rest[0], "mems": rest[1:], "use_mems": True} if rest else {}

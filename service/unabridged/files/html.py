@@ -83,7 +83,8 @@ def _walk(root: LexborNode) -> Iterator[str | _Gap]:
                 in_cell = True
             in_cell = in_cell and sum(child.tag in ("p", "div") for child in children) <= 2
             is_verbatim = is_verbatim or node.tag in ("pre", "textarea")
-            stack += [(item, is_verbatim, in_cell) for item in (gap, *reversed(children))]
+            stack.append((gap, is_verbatim, in_cell))
+            stack += [(child, is_verbatim, in_cell) for child in reversed(children)]
 
 
 def _is_shown(element: LexborNode) -> bool:
