@@ -1,6 +1,7 @@
 """Several hosts on one machine, in network namespaces that have no way out."""
 
 import os
+import secrets
 import shutil
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from loadtests.waiting import until
+from loadtests.waiting import happens, until
 from unabridged.errors import ServiceError
 
 HUB = "10.77.0.1"  # the address of the process that makes the network
@@ -65,6 +66,8 @@ class Network:
         programs = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         os.environ.update(HOME=str(self.home), PATH=programs, RAY_USAGE_STATS_ENABLED="0")
         os.environ.update(RAY_TMPDIR=str(self.home), RAY_ENABLE_UV_RUN_RUNTIME_ENV="0")
+        os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
+        os.environ.update(PYTHONUNBUFFERED="1")
 
     def start(
         self, name: str, command: Sequence[str], variables: Mapping[str, str] | None = None
@@ -99,7 +102,8 @@ class Network:
         return (self._folder / f"{name}.log").read_text(errors="replace")
 
     def wait_for_ray(self, name: str) -> None:
-        until(lambda: "Ray runtime started" in self.log(name), f"Ray to start on {name}")
+        if not happens(lambda: "Ray runtime started" in self.log(name), 60):
+            raise ServiceError(f"Ray did not start on {name}:\n{self.log(name)[-2000:]}")
 
 
 def _ip(*arguments: str) -> bytes:

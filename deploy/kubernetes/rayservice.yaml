@@ -16,6 +16,7 @@ spec:
 
   rayClusterConfig:
     rayVersion: 2.61.0
+    authOptions: {mode: token} # `ray start` wants a token, and KubeRay makes one
     enableInTreeAutoscaling: true
     autoscalerOptions:
       idleTimeoutSeconds: 120

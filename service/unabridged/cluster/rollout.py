@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import secrets
+import threading
 import time
 import warnings
 from collections.abc import Callable, Collection, Sequence
@@ -53,7 +54,7 @@ def deploy(settings: Settings, models: Sequence[Model]) -> Callable[[], bool]:
     def remove() -> bool:
         if _APP not in serve.status().applications:
             return False
-        if is_ours := asyncio.run(_prepare_to_stop(owner)):
+        if is_ours := _prepare_to_stop(owner):
             serve.delete(_APP)  # this drains, so the models must outlive it
         return is_ours
 
@@ -64,8 +65,13 @@ def delete_models() -> None:
     _delete_models(keep=())
 
 
-async def _prepare_to_stop(owner: str) -> bool:
-    return bool(await serve.get_app_handle(_APP).prepare_to_stop.remote(owner))
+def _prepare_to_stop(owner: str) -> bool:
+    async def ask() -> bool:
+        return bool(await serve.get_app_handle(_APP).prepare_to_stop.remote(owner))
+
+    loop = asyncio.new_event_loop()  # never closed: Ray's handle would log errors from then on
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return asyncio.run_coroutine_threadsafe(ask(), loop).result()
 
 
 def _start_serve(settings: Settings, logging_config: dict[str, object]) -> None:
