@@ -21,10 +21,14 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that start Ray share one worker, and so one service. Others go file by file."""
+    """Tests that start Ray go first, on one worker and so one service. Others go file by file."""
+
+    def starts_ray(item):
+        return item.path.parent.name in ("cluster", "load") or item.path.stem == "test_demo"
+
+    items.sort(key=lambda item: not starts_ray(item))
     for item in items:
-        starts_ray = item.path.parent.name in ("cluster", "load") or item.path.stem == "test_demo"
-        item.add_marker(pytest.mark.xdist_group("ray" if starts_ray else str(item.path)))
+        item.add_marker(pytest.mark.xdist_group("ray" if starts_ray(item) else str(item.path)))
 
 
 @pytest.fixture(scope="session")

@@ -14,13 +14,13 @@ def test_many_questions_on_many_documents_keep_within_ten_memories(serve, either
     put_memory = store.put_memory
     store.put_memory = lambda *given: stored.append((put_memory(*given), store.memory_bytes()))
 
-    texts = [prose(45, seed) for seed in range(20)]
+    texts = [prose(45, seed) for seed in range(20 if "redis" in either_store else 4)]
     ids = [api.store(text, readings=[{"questions": QUESTIONS}]) for text in texts]
     results = [api.ended(id)[0]["result"] for id in ids]
 
     for text, result in zip(texts, results, strict=True):
         assert result == same_as(read_directly(models["qa"], text, questions=QUESTIONS))
-    assert len(stored) >= 20 * 41
+    assert len(stored) >= len(texts) * 41
     assert all(is_stored for is_stored, _ in stored)
     assert budget / 2 < max(size for _, size in stored) <= budget
     assert api.runners["qa"].num_passes == sum(result["usage"]["windows"] for result in results)

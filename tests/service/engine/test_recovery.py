@@ -8,7 +8,7 @@ import redis
 from tests.service.harness import assert_problem, local_service, read_directly, same_as, until
 from tests.texts import prose
 from unabridged.catalog import Model
-from unabridged.engine import dispatcher, text
+from unabridged.engine import dispatcher, driver, text
 from unabridged.settings import Settings
 from unabridged.store import open_store
 from unabridged_model.reading.task import make_task
@@ -147,7 +147,8 @@ def test_a_slice_fetches_only_the_text_that_it_reads(api, monkeypatch):
     assert sum(map(len, fetched)) / num_slices < 1500 < len(DATA)
 
 
-def test_a_job_waits_for_an_ingress_that_serves_its_model(serve, models, tmp_path):
+def test_a_job_waits_for_an_ingress_that_serves_its_model(serve, models, tmp_path, monkeypatch):
+    monkeypatch.setitem(driver._DELAYS, driver.Next.LATER, 0.05)
     with local_service(Settings(data_dir=tmp_path), [models["qa"]]) as first:
         id = first.begin_upload(len(DATA), readings=[{"questions": ["Who?"]}])
     other = serve([models["label"]])
