@@ -83,7 +83,7 @@ def _speedup(
 
 
 @app.command("overload", help=overload.__doc__)
-def _overload(classifier: Source = SENTIMENT, seconds: Seconds = 15, out: Out = _OUT) -> None:
+def _overload(classifier: Source = SENTIMENT, seconds: Seconds = 30, out: Out = _OUT) -> None:
     bundles, out = {"label": bundle_of(classifier)}, out / "overload"
     workload = _workload(["short"], bundles)
     with Rig(out, {"models": bundles} | overload.SETTINGS) as rig:

@@ -45,7 +45,7 @@ class Worker:
 
     def _do(self, work: Work, abandoned: threading.Event, cost: Cost) -> Bookmark:
         with contextlib.ExitStack() as turn:
-            lane = turn.enter_context(self._scheduler.lane(work.urgency, abandoned, cost))
+            lane = turn.enter_context(self._scheduler.lane(_class(work), abandoned, cost))
             reader = Reader(self._model.bundle, lane)
             if isinstance(work, ShortText):
                 return Bookmark(reading=reader.read(work.text, work.task))
@@ -139,3 +139,8 @@ class Worker:
         elif memory:
             self._memories.put(document, name, reading.num_windows, memory)
         return bookmark
+
+
+def _class(work: Work) -> float:
+    """Requests of about one size are equally urgent, and so go in the order that they came."""
+    return round(math.log2(max(work.urgency, 1)), 0)
