@@ -83,11 +83,13 @@ def _speedup(
 
 
 @app.command("overload", help=overload.__doc__)
-def _overload(classifier: Source = SENTIMENT, seconds: Seconds = 30, out: Out = _OUT) -> None:
+def _overload(
+    classifier: Source = SENTIMENT, seconds: Seconds = 10, rounds: int = 5, out: Out = _OUT
+) -> None:
     bundles, out = {"label": bundle_of(classifier)}, out / "overload"
     workload = _workload(["short"], bundles)
     with Rig(out, {"models": bundles} | overload.SETTINGS) as rig:
-        raise typer.Exit(overload.run(rig, workload, seconds).conclude(out))
+        raise typer.Exit(overload.run(rig, workload, seconds, rounds).conclude(out))
 
 
 @app.command("soak", help=soak.__doc__)

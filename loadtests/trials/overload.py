@@ -16,60 +16,64 @@ _FLOOD_USERS = 64
 _MAX_GROWTH = 0.1
 
 
-def run(rig: Rig, workload: Workload, seconds: int, *, judges_speed: bool = True) -> Report:
-    """Full load for `seconds`, overload for twice that, then full load again."""
+def run(
+    rig: Rig, workload: Workload, seconds: int, rounds: int, *, judges_speed: bool = True
+) -> Report:
+    """Full load and overload take turns, so that a drift in the machine's speed meets both."""
+    floods, marks = [], []
     with watching(rig.gauges.load, rig.resources) as series:
-        before = swarm.run(rig.url, workload, _BUSY_USERS, seconds)
-        elapsed = before.visits[-1].ended - before.started
-        capacity = len(before.visits) / elapsed
-        flooding = workload.model_copy(update={"rate": FACTOR * capacity})
-        flood = swarm.run(rig.url, flooding, _FLOOD_USERS, 2 * seconds)
-        eased = time.time()
-        after = swarm.run(rig.url, workload, _BUSY_USERS, seconds)
+        calms = [swarm.run(rig.url, workload, _BUSY_USERS, seconds)]
+        for _ in range(rounds):
+            flooding = workload.model_copy(update={"rate": FACTOR * _capacity(calms[-1])})
+            floods.append(swarm.run(rig.url, flooding, _FLOOD_USERS, seconds))
+            marks += [floods[-1].started, time.time()]
+            calms.append(swarm.run(rig.url, workload, _BUSY_USERS, seconds))
 
-    report = Report("Overload", before + flood + after, series, [flood.started, eased])
+    calm, flood = sum(calms, swarm.Record()), sum(floods, swarm.Record())
+    report = Report("Overload", calm + flood, series, marks)
     report.check_visits(may_be_refused=True)
     statuses = flood.statuses
     report.check(statuses.keys() == {200, 429}, f"Overload gives 200 and 429: {dict(statuses)}.")
-    report.check(after.outcomes.keys() == {"right"}, "Afterwards nothing is refused.")
+    report.check(calm.outcomes.keys() == {"right"}, "Afterwards nothing is refused.")
     report.check(rig.gauges.read("open_requests") == 0, "No request is left in hand.")
 
     roles = [name for name in series if name.startswith("megabytes/")]
-    calm = sum(max(between(series, role, 0, flood.started)) for role in roles)
+    first = sum(max(between(series, role, 0, flood.started)) for role in roles)
     most = sum(max(between(series, role, flood.started, time.time())) for role in roles)
     report.check(
-        most <= calm * (1 + _MAX_GROWTH),
-        f"Memory grows by under {_MAX_GROWTH:.0%}: from {calm:,.0f} MB to at most {most:,.0f} MB.",
+        most <= first * (1 + _MAX_GROWTH),
+        f"Memory grows by under {_MAX_GROWTH:.0%}: from {first:,.0f} MB to at most {most:,.0f} MB.",
     )
     if judges_speed:
-        _judge_speed(report, before, flood, after, capacity, seconds)
+        _judge_speed(report, calms, floods, seconds)
     return report
 
 
-def _judge_speed(
-    report: Report,
-    before: swarm.Record,
-    flood: swarm.Record,
-    after: swarm.Record,
-    capacity: float,
-    seconds: int,
-) -> None:
-    first, last = (each.windows_a_second(1, seconds) for each in (before, after))
-    useful, peak = flood.windows_a_second(1, 2 * seconds), max(first, last)
+def _capacity(calm: swarm.Record) -> float:
+    return len(calm.visits) / (calm.visits[-1].ended - calm.started)
+
+
+def _offered(flood: swarm.Record) -> float:
     starts = [visit.ended - visit.seconds for visit in flood.visits]
-    offered = (len(starts) - 1) / (max(starts) - min(starts))
-    report.check(
-        offered >= 0.98 * FACTOR * capacity,
-        f"The load is {FACTOR} times capacity: {offered:.1f} a second against {capacity:.1f}.",
-    )
-    report.check(
-        useful >= 0.85 * peak,
-        f"Useful throughput stays above 85% of the peak: {useful / peak:.0%} "
-        f"({useful:.2f} windows a second against {peak:.2f}).",
-    )
-    waits = [statistics.median(v.seconds for v in each.visits) for each in (before, after)]
-    report.check(
-        last >= 0.9 * first,
-        f"Throughput comes back to 90% or more: {last / first:.0%}. The median reply takes "
-        f"{waits[1]:.2f} s, and took {waits[0]:.2f} s.",
-    )
+    return (len(starts) - 1) / (max(starts) - min(starts))
+
+
+def _judge_speed(
+    report: Report, calms: list[swarm.Record], floods: list[swarm.Record], seconds: int
+) -> None:
+    """Each overload against the better of the full loads before and after it."""
+    paces = [each.windows_a_second(1, seconds) for each in calms]
+    loads, shares, returns = [], [], []
+    for number, flood in enumerate(floods):
+        before, after = paces[number : number + 2]
+        loads.append(_offered(flood) / _capacity(calms[number]))
+        shares.append(flood.windows_a_second(1, seconds) / max(before, after))
+        returns.append(after / before)
+
+    def check(ratios: list[float], least: float, claim: str) -> None:
+        spread = f"{statistics.median(ratios):.0%} ({min(ratios):.0%} to {max(ratios):.0%})"
+        report.check(statistics.median(ratios) >= least, f"{claim}: {spread}.")
+
+    check(loads, 0.98 * FACTOR, f"The load is {FACTOR} times capacity")
+    check(shares, 0.85, "Useful throughput stays above 85% of the peak")
+    check(returns, 0.9, "Throughput comes back to 90% or more")

@@ -46,7 +46,7 @@ def test_replicas_go_up_and_down_with_uploads_in_flight(rig, workload):
 
 
 def test_overload_gives_only_200_and_429_and_passes(rig, workload):
-    assert overload.run(rig, workload(["short"], "label"), 3, judges_speed=False).failures == []
+    assert overload.run(rig, workload(["short"], "label"), 3, 1, judges_speed=False).failures == []
 
 
 def test_prometheus_counts_what_locust_did(rig, workload, tmp_path):
