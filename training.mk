@@ -9,8 +9,9 @@ demo-memory: setup
 example-xlnet: setup
 	$(if $(DATA),,$(error Give labelled documents: make example-xlnet DATA=train.jsonl))
 	$(BIN)/unabridged finetune $(DATA) --out $(XLNET) \
-	  --base sentence-transformers/all-MiniLM-L6-v2 --architecture xlnet --warm-start-steps 150 \
-	  --window 128 --overlap 0 --memory 64 --epochs 1 --learning-rate 1e-4 --validation-share 0.05
+	  --base sentence-transformers/all-MiniLM-L6-v2 --architecture xlnet --warm-start-steps 120 \
+	  --window 64 --overlap 0 --memory 64 --freeze 3 --max-steps 300 --batch-size 4 \
+	  --learning-rate 2e-4 --slice-tokens 8192 --validation-share 0.05
 ifdef TEST
 	@sh tests/get-redis.sh
 	$(BIN)/python -m loadtests.quality.labels $(TEST) --model $(XLNET)

@@ -4,6 +4,7 @@ import torch
 
 from tests.export import oracles
 from tests.export.oracles import cut, random_ids, read_together
+from unabridged_model.networks.modernbert_head import ModernBertHead
 from unabridged_model.reading.layout import Layout
 from unabridged_model.reading.runtime import REFERENCE, open_runner
 
@@ -64,3 +65,12 @@ def test_a_first_window_is_what_transformers_gives(bundles, checkpoints):
     with torch.no_grad():
         theirs = model(torch.tensor([[CLS, *tokens, SEP]]))
     oracles.assert_same_heads(ours, [oracles.heads_of(theirs)])
+
+
+@torch.no_grad()
+def test_a_head_that_reads_the_first_token_is_what_transformers_gives(checkpoints):
+    model = oracles.load(checkpoints("modernbert", "single_label"), "single_label")
+    model.config.classifier_pooling = "cls"
+    ids = torch.tensor([[CLS, *random_ids(40), SEP]])
+    ours = ModernBertHead(model)(model.model(ids)[0], torch.ones_like(ids))
+    torch.testing.assert_close(ours["logits"], model(ids).logits)

@@ -49,6 +49,7 @@ def finetune(
         warm_start_steps = None
     elif warm_start_steps is not None:
         check_transferable(base.config.model_type)
+        recipe.check_freeze(base.config.num_hidden_layers)
     elif reports_permutation_loss:
         raise ModelError("Only an XLNet has a permutation loss. Leave out --permutation-loss.")
     settings = {
@@ -68,6 +69,7 @@ def finetune(
                 base,
                 training,
                 folder,
+                held_out=held_out,
                 layout=layout,
                 num_steps=warm_start_steps,
                 seed=recipe.seed,
@@ -100,9 +102,16 @@ def finetune(
 def _head(data: Dataset) -> Head:
     if data.task == "qa":
         return "span"
-    if len(data.labels) < (1 if data.is_multi_label else 2):
+    if len({frozenset(each.labels) for each in data.documents}) < 2:
         raise InputError(
             f"Every document in {data.path} is labelled alike, so there is nothing to learn."
+        )
+    if data.is_multi_label and all(len(each.labels) < 2 for each in data.documents):
+        place = next(each.place for each in data.documents if not each.labels)
+        log.warning(
+            "%s has no label, so each label is learnt as a yes or no of its own. If every "
+            "document should have one, add it.",
+            place,
         )
     return "multi_label" if data.is_multi_label else "single_label"
 

@@ -104,9 +104,16 @@ def run_folder(path: Path, settings: dict[str, Any]) -> Iterator[RunFolder]:
     except OSError as error:
         raise InputError(f"Cannot write to {path}: {error.strerror}.") from error
     with lock:
+        record = _record(path) if names else None
         # A record alone is of a run that failed before it saved anything.
-        is_new = names <= {RECORD_FILE}
-        yield RunFolder(path, Record(settings=settings) if is_new else _record(path, settings))
+        if record is None or names == {RECORD_FILE}:
+            record = Record(settings=settings)
+        if changed := [name for name in settings if record.settings.get(name) != settings[name]]:
+            raise InputError(
+                f"{path} holds a run that differs from this one in: {', '.join(changed)}. Repeat "
+                "its command to resume it, or give a new folder."
+            )
+        yield RunFolder(path, record)
 
 
 def digest(documents: Sequence[Document]) -> str:
@@ -118,16 +125,11 @@ def digest(documents: Sequence[Document]) -> str:
     return checksum.hexdigest()
 
 
-def _record(path: Path, settings: dict[str, Any]) -> Record:
+def _record(path: Path) -> Record:
     try:
-        record = Record.model_validate_json((path / RECORD_FILE).read_bytes())
+        return Record.model_validate_json((path / RECORD_FILE).read_bytes())
     except ValidationError:
         raise InputError(
-            f"{path} holds a run that this release cannot read. Give a new folder."
+            f"{path / RECORD_FILE} is not the record of a run that this release can read. Give a "
+            "new folder."
         ) from None
-    if changed := [name for name in settings if record.settings.get(name) != settings[name]]:
-        raise InputError(
-            f"{path} holds a run that differs from this one in: {', '.join(changed)}. Repeat its "
-            "command to resume it, or give a new folder."
-        )
-    return record

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -29,16 +30,16 @@ class Labels(Objective):
             slices: Iterator[Results] = self.walk.slices(group, self.learner)
             if self.walk.fits(group):
                 held = list(slices)
-                votes, slices = _count(group, iter(held)), iter(held)
+                (votes, winners), slices = _count(group, iter(held)), iter(held)
             else:
                 # No window's gradient is known until the last is read. So a long document is read
                 # twice, with the same dropout: first for its votes, then for the gradient.
                 with torch.no_grad(), torch.random.fork_rng():
-                    votes = self.votes(group)
+                    votes, winners = _count(group, self.walk.slices(group, self.learner))
             pooled = self._pooled(votes).requires_grad_()
             loss = self._losses(pooled, group).sum() / len(examples)
             [slope] = torch.autograd.grad(loss, pooled)
-            self._backward(slices, votes, slope)
+            self._backward(slices, votes, winners, slope)
             total += loss.item()
         return total
 
@@ -52,7 +53,7 @@ class Labels(Objective):
         return {"loss": fmean(losses), metric: 100 * fmean(hits)}
 
     def votes(self, group: Sequence[Example]) -> list[Votes]:
-        return _count(group, self.walk.slices(group, self.learner))
+        return _count(group, self.walk.slices(group, self.learner))[0]
 
     def _pooled(self, votes: Sequence[Votes]) -> Tensor:
         return torch.stack([torch.tensor(each.logits(self.manifest.pooling)) for each in votes])
@@ -69,10 +70,11 @@ class Labels(Objective):
         chosen = (logits > 0).nonzero()[:, 0] if is_multi_label else logits.argmax()[None]
         return overlap_f1([self.manifest.labels[n] for n in chosen.tolist()], example.labels)
 
-    def _backward(self, slices: Iterator[Results], votes: Sequence[Votes], slope: Tensor) -> None:
+    def _backward(
+        self, slices: Iterator[Results], votes: Sequence[Votes], winners: Tensor, slope: Tensor
+    ) -> None:
         """Hand each window its share of `slope`, the gradient at the pooled logits."""
         weights = slope.new_tensor([each.weight for each in votes])
-        peaks = slope.new_tensor([each.peak for each in votes])
         for results in slices:
             outputs, gradients = [heads["logits"] for _, heads in results], []
             for logits, (batch, _) in zip(outputs, results, strict=True):
@@ -81,17 +83,19 @@ class Labels(Objective):
                     new = slope.new_tensor([window.num_new for window in batch.windows])
                     share = (new / weights[rows])[:, None]
                 else:
-                    share = torch.isclose(logits.detach().cpu().double(), peaks[rows], atol=1e-5)
-                    peaks[rows][share] = torch.inf  # of windows that tie, the first takes it all
+                    share = winners[rows] == batch.windows[0].index
                 gradients.append((share * slope[rows]).to(logits))
             torch.autograd.backward(outputs, gradients)
 
 
-def _count(group: Sequence[Example], slices: Iterator[Results]) -> list[Votes]:
+def _count(group: Sequence[Example], slices: Iterator[Results]) -> tuple[list[Votes], Tensor]:
+    """Each example's votes, and [examples, labels]: the first window that gave each peak."""
     votes = [Votes()] * len(group)
+    winners = np.zeros((len(group), len(group[0].layout.manifest.labels)), np.int64)
     for results in slices:
         for batch, heads in results:
             logits = heads["logits"].detach().float().cpu().numpy()
             for row, window in enumerate(batch.windows):
+                winners[row, logits[row] > (votes[row].peak or -np.inf)] = window.index
                 votes[row] = votes[row].add(logits[row], window.num_new)
-    return votes
+    return votes, torch.from_numpy(winners)

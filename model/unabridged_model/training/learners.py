@@ -39,10 +39,7 @@ class Learner(nn.Module, ABC):
             weight.requires_grad_(name.startswith("pooler"))  # BERT's, which is part of its head
         if not recipe.head_only and recipe.freeze is not None:
             layers = self._layers("--freeze")
-            if recipe.freeze > len(layers):
-                raise ModelError(
-                    f"This model has {len(layers)} layers, so {recipe.freeze} cannot be frozen."
-                )
+            recipe.check_freeze(len(layers))
             layers[recipe.freeze :].requires_grad_(True)
 
     def rate_factor(self, name: str) -> float:

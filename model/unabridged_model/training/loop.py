@@ -92,7 +92,9 @@ class Loop:
         loss = self.objective.learn(examples)
         norm = torch.nn.utils.clip_grad_norm_(self._weights.values(), MAX_GRADIENT_NORM)
         if not math.isfinite(loss + norm.item()):
-            raise ModelError(f"Training diverged at step {step}. Use a lower --learning-rate.")
+            raise ModelError(
+                f"Training diverged at step {step}. Use a lower --learning-rate, and a new --out."
+            )
         warmup = math.ceil(self.recipe.warmup * self._num_steps)
         rising, falling = (
             step / max(warmup, 1),

@@ -10,7 +10,7 @@ from transformers import AutoModelForMaskedLM, XLNetLMHeadModel
 from unabridged_model.datasets import Document
 from unabridged_model.errors import ModelError
 from unabridged_model.reading.bundle import Bundle
-from unabridged_model.training.base import Base, Layouts
+from unabridged_model.training.base import Base, Layouts, record_layout
 from unabridged_model.training.examples import passages_of
 from unabridged_model.training.folder import Record, digest, run_folder
 from unabridged_model.training.language import (
@@ -46,6 +46,7 @@ def pretrain(
         torch.manual_seed(recipe.seed)
         walk = Walk.on(resources)
         objective, bundle, has_trained_head = language_objective(base, layout, walk)
+        record_layout(objective.learner.trained(), bundle.manifest, *layout)
         passages = hold_out(
             passages_of(documents, bundle),
             recipe.validation_share,

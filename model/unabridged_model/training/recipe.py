@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from unabridged_model.errors import ModelError
+
 
 class Recipe(BaseModel):
     """What is learnt. A stopped run resumes only under the same recipe."""
@@ -27,6 +29,12 @@ class Recipe(BaseModel):
     @property
     def peak_rate(self) -> float:
         return self.learning_rate or (1e-3 if self.head_only else 5e-5)
+
+    def check_freeze(self, num_layers: int) -> None:
+        if self.freeze is not None and self.freeze > num_layers:
+            raise ModelError(
+                f"This model has {num_layers} layers, so {self.freeze} cannot be frozen."
+            )
 
 
 class Resources(BaseModel):

@@ -40,12 +40,29 @@ def hold_out(
 
 
 def batches(examples: Sequence[Example], size: int, seed: int, epoch: int) -> list[list[Example]]:
-    """An epoch's steps. Examples of like length go together, so that little is padding."""
+    """An epoch's steps. Examples of like length go together, so that little is padding.
+
+    Each step has the labels in their shares. Long documents' pooled states are much alike, so an
+    uneven step teaches mostly which label it had more of, and that drowns the rest.
+    """
     rng = random.Random(f"{seed} {epoch}")
     order = rng.sample(examples, len(examples))
     steps = []
     for start in range(0, len(order), size * SORTED_BATCHES):
-        run = sorted(order[start : start + size * SORTED_BATCHES], key=lambda e: e.num_tokens)
+        run = _by_length(order[start : start + size * SORTED_BATCHES])
         steps += [run[first : first + size] for first in range(0, len(run), size)]
     rng.shuffle(steps)
     return steps
+
+
+def _by_length(examples: Sequence[Example]) -> list[Example]:
+    """Each label's examples from short to long, spread evenly among the others'."""
+    kinds: dict[Hashable, list[Example]] = defaultdict(list)
+    for example in sorted(examples, key=lambda each: each.num_tokens):
+        kinds[example.labels].append(example)
+    places = [
+        ((rank + 0.5) / len(members), example)
+        for members in kinds.values()
+        for rank, example in enumerate(members)
+    ]
+    return [example for _, example in sorted(places, key=lambda place: place[0])]

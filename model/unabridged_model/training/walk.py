@@ -55,7 +55,8 @@ class Walk:
         """As many examples as fit one slice, longest first. One that fits none goes alone."""
         group: list[Example] = []
         for example in sorted(examples, key=lambda e: (-e.num_windows, -e.num_tokens)):
-            if group and not self.fits([*group, example]):
+            window = example.layout.manifest.window
+            if group and (len(group) + 1) * group[0].num_windows * window > self.slice_tokens:
                 yield group
                 group = []
             group.append(example)

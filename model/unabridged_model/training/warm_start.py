@@ -7,6 +7,7 @@ from transformers import AutoModel
 
 from unabridged_model.datasets import Document
 from unabridged_model.reading.layout import Layout
+from unabridged_model.reading.manifest import Head
 from unabridged_model.training.base import Base, Layouts, record_layout
 from unabridged_model.training.distillation import Distillation, Student
 from unabridged_model.training.examples import examples_of, passages_of
@@ -27,6 +28,7 @@ def warm_start(
     documents: Sequence[Document],
     parent: RunFolder,
     *,
+    held_out: Sequence[Document],
     layout: Layouts,
     num_steps: int,
     seed: int,
@@ -45,9 +47,9 @@ def warm_start(
     model, tokenizer = moved.model, xlnet_tokenizer(base.tokenizer)
     model.config.clamp_len = window + layout["memory"]  # it learns nothing of longer distances
     result = replace(base, folder=out, config=model.config, tokenizer=tokenizer)
-    # A question that is too long for the layout is refused now, and not after the distillation.
-    asked = [document for document in documents if document.questions]
-    examples_of(asked, result.bundle(model, "span" if asked else "single_label", layout))
+    # What fine-tuning cannot read is refused now, and not after the distillation.
+    head: Head = "span" if documents[0].questions else "single_label"
+    examples_of([*documents, *held_out], result.bundle(model, head, layout))
 
     bundle = result.bundle(model, "single_label", layout | {"overlap": 0})
     record_layout(model, bundle.manifest, "window", "memory")

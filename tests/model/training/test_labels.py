@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 import torch
 from torch.nn import functional
@@ -39,6 +41,20 @@ def test_the_gradient_is_that_of_the_pooled_loss(bases, head, pooling, slice_tok
     assert objective.learn(examples) == pytest.approx(loss.item(), abs=1e-5)
     torch.testing.assert_close(gradients(learner), expected, atol=1e-5, rtol=1e-4)
     assert objective.score(examples)["loss"] == pytest.approx(loss.item(), abs=1e-5)
+
+
+@pytest.mark.parametrize("pooling", ["mean", "max"])
+@pytest.mark.parametrize("architecture", ["xlnet", "modernbert"])
+def test_the_gradient_in_bf16_points_where_that_in_fp32_does(bases, architecture, pooling):
+    base, found = bases(architecture, "single_label"), []
+    learner, manifest, examples = prepare(
+        base, "single_label", DOCUMENTS, memory=32, pooling=pooling
+    )
+    for dtype in (torch.float32, torch.bfloat16):
+        Labels(learner, replace(walk(128), dtype=dtype), manifest).learn(examples)
+        found.append(torch.cat([each.flatten() for each in gradients(learner).values()]))
+    assert not torch.equal(*found)
+    assert functional.cosine_similarity(*found, dim=0) > 0.95
 
 
 def test_a_document_that_is_read_twice_has_the_same_dropout_both_times(bases):

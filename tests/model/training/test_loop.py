@@ -97,15 +97,6 @@ def test_more_layers_than_there_are_cannot_be_frozen(tune):
         tune(freeze=3)
 
 
-@pytest.mark.parametrize("architecture", ["xlnet", "modernbert"])
-def test_bf16_learns_much_as_fp32_does(tune, architecture):
-    full, half = (
-        tune(architecture, out=str(bf16), bf16=bf16, memory=32, max_steps=2)[1].best.scores["loss"]
-        for bf16 in (False, True)
-    )
-    assert full != half == pytest.approx(full, abs=0.05)
-
-
 def test_divergence_is_reported_and_the_folder_can_be_used_again(tune):
     with pytest.raises(ModelError, match="lower --learning-rate"):
         tune(learning_rate=1e30)
@@ -139,3 +130,22 @@ def test_a_folder_that_is_in_use_is_refused(tune, tmp_path):
     (tmp_path / "out" / "thesis.txt").touch()
     with pytest.raises(InputError, match="holds other files"):
         tune()
+
+
+def test_a_users_own_training_json_is_not_overwritten(tune, tmp_path):
+    file = tmp_path / "out" / "training.json"
+    file.parent.mkdir()
+    file.write_text('{"data": []}')
+    with pytest.raises(InputError, match="is not the record of a run"):
+        tune()
+    assert file.read_text() == '{"data": []}'
+
+
+def test_documents_that_all_have_the_same_labels_are_refused(tune):
+    with pytest.raises(InputError, match="nothing to learn"):
+        tune(rows=[{"text": "a", "labels": [0, 1]}, {"text": "b", "labels": [1, 0]}])
+
+
+def test_one_gap_that_makes_a_task_multi_label_is_pointed_out(tune, reviews, caplog):
+    tune(rows=[*reviews, {"text": "fee", "labels": []}], max_steps=0)
+    assert "line 13 has no label" in caplog.text

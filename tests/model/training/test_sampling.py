@@ -31,3 +31,9 @@ def test_an_epoch_has_each_example_once_among_others_of_its_length():
     assert Counter(chain(*steps)) == Counter(examples)
     assert all(step[-1].num_tokens - step[0].num_tokens < 8 for step in steps)
     assert steps == batches(examples, 8, seed=0, epoch=0) != batches(examples, 8, seed=0, epoch=1)
+
+
+def test_each_step_has_the_labels_in_their_shares():
+    examples = [Example((), None, num_tokens=n, labels=("ab"[n >= 120],)) for n in range(160)]
+    for step in batches(examples, 4, seed=0, epoch=0):
+        assert Counter(each.labels for each in step) == {("a",): 3, ("b",): 1}

@@ -110,6 +110,11 @@ def test_what_is_held_does_not_grow_with_the_document(bases, head, kind):
     assert most_held(kind(learner, walk(), manifest), long) > 5 * most_held(sliced, long)
 
 
+def test_short_examples_too_are_read_a_slice_at_a_time(bases):
+    *_, examples = prepare(bases("bert", "single_label"), "single_label", [labelled("fee")] * 9)
+    assert [len(group) for group in walk(slice_tokens=4 * 64).groups(examples)] == [4, 4, 1]
+
+
 @pytest.mark.parametrize("architecture", ["xlnet", "modernbert", "mpnet"])
 def test_checkpointed_activations_hold_less_and_give_the_same_gradient(bases, architecture):
     learner, manifest, [example] = prepare(

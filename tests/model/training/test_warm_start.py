@@ -8,7 +8,8 @@ from tests.export.oracles import cut
 from tests.model.training.setups import labelled, prepare, walk
 from tests.texts import prose
 from unabridged_export.base import open_base
-from unabridged_model.errors import InputError
+from unabridged_model.datasets import load_dataset
+from unabridged_model.errors import InputError, ModelError
 from unabridged_model.training import transfer
 from unabridged_model.training.labels import Labels
 
@@ -68,8 +69,15 @@ def test_transformers_loads_the_result_and_agrees(tune, family):
     assert votes.logits("mean") == pytest.approx((total / len(ids)).tolist(), abs=1e-4)
 
 
-def test_a_long_question_is_refused_before_any_distillation(tune, tmp_path):
-    rows = [{"text": "fee", "question": prose(60), "answers": []}]
+def test_what_fine_tuning_would_refuse_is_refused_before_any_distillation(
+    tune, data_file, tmp_path
+):
+    short, long = ([{"text": "fee", "question": x, "answers": []}] for x in ("Who?", prose(60)))
     with pytest.raises(InputError, match="The question has"):
-        tune("bert", rows=rows, warm_start_steps=1)
+        tune("bert", rows=long, warm_start_steps=1)
+    held_out = load_dataset(data_file(long, "held.jsonl"))
+    with pytest.raises(InputError, match=r"held\.jsonl, line 1.*The question has"):
+        tune("bert", rows=short, validation=held_out, warm_start_steps=1)
+    with pytest.raises(ModelError, match="has 2 layers"):
+        tune("bert", freeze=3, warm_start_steps=1)
     assert not (tmp_path / "out" / "warm-start").exists()
