@@ -30,7 +30,13 @@ def text_of(record: Record, name: str) -> str:
 def labels_of(record: Record) -> tuple[str, ...]:
     given = record.fields.get("label", record.fields.get("labels"))
     values = given if isinstance(given, list) else [given]
-    return tuple(dict.fromkeys(_label(record, value) for value in values))
+    names = [_label(record, value) for value in values]
+    if len(set(names)) < len(names) and set(names) <= {"0", "1", "true", "false"}:
+        raise record.error(
+            f"{given!r:.40} has a flag for each label. List the names or numbers of those that "
+            "apply."
+        )
+    return tuple(dict.fromkeys(names))
 
 
 def _label(record: Record, value: Any) -> str:

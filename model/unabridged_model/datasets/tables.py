@@ -45,7 +45,8 @@ def table_records(text: str, name: str, *, is_labelled: bool) -> list[Record]:
 
 def _check_unmerged(records: list[Record]) -> None:
     """A text that holds a line end, a tab and a whole label has swallowed other rows."""
-    labels = {record.fields.get("label") for record in records} - {""}
+    given = [each.fields.get("labels", [each.fields.get("label")]) for each in records]
+    labels = {str(label) for each in given for label in each if label}
     for record in records:
         text = record.fields["text"]
         if "\n" in text and "\t" in text and labels.intersection(re.split(r"[\t\n]", text)):

@@ -177,6 +177,8 @@ def test_texts_alone_need_no_labels(tmp_path, content):
         ("a.csv", "review,category,sentiment\na,b,c\n", 'either "category" or "sentiment"'),
         ("a.csv", CSV + "gap,#N/A\n", 'line 5: there is no "label"'),
         ("a.tsv", 'text\tlabel\n"Best\tpos\nDull\tneg\nIt was 12"\tneg\n', "line 2: a quotation"),
+        ("a.tsv", 'text\tlabels\n"Best\ta\nDull\tb\nIt was 12"\tb\n', "line 2: a quotation"),
+        ("a.jsonl", '{"text": "a", "labels": [0, 1.0, 0]}', "line 1: .* a flag for each label"),
         ("a.csv", "fine,pos\n", "no header row"),
         ("a.csv", "text,label\n", "no documents"),
         ("a.csv", "text,label\néèà,a\n".encode() + b"\xff,b\n", "line 3: this is not UTF-8"),

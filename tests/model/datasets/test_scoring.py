@@ -10,6 +10,8 @@ from unabridged_model.datasets.scoring import answer_f1, exact_match
         ("ten ten days", ["ten working days"], 2 / 3),
         ("Acme", ["nobody", "Acme AG"], 2 / 3),
         ("三次。", ["三十次"], 0.8),
+        ("“fee”", ["fee"], 0),
+        ("", ["The", "Acme"], 0),
         ("", [], 1),
         ("Acme", [], 0),
         ("", ["Acme"], 0),
