@@ -9,7 +9,7 @@ from unabridged_model.reading.tokens import Mark, is_blank
 
 MAX_PARAGRAPH = 1_000_000  # code points; one is held in memory while it is read
 _LOOKAHEAD = 48  # code points of the next line that bear on a break
-_WRAP = 130  # no line of hard-wrapped text takes more bytes
+_NARROWEST, _WIDEST = 36, 130  # bytes in a full line of hard-wrapped text
 
 _SOLID = re.compile(r"\S")
 _GAP = re.compile(r"[\n\r\f\v\x85\u2028\u2029]\s*")
@@ -19,6 +19,12 @@ _NUMBER = re.compile(
     r"|§\s*\d+\w?|\d{1,3}(?:\.\d{1,3})+|(?:\d{1,3}|[IVX]{1,5})[.)、](?!\d)"
     r"|第[\d一二三四五六七八九十百千零〇]+[条條章节節]|[一二三四五六七八九十]+、)[.:]?\s*"
 )
+# These also occur in running text, so they start a clause only after a line that closes one.
+_ITEM = re.compile(
+    r"[(（](?:\d{1,3}|[一二三四五六七八九十]+)[)）]|\d{1,3}[.)](?!\d)|\d{1,2}[ \t]+[A-Z]"
+)
+_CLOSES = re.compile(r"(?:[.;:。；：]|; (?:and|or))$")
+_PAGE_NUMBER = re.compile(r"(?:[Pp]age |- ?)?\d{1,4}(?: of \d{1,4}| ?-)?\s*\f")
 _SENTENCE_END = re.compile(r"[.!?。！？][\"'”’)\]」』]*$")
 # A line that ends so runs on into the next: "as set out in", then "Section 3. The buyer".
 _RUNS_ON = re.compile(
@@ -60,15 +66,17 @@ def _end(text: str, start: int, *, is_complete: bool) -> int | None:
     """Where the paragraph at `start` ends, or None if that depends on text still to come."""
     limit = min(start + MAX_PARAGRAPH, len(text))
     is_all = is_complete or limit == start + MAX_PARAGRAPH
-    line_start, width, has_words = start, 0, False
+    line_start, width, has_words, above_footer = start, 0, False, ""
     for gap in _GAP.finditer(text, start, limit):
         if gap.end() + _LOOKAHEAD > limit and not is_all:
             return None
-        line = text[line_start : gap.start()].rstrip()
+        line = above_footer or text[line_start : gap.start()].rstrip()
         following = text[gap.end() : min(gap.end() + _LOOKAHEAD, limit)]
         # A bare number or rule belongs to what follows it.
         has_words = has_words or (any(map(str.isalpha, line)) and not _NUMBER.fullmatch(line))
-        if has_words and _is_break(line, gap.group(), following, width):
+        # A page's number stays with the text above it, and has no say in where that ends.
+        above_footer = line if "\f" not in gap.group() and _PAGE_NUMBER.match(following) else ""
+        if has_words and not above_footer and _is_break(line, gap.group(), following, width):
             return gap.start()
         line_start, width = gap.end(), len(line.encode())
     return limit if is_all else None
@@ -78,6 +86,8 @@ def _is_break(line: str, gap: str, following: str, width: int) -> bool:
     """Whether a paragraph ends with `line`. `width` is the size of the line before it."""
     ending = line[-_LOOKAHEAD:]
     ends_sentence = bool(_SENTENCE_END.search(ending))
+    if _ITEM.match(following) and _CLOSES.search(ending):
+        return True
     if number := _NUMBER.match(following):
         reads_on = following[number.end() :][:1].islower() or following[0].islower()
         if not (reads_on or _RUNS_ON.search(ending)):
@@ -87,6 +97,6 @@ def _is_break(line: str, gap: str, following: str, width: int) -> bool:
     if "\u2029" in gap or len(_LINE_END.findall(gap)) > 1:
         return True
     size = len(line.encode())
-    is_wrapped = 0.6 * width <= size <= _WRAP  # it ends here because it is full
+    is_wrapped = max(0.6 * width, _NARROWEST) <= size <= _WIDEST  # it ends here because it is full
     starts_sentence = following[:1].isalpha() and not following[0].islower()
     return ends_sentence and starts_sentence and not is_wrapped

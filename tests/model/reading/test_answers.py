@@ -1,6 +1,7 @@
 """Span search, with logits chosen by the test in place of a network's."""
 
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -67,6 +68,22 @@ def test_one_window_gives_what_brute_force_gives(bundles, seed, num_words, max_t
     assert [(a.start, a.end, a.log_odds) for a in found] == [
         (4 * i, 4 * j + 3, pytest.approx(start[i] + end[j])) for i, j in expected[:MAX_ANSWERS]
     ]
+
+
+@pytest.mark.parametrize(("architecture", "null"), [("bert", 0), ("xlnet", -1)])
+def test_a_span_is_weighed_against_no_answer_in_its_own_window(bundles, architecture, null):
+    bundle, windows = bundles(architecture, "span"), iter([(9, 8), (3, 1)])
+
+    def run(passes):
+        [item], (span, no_answer) = passes, next(windows, (-9, 0))
+        logits = np.full(len(item.ids), -50.0)
+        logits[item.document.start + 5], logits[null] = span, no_answer
+        return [Output({"start_logits": logits, "end_logits": logits}, item.memory)]
+
+    found = Reader(bundle, SimpleNamespace(run=run)).read("fee " * 200, make_task(bundle, "Who?"))
+    best, second = found.answers[:2]
+    assert (best.log_odds, second.log_odds) == (4, 2)
+    assert best.start > second.start
 
 
 @settings(max_examples=20)
