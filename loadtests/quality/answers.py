@@ -62,7 +62,7 @@ class Study:
 
     def old_rule(self, dataset: Dataset, ours: list[AnswerPrediction]) -> Iterator[Row]:
         bundle = baselines.with_old_windows(self.model.bundle)
-        scores: dict[int, list[float]] = {15: [], 64: []}
+        scores: dict[int, list[float]] = {baselines.OLD_ANSWER: [], 64: []}
         for document in dataset.documents:
             text, words = document.text, baselines.word_borders(bundle, document.text)
             for question in document.questions:
@@ -71,18 +71,21 @@ class Study:
                     answer = baselines.pipeline_answer(windows, text, words, max_tokens)
                     each.append(answer_f1(answer, [span.text for span in question.answers]))
         for max_tokens, each in scores.items():
-            yield f"F1, old rule, {max_tokens} tokens", show_pair(each, f1(ours))
+            yield f"F1, old rule, {max_tokens} tokens", show(mean(each))
+            yield "our gain over it, paired", show(difference(f1(ours), each), "+")
 
     def no_answer(self, dataset: Dataset, ours: list[AnswerPrediction]) -> Iterator[Row]:
         bundle = self.model.bundle
-        nulls = [
-            baselines.minimum_null(
-                list(baselines.window_logits(bundle, self.runner, x.text, q.text))
-            )
+        logits = [
+            list(baselines.window_logits(bundle, self.runner, x.text, question.text))
             for x in dataset.documents
-            for q in x.questions
+            for question in x.questions
         ]
-        rules = {"no_answer_score": [x.no_answer_score for x in ours], "minimum null": nulls}
+        rules = {
+            "no_answer_score": [x.no_answer_score for x in ours],
+            "minimum null": list(map(baselines.minimum_null, logits)),
+            "minimum null over best span": list(map(baselines.null_against_span, logits)),
+        }
         for name, scores in rules.items():
             pairs = list(zip(scores, ours, strict=True))
             sides = ([v for v, x in pairs if bool(x.expected) == side] for side in (False, True))

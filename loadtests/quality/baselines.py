@@ -15,7 +15,7 @@ from unabridged_model.reading.reading import Reading
 from unabridged_model.reading.task import make_task
 from unabridged_model.reading.text import PlainText
 
-OLD_WINDOW, OLD_OVERLAP = 384, 128
+OLD_WINDOW, OLD_OVERLAP, OLD_ANSWER = 384, 128, 15
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def pipeline_answer(
     """The span whose start and end have the highest product of softmaxes, each in its window."""
     best, start, end = -1.0, 0, 0
     for window in windows:
-        chances = np.tril(np.triu(np.outer(*window.probabilities[:, 1:])), max_tokens - 1)
+        chances = _chances(window, max_tokens)
         first, last = np.unravel_index(chances.argmax(), chances.shape)
         if chances[first, last] > best:
             best = chances[first, last]
@@ -69,3 +69,13 @@ def pipeline_answer(
 def minimum_null(windows: list[Logits]) -> float:
     """The pipeline's score for "no answer": its least probability in any window."""
     return float(min(window.probabilities[:, 0].prod() for window in windows))
+
+
+def null_against_span(windows: list[Logits]) -> float:
+    """The pipeline gives no answer when this is over 1."""
+    return minimum_null(windows) / max(_chances(each, OLD_ANSWER).max() for each in windows)
+
+
+def _chances(window: Logits, max_tokens: int) -> NDArray[np.float64]:
+    """[first token, last token]: the probability of each span."""
+    return np.tril(np.triu(np.outer(*window.probabilities[:, 1:])), max_tokens - 1)

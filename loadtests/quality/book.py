@@ -75,15 +75,17 @@ def main(
             return client.post(route, json=body).raise_for_status().json()
 
         def ask(id: str, question: str) -> Any:
-            return post("/v1/qa", document_id=id, questions=[question], max_windows=MAX_WINDOWS)
+            reply = post("/v1/qa", document_id=id, questions=[question], max_windows=MAX_WINDOWS)
+            assert reply["usage"]["windows_read"] == MAX_WINDOWS
+            return reply
 
         post("/v1/qa", text=text[:9000], questions=[QUESTIONS[0]])  # the replica's first passes
         ids = {copies: post("/v1/documents", text=text * copies)["id"] for copies in (1, 10)}
         first = {copies: seconds(partial(ask, id, QUESTIONS[0])) for copies, id in ids.items()}
         times: dict[int, list[tuple[float, float]]] = {copies: [] for copies in ids}
-        for question in QUESTIONS[1:]:
+        for number, question in enumerate(QUESTIONS[1:]):
             window = bare()
-            for copies, id in ids.items():
+            for copies, id in sorted(ids.items(), reverse=bool(number % 2)):
                 times[copies].append((seconds(partial(ask, id, question)), window))
         rows = [
             (

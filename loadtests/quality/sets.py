@@ -1,4 +1,4 @@
-"""Which documents of each public data set chose the defaults, and which are reported on."""
+"""Which documents of each public data set are for fitting, and which are reported on."""
 
 from dataclasses import replace
 from pathlib import Path

@@ -19,6 +19,7 @@ class Forecast:
     model: Model
     text: Text
     num_bytes: float  # left to read, over all questions
+    most_tokens: float  # in all the windows that `max_windows` allows
     width: int  # replicas that can share the work
     deadline: float
     _is_made: bool = False
@@ -31,15 +32,19 @@ class Forecast:
         self._is_made = True
         manifest = self.model.bundle.manifest
         rereading = manifest.window / (manifest.window - manifest.overlap)
-        seconds = self.num_bytes * rereading * pace / self.width  # at a token a byte
-        if seconds > self.deadline:
-            seconds *= await to_thread(self._tokens_per_byte)
+
+        def seconds_at(tokens_per_byte: float) -> float:
+            num_tokens = min(self.num_bytes * tokens_per_byte * rereading, self.most_tokens)
+            return num_tokens * pace / self.width
+
+        if (seconds := seconds_at(1)) > self.deadline:
+            seconds = seconds_at(await to_thread(self._tokens_per_byte))
         if seconds > self.deadline * _MARGIN:
+            fewer = " Or read fewer windows, with `max_windows`." * (manifest.task == "qa")
             raise InputError(
                 f"Reading this would take about {seconds:,.0f} s, and the deadline is "
-                f"{self.deadline:g} s. Set `max_windows` to read only the best-matching windows, "
-                "or store the document and start a reading, which has no deadline: "
-                "POST /v1/documents/{id}/readings."
+                f"{self.deadline:g} s. Store the document and start a reading, which has no "
+                f"deadline: POST /v1/documents/{{id}}/readings.{fewer}"
             )
 
     def _tokens_per_byte(self) -> float:

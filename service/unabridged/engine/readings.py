@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 from asyncio import to_thread
 from enum import IntEnum
 from weakref import WeakValueDictionary
@@ -62,14 +63,14 @@ class Readings:
         """Bring a request's readings to the document's present end, from wherever they are."""
         document.check_readable()
         bookmarks = await self.bookmarks(plan, document)
-        urgency = document.text_size * sum(1 - mark.progress(document) for mark in bookmarks)
-        if max_windows := plan.tasks[0].max_windows:  # at a byte a token, so never too much
-            most = len(plan.tasks) * max_windows * plan.model.bundle.manifest.window
-            urgency = min(urgency, most)
+        num_bytes = document.text_size * sum(1 - mark.progress(document) for mark in bookmarks)
+        max_windows = plan.tasks[0].max_windows
+        most = len(plan.tasks) * (max_windows or math.inf) * plan.model.bundle.manifest.window
+        urgency = min(num_bytes, most)
         width = min(len(plan.tasks), WIDTH, self._settings.of_model(plan.model.name).most_replicas)
         text = StoredText(self._store, document, document.is_complete)
         forecast = Forecast(
-            self._dispatcher, plan.model, text, urgency, width, self._settings.deadline
+            self._dispatcher, plan.model, text, num_bytes, most, width, self._settings.deadline
         )
 
         async def read(pair: tuple[Task, Bookmark]) -> Reading:

@@ -1,6 +1,7 @@
 """One run of `unabridged evaluate`."""
 
 import contextlib
+import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -58,6 +59,10 @@ def evaluate(
     count = sum(len(each.questions) or 1 for each in dataset.documents)
     if choices.calibrate:
         check_enough(count, len(dataset.documents))
+        if not os.access(model.bundle.path, os.W_OK):
+            raise InputError(
+                f"--calibrate cannot write to {model.bundle.path}. Copy it to a writable folder."
+            )
 
     ways = ways_for(manifest, choices.max_windows, choices.compare)
     options = _label_options(choices, labels, is_multi_label)

@@ -1,6 +1,7 @@
 """An evaluation's figures, laid out for a person."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from unabridged.evaluation.report import Figures
 
@@ -64,7 +65,7 @@ def _kinds(figures: Figures) -> Iterator[str]:
     if "roc_auc" in figures:
         yield f"no_answer_score tells them apart with a ROC AUC of {figures['roc_auc'] / 100:.3f}."
     if not figures["unanswerable"]["f1"] and "calibration" not in figures:
-        yield "No answer was withheld. --calibrate fits a threshold for that."
+        yield "Every unanswerable question got an answer. --calibrate fits a threshold for that."
 
 
 def _confusion(confusion: dict[str, dict[str, int]]) -> str:
@@ -88,4 +89,9 @@ def _calibration(fitted: Figures) -> str:
             f"F1 is then {estimate(held_out, 'f1')}: {estimate(held_out, 'gain_over_always', '+')} "
             f"over always answering, {estimate(held_out, 'gain_over_never', '+')} over never."
         )
+    if fitted["threshold"] in (0, 1):
+        cause = "withholding never paid" if fitted["threshold"] == 0 else "answering never paid"
+        effect = "no answer" if fitted["threshold"] == 0 else "every answer"
+        lines.append(f"On this data {cause}, so `allow_no_answer` now withholds {effect}.")
+    lines.append(f"To use it, serve this very bundle: --model NAME={Path(fitted['file']).parent}")
     return "\n".join(lines)

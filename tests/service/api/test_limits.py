@@ -37,10 +37,19 @@ def test_a_request_that_cannot_meet_the_deadline_is_told_so_at_once(serve):
     runner.before = lambda _: time.sleep(0.02)
     for _ in range(2):  # the first takes one slice to learn the model's pace, the second none
         response = api.post("/v1/classify", json={"text": prose(200_000)})
-        assert_problem(response, 422, "max_windows")
+        assert_problem(response, 422, "start a reading")
         assert runner.num_passes <= 3
     assert leftovers(api.engine.settings) == []
     assert api.ask(text="the fee" + " " * 1_000_000)["usage"]["windows"]  # large, but few tokens
+
+
+def test_the_forecast_counts_the_windows_that_max_windows_allows(serve):
+    api = serve(deadline=60)
+    api.runners["qa"].before = lambda _: time.sleep(0.02)
+    body = {"text": prose(200_000), "questions": ["Who?"]}
+    assert api.ask(**body, max_windows=2)["usage"]["windows_read"] == 2
+    assert_problem(api.post("/v1/qa", json=body), 422, "max_windows")
+    assert_problem(api.post("/v1/qa", json=body | {"max_windows": 4500}), 422, "max_windows")
 
 
 def test_an_unexpected_error_is_logged_without_its_message(api, monkeypatch):

@@ -125,6 +125,7 @@ def test_a_calibration_is_saved_with_the_bundle_and_then_served(run, models, tmp
     records = asked(model)
     printed, before = run(model, records, "--calibrate", as_json=False)
     assert "over always answering" in printed
+    assert f"--model NAME={model.bundle.path}" in printed
     fitted = reopen(model)
     assert fitted.fingerprint != model.fingerprint
     assert fitted.info().calibrated
@@ -141,6 +142,13 @@ def test_a_calibration_is_saved_with_the_bundle_and_then_served(run, models, tmp
     (model.bundle.path / "calibration.json").write_text('{"format": 2}')
     with pytest.raises(ModelError, match="Delete it"):
         reopen(model)
+
+
+def test_a_threshold_that_withholds_every_answer_is_pointed_out(run, models, tmp_path):
+    model = copy_of(models["bert"], tmp_path / "bundle")
+    questions = [{"question": each, "answers": []} for each in QUESTIONS]
+    records = [{"text": text, "questions": questions} for text in TEXTS]
+    assert "now withholds every answer" in run(model, records, "--calibrate", as_json=False)[0]
 
 
 def test_zero_shot_offers_the_datas_labels(run, models, tmp_path):
