@@ -32,6 +32,10 @@ class Base:
     tokenizer: TokenizersBackend
     planner: Planner  # export's, so that both settle a layout alike
 
+    @property
+    def labels(self) -> list[str]:
+        return [str(name) for _, name in sorted(self.config.id2label.items())]
+
     def load(self, kind: Any, **changes: Any) -> tuple[Any, bool]:
         """As this transformers class, and whether all of it is trained: its head may be new."""
         config = copy.deepcopy(self.config)
@@ -57,7 +61,7 @@ class Base:
         """With a task's head. One that was trained for the same labels is kept."""
         if head == "span":
             return self.load(AutoModelForQuestionAnswering, id2label={0: "start", 1: "end"})
-        theirs = [str(name).casefold() for _, name in sorted(self.config.id2label.items())]
+        theirs = [name.casefold() for name in self.labels]
         is_same = sorted(theirs) == sorted(name.casefold() for name in labels)
         if is_same:
             labels = sorted(labels, key=lambda name: theirs.index(name.casefold()))

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from unabridged.cli.options import DeviceOption, PrecisionOption, settings_from
+from unabridged.cli.options import DeviceOption, LabelOption, PrecisionOption, settings_from
 
 
 def evaluate(
@@ -30,10 +30,7 @@ def evaluate(
             help="Withhold answers under the threshold. Unset, only if one has been fitted.",
         ),
     ] = None,
-    label: Annotated[
-        list[str] | None,
-        typer.Option(metavar="DATA=MODEL", help="Which of the model's labels one of yours means."),
-    ] = None,
+    label: LabelOption = None,
     zero_shot: Annotated[
         bool, typer.Option("--zero-shot", help="Offer the data's labels to an NLI model.")
     ] = False,

@@ -17,6 +17,10 @@ PrecisionOption = Annotated[
 DeviceOption = Annotated[
     str | None, typer.Option(metavar="D", help="auto, cpu or cuda. auto takes a GPU that works.")
 ]
+LabelOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="DATA=MODEL", help="Which of the model's labels one of yours means."),
+]
 
 
 def settings_from(**options: Any) -> "Settings":

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from unabridged.cli.options import DeviceOption
+from unabridged.cli.options import DeviceOption, LabelOption
 from unabridged_model.errors import InputError
 
 if TYPE_CHECKING:
@@ -76,6 +76,7 @@ def finetune(
     warm_start_steps: Annotated[
         int, typer.Option(min=0, help="Steps of distillation for --architecture.")
     ] = 200,
+    label: LabelOption = None,
     window: Window = None,
     overlap: Overlap = None,
     memory: Memory = None,
@@ -110,16 +111,22 @@ def finetune(
 
     dataset, held_out = load_dataset(data), load_dataset(validation) if validation else None
 
+    from unabridged.evaluation.examples import parse_renames, relabel
     from unabridged_export.base import open_base
     from unabridged_export.quiet import quiet
     from unabridged_model.training.allocator import keep_freed_memory
     from unabridged_model.training.finetune import finetune as run
 
+    renames = parse_renames(label or (), dataset)
     keep_freed_memory()
     with quiet():
+        start = open_base(base)
+        if renames:
+            dataset = relabel(dataset, renames, start.labels)
+            held_out = held_out and relabel(held_out, renames, start.labels)
         record = run(
             dataset,
-            open_base(base),
+            start,
             out,
             validation=held_out,
             warm_start_steps=warm_start_steps if architecture else None,
