@@ -3,6 +3,8 @@ BIN := .venv/bin
 TUS_CLIENT := tests/service/tus_clients
 # A redis-server that `make test` had to fetch lands in .venv/redis.
 export PATH := $(PATH):$(CURDIR)/.venv/redis/bin
+# `setup` compiles nothing. With no bytecode kept, each of Ray's processes would compile it all anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo serve test lint check-install setup constraints
 

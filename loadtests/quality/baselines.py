@@ -73,7 +73,8 @@ def minimum_null(windows: list[Logits]) -> float:
 
 def null_against_span(windows: list[Logits]) -> float:
     """The pipeline gives no answer when this is over 1."""
-    return minimum_null(windows) / max(_chances(each, OLD_ANSWER).max() for each in windows)
+    best = max(float(_chances(each, OLD_ANSWER).max()) for each in windows)
+    return minimum_null(windows) / best
 
 
 def _chances(window: Logits, max_tokens: int) -> NDArray[np.float64]:

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable, Collection, Sequence
 
 from ray import serve
+from ray.exceptions import RayActorError
 from ray.serve.exceptions import RayServeException
 
 from unabridged.catalog import Model
@@ -86,7 +87,7 @@ def _start_serve(settings: Settings, logging_config: dict[str, object]) -> None:
             logging_config=logging_config,
             controller_options={"runtime_env": {"env_vars": proxy_environment}},
         )
-    except RayServeException as error:
+    except (RayServeException, RayActorError, TimeoutError) as error:
         raise ServiceError(f"Cannot start Ray Serve: {error}") from None
     host, port = proxy_address()
     if (host, port) != (settings.host, settings.port):
