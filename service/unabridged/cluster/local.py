@@ -40,6 +40,7 @@ def private_ray() -> Iterator[None]:
             RAY_AUTH_MODE="token",  # other users of this machine cannot run code in it
             RAY_AUTH_TOKEN=secrets.token_hex(32),
             RAY_enable_worker_prestart="0",
+            RAY_worker_niceness="0",  # at Ray's 15, any busy process starves the service
         )
         stack.callback(_end_children)
 

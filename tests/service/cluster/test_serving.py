@@ -1,6 +1,7 @@
 """The service on real Ray and real Redis."""
 
 import json
+import os
 import time
 
 import pytest
@@ -27,6 +28,10 @@ def test_no_replica_loads_torch(cluster, api):
         assert "tokenizers" in libraries or process not in cluster.ingresses()
         assert "onnxruntime" in libraries or process in cluster.ingresses()
         assert "libtorch" not in libraries
+
+
+def test_replicas_keep_the_priority_that_the_service_was_given(cluster):
+    assert {each.nice() for each in cluster.replicas() + cluster.ingresses()} == {os.nice(0)}
 
 
 @pytest.mark.parametrize("is_chunked", [False, True])
