@@ -16,6 +16,13 @@ def test_rays_own_failure_tells_a_client_to_try_again(status):
     assert client.get("/another/application").status_code == status
 
 
+def test_an_ingress_that_dies_under_a_request_tells_a_client_to_try_again():
+    async def silent(scope, receive, send):
+        await receive()
+
+    assert_problem(TestClient(StandIn(silent)).patch("/v1/uploads/0"), 503, "restarting")
+
+
 def test_the_services_own_failure_passes():
     response = TestClient(StandIn(problem(404, "No document."))).get("/v1/documents/0")
     assert_problem(response, 404, "No document")

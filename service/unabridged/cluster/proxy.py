@@ -28,20 +28,20 @@ class StandIn:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or not scope["path"].startswith(_OURS):
-            return await self.app(scope, receive, send)
-        is_replaced = False
+            await self.app(scope, receive, send)
+            return
+        is_answered = False
 
         async def send_unless_rays(message: Message) -> None:
-            nonlocal is_replaced
-            if message.get("status") in (404, 500, 503):
-                is_replaced = (
-                    Headers(raw=list(message["headers"])).get("content-type") != MEDIA_TYPE
-                )
-                if is_replaced:
-                    response = respond(_ABSENT)
-                    response.headers["Tus-Resumable"] = tus.VERSION
-                    await response(scope, receive, send)
-            if not is_replaced:
+            nonlocal is_answered
+            if message["type"] == "http.response.start":
+                kind = Headers(raw=list(message["headers"])).get("content-type")
+                is_answered = message["status"] not in (404, 500, 503) or kind == MEDIA_TYPE
+            if is_answered:
                 await send(message)
 
-        return await self.app(scope, receive, send_unless_rays)
+        await self.app(scope, receive, send_unless_rays)
+        if not is_answered:  # Ray also says nothing at all, if the ingress dies under a request
+            response = respond(_ABSENT)
+            response.headers["Tus-Resumable"] = tus.VERSION
+            await response(scope, receive, send)
