@@ -12,6 +12,7 @@ from loadtests.models import SENTIMENT
 from loadtests.quality.answers import show, show_pair
 from loadtests.rig import Rig
 from unabridged import Client
+from unabridged.cli.options import LabelOption
 from unabridged.evaluation.examples import parse_renames, relabel
 from unabridged.evaluation.statistics import mean
 from unabridged_export.cache import resolve
@@ -21,7 +22,7 @@ from unabridged_model.datasets import load_dataset
 def main(
     data: Annotated[Path, typer.Argument(help="As `unabridged evaluate` takes.")],
     model: str = SENTIMENT,
-    label: Annotated[list[str] | None, typer.Option(metavar="DATA=MODEL")] = None,
+    label: LabelOption = None,
 ) -> None:
     bundle, dataset, whole, first = resolve(model), load_dataset(data), [], []
     dataset = relabel(dataset, parse_renames(label or (), dataset), bundle.manifest.labels)
