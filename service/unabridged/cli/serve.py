@@ -78,9 +78,9 @@ def serve(
         settings = settings.model_copy(update={"log_format": chosen})
     logs.configure(as_json=settings.log_format == "json", level=settings.log_level)
 
-    _on_stop(signal.default_int_handler)
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt), _serving(settings, detach):
-        _on_stop(signal.default_int_handler)  # again, since Ray installs its own
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         logger.info("Ready at http://%s:%d (API docs at /docs).", host, settings.port)
         with contextlib.suppress(KeyboardInterrupt):
@@ -117,8 +117,3 @@ def _serving(settings: "Settings", is_detached: bool) -> contextlib.AbstractCont
 def _announce(model: "Model") -> None:
     manifest = model.bundle.manifest
     logger.info("%s: %s (%s), on %s.", model.name, manifest.source, manifest.task, model.runtime)
-
-
-def _on_stop(handler: "signal._HANDLER") -> None:
-    for number in _STOP_SIGNALS:
-        signal.signal(number, handler)

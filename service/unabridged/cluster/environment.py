@@ -1,7 +1,10 @@
-"""Ray's switches, which it reads from the environment as it is imported."""
+"""The process around Ray: the switches that it reads as it is imported, and a signal it takes."""
 
+import contextlib
 import os
+import signal
 import sys
+from collections.abc import Iterator
 
 from unabridged.errors import ServiceError
 
@@ -27,3 +30,18 @@ def prepare(**variables: str) -> None:
     if "ray" in sys.modules:
         raise ServiceError("Ray was imported before it could be configured.")
     os.environ.update(WORKERS | _DRIVER | variables)
+
+
+@contextlib.contextmanager
+def own_sigterm() -> Iterator[None]:
+    """For around `ray.init`, which makes SIGTERM exit with status 15: our handler gets it back."""
+    handler = signal.getsignal(signal.SIGTERM)
+    try:
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGTERM, handler)
+    except SystemExit as stop:
+        if stop.code == signal.SIGTERM:
+            signal.raise_signal(signal.SIGTERM)
+        raise

@@ -23,22 +23,19 @@ def serving(
     import ray
 
     from unabridged.cluster.placing import load_models
-    from unabridged.cluster.rollout import delete_models, deploy
+    from unabridged.cluster.rollout import deployed
 
     try:
         runtime_env = {"env_vars": environment.WORKERS}
-        ray.init(address=address, runtime_env=runtime_env, logging_level=logging.ERROR)
+        with environment.own_sigterm():
+            ray.init(address=address, runtime_env=runtime_env, logging_level=logging.ERROR)
     except (ConnectionError, ValueError, RuntimeError) as error:
         raise ServiceError(f"Cannot join Ray at {address}: {error}") from None
     try:
         models = load_models(settings)
         for model in models:
             announce(model)
-        remove = deploy(settings, models)
-        try:
+        with deployed(settings, models, is_detached=is_detached):
             yield
-        finally:
-            if not is_detached and remove():
-                delete_models()
     finally:
         ray.shutdown()

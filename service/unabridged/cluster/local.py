@@ -22,12 +22,12 @@ _OBJECT_STORE_BYTES = 128 * 2**20  # texts and tensors travel through the store,
 @contextlib.contextmanager
 def serving(settings: Settings, models: Sequence[Model]) -> Iterator[None]:
     """Serve the models until the block ends, then finish open requests and stop."""
-    with private_ray(), contextlib.ExitStack() as stack:
-        from unabridged.cluster.rollout import deploy
+    with private_ray():
+        from unabridged.cluster.rollout import deployed
 
         _check_room(settings, models)
-        stack.callback(deploy(settings, models))
-        yield
+        with deployed(settings, models):
+            yield
 
 
 @contextlib.contextmanager
@@ -47,13 +47,14 @@ def private_ray() -> Iterator[None]:
         import ray
 
         stack.callback(ray.shutdown)
-        ray.init(
-            address="local",
-            include_dashboard=False,
-            object_store_memory=_OBJECT_STORE_BYTES,
-            logging_level=logging.ERROR,
-            _temp_dir=str(home),
-        )
+        with environment.own_sigterm():
+            ray.init(
+                address="local",
+                include_dashboard=False,
+                object_store_memory=_OBJECT_STORE_BYTES,
+                logging_level=logging.ERROR,
+                _temp_dir=str(home),
+            )
         yield
 
 

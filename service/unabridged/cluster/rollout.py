@@ -1,12 +1,13 @@
 """Deploying, updating and removing the service on the Ray that this process has joined."""
 
 import asyncio
+import contextlib
 import logging
 import secrets
 import threading
 import time
 import warnings
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from ray import serve
 from ray.exceptions import RayActorError
@@ -21,8 +22,28 @@ from unabridged.settings import Settings
 _APP = "unabridged"
 
 
-def deploy(settings: Settings, models: Sequence[Model]) -> Callable[[], bool]:
-    """Start the service, or replace a running one with no gap. Returns what removes it again.
+@contextlib.contextmanager
+def deployed(
+    settings: Settings, models: Sequence[Model], *, is_detached: bool = False
+) -> Iterator[None]:
+    """Serve for the block. Its end drains and removes the service, unless detached or replaced."""
+    owner, is_up = secrets.token_hex(8), False
+    try:
+        _deploy(settings, models, owner)
+        is_up = True
+        yield
+    except KeyboardInterrupt:
+        is_up = is_up or "RUNNING" in _ingresses()  # it takes requests before `_deploy` returns
+        raise
+    finally:
+        if is_up and not is_detached and _is_there() and _prepare_to_stop(owner):
+            serve.delete(_APP)  # this drains, so the models must outlive it
+            if settings.ray_address:  # a private Ray takes them with it, and sooner
+                _delete_models(keep=())
+
+
+def _deploy(settings: Settings, models: Sequence[Model], owner: str) -> None:
+    """Start the service, or replace a running one with no gap.
 
     New models start beside the old, then the ingress is swapped, then the old models go.
     """
@@ -32,7 +53,7 @@ def deploy(settings: Settings, models: Sequence[Model]) -> Callable[[], bool]:
     quiet = {"log_level": "WARNING", "enable_access_log": False, "encoding": encoding}
     _start_serve(settings, quiet)
 
-    before, owner = serve.status().applications, secrets.token_hex(8)
+    before = serve.status().applications
     names = {model.name: deployment_name(model, settings) for model in models}
     targets = [
         serve.RunTarget(model_application(model, models, settings), app, None, quiet)
@@ -48,22 +69,20 @@ def deploy(settings: Settings, models: Sequence[Model]) -> Callable[[], bool]:
         _run(targets, keep=before)
         targets = []
     _run([*targets, serve.RunTarget(ingress, _APP, "/", quiet)], keep=before)
-    while sum(serve.status().applications[_APP].deployments["ingress"].replica_states.values()) > 1:
+    while sum(_ingresses().values()) > 1:
         time.sleep(0.2)  # the old ingress is finishing its requests, on the old models
     _delete_models(keep=[_app(name) for name in names.values()])
 
-    def remove() -> bool:
-        if _APP not in serve.status().applications:
-            return False
-        if is_ours := _prepare_to_stop(owner):
-            serve.delete(_APP)  # this drains, so the models must outlive it
-        return is_ours
 
-    return remove
+def _is_there() -> bool:
+    return _APP in serve.status().applications
 
 
-def delete_models() -> None:
-    _delete_models(keep=())
+def _ingresses() -> dict[str, int]:
+    """How many are in each state."""
+    app = serve.status().applications.get(_APP)
+    ingress = app.deployments.get("ingress") if app else None
+    return dict(ingress.replica_states.items()) if ingress else {}
 
 
 def _prepare_to_stop(owner: str) -> bool:
