@@ -39,21 +39,39 @@ def table_records(text: str, name: str, *, is_labelled: bool) -> list[Record]:
         except InputError:
             raise error from None
     if header.separator == "\t":
-        _check_unmerged(records)
+        _check_unmerged(records, header)
     return records
 
 
-def _check_unmerged(records: list[Record]) -> None:
-    """A text that holds a line end, a tab and a whole label has swallowed other rows."""
+def _check_unmerged(records: list[Record], header: Header) -> None:
+    """A cell has swallowed rows if it holds a whole label, or has the tabs of a QA table's rows."""
     given = [each.fields.get("labels", [each.fields.get("label")]) for each in records]
     labels = {str(label) for each in given for label in each if label}
     for record in records:
         text = record.fields["text"]
-        if "\n" in text and "\t" in text and labels.intersection(re.split(r"[\t\n]", text)):
+        if "question" in header.columns:
+            cells = [(str(record.fields[field]), n) for field, n in header.columns.items()]
+            is_merged = any(_spans_rows(cell, n, len(header.cells)) for cell, n in cells)
+        else:
+            is_merged = (
+                "\n" in text and "\t" in text and bool(labels & {*re.split(r"[\t\n]", text)})
+            )
+        if is_merged:
             raise record.error(
                 "a quotation mark opens a cell that takes in the next rows. Put quotation marks "
                 "round the cell, and write each one inside it twice."
             )
+
+
+def _spans_rows(cell: str, column: int, width: int) -> bool:
+    """Whether it reads as the rest of its row, any whole rows, and another up to its column."""
+    tabs = [line.count("\t") for line in cell.split("\n") if line]
+    return (
+        len(tabs) > 1
+        and tabs[0] == width - 1 - column
+        and all(count == width - 1 for count in tabs[1:-1])
+        and column <= tabs[-1] < width
+    )
 
 
 def _find_header(lines: list[str], name: str, is_labelled: bool) -> Header:

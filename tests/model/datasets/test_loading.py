@@ -11,6 +11,7 @@ from unabridged_model.datasets import Span, load_dataset, load_texts
 from unabridged_model.errors import InputError
 
 REVIEWS = [('A "fine" café, at last; yes.', "pos"), ("Dull.\nVery dull.", "neg")]
+QA_TSV = "text\tquestion\tanswer\n"
 CSV = 'text,label\n"A ""fine"" café, at last; yes.",pos\n"Dull.\nVery dull.",neg\n'
 OBJECTS = [{"text": text, "label": label} for text, label in REVIEWS]
 JSONL = "".join(json.dumps(each, ensure_ascii=False) + "\n" for each in OBJECTS)
@@ -86,6 +87,12 @@ def test_a_cell_may_hold_a_book(load):
 
 def test_quotation_marks_in_plain_tsv_are_text(load):
     assert pairs(load("a.tsv", 'text\tlabel\n"No," he said.\tneg\n')) == [('"No," he said.', "neg")]
+
+
+def test_a_quoted_tsv_cell_may_hold_tabs_and_line_ends(load):
+    text = "Fees\nAcme\t$5\tnet\nTom paid."
+    [document] = load("a.tsv", f'{QA_TSV}"{text}"\tWho paid?\tTom\n').documents
+    assert document.text == text
 
 
 def test_a_chinese_code_page_is_recognised(load):
@@ -178,6 +185,9 @@ def test_texts_alone_need_no_labels(tmp_path, content):
         ("a.csv", CSV + "gap,#N/A\n", 'line 5: there is no "label"'),
         ("a.tsv", 'text\tlabel\n"Best\tpos\nDull\tneg\nIt was 12"\tneg\n', "line 2: a quotation"),
         ("a.tsv", 'text\tlabels\n"Best\ta\nDull\tb\nIt was 12"\tb\n', "line 2: a quotation"),
+        ("a.tsv", QA_TSV + '"Tom paid\tWho?\tTom\nIt is 12"\tHow long?\t12\n', "line 2: a quot"),
+        ("a.tsv", QA_TSV + 'ab\t"Who?\ta\ncd\tWhy?\tc\nef\tIs it 1"\ta\n', "line 2: a quot"),
+        ("a.tsv", QA_TSV + 'ab\t"Who?\ta\nIt is 1\tSize?\t1"\n', "line 2: a quot"),
         ("a.jsonl", '{"text": "a", "labels": [0, 1.0, 0]}', "line 1: .* a flag for each label"),
         ("a.csv", "fine,pos\n", "no header row"),
         ("a.csv", "text,label\n", "no documents"),
