@@ -47,6 +47,8 @@ services:
     image: redis:7.4-alpine
     restart: unless-stopped
     command: [redis-server, /etc/redis/redis.conf]
+    environment:
+      JE_MALLOC_CONF: "dirty_decay_ms:0" # give freed memory back at once
     networks: [store]
     volumes:
       - ./deploy/redis.conf:/etc/redis/redis.conf:ro

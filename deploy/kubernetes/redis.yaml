@@ -26,6 +26,7 @@ spec:
           image: redis:7.4-alpine
           command: [redis-server, /etc/redis/redis.conf, --requirepass, $(REDISCLI_AUTH)]
           env:
+            - {name: JE_MALLOC_CONF, value: "dirty_decay_ms:0"} # give freed memory back at once
             - name: REDISCLI_AUTH
               valueFrom:
                 secretKeyRef: {name: unabridged, key: redis-password}

@@ -18,6 +18,9 @@ import redis
 
 from unabridged.errors import ServiceError
 
+# Redis' allocator, under both of its names, would keep the buffers of past requests for 10 s.
+_REDIS_ALLOCATOR = dict.fromkeys(["MALLOC_CONF", "JE_MALLOC_CONF"], "dirty_decay_ms:0")
+
 
 @dataclass(frozen=True)
 class Server:
@@ -48,7 +51,7 @@ def private_redis(folder: Path, *options: str, port: int | None = None) -> Itera
             return bool(client.ping())
         return False
 
-    with _child(command, answers) as process:
+    with _child(command, answers, _REDIS_ALLOCATOR) as process:
         yield Server(url, process)
 
 
