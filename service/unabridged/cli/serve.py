@@ -80,7 +80,8 @@ def serve(
 
     for number in _STOP_SIGNALS:
         signal.signal(number, signal.default_int_handler)
-    with contextlib.suppress(KeyboardInterrupt), _serving(settings, detach):
+    normal_ends = () if detach else (KeyboardInterrupt,)
+    with contextlib.suppress(*normal_ends), _serving(settings, detach):
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         logger.info("Ready at http://%s:%d (API docs at /docs).", host, settings.port)
         with contextlib.suppress(KeyboardInterrupt):

@@ -7,11 +7,12 @@ import secrets
 import threading
 import time
 import warnings
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ray import serve
 from ray.exceptions import RayActorError
 from ray.serve.exceptions import RayServeException
+from ray.serve.schema import ApplicationStatusOverview as Status
 
 from unabridged.catalog import Model
 from unabridged.cluster.applications import deployment_name, ingress_application, model_application
@@ -27,33 +28,45 @@ def deployed(
     settings: Settings, models: Sequence[Model], *, is_detached: bool = False
 ) -> Iterator[None]:
     """Serve for the block. Its end drains and removes the service, unless detached or replaced."""
-    owner, is_up = secrets.token_hex(8), False
+    _start_serve(settings)
+    before, owner = serve.status().applications, secrets.token_hex(8)
+    own = [_app(deployment_name(model, settings)) for model in models]
+
+    def remove() -> None:
+        _delete(_APP)  # this drains, so the models must outlive it
+        if settings.ray_address:  # a private Ray takes them with it, and sooner
+            _delete(*own)
+
     try:
-        _deploy(settings, models, owner)
-        is_up = True
-        yield
+        _deploy(settings, models, before, owner)
     except KeyboardInterrupt:
-        is_up = is_up or "RUNNING" in _ingresses()  # it takes requests before `_deploy` returns
+        if _APP in before:
+            raise ServiceError(
+                "The update was interrupted. The service stays up, with the old models or the "
+                "new. Run the command again."
+            ) from None
+        # The ingress takes requests a moment before `_deploy` returns.
+        if "RUNNING" in _ingresses():
+            if _prepare_to_stop(owner):
+                remove()
+        elif settings.ray_address:
+            remove()
         raise
+    try:
+        yield
     finally:
-        if is_up and not is_detached and _is_there() and _prepare_to_stop(owner):
-            serve.delete(_APP)  # this drains, so the models must outlive it
-            if settings.ray_address:  # a private Ray takes them with it, and sooner
-                _delete_models(keep=())
+        if not is_detached and _APP in serve.status().applications and _prepare_to_stop(owner):
+            remove()
 
 
-def _deploy(settings: Settings, models: Sequence[Model], owner: str) -> None:
+def _deploy(
+    settings: Settings, models: Sequence[Model], before: Mapping[str, Status], owner: str
+) -> None:
     """Start the service, or replace a running one with no gap.
 
     New models start beside the old, then the ingress is swapped, then the old models go.
     """
-    logging.getLogger("ray.serve").addFilter(lambda record: record.levelno > logging.INFO)
-    warnings.filterwarnings("ignore", "The `metrics_interval_s`")  # its successor is not there yet
-    encoding = "TEXT" if settings.log_format == "text" else "JSON"
-    quiet = {"log_level": "WARNING", "enable_access_log": False, "encoding": encoding}
-    _start_serve(settings, quiet)
-
-    before = serve.status().applications
+    quiet = _logging_config(settings)
     names = {model.name: deployment_name(model, settings) for model in models}
     targets = [
         serve.RunTarget(model_application(model, models, settings), app, None, quiet)
@@ -74,10 +87,6 @@ def _deploy(settings: Settings, models: Sequence[Model], owner: str) -> None:
     _delete_models(keep=[_app(name) for name in names.values()])
 
 
-def _is_there() -> bool:
-    return _APP in serve.status().applications
-
-
 def _ingresses() -> dict[str, int]:
     """How many are in each state."""
     app = serve.status().applications.get(_APP)
@@ -94,7 +103,14 @@ def _prepare_to_stop(owner: str) -> bool:
     return asyncio.run_coroutine_threadsafe(ask(), loop).result()
 
 
-def _start_serve(settings: Settings, logging_config: dict[str, object]) -> None:
+def _logging_config(settings: Settings) -> dict[str, object]:
+    encoding = "TEXT" if settings.log_format == "text" else "JSON"
+    return {"log_level": "WARNING", "enable_access_log": False, "encoding": encoding}
+
+
+def _start_serve(settings: Settings) -> None:
+    logging.getLogger("ray.serve").addFilter(lambda record: record.levelno > logging.INFO)
+    warnings.filterwarnings("ignore", "The `metrics_interval_s`")  # its successor is not there yet
     proxy_environment = {
         "RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": "unabridged.cluster.proxy.middleware",
         "UNABRIDGED_MAX_REQUEST_SIZE": str(int(settings.max_request_size)),
@@ -103,7 +119,7 @@ def _start_serve(settings: Settings, logging_config: dict[str, object]) -> None:
     try:
         serve.start(
             http_options={"host": settings.host, "port": settings.port},
-            logging_config=logging_config,
+            logging_config=_logging_config(settings),
             controller_options={"runtime_env": {"env_vars": proxy_environment}},
         )
     except (RayServeException, RayActorError, TimeoutError) as error:
@@ -129,7 +145,15 @@ def _run(targets: Sequence[serve.RunTarget], keep: Collection[str]) -> None:
 def _delete_models(keep: Collection[str]) -> None:
     for app in serve.status().applications:
         if app.startswith(_app("")) and app not in keep:
+            _delete(app)
+
+
+def _delete(*apps: str) -> None:
+    for app in apps:
+        with contextlib.suppress(TimeoutError):  # Ray waits 60 s, and `drain_seconds` may be more
             serve.delete(app)
+        while (left := serve.status().applications.get(app)) and left.status == "DELETING":
+            time.sleep(0.2)
 
 
 def _app(deployment: str) -> str:

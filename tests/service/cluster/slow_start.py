@@ -5,22 +5,24 @@ import runpy
 import sys
 import time
 
-from unabridged.cluster import local
+from unabridged.cluster import environment
 
 
 @contextlib.contextmanager
-def lingering_ray(private_ray=local.private_ray):
-    with private_ray():
-        from ray import serve
-
-        def run_and_linger(targets, run_many=serve.run_many):
-            run_many(targets)
-            time.sleep(600)
-
-        serve.run_many = run_and_linger
+def lingering(own_sigterm=environment.own_sigterm):
+    """It wraps `ray.init`, since Ray may not be imported before that."""
+    with own_sigterm():
         yield
+    from ray import serve
+
+    def run_and_linger(targets, run_many=serve.run_many):
+        run_many(targets)
+        print("lingering", flush=True)
+        time.sleep(600)
+
+    serve.run_many = run_and_linger
 
 
-local.private_ray = lingering_ray
+environment.own_sigterm = lingering
 sys.argv = sys.argv[3:]
 runpy.run_module("unabridged", run_name="__main__")

@@ -72,3 +72,25 @@ def test_an_update_and_a_rollback_lose_nothing_and_mix_nothing(ray, redis_url, m
 
     assert {reply["fingerprint"] for reply in replies} == expected.keys()
     assert replies == [same_as(expected[reply["fingerprint"]]) for reply in replies]
+
+
+def test_an_interrupt_removes_a_first_deployment_but_not_an_updated_one(ray, redis_url, models):
+    port = launch.free_port()
+    command = [sys.executable, "-m", "unabridged", "serve", "--detach", "--port", str(port)]
+    command += ["--model", f"label={models['label'].bundle.path}", "--redis", redis_url]
+    run = {"env": os.environ | ray.environment, "text": True}
+
+    def interrupted():
+        slow = [sys.executable, "-m", "tests.service.cluster.slow_start", *command]
+        with subprocess.Popen(slow, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **run) as it:
+            assert "lingering\n" in it.stdout
+            it.terminate()
+            return it.stdout.read(), it.wait()
+
+    assert interrupted()[1] == 130
+    until(lambda: titled(ray, "ServeReplica") == [])
+    subprocess.run(command, check=True, **run)
+    said, status = interrupted()
+    assert (status, "The update was interrupted" in said) == (1, True), said
+    with Api(f"http://127.0.0.1:{port}") as api:
+        assert api.ask(text=TEXT)["usage"]["windows_read"] > 1
