@@ -6,7 +6,8 @@ import os
 import secrets
 import socket
 import tempfile
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 import psutil
@@ -42,11 +43,10 @@ def private_ray() -> Iterator[None]:
             RAY_enable_worker_prestart="0",
             RAY_worker_niceness="0",  # at Ray's 15, any busy process starves the service
         )
-        stack.callback(_end_children)
 
         import ray
 
-        stack.callback(ray.shutdown)
+        stack.callback(_shut_down)
         with environment.own_sigterm():
             ray.init(
                 address="local",
@@ -100,10 +100,29 @@ def _private_home() -> Iterator[Path]:
         yield Path(name)
 
 
-def _end_children() -> None:
-    """End whatever outlived Ray's own shutdown, as after an interrupt during its start."""
-    children = psutil.Process().children(recursive=True)
+def _shut_down() -> None:
+    """Stop Ray, and end whatever outlives it, as after an interrupt during its start."""
+    import ray
+
+    # Listed now, since a worker whose raylet has been killed is our descendant no more.
+    children = set(psutil.Process().children(recursive=True))
+    try:
+        ray.shutdown()
+    finally:
+        _kill(children.union(psutil.Process().children(recursive=True)))
+
+
+def _kill(children: Collection[psutil.Process]) -> None:
     for child in children:
         with contextlib.suppress(psutil.NoSuchProcess):
             child.kill()
-    psutil.wait_procs(children, timeout=5)
+    deadline = time.monotonic() + 5
+    while any(map(_is_alive, children)) and time.monotonic() < deadline:
+        time.sleep(0.02)
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    """An orphan stays a zombie in a container whose first process reaps none."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
+    return False
