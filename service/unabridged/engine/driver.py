@@ -204,6 +204,7 @@ class Driver:
         is_done = all(reading.is_finished for reading in readings)
         if is_done:  # until then only the latest, or the job's record would grow with each slice
             readings = await self._readings.with_parts(plan, document, readings)
+            await self._readings.release(plan, document)  # a crash may have left some behind
         if is_done and not document.is_complete:  # a request got there first, with a newer record
             document = await self._documents.get(document.id)
         about = DocumentRead(id=document.id, complete=document.is_complete)
