@@ -59,7 +59,8 @@ def _check_unmerged(records: list[Record], header: Header) -> None:
         if is_merged:
             raise record.error(
                 "a quotation mark opens a cell that takes in the next rows. Put quotation marks "
-                "round the cell, and write each one inside it twice."
+                "round the cell, and write each one inside it twice. If the cell does hold such "
+                "rows, save the table as CSV."
             )
 
 
