@@ -62,16 +62,19 @@ class Study:
 
     def old_rule(self, dataset: Dataset, ours: list[AnswerPrediction]) -> Iterator[Row]:
         bundle = baselines.with_old_windows(self.model.bundle)
-        scores: dict[int, list[float]] = {baselines.OLD_ANSWER: [], 64: []}
+        rules = {"old rule": baselines.pipeline_answer, "summed rule": baselines.summed_answer}
+        scores: dict[tuple[str, int], list[float]] = {
+            (name, max_tokens): [] for name in rules for max_tokens in (baselines.OLD_ANSWER, 64)
+        }
         for document in dataset.documents:
             text, words = document.text, baselines.word_borders(bundle, document.text)
             for question in document.questions:
                 windows = list(baselines.window_logits(bundle, self.runner, text, question.text))
-                for max_tokens, each in scores.items():
-                    answer = baselines.pipeline_answer(windows, text, words, max_tokens)
+                for (name, max_tokens), each in scores.items():
+                    answer = rules[name](windows, text, words, max_tokens)
                     each.append(answer_f1(answer, [span.text for span in question.answers]))
-        for max_tokens, each in scores.items():
-            yield f"F1, old rule, {max_tokens} tokens", show(mean(each))
+        for (name, max_tokens), each in scores.items():
+            yield f"F1, {name}, {max_tokens} tokens", show(mean(each))
             yield "our gain over it, paired", show(difference(f1(ours), each), "+")
 
     def no_answer(self, dataset: Dataset, ours: list[AnswerPrediction]) -> Iterator[Row]:
@@ -144,7 +147,7 @@ def main(
             rows += study.no_answer(dataset, by_way[0])
         if name == "squad2_articles":
             rows += study.threshold(tuning_part(file, fit_on), by_way[0])
-        typer.echo(f"\n{table([(name, ''), *rows])}")
+        typer.echo(f"\n{table([(name, f'{len(dataset.documents)} documents'), *rows])}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The rules of transformers 4, whose question-answering pipeline version 5 no longer has."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -16,6 +17,7 @@ from unabridged_model.reading.task import make_task
 from unabridged_model.reading.text import PlainText
 
 OLD_WINDOW, OLD_OVERLAP, OLD_ANSWER = 384, 128, 15
+_CANDIDATES = 12  # from each window, in the last releases
 
 
 @dataclass(frozen=True)
@@ -55,15 +57,17 @@ def pipeline_answer(
     windows: list[Logits], text: str, words: NDArray[np.int64], max_tokens: int
 ) -> str:
     """The span whose start and end have the highest product of softmaxes, each in its window."""
-    best, start, end = -1.0, 0, 0
-    for window in windows:
-        chances = _chances(window, max_tokens)
-        first, last = np.unravel_index(chances.argmax(), chances.shape)
-        if chances[first, last] > best:
-            best = chances[first, last]
-            start, end = window.offsets[first, 0], window.offsets[last, 1]
-    touched = words[(words[:, 1] > start) & (words[:, 0] < end)]
-    return text[touched[0, 0] : touched[-1, 1]] if len(touched) else ""
+    return max(_candidates(windows, text, words, max_tokens), key=lambda each: each[1])[0]
+
+
+def summed_answer(
+    windows: list[Logits], text: str, words: NDArray[np.int64], max_tokens: int
+) -> str:
+    """As in transformers 4.57, where candidates with the same text add up their chances."""
+    totals: dict[str, float] = defaultdict(float)
+    for answer, chance in _candidates(windows, text, words, max_tokens):
+        totals[answer.lower()] += chance
+    return max(totals, key=totals.__getitem__)
 
 
 def minimum_null(windows: list[Logits]) -> float:
@@ -75,6 +79,18 @@ def null_against_span(windows: list[Logits]) -> float:
     """The pipeline gives no answer when this is over 1."""
     best = max(float(_chances(each, OLD_ANSWER).max()) for each in windows)
     return minimum_null(windows) / best
+
+
+def _candidates(
+    windows: list[Logits], text: str, words: NDArray[np.int64], max_tokens: int
+) -> Iterator[tuple[str, float]]:
+    for window in windows:
+        chances = _chances(window, max_tokens)
+        spans = np.argwhere(chances)
+        for first, last in spans[np.argsort(-chances[chances > 0], kind="stable")[:_CANDIDATES]]:
+            start, end = window.offsets[first, 0], window.offsets[last, 1]
+            touched = words[(words[:, 1] > start) & (words[:, 0] < end)]
+            yield text[touched[0, 0] : touched[-1, 1]] if len(touched) else "", chances[first, last]
 
 
 def _chances(window: Logits, max_tokens: int) -> NDArray[np.float64]:
