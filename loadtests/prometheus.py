@@ -21,8 +21,12 @@ DEPLOY = Path(__file__).parent.parent / "deploy"
 
 
 class Prometheus(httpx.Client):
-    def query(self, expression: str) -> list[tuple[dict[str, str], float]]:
-        response = self.get("/api/v1/query", params={"query": expression}).raise_for_status()
+    _scraped_at: float
+
+    def query(self, expression: str, at: float | None = None) -> list[tuple[dict[str, str], float]]:
+        """As of the last `catch_up`: one slow scrape since would hide every series."""
+        parameters = {"query": expression, "time": f"{at or self._scraped_at:.3f}"}
+        response = self.get("/api/v1/query", params=parameters).raise_for_status()
         return [
             (row["metric"], float(row["value"][1])) for row in response.json()["data"]["result"]
         ]
@@ -36,11 +40,13 @@ class Prometheus(httpx.Client):
 
     def catch_up(self) -> None:
         """Wait for a scrape that begins after now."""
-        scraped = f"up == 1 and timestamp(up) > {time.time()}"
+        scraped = f"timestamp(up) > {time.time()} and up == 1"
 
         def has_scraped() -> bool:
             with contextlib.suppress(httpx.HTTPError):
-                return bool(self.query(scraped))
+                if rows := self.query(scraped, time.time()):
+                    [(_, self._scraped_at)] = rows
+                    return True
             return False
 
         until(has_scraped, "Prometheus to scrape the service")

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import random
 import shutil
 import signal
 import socket
@@ -18,6 +19,7 @@ import redis
 
 from unabridged.errors import ServiceError
 
+_PORTS = range(20_000, 30_000)  # above Ray's workers, below the system's ephemeral ports
 # Redis' allocator, under both of its names, would keep the buffers of past requests for 10 s.
 _REDIS_ALLOCATOR = dict.fromkeys(["MALLOC_CONF", "JE_MALLOC_CONF"], "dirty_decay_ms:0")
 
@@ -29,8 +31,11 @@ class Server:
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
+    """One that the system will not hand to another process before the caller has bound it."""
+    for port in random.SystemRandom().sample(_PORTS, 100):
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise ServiceError(f"No port from {_PORTS[0]} to {_PORTS[-1]} is free on 127.0.0.1.")
 
 
 def has_redis() -> bool:

@@ -30,7 +30,7 @@ def test_no_replica_loads_torch(cluster, api):
         assert "libtorch" not in libraries
 
 
-def test_replicas_keep_the_priority_that_the_service_was_given(cluster):
+def test_replicas_keep_the_priority_that_the_service_was_given(cluster, api):
     assert {each.nice() for each in cluster.replicas() + cluster.ingresses()} == {os.nice(0)}
 
 

@@ -86,9 +86,13 @@ def test_ctrl_c_finishes_open_requests_and_leaves_no_process(cluster, api, model
     processes, events = family(cluster.service.process), api.events(api.begin_upload())
     next(events)
     with ThreadPoolExecutor() as threads:
-        reply = threads.submit(api.ask, text=TEXT * 2)
-        until(lambda: api.metric("open_requests"))
-        os.killpg(cluster.service.process.pid, signal.SIGINT)  # as a terminal does
+        with contextlib.ExitStack() as paused:  # or the request might end before the signal
+            for replica in cluster.replicas("label"):
+                replica.suspend()
+                paused.callback(replica.resume)
+            reply = threads.submit(api.ask, text=TEXT * 2)
+            until(lambda: api.metric("open_requests"))
+            os.killpg(cluster.service.process.pid, signal.SIGINT)  # as a terminal does
         assert reply.result() == same_as(read_directly(models["label"], TEXT * 2))
     assert list(events) == []
     assert cluster.service.process.wait(60) == 0
