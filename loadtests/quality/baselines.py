@@ -66,7 +66,7 @@ def summed_answer(
     """As in transformers 4.57, where candidates with the same text add up their chances."""
     totals: dict[str, float] = defaultdict(float)
     for answer, chance in _candidates(windows, text, words, max_tokens):
-        totals[answer.lower()] += chance
+        totals[answer.strip(" ").lower()] += chance
     return max(totals, key=totals.__getitem__)
 
 
