@@ -11,7 +11,7 @@ from typing import Any
 
 import httpx
 
-from unabridged import launch
+from unabridged.cluster import launch
 from unabridged.errors import ServiceError
 
 CONTRACT = Path(__file__).with_name("contract.txt")

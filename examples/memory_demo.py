@@ -5,7 +5,8 @@ import tempfile
 from pathlib import Path
 
 from examples import xor_task
-from unabridged import Client, launch
+from unabridged import Client
+from unabridged.cluster import launch
 from unabridged_export.export import export
 
 MEMORIES = {"with-memory": xor_task.MEMORY, "without": 0}

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from unabridged.settings import DEFAULT_MODELS
+from unabridged.config.settings import DEFAULT_MODELS
 from unabridged_export.cache import resolve
 
 SENTIMENT, QA = DEFAULT_MODELS["sentiment"], DEFAULT_MODELS["qa"]

@@ -14,7 +14,7 @@ import yaml
 
 from loadtests.waiting import until
 from loadtests.workload import Json
-from unabridged import launch
+from unabridged.cluster import launch
 from unabridged.errors import ServiceError
 
 DEPLOY = Path(__file__).parent.parent / "deploy"

@@ -13,7 +13,7 @@ import redis
 
 from loadtests.watch import Gauges
 from loadtests.workload import Json
-from unabridged import launch
+from unabridged.cluster import launch
 from unabridged.errors import ServiceError
 
 # Ray names each process after the actor that it runs.

@@ -14,7 +14,7 @@ import transformers
 from tokenizers.pre_tokenizers import ByteLevel
 
 from unabridged_export.quiet import quiet
-from unabridged_model.reading.manifest import Head
+from unabridged_model.bundle.manifest import Head
 
 ENGLISH = """\
 This agreement is made between the supplier and the buyer on the first day of March.

@@ -6,11 +6,11 @@ from typing import Any
 from transformers import TokenizersBackend
 
 from unabridged_export.checkpoint import Checkpoint, load_config, load_tokenizer
-from unabridged_export.plan import Settings, plan
+from unabridged_export.plan import LayoutSettings, plan
 from unabridged_export.source import fetch
+from unabridged_model.bundle.bundle import is_bundle
+from unabridged_model.bundle.manifest import Head, Manifest
 from unabridged_model.errors import ModelError
-from unabridged_model.reading.bundle import is_bundle
-from unabridged_model.reading.manifest import Head, Manifest
 from unabridged_model.training.base import Base, Layouts
 
 
@@ -20,6 +20,6 @@ def open_base(name: str) -> Base:
     source = fetch(name)
 
     def planner(model: Any, tokenizer: TokenizersBackend, head: Head, layout: Layouts) -> Manifest:
-        return plan(Checkpoint(source, model, tokenizer, head), Settings(**layout))
+        return plan(Checkpoint(source, model, tokenizer, head), LayoutSettings(**layout))
 
     return Base(source.name, source.folder, load_config(source), load_tokenizer(source), planner)

@@ -9,10 +9,10 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from unabridged_model.bundle.bundle import Bundle, is_bundle
+from unabridged_model.bundle.manifest import FORMAT, Precision
 from unabridged_model.errors import ModelError
-from unabridged_model.reading.bundle import Bundle, is_bundle
-from unabridged_model.reading.manifest import FORMAT, Precision
-from unabridged_model.reading.runtime import available_runtimes
+from unabridged_model.runtime.choice import available_runtimes
 
 
 def resolve(source: str, precision: Precision = "auto") -> Bundle:

@@ -18,16 +18,16 @@ from transformers import (
     XLNetForQuestionAnswering,
 )
 
-from unabridged_export.source import Source, fetch
+from unabridged_export.source import CheckpointFiles, fetch
+from unabridged_model.bundle.manifest import Head
 from unabridged_model.errors import ModelError
-from unabridged_model.reading.manifest import Head
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    source: Source
+    source: CheckpointFiles
     model: PreTrainedModel
     tokenizer: TokenizersBackend
     head: Head
@@ -68,7 +68,7 @@ class Checkpoint:
         return limit if padding is None else limit - int(padding) - 1  # RoBERTa counts on from it
 
 
-def load_config(source: Source) -> PreTrainedConfig:
+def load_config(source: CheckpointFiles) -> PreTrainedConfig:
     if not (source.folder / "config.json").is_file():
         raise ModelError(
             f"{source.name} has no config.json, so it is not a checkpoint. Give the folder that "
@@ -101,7 +101,7 @@ def _encoder_configs() -> set[type]:
     return {*transformers.MODEL_FOR_MASKED_LM_MAPPING.keys(), transformers.XLNetConfig}
 
 
-def load_tokenizer(source: Source) -> TokenizersBackend:
+def load_tokenizer(source: CheckpointFiles) -> TokenizersBackend:
     cure = "Save it beside the model with `tokenizer.save_pretrained`."
     try:
         tokenizer = AutoTokenizer.from_pretrained(source.folder, trust_remote_code=False)
@@ -119,7 +119,7 @@ def load_tokenizer(source: Source) -> TokenizersBackend:
     return tokenizer
 
 
-def _load_model(source: Source, config: PreTrainedConfig) -> tuple[PreTrainedModel, Head]:
+def _load_model(source: CheckpointFiles, config: PreTrainedConfig) -> tuple[PreTrainedModel, Head]:
     """The weights decide which head there is; the config's class name only says where to start."""
     loaders: list[tuple[Any, Head]] = [
         (AutoModelForSequenceClassification, _label_head(config)),

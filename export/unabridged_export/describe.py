@@ -1,8 +1,8 @@
 """What export tells the user about a bundle."""
 
-from unabridged_model.reading.bundle import Bundle
-from unabridged_model.reading.manifest import Fidelity, Manifest
-from unabridged_model.reading.runtime import choose_runtime
+from unabridged_model.bundle.bundle import Bundle
+from unabridged_model.bundle.manifest import Fidelity, Manifest
+from unabridged_model.runtime.choice import choose_runtime
 
 _HEADS = {
     "single_label": "classification",

@@ -7,22 +7,22 @@ from pathlib import Path
 import onnx_ir as ir
 
 from unabridged_export.checkpoint import Checkpoint
-from unabridged_export.fidelity import Verdict, compare
+from unabridged_export.fidelity import Alternatives, compare
 from unabridged_export.graphs import int8
 from unabridged_export.graphs.build import build
 from unabridged_export.graphs.trace import trace
-from unabridged_export.plan import Settings, plan
+from unabridged_export.plan import LayoutSettings, plan
 from unabridged_export.quiet import quiet
-from unabridged_export.sample import Document, documents, read, read_sample
+from unabridged_export.sample import SampleText, documents, read, read_sample
 from unabridged_export.staging import check_replaceable, staged
 from unabridged_export.verify import verify
+from unabridged_model.bundle.bundle import MANIFEST_FILE, TOKENIZER_FILE, Bundle
+from unabridged_model.bundle.manifest import Fidelity, Manifest, Precision
 from unabridged_model.errors import ModelError
-from unabridged_model.reading.bundle import MANIFEST_FILE, TOKENIZER_FILE, Bundle
-from unabridged_model.reading.manifest import Fidelity, Manifest, Precision
-from unabridged_model.reading.onnx_runner import OnnxRunner
-from unabridged_model.reading.passes import Runner
-from unabridged_model.reading.runtime import REFERENCE, available_runtimes, open_runner
-from unabridged_model.reading.tokens import plain_definition
+from unabridged_model.runtime.choice import REFERENCE, available_runtimes, open_runner
+from unabridged_model.runtime.onnx_runner import OnnxRunner
+from unabridged_model.runtime.passes import Runner
+from unabridged_model.text.tokens import plain_definition
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,9 @@ def export(
     out = out.expanduser().resolve()
     check_replaceable(out)
     text = read_sample(sample)
-    asked = Settings(window=window, overlap=overlap, memory=memory, question_first=question_first)
+    asked = LayoutSettings(
+        window=window, overlap=overlap, memory=memory, question_first=question_first
+    )
     with quiet():
         checkpoint = Checkpoint.load(source)
         manifest = plan(checkpoint, asked)
@@ -83,8 +85,8 @@ def _lower(
     wanted = [asked] if asked != "auto" else [name for name in _BY_DEFAULT if name in runtimes]
     texts, manifest = documents(draft, sample), draft.manifest
 
-    def verdicts(runner: Runner) -> list[Verdict]:
-        return [Verdict.of(manifest, *each) for each in read(runner, texts)]
+    def verdicts(runner: Runner) -> list[Alternatives]:
+        return [Alternatives.of(manifest, *each) for each in read(runner, texts)]
 
     exact = verdicts(reference) if runtimes.keys() & wanted else []
     checked: dict[Precision, Fidelity | None] = {}
@@ -106,7 +108,7 @@ def _lower(
 
 
 def _build(
-    draft: Bundle, traced: ir.Model, precision: Precision, texts: list[Document]
+    draft: Bundle, traced: ir.Model, precision: Precision, texts: list[SampleText]
 ) -> ir.Model:
     model = build(traced, precision)
     if precision != "int8":

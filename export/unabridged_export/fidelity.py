@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unabridged_model.reading.answers import all_spans, beam_spans
-from unabridged_model.reading.manifest import Fidelity, Manifest
-from unabridged_model.reading.passes import Output, Pass
+from unabridged_model.bundle.manifest import Fidelity, Manifest
 from unabridged_model.reading.task import MAX_ANSWER_TOKENS
+from unabridged_model.runtime.passes import Output, Pass
+from unabridged_model.tasks.answers import all_spans, beam_spans
 
 FLOOR = 0.98  # of windows with the same label or best span as fp32
 # Log-odds. Where a window holds no answer, spans that end at different full stops can lie 0.001
@@ -26,14 +26,14 @@ _NUM_RIVALS = 2  # those further down seldom overtake, and share less of the err
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Alternatives:
     """What a window's output says: each label or span that it could choose, and its log-odds."""
 
     choices: NDArray[Any]
     log_odds: NDArray[np.float64]
 
     @classmethod
-    def of(cls, manifest: Manifest, window: Pass, output: Output) -> "Verdict":
+    def of(cls, manifest: Manifest, window: Pass, output: Output) -> "Alternatives":
         if manifest.task == "classify":
             logits = output.heads["logits"].astype(np.float64)
             return cls(np.arange(len(logits)), logits)
@@ -54,7 +54,9 @@ class _Change:
     shift: float  # the largest, of log-odds that become a score
 
 
-def compare(manifest: Manifest, exact: Sequence[Verdict], lower: Sequence[Verdict]) -> Fidelity:
+def compare(
+    manifest: Manifest, exact: Sequence[Alternatives], lower: Sequence[Alternatives]
+) -> Fidelity:
     pairs = list(zip(exact, lower, strict=True))
     if not all(np.isfinite(verdict.log_odds).all() for verdict in lower):
         changes = []
@@ -93,13 +95,13 @@ def _fewest_agreeing(num_windows: int) -> float:
     return num_windows * FLOOR - 2 * math.sqrt(num_windows * FLOOR * (1 - FLOOR))
 
 
-def _of_thresholds(exact: Verdict, lower: Verdict, threshold: Any) -> _Change:
+def _of_thresholds(exact: Alternatives, lower: Alternatives, threshold: Any) -> _Change:
     leads, drifts = np.abs(exact.log_odds - threshold), np.abs(lower.log_odds - exact.log_odds)
     lost = leads[(exact.log_odds > threshold) != (lower.log_odds > threshold)]
     return _Change(not len(lost), float(lost.max(initial=0)), leads, drifts, float(drifts.max()))
 
 
-def _of_ranking(exact: Verdict, lower: Verdict) -> _Change:
+def _of_ranking(exact: Alternatives, lower: Alternatives) -> _Change:
     top = np.argsort(-exact.log_odds, kind="stable")[: _NUM_RIVALS + 1]
     _, ours, theirs = np.intersect1d(exact.choices[top], lower.choices, return_indices=True)
     shifts = (lower.log_odds[theirs] - exact.log_odds[top[ours]])[np.argsort(ours)]

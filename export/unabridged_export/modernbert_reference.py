@@ -8,8 +8,8 @@ import torch
 
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_model.networks.modernbert_head import ModernBertHead
-from unabridged_model.reading.layout import Layout
-from unabridged_model.reading.passes import Output, Pass
+from unabridged_model.runtime.layout import Layout
+from unabridged_model.runtime.passes import Output, Pass
 
 
 class ConcatenatingRunner:

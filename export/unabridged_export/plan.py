@@ -6,14 +6,14 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from unabridged_export.checkpoint import Checkpoint
+from unabridged_model.bundle.manifest import Manifest, Pooling, Slot
 from unabridged_model.errors import ModelError
-from unabridged_model.reading.layout import Layout
-from unabridged_model.reading.manifest import Manifest, Pooling, Slot
+from unabridged_model.runtime.layout import Layout
 
 WINDOW, OVERLAP, MEMORY = 512, 128, 384
 
 
-class Settings(BaseModel):
+class LayoutSettings(BaseModel):
     """What the user asks for, or a checkpoint records under `unabridged` in its config."""
 
     model_config = ConfigDict(frozen=True)
@@ -26,7 +26,7 @@ class Settings(BaseModel):
     pooling: Pooling | None = None
 
 
-def plan(checkpoint: Checkpoint, asked: Settings) -> Manifest:
+def plan(checkpoint: Checkpoint, asked: LayoutSettings) -> Manifest:
     settings = _recorded(checkpoint).model_copy(update=asked.model_dump(exclude_defaults=True))
     config, tokenizer = checkpoint.model.config, checkpoint.tokenizer
     is_qa = checkpoint.head in ("span", "beam")
@@ -69,9 +69,11 @@ def plan(checkpoint: Checkpoint, asked: Settings) -> Manifest:
     return manifest
 
 
-def _recorded(checkpoint: Checkpoint) -> Settings:
+def _recorded(checkpoint: Checkpoint) -> LayoutSettings:
     try:
-        return Settings.model_validate(getattr(checkpoint.model.config, "unabridged", None) or {})
+        return LayoutSettings.model_validate(
+            getattr(checkpoint.model.config, "unabridged", None) or {}
+        )
     except ValidationError as error:
         raise ModelError(
             f'Correct the "unabridged" settings in the config.json of {checkpoint.source.name}: '
@@ -97,7 +99,7 @@ def _template(checkpoint: Checkpoint, *parts: Literal["document", "question"]) -
     return tuple(template)
 
 
-def _window(checkpoint: Checkpoint, settings: Settings) -> int:
+def _window(checkpoint: Checkpoint, settings: LayoutSettings) -> int:
     limit = checkpoint.num_positions
     if settings.window is None:
         return min(WINDOW, limit or WINDOW)
@@ -110,7 +112,7 @@ def _window(checkpoint: Checkpoint, settings: Settings) -> int:
     return settings.window
 
 
-def _memory(checkpoint: Checkpoint, settings: Settings, window: int) -> int:
+def _memory(checkpoint: Checkpoint, settings: LayoutSettings, window: int) -> int:
     if settings.memory is None:
         return MEMORY if checkpoint.is_xlnet and not settings.question_first else 0
     if settings.memory < 0:

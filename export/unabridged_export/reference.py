@@ -6,8 +6,8 @@ from typing import Any
 import torch
 
 from unabridged_export.checkpoint import Checkpoint
-from unabridged_model.reading.layout import Layout
-from unabridged_model.reading.passes import Output, Pass
+from unabridged_model.runtime.layout import Layout
+from unabridged_model.runtime.passes import Output, Pass
 
 
 class ReferenceRunner:

@@ -9,12 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
+from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.errors import InputError
-from unabridged_model.reading.bundle import Bundle
-from unabridged_model.reading.layout import Layout
-from unabridged_model.reading.memory import Memory
-from unabridged_model.reading.passes import Output, Pass, Runner
-from unabridged_model.reading.tokens import Ids, check_text
+from unabridged_model.runtime.layout import Layout
+from unabridged_model.runtime.passes import Memory, Output, Pass, Runner
+from unabridged_model.text.tokens import Ids, check_text
 
 _OWN_TEXT = Path(__file__).with_name("sample.txt")
 _MAX_CHARS = 200_000
@@ -35,12 +34,12 @@ def read_sample(file: Path | None) -> str:
 
 
 @dataclass(frozen=True)
-class Document:
+class SampleText:
     layout: Layout
     windows: Sequence[Ids]
 
 
-def documents(bundle: Bundle, text: str) -> list[Document]:
+def documents(bundle: Bundle, text: str) -> list[SampleText]:
     """One long document, and short ones from all over the text, which cost little each."""
     passages = list(_passages(bundle, text))
     ids = np.concatenate([np.empty(0, np.int64), *(tokens for tokens, _ in passages)])
@@ -58,10 +57,12 @@ def documents(bundle: Bundle, text: str) -> list[Document]:
 
     first = layout(passages[0][1])
     looped = np.resize(ids, _NUM_WINDOWS * first.room)
-    made = [Document(first, [looped[n * first.step :][: first.room] for n in range(_NUM_WINDOWS)])]
+    made = [
+        SampleText(first, [looped[n * first.step :][: first.room] for n in range(_NUM_WINDOWS)])
+    ]
     for number in np.unique(np.linspace(0, len(passages) - 1, _NUM_PASSAGES, dtype=int)):
         tokens, question = passages[number]
-        made.append(Document(short := layout(question), [tokens[: short.room]]))
+        made.append(SampleText(short := layout(question), [tokens[: short.room]]))
     return made
 
 
@@ -78,7 +79,7 @@ def _passages(bundle: Bundle, text: str) -> Iterator[tuple[Ids, str]]:
                 yield tokens, question or next(stock)
 
 
-def read(runner: Runner, documents: Sequence[Document]) -> Iterator[tuple[Pass, Output]]:
+def read(runner: Runner, documents: Sequence[SampleText]) -> Iterator[tuple[Pass, Output]]:
     for document in documents:
         memory: Memory = ()
         for tokens in document.windows:

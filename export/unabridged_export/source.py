@@ -13,22 +13,22 @@ _WEIGHTS = (["model*.safetensors"], ["pytorch_model*.bin"])  # the first kind th
 
 
 @dataclass(frozen=True)
-class Source:
+class CheckpointFiles:
     name: str
     folder: Path
     revision: str | None = None
 
 
-def fetch(name: str) -> Source:
+def fetch(name: str) -> CheckpointFiles:
     path = Path(name).expanduser()
     if path.is_dir():
-        return Source(str(path.resolve()), path)
+        return CheckpointFiles(str(path.resolve()), path)
     if path.exists():
         raise ModelError(f"{name} is a file. Give the folder that holds the checkpoint.")
     return _download(name)
 
 
-def _download(name: str) -> Source:
+def _download(name: str) -> CheckpointFiles:
     from huggingface_hub import snapshot_download
     from huggingface_hub.errors import HFValidationError
     from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
@@ -55,4 +55,4 @@ def _download(name: str) -> Source:
             ) from error
         if any(folder.glob(weights[0])):
             break
-    return Source(name, folder, revision=folder.name)
+    return CheckpointFiles(name, folder, revision=folder.name)

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.modernbert_reference import ConcatenatingRunner
 from unabridged_export.reference import ReferenceRunner
+from unabridged_model.bundle.bundle import Bundle
+from unabridged_model.bundle.manifest import Verification
 from unabridged_model.errors import ModelError
-from unabridged_model.reading.bundle import Bundle
-from unabridged_model.reading.layout import Layout
-from unabridged_model.reading.manifest import Verification
-from unabridged_model.reading.passes import Output, Pass, Runner
+from unabridged_model.runtime.layout import Layout
+from unabridged_model.runtime.passes import Output, Pass, Runner
 
 # Rounding alone stays under 1e-4 in a base-size model; a wrong graph is off by 1e-2 or more.
 MAX_ERROR = 1e-3

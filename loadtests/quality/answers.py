@@ -16,18 +16,18 @@ import typer
 from loadtests.quality import baselines
 from loadtests.quality.saved_passes import SavedPasses
 from loadtests.quality.sets import reported_part, tuning_part
-from unabridged.catalog import Catalog, Model
+from unabridged.config.settings import DEFAULT_MODELS, Settings
 from unabridged.evaluation.fitting import fit_answers, is_right
 from unabridged.evaluation.predictions import AnswerPrediction, Predictor
 from unabridged.evaluation.statistics import Estimate, calibration_error, difference, mean, roc_auc
 from unabridged.evaluation.tables import table
 from unabridged.evaluation.ways import Way
 from unabridged.requests import ClassifyOptions
-from unabridged.settings import DEFAULT_MODELS, Settings
+from unabridged.tasks.catalog import Catalog, Model
 from unabridged_export.cache import resolve
+from unabridged_model.bundle.calibration import Calibration
 from unabridged_model.datasets import Dataset
 from unabridged_model.datasets.scoring import answer_f1
-from unabridged_model.reading.calibration import Calibration
 
 WAYS = (
     Way("all windows"),

@@ -18,17 +18,17 @@ import httpx
 import typer
 
 from loadtests.speed.timing import seconds
-from unabridged import launch
-from unabridged.catalog import Model
+from unabridged.cluster import launch
+from unabridged.config.settings import DEFAULT_MODELS, Settings
 from unabridged.evaluation.tables import table
-from unabridged.settings import DEFAULT_MODELS, Settings
+from unabridged.tasks.catalog import Model
 from unabridged_export.cache import resolve
-from unabridged_model.reading.layout import Layout
-from unabridged_model.reading.reader import Reader
+from unabridged_model.reading.reader import WindowReader
 from unabridged_model.reading.reading import Reading
-from unabridged_model.reading.runtime import open_runner
 from unabridged_model.reading.task import make_task
-from unabridged_model.reading.text import PlainText
+from unabridged_model.runtime.choice import open_runner
+from unabridged_model.runtime.layout import Layout
+from unabridged_model.text.source import PlainText
 
 MAX_WINDOWS = 4
 QUESTIONS = (  # about Moby-Dick; any other book takes as long to search
@@ -48,7 +48,7 @@ QUESTIONS = (  # about Moby-Dick; any other book takes as long to search
 def bare_window(model: Model, text: str) -> Callable[[], float]:
     """A way to time one full window on the runner alone."""
     runner, task = open_runner(model.bundle, model.runtime), make_task(model.bundle, QUESTIONS[0])
-    window = next(Reader(model.bundle, runner).windows(PlainText(text), task, Reading()))
+    window = next(WindowReader(model.bundle, runner).windows(PlainText(text), task, Reading()))
     framed = Layout(model.bundle.manifest, task.question).frame(window.ids)
     runner.run([framed])
     return lambda: seconds(lambda: [runner.run([framed]) for _ in range(MAX_WINDOWS)]) / MAX_WINDOWS

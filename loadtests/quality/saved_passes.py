@@ -8,10 +8,10 @@ from pathlib import Path
 
 import safetensors.numpy
 
-from unabridged.catalog import Model
+from unabridged.tasks.catalog import Model
 from unabridged_model.errors import ModelError
-from unabridged_model.reading.passes import Output, Pass, Runner
-from unabridged_model.reading.runtime import fingerprint, open_runner
+from unabridged_model.runtime.choice import fingerprint, open_runner
+from unabridged_model.runtime.passes import Output, Pass, Runner
 
 
 class SavedPasses:

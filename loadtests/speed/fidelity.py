@@ -12,13 +12,13 @@ import typer
 from loadtests.models import QA
 from loadtests.speed.timing import machine
 from unabridged_export.cache import resolve
-from unabridged_export.fidelity import Verdict, compare
-from unabridged_export.sample import Document, read
+from unabridged_export.fidelity import Alternatives, compare
+from unabridged_export.sample import SampleText, read
 from unabridged_model.datasets import load_dataset
-from unabridged_model.reading.layout import Layout
-from unabridged_model.reading.runtime import REFERENCE, Precision, choose_runtime, open_runner
 from unabridged_model.reading.task import make_task
-from unabridged_model.reading.windows import slide
+from unabridged_model.runtime.choice import REFERENCE, Precision, choose_runtime, open_runner
+from unabridged_model.runtime.layout import Layout
+from unabridged_model.text.windows import slide
 
 _RUN = 4  # windows in a row, so that a model with memory has some
 
@@ -39,10 +39,10 @@ def main(
         pieces = bundle.tokenizer.pieces([document.text])
         every = [each.ids for each in slide(pieces, room=layout.room, overlap=manifest.overlap)]
         run = every[draw.randrange(len(every)) :][: min(_RUN if manifest.memory else 1, left)]
-        drawn.append(Document(layout, run))
+        drawn.append(SampleText(layout, run))
         left -= len(run)
     exact, lower = (
-        [Verdict.of(manifest, *each) for each in read(open_runner(bundle, which), drawn)]
+        [Alternatives.of(manifest, *each) for each in read(open_runner(bundle, which), drawn)]
         for which in (REFERENCE, runtime)
     )
     found = compare(manifest, exact, lower)

@@ -20,13 +20,13 @@ from unabridged.evaluation.tables import table
 from unabridged_export.cache import resolve
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.quiet import quiet
-from unabridged_model.reading.bundle import Bundle
-from unabridged_model.reading.layout import Layout
-from unabridged_model.reading.memory import Memory
-from unabridged_model.reading.runtime import choose_runtime, open_runner
+from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.reading.task import make_task
-from unabridged_model.reading.tokens import Ids
-from unabridged_model.reading.windows import slide
+from unabridged_model.runtime.choice import choose_runtime, open_runner
+from unabridged_model.runtime.layout import Layout
+from unabridged_model.runtime.passes import Memory
+from unabridged_model.text.tokens import Ids
+from unabridged_model.text.windows import slide
 
 WORK: dict[str, Callable[[], str]] = {
     "xlnet-classify": base_xlnet,

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from unabridged_export.checkpoint import Checkpoint
-from unabridged_model.reading.layout import Layout
-from unabridged_model.reading.onnx_runner import onnxruntime
-from unabridged_model.reading.openvino_runner import has_bf16, openvino
-from unabridged_model.reading.passes import Pass
-from unabridged_model.reading.runtime import num_cpus
+from unabridged_model.runtime.choice import num_cpus
+from unabridged_model.runtime.layout import Layout
+from unabridged_model.runtime.onnx_runner import onnxruntime
+from unabridged_model.runtime.openvino_runner import has_bf16, openvino
+from unabridged_model.runtime.passes import Pass
 
 Arrays = list[NDArray[Any]]
 Peer = Callable[[Arrays], Arrays]  # ids, segments and memory -> logits and the next memory

@@ -21,11 +21,11 @@ from loadtests.waiting import until
 from unabridged import Client
 from unabridged.evaluation.tables import table
 from unabridged_export.cache import resolve
-from unabridged_model.reading.bundle import Bundle
-from unabridged_model.reading.layout import Layout
-from unabridged_model.reading.memory import Memory
-from unabridged_model.reading.runtime import Precision, choose_runtime, open_runner
-from unabridged_model.reading.windows import slide
+from unabridged_model.bundle.bundle import Bundle
+from unabridged_model.runtime.choice import Precision, choose_runtime, open_runner
+from unabridged_model.runtime.layout import Layout
+from unabridged_model.runtime.passes import Memory
+from unabridged_model.text.windows import slide
 
 NUM_WINDOWS = 50
 _NUM_SHORT = 12

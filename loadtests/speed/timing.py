@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from statistics import median
 
-from unabridged_model.reading.runtime import num_cpus
+from unabridged_model.runtime.choice import num_cpus
 
 _REST = 0.25  # seconds, in which the last rival's threads stop spinning
 _PACKAGES = ("torch", "transformers", "openvino", "ray")
@@ -37,7 +37,7 @@ def ratio(these: Sequence[float], those: Sequence[float]) -> str:
 
 
 def machine() -> str:
-    from unabridged_model.reading.onnx_runner import onnxruntime
+    from unabridged_model.runtime.onnx_runner import onnxruntime
 
     file = Path("/proc/cpuinfo")
     info = file.read_text() if file.exists() else ""

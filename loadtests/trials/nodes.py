@@ -13,7 +13,7 @@ from loadtests.report import Report
 from loadtests.waiting import happens, until
 from loadtests.watch import Gauges, watching
 from loadtests.workload import Json, difference
-from unabridged import launch
+from unabridged.cluster import launch
 
 _NUM_WORDS = 150_000
 _SLICE_WINDOWS = 16

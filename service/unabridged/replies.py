@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from unabridged.requests import AnyOptions
-from unabridged_model.reading.manifest import Head, TaskName
+from unabridged_model.bundle.manifest import Head, TaskName
 
 
 class Usage(BaseModel):

@@ -12,11 +12,11 @@ from pydantic import (
     model_validator,
 )
 
-from unabridged_model.reading.answers import MAX_ANSWERS
-from unabridged_model.reading.evidence import MAX_EVIDENCE
-from unabridged_model.reading.manifest import Pooling
+from unabridged_model.bundle.manifest import Pooling
 from unabridged_model.reading.task import MAX_ANSWER_TOKENS
-from unabridged_model.reading.tokens import check_text
+from unabridged_model.tasks.answers import MAX_ANSWERS
+from unabridged_model.tasks.evidence import MAX_EVIDENCE
+from unabridged_model.text.tokens import check_text
 
 
 def _readable(name: str) -> BeforeValidator:

@@ -11,9 +11,8 @@ import yaml
 from ray.serve.schema import ServeDeploySchema
 
 from tests.needs import need
-from unabridged import launch
-from unabridged.cluster import environment
-from unabridged.configuration import load_settings
+from unabridged.cluster import environment, launch
+from unabridged.config.loading import load_settings
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"

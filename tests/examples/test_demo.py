@@ -2,7 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from unabridged import launch
+from unabridged.cluster import launch
 
 
 def test_the_demo_finds_its_answers_as_the_end_arrives():

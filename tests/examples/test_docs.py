@@ -14,9 +14,9 @@ import typer
 
 from tests.service.harness import local_service
 from tests.texts import prose
-from unabridged.catalog import Model
 from unabridged.cli import app
-from unabridged.settings import DEFAULT_MODELS, Settings
+from unabridged.config.settings import DEFAULT_MODELS, Settings
+from unabridged.tasks.catalog import Model
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

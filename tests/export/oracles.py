@@ -4,8 +4,8 @@ import numpy as np
 import torch
 import transformers
 
-from unabridged_model.reading.layout import Layout
-from unabridged_model.reading.passes import Output
+from unabridged_model.runtime.layout import Layout
+from unabridged_model.runtime.passes import Output
 
 SEP, CLS = 4, 3  # in every XLNet vocabulary
 

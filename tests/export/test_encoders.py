@@ -6,10 +6,10 @@ from tests.checkpoints import ENGLISH, FAMILIES
 from tests.export import oracles
 from unabridged_export.cache import resolve
 from unabridged_export.export import export
-from unabridged_model.reading.layout import Layout
-from unabridged_model.reading.reader import Reader
-from unabridged_model.reading.runtime import REFERENCE, open_runner
+from unabridged_model.reading.reader import WindowReader
 from unabridged_model.reading.task import make_task
+from unabridged_model.runtime.choice import REFERENCE, open_runner
+from unabridged_model.runtime.layout import Layout
 
 QA_FAMILIES = ("albert", "bert", "deberta-v2", "modernbert", "roberta")
 TEXTS = ["fee", "Signed by Acme AG.", ENGLISH.splitlines()[0]]
@@ -23,7 +23,7 @@ def assert_matches_transformers(bundle, source, texts):
     model, expected = oracles.load(source, manifest.head), []
     recorder = oracles.Recorder(open_runner(bundle, REFERENCE))
     for text in texts:
-        Reader(bundle, recorder).read(text, make_task(bundle, question))
+        WindowReader(bundle, recorder).read(text, make_task(bundle, question))
         inputs = tokenizer(*filter(None, [question, text]), return_tensors="pt")
         with torch.no_grad():
             expected.append(oracles.heads_of(model(**inputs)))

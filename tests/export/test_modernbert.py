@@ -5,8 +5,8 @@ import torch
 from tests.export import oracles
 from tests.export.oracles import cut, random_ids, read_together
 from unabridged_model.networks.modernbert_head import ModernBertHead
-from unabridged_model.reading.layout import Layout
-from unabridged_model.reading.runtime import REFERENCE, open_runner
+from unabridged_model.runtime.choice import REFERENCE, open_runner
+from unabridged_model.runtime.layout import Layout
 
 CLS, SEP, MEMORY, REACH = 2, 3, 56, 8
 

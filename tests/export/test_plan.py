@@ -4,12 +4,12 @@ import pytest
 
 from tests.checkpoints import edit_config
 from unabridged_export.checkpoint import Checkpoint
-from unabridged_export.plan import Settings, plan
+from unabridged_export.plan import LayoutSettings, plan
 from unabridged_model.errors import ModelError
 
 
 def layout(folder, **asked):
-    manifest = plan(Checkpoint.load(str(folder)), Settings(**asked))
+    manifest = plan(Checkpoint.load(str(folder)), LayoutSettings(**asked))
     return manifest.window, manifest.overlap, manifest.memory, manifest.pooling
 
 

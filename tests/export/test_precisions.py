@@ -5,19 +5,19 @@ import pytest
 
 from tests.export.oracles import largest_change, random_ids, read_together
 from tests.texts import prose
-from unabridged_export.fidelity import Verdict, compare
+from unabridged_export.fidelity import Alternatives, compare
+from unabridged_model.bundle.bundle import Bundle
+from unabridged_model.bundle.manifest import Fidelity
 from unabridged_model.errors import ModelError
-from unabridged_model.reading import runtime
-from unabridged_model.reading.bundle import Bundle
-from unabridged_model.reading.device_runner import DeviceRunner, Resident
-from unabridged_model.reading.layout import Layout
-from unabridged_model.reading.manifest import Fidelity
 from unabridged_model.reading.memory import dump_memory, load_memory
-from unabridged_model.reading.onnx_runner import OnnxRunner
-from unabridged_model.reading.openvino_runner import OpenVinoRunner
-from unabridged_model.reading.reader import Reader
-from unabridged_model.reading.runtime import REFERENCE, choose_runtime, open_runner
+from unabridged_model.reading.reader import WindowReader
 from unabridged_model.reading.task import Task
+from unabridged_model.runtime import choice as runtime
+from unabridged_model.runtime.choice import REFERENCE, choose_runtime, open_runner
+from unabridged_model.runtime.device_runner import DeviceMemory, DeviceRunner
+from unabridged_model.runtime.layout import Layout
+from unabridged_model.runtime.onnx_runner import OnnxRunner
+from unabridged_model.runtime.openvino_runner import OpenVinoRunner
 
 RUNNERS = {
     "bf16": lambda bundle: OpenVinoRunner(bundle, "bf16", 1),
@@ -73,13 +73,13 @@ def test_storing_memory_changes_nothing(bundles, precision):
     stored = load_memory(dump_memory(first.memory, "owner"), "owner")
     one, other = (runner.run([layout.frame(random_ids(9), m)])[0] for m in (first.memory, stored))
     assert largest_change(one.heads, other.heads) == 0
-    assert isinstance(first.memory[0], Resident) == (precision == "fp16")
+    assert isinstance(first.memory[0], DeviceMemory) == (precision == "fp16")
 
 
 def test_the_gpu_runner_reads_as_the_reference_does(bundles):
     bundle = bundles("xlnet", "single_label")
     runners = DeviceRunner(bundle, "fp32", 1, "cpu"), open_runner(bundle, REFERENCE, 1)
-    bound, plain = (Reader(bundle, runner).read(prose(200), Task()) for runner in runners)
+    bound, plain = (WindowReader(bundle, runner).read(prose(200), Task()) for runner in runners)
     assert bound == plain
 
 
@@ -123,7 +123,7 @@ def test_the_fidelity_check_fails_a_precision_that_drifts(bundles, noise, has_pa
     random = np.random.default_rng(0)
     logits = random.normal(0, 2, (24, 3))
     exact, lower = (
-        [Verdict(np.arange(3), row) for row in rows]
+        [Alternatives(np.arange(3), row) for row in rows]
         for rows in (logits, logits + noise * random.normal(size=logits.shape))
     )
     manifest = bundles("xlnet", "single_label").manifest

@@ -6,7 +6,7 @@ import torch
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.verify import verify
 from unabridged_model.errors import ModelError
-from unabridged_model.reading.runtime import REFERENCE, open_runner
+from unabridged_model.runtime.choice import REFERENCE, open_runner
 
 
 @pytest.mark.parametrize(

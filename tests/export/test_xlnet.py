@@ -8,11 +8,11 @@ from tests.export import oracles
 from tests.export.oracles import assert_same_heads, cut, random_ids, read_together
 from tests.texts import prose
 from unabridged_export.export import export
-from unabridged_model.reading.layout import Layout
 from unabridged_model.reading.memory import dump_memory
-from unabridged_model.reading.reader import Reader
-from unabridged_model.reading.runtime import REFERENCE, open_runner
+from unabridged_model.reading.reader import WindowReader
 from unabridged_model.reading.task import make_task
+from unabridged_model.runtime.choice import REFERENCE, open_runner
+from unabridged_model.runtime.layout import Layout
 
 HEADS = ["single_label", "span", "beam"]
 
@@ -32,7 +32,7 @@ def test_a_long_text_matches_transformers_with_memory_and_not_without(bundles, c
     bundle, folder = bundles("xlnet", head), checkpoints("xlnet", head)
     text, question = prose(150), None if head == "single_label" else "Who signed it?"
     recorder = oracles.Recorder(open_runner(bundle, REFERENCE, 1))
-    Reader(bundle, recorder).read(text, make_task(bundle, question))
+    WindowReader(bundle, recorder).read(text, make_task(bundle, question))
 
     tokenizer = AutoTokenizer.from_pretrained(folder)
     asked = tokenizer.encode(question or "", add_special_tokens=False)
@@ -64,7 +64,7 @@ def test_one_window_gives_what_the_checkpoint_gives(bundles, checkpoints, head, 
     bundle, folder = bundles("xlnet", head), checkpoints("xlnet", head)
     question = "谁签了合同？" if head == "span" else None
     recorder = oracles.Recorder(open_runner(bundle, REFERENCE, 1))
-    Reader(bundle, recorder).read(text, make_task(bundle, question))
+    WindowReader(bundle, recorder).read(text, make_task(bundle, question))
 
     tokenizer = AutoTokenizer.from_pretrained(folder)
     inputs = tokenizer(text, question, return_token_type_ids=True, return_tensors="pt")
@@ -85,7 +85,9 @@ def test_a_hypothesis_is_framed_as_the_tokenizer_frames_a_pair(bundles, checkpoi
 
 def test_a_beam_head_reads_a_document_with_fewer_tokens_than_beams(bundles):
     bundle = bundles("xlnet", "beam")
-    reading = Reader(bundle, open_runner(bundle, REFERENCE, 1)).read("the", make_task(bundle, "a"))
+    reading = WindowReader(bundle, open_runner(bundle, REFERENCE, 1)).read(
+        "the", make_task(bundle, "a")
+    )
     assert [answer.text for answer in reading.answers] == ["the"]
 
 
@@ -93,7 +95,7 @@ def test_question_first_is_the_other_way_round_and_has_no_memory(checkpoints, tm
     folder = checkpoints("xlnet", "span")
     bundle = export(str(folder), tmp_path / "out", question_first=True, precision="fp32")
     recorder = oracles.Recorder(open_runner(bundle, REFERENCE, 1))
-    Reader(bundle, recorder).read("Signed by Acme AG.", make_task(bundle, "Who signed?"))
+    WindowReader(bundle, recorder).read("Signed by Acme AG.", make_task(bundle, "Who signed?"))
 
     inputs = AutoTokenizer.from_pretrained(folder)(
         "Who signed?", "Signed by Acme AG.", return_token_type_ids=True, return_tensors="pt"

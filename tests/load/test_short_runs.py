@@ -10,7 +10,7 @@ from loadtests.rig import Rig
 from loadtests.trials import autoscaling, monitoring, overload
 from loadtests.workload import Workload, difference
 from tests.needs import need
-from unabridged import launch
+from unabridged.cluster import launch
 
 
 @pytest.fixture(scope="module")

@@ -5,9 +5,9 @@ import redis
 
 from tests.needs import need
 from tests.service.harness import local_service
-from unabridged import launch
-from unabridged.catalog import Model
-from unabridged.settings import Settings
+from unabridged.cluster import launch
+from unabridged.config.settings import Settings
+from unabridged.tasks.catalog import Model
 
 NO_REDIS = "needs redis-server on PATH"
 

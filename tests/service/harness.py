@@ -18,16 +18,16 @@ import uvicorn
 from prometheus_client.parser import text_string_to_metric_families
 
 from unabridged.api.app import build_app
-from unabridged.catalog import Catalog
-from unabridged.engine.engine import Engine
-from unabridged.engine.worker import Worker
+from unabridged.config.settings import Settings
+from unabridged.ingress.ingress import Ingress
+from unabridged.replica.worker import Worker
 from unabridged.requests import ClassifyOptions, QAOptions
-from unabridged.results import reply_to
-from unabridged.settings import Settings
 from unabridged.store import open_store
-from unabridged_model.reading.bundle import Bundle
-from unabridged_model.reading.reader import Reader
-from unabridged_model.reading.runtime import open_runner
+from unabridged.tasks.catalog import Catalog
+from unabridged.tasks.results import reply_to
+from unabridged_model.bundle.bundle import Bundle
+from unabridged_model.reading.reader import WindowReader
+from unabridged_model.runtime.choice import open_runner
 
 TUS = {"Tus-Resumable": "1.0.0"}
 BYTES = TUS | {"Content-Type": "application/offset+octet-stream"}
@@ -55,7 +55,7 @@ def read_directly(model, text, **options):
     """The reply of one uninterrupted reading: no store, no slices, no HTTP."""
     kind = QAOptions if "questions" in options else ClassifyOptions
     plan = Catalog([model], Settings()).plan(kind(**options))
-    reader = Reader(model.bundle, runner_of(model))
+    reader = WindowReader(model.bundle, runner_of(model))
     return reply_to(plan, [reader.read(text, task) for task in plan.tasks]).model_dump(mode="json")
 
 
@@ -215,8 +215,8 @@ def local_service(settings, models):
         )
         for model in models
     }
-    engine = Engine(settings, models, replicas, open_store(settings))
-    config = uvicorn.Config(build_app(engine), log_config=None, timeout_graceful_shutdown=1)
+    ingress = Ingress(settings, models, replicas, open_store(settings))
+    config = uvicorn.Config(build_app(ingress), log_config=None, timeout_graceful_shutdown=1)
     server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
@@ -224,7 +224,7 @@ def local_service(settings, models):
         until(lambda: server.started)
         try:
             with Api(f"http://127.0.0.1:{listener.getsockname()[1]}") as api:
-                api.engine, api.runners, api.replicas = engine, runners, replicas
+                api.ingress, api.runners, api.replicas = ingress, runners, replicas
                 yield api
         finally:
             server.should_exit = True

@@ -4,7 +4,7 @@ import ml_dtypes
 import onnx_ir as ir
 
 from unabridged_export.graphs.editor import Editor, constant
-from unabridged_model.reading.batch import MEMORY, NEXT_MEMORY
+from unabridged_model.runtime.batch import MEMORY, NEXT_MEMORY
 
 
 def halve_weights(op: Editor) -> None:

@@ -4,7 +4,7 @@ import onnx_ir as ir
 
 from unabridged_export.graphs import bf16, encoder_attention, first_token, fp16, xlnet_attention
 from unabridged_export.graphs.editor import Editor
-from unabridged_model.reading.manifest import Precision
+from unabridged_model.bundle.manifest import Precision
 
 
 def build(traced: ir.Model, precision: Precision) -> ir.Model:

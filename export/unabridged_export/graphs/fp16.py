@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from unabridged_export.graphs.editor import Editor
 from unabridged_model.networks.relative_attention import MASKED
-from unabridged_model.reading.batch import NEXT_MEMORY
+from unabridged_model.runtime.batch import NEXT_MEMORY
 
 _FULL, _HALF = ir.DataType.FLOAT, ir.DataType.FLOAT16
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from torch import Tensor, nn
 
 from unabridged_export.checkpoint import Checkpoint
+from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.networks.modernbert import ModernBert
 from unabridged_model.networks.modernbert_head import ModernBertHead
 from unabridged_model.networks.xlnet import Past
-from unabridged_model.reading.batch import MEMORY, NEXT_MEMORY
-from unabridged_model.reading.manifest import Manifest
+from unabridged_model.runtime.batch import MEMORY, NEXT_MEMORY
 
 
 class ModernBertGraph(nn.Module):

@@ -11,10 +11,10 @@ from torch import Tensor, nn
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.graphs.modernbert import ModernBertGraph
 from unabridged_export.graphs.xlnet import XLNetGraph
+from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.errors import ModelError
 from unabridged_model.networks.relative_attention import take_rows
-from unabridged_model.reading.batch import MEMORY
-from unabridged_model.reading.manifest import Manifest
+from unabridged_model.runtime.batch import MEMORY
 
 OPSET = 23  # the first with Attention
 

@@ -10,6 +10,7 @@ from transformers import XLNetConfig
 
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.graphs.xlnet_attention import PLACEHOLDER
+from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.networks.relative_attention import (
     NUM_SEGMENTS,
     Relations,
@@ -17,8 +18,7 @@ from unabridged_model.networks.relative_attention import (
 )
 from unabridged_model.networks.xlnet import Past
 from unabridged_model.networks.xlnet_checkpoint import load_head, load_xlnet
-from unabridged_model.reading.batch import MEMORY, NEXT_MEMORY
-from unabridged_model.reading.manifest import Manifest
+from unabridged_model.runtime.batch import MEMORY, NEXT_MEMORY
 
 
 class FoldedAttention(nn.Module):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from unabridged_model.reading.manifest import TaskName
+from unabridged_model.bundle.manifest import TaskName
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import logging
 import re
 from pathlib import Path
 
-from unabridged_model.charsets import guess_encoding, marked_encoding
 from unabridged_model.errors import InputError
+from unabridged_model.text.charsets import guess_encoding, marked_encoding
 
 log = logging.getLogger(__name__)
 

@@ -4,17 +4,17 @@ import re
 import unicodedata
 from typing import Any
 
-from unabridged_model.datasets.records import Record
+from unabridged_model.datasets.entries import Entry
 from unabridged_model.errors import InputError
-from unabridged_model.reading.tokens import check_text
+from unabridged_model.text.tokens import check_text
 
 
-def identifier(record: Record) -> str:
+def identifier(record: Entry) -> str:
     given = record.fields.get("id")
     return ("" if given is None else str(given).strip()) or record.place
 
 
-def text_of(record: Record, name: str) -> str:
+def text_of(record: Entry, name: str) -> str:
     value = record.fields.get(name)
     if value is None:
         raise record.error(f'there is no "{name}". Add it, or remove this record.')
@@ -27,7 +27,7 @@ def text_of(record: Record, name: str) -> str:
     return value
 
 
-def labels_of(record: Record) -> tuple[str, ...]:
+def labels_of(record: Entry) -> tuple[str, ...]:
     given = record.fields.get("label", record.fields.get("labels"))
     values = given if isinstance(given, list) else [given]
     names = [_label(record, value) for value in values]
@@ -39,7 +39,7 @@ def labels_of(record: Record) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
-def _label(record: Record, value: Any) -> str:
+def _label(record: Entry, value: Any) -> str:
     if isinstance(value, dict | list):
         raise record.error(f"a label must be a name or a number, and this is {value!r:.40}.")
     name = " ".join(unicodedata.normalize("NFC", str(value)).split())

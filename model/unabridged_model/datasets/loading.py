@@ -8,10 +8,10 @@ from pathlib import Path
 
 from unabridged_model.datasets.dataset import Dataset, Document
 from unabridged_model.datasets.decoding import read_text
+from unabridged_model.datasets.entries import Entry
 from unabridged_model.datasets.fields import identifier, labels_of, text_of
 from unabridged_model.datasets.json_files import json_records
 from unabridged_model.datasets.questions import questions_of
-from unabridged_model.datasets.records import Record
 from unabridged_model.datasets.tables import table_records
 from unabridged_model.errors import InputError
 
@@ -36,7 +36,7 @@ def load_texts(path: Path) -> list[Document]:
     return [Document(identifier(each), text, each.place) for text, each in texts.items()]
 
 
-def _records(path: Path, *, is_labelled: bool) -> list[Record]:
+def _records(path: Path, *, is_labelled: bool) -> list[Entry]:
     text, suffix = read_text(path), path.suffix.lower()
     if fenced := _FENCED.fullmatch(text):
         text = fenced.group(1)
@@ -50,7 +50,7 @@ def _records(path: Path, *, is_labelled: bool) -> list[Record]:
     return records
 
 
-def _with_labels(records: Sequence[Record]) -> tuple[Document, ...]:
+def _with_labels(records: Sequence[Entry]) -> tuple[Document, ...]:
     documents = tuple(
         Document(identifier(each), text_of(each, "text"), each.place, labels=labels_of(each))
         for each in records
@@ -67,7 +67,7 @@ def _with_labels(records: Sequence[Record]) -> tuple[Document, ...]:
     return documents
 
 
-def _with_questions(records: Sequence[Record], path: Path) -> tuple[Document, ...]:
+def _with_questions(records: Sequence[Entry], path: Path) -> tuple[Document, ...]:
     """Records that repeat a text are one document, so that a split keeps its questions together."""
     documents: dict[str, Document] = {}
     for record in records:

@@ -4,11 +4,11 @@ import re
 from typing import Any
 
 from unabridged_model.datasets.dataset import Question, Span
+from unabridged_model.datasets.entries import Entry
 from unabridged_model.datasets.fields import identifier, text_of
-from unabridged_model.datasets.records import Record
 
 
-def questions_of(record: Record, text: str) -> tuple[Question, ...]:
+def questions_of(record: Entry, text: str) -> tuple[Question, ...]:
     """From a record that lists questions, or that is one."""
     asked = record.children("questions") if "questions" in record.fields else [record]
     return tuple(
@@ -17,7 +17,7 @@ def questions_of(record: Record, text: str) -> tuple[Question, ...]:
     )
 
 
-def _answers(record: Record, text: str) -> tuple[Span, ...]:
+def _answers(record: Entry, text: str) -> tuple[Span, ...]:
     if str(record.fields.get("is_impossible")).strip().lower() in ("true", "1", "yes"):
         return ()
     if "answers" not in record.fields:
@@ -28,7 +28,7 @@ def _answers(record: Record, text: str) -> tuple[Span, ...]:
         if not isinstance(answer, dict):
             pairs.append((answer, record.fields.get("start")))
             continue
-        fields = Record.of(record.place, answer).fields
+        fields = Entry.of(record.place, answer).fields
         if "text" not in fields:
             raise record.error('an answer has no "text".')
         wording, start = fields["text"], fields.get("start")
@@ -50,7 +50,7 @@ def _is_gap(value: Any) -> bool:
     return value is None or value != value or not str(value).strip()  # pandas writes one as NaN
 
 
-def _offset(record: Record, value: Any) -> int | None:
+def _offset(record: Entry, value: Any) -> int | None:
     if _is_gap(value):
         return None
     # Spreadsheets separate the thousands, and add a decimal part or an exponent.
@@ -60,7 +60,7 @@ def _offset(record: Record, value: Any) -> int | None:
     return round(float(number))
 
 
-def _locate(record: Record, text: str, wording: str, near: int | None) -> list[Span]:
+def _locate(record: Entry, text: str, wording: str, near: int | None) -> list[Span]:
     """The occurrence nearest to `near`, as changed line ends and UTF-16 counts shift offsets.
 
     Without an offset nothing says which occurrence is meant, so each is a right answer.

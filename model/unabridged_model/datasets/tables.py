@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from unabridged_model.datasets.records import Record, find_fields
+from unabridged_model.datasets.entries import Entry, find_fields
 from unabridged_model.errors import InputError
 
 SEPARATORS = ",;\t|"
@@ -26,7 +26,7 @@ class Header:
     columns: dict[str, int]
 
 
-def table_records(text: str, name: str, *, is_labelled: bool) -> list[Record]:
+def table_records(text: str, name: str, *, is_labelled: bool) -> list[Entry]:
     lines = io.StringIO(text, newline=None).readlines()
     header = _find_header(lines, name, is_labelled)
     try:
@@ -43,7 +43,7 @@ def table_records(text: str, name: str, *, is_labelled: bool) -> list[Record]:
     return records
 
 
-def _check_unmerged(records: list[Record], header: Header) -> None:
+def _check_unmerged(records: list[Entry], header: Header) -> None:
     """A cell has swallowed rows if it holds a whole label, or has the tabs of a QA table's rows."""
     given = [each.fields.get("labels", [each.fields.get("label")]) for each in records]
     labels = {str(label) for each in given for label in each if label}
@@ -91,7 +91,7 @@ def _find_header(lines: list[str], name: str, is_labelled: bool) -> Header:
     )
 
 
-def _records(lines: list[str], header: Header, name: str, *, has_quoting: bool) -> Iterator[Record]:
+def _records(lines: list[str], header: Header, name: str, *, has_quoting: bool) -> Iterator[Entry]:
     rows = csv.reader(
         lines[header.line :],
         delimiter=header.separator,
@@ -121,7 +121,7 @@ def _records(lines: list[str], header: Header, name: str, *, has_quoting: bool) 
             fields: dict[str, Any] = {field: cells[n] for field, n in header.columns.items()}
             if "labels" in fields:
                 fields["labels"] = _label_list(fields["labels"])
-            yield Record(place, fields)
+            yield Entry(place, fields)
 
 
 def _stripped(cells: list[str]) -> list[str]:

@@ -16,7 +16,7 @@ from unabridged_model.networks.xlnet import Past
 GLOBAL, LOCAL = "full_attention", "sliding_attention"
 
 
-class Layer(nn.Module):
+class ModernBertLayer(nn.Module):
     def __init__(self, theirs: Any) -> None:
         super().__init__()
         self.kind: str = theirs.attention_type
@@ -60,7 +60,7 @@ class ModernBert(nn.Module):
     def __init__(self, body: Any, window: int, memory: int) -> None:
         super().__init__()
         self.embeddings, self.final_norm = body.embeddings, body.final_norm
-        self.layers = nn.ModuleList(Layer(layer) for layer in body.layers)
+        self.layers = nn.ModuleList(ModernBertLayer(layer) for layer in body.layers)
         self.local_reach: int = body.config.sliding_window
         self.kinds = sorted(set(body.config.layer_types))
         for kind in self.kinds:

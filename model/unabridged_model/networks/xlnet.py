@@ -20,7 +20,7 @@ class Past:
     keep: Tensor  # [batch, kept], the rows of memory-then-window that make the next memory
 
 
-class Layer(nn.Module):
+class XLNetLayer(nn.Module):
     distances: Tensor | None
 
     def __init__(self, config: XLNetConfig) -> None:
@@ -56,13 +56,13 @@ class XLNet(nn.Module):
         super().__init__()
         self.embedding = nn.Embedding(config.vocab_size, config.d_model)
         self.dropout = nn.Dropout(config.dropout)
-        self.layers = nn.ModuleList(Layer(config) for _ in range(config.n_layer))
+        self.layers = nn.ModuleList(XLNetLayer(config) for _ in range(config.n_layer))
         self.reach = memory + window - 1  # how far before its query a key can be
         distances = torch.arange(self.reach, -window - 1, -1, device="cpu")
         self.register_buffer("sinusoids", _sinusoids(distances, config), persistent=False)
 
-    def __iter__(self) -> Iterator[Layer]:
-        return (layer for layer in self.layers if isinstance(layer, Layer))
+    def __iter__(self) -> Iterator[XLNetLayer]:
+        return (layer for layer in self.layers if isinstance(layer, XLNetLayer))
 
     @torch.no_grad()
     def freeze(self) -> None:

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 from transformers import XLNetConfig
 
+from unabridged_model.bundle.manifest import Head
 from unabridged_model.errors import ModelError
 from unabridged_model.networks.heads import BeamHead, LabelHead, SpanHead, TaskHead
 from unabridged_model.networks.xlnet import XLNet
-from unabridged_model.reading.manifest import Head
 
 Weights = Mapping[str, Tensor]
 

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from unabridged_model.networks.heads import LabelHead, SpanHead
-from unabridged_model.networks.xlnet import Layer, XLNet
+from unabridged_model.networks.xlnet import XLNet, XLNetLayer
 
 
 def xlnet_weights(network: XLNet) -> dict[str, Tensor]:
@@ -20,7 +20,7 @@ def head_weights(head: nn.Module) -> dict[str, Tensor]:
     return _named({"sequence_summary.summary": head.summary, "logits_proj": head.logits})
 
 
-def _layer(layer: Layer) -> dict[str, Tensor]:
+def _layer(layer: XLNetLayer) -> dict[str, Tensor]:
     attention = layer.attention
     key, value = attention.key_value.weight.chunk(2)
     projections = {

@@ -1,1 +1,1 @@
-"""Text to tokens to windows to a result, without torch."""
+"""The reading step, which moves any task through a document."""

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from unabridged_model.bundle.manifest import Manifest
+from unabridged_model.bundle.scores import PooledLogits
 from unabridged_model.errors import ModelError
-from unabridged_model.reading import entailment
-from unabridged_model.reading.answers import Heads, all_spans, beam_spans, rank
-from unabridged_model.reading.evidence import Passage, keep
-from unabridged_model.reading.labels import Votes
-from unabridged_model.reading.manifest import Manifest
-from unabridged_model.reading.passes import Pass
 from unabridged_model.reading.reading import OpenParagraph, Reading
 from unabridged_model.reading.task import Task
-from unabridged_model.reading.windows import Window
+from unabridged_model.runtime.passes import Pass
+from unabridged_model.tasks import entailment
+from unabridged_model.tasks.answers import Heads, all_spans, beam_spans, rank
+from unabridged_model.tasks.evidence import Excerpt, keep
+from unabridged_model.text.windows import Window
 
 PREVIEW = 80  # code points kept of a paragraph's text
 
@@ -46,7 +46,7 @@ def _fold_label(
     manifest: Manifest, task: Task, reading: Reading, window: Window, heads: Heads
 ) -> Reading:
     logits = entailment.reduce(heads["logits"], manifest) if task.question else heads["logits"]
-    passage = _passage(window, Votes().add(logits, window.num_new))
+    passage = _passage(window, PooledLogits().add(logits, window.num_new))
     reading = replace(reading, votes=reading.votes.add(logits, window.num_new))
     if manifest.head != "regression" and passage.text:
         head = "multi_label" if task.question else manifest.head
@@ -59,12 +59,12 @@ def _fold_label(
     if window.next_start:
         return replace(reading, paragraph=OpenParagraph(start, window.index + 1, votes))
     end = paragraph.end
-    part = Passage(start.char, end.char, start.page + 1, paragraph.text[:PREVIEW], votes)
+    part = Excerpt(start.char, end.char, start.page + 1, paragraph.text[:PREVIEW], votes)
     return replace(reading, parts=(*reading.parts, part), paragraph=OpenParagraph(end))
 
 
-def _passage(window: Window, votes: Votes) -> Passage:
+def _passage(window: Window, votes: PooledLogits) -> Excerpt:
     end = int(window.offsets[-1, 1])
     text = window.excerpt(int(window.offsets[0, 0]), end).lstrip()
     start, text = end - len(text), text.rstrip()
-    return Passage(start, start + len(text), window.page_at(start), text, votes)
+    return Excerpt(start, start + len(text), window.page_at(start), text, votes)

@@ -1,26 +1,15 @@
-"""Segment memory, and its stored form."""
+"""Segment memory in its stored form."""
 
 import zlib
-from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from numpy.typing import NDArray
 from safetensors import SafetensorError
 
-from unabridged_model.reading.manifest import Manifest
+from unabridged_model.bundle.manifest import Manifest
+from unabridged_model.runtime.passes import Memory
 
 FORMAT = 1
-
-Memory = tuple[NDArray[Any], ...]
-"""For each layer, [tokens, keys then values], oldest token first. Empty before the first window.
-
-It is held at the precision that it was computed in, so storing it rounds nothing.
-"""
-
-
-def memory_length(memory: Memory) -> int:
-    return len(memory[0]) if memory else 0
 
 
 def stored_size(manifest: Manifest) -> int:

@@ -4,27 +4,26 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice, pairwise
 
+from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.errors import InputError
-from unabridged_model.reading.bundle import Bundle
-from unabridged_model.reading.evidence import Passage
 from unabridged_model.reading.folding import fold
-from unabridged_model.reading.index import Block, index
-from unabridged_model.reading.layout import Layout
-from unabridged_model.reading.memory import Memory
-from unabridged_model.reading.paragraphs import paragraphs
-from unabridged_model.reading.passes import Runner
 from unabridged_model.reading.reading import Reading
-from unabridged_model.reading.search import choose
 from unabridged_model.reading.task import Task
-from unabridged_model.reading.text import PlainText, Text
-from unabridged_model.reading.tokens import Mark, check_text
-from unabridged_model.reading.windows import Window, slide
+from unabridged_model.runtime.layout import Layout
+from unabridged_model.runtime.passes import Memory, Runner
+from unabridged_model.search.index import Block, index
+from unabridged_model.search.ranking import choose
+from unabridged_model.tasks.evidence import Excerpt
+from unabridged_model.text.paragraphs import paragraphs
+from unabridged_model.text.source import PlainText, Text
+from unabridged_model.text.tokens import Mark, check_text
+from unabridged_model.text.windows import Window, slide
 
 Progress = Callable[[float], None]  # is told the share done, from 0 to 1
 
 
 @dataclass(frozen=True)
-class Reader:
+class WindowReader:
     """Moves readings on. It holds no state, so any reader can continue any reading."""
 
     bundle: Bundle
@@ -110,7 +109,7 @@ class Reader:
     def _read_whole(self, text: Text, task: Task, reach: Callable[[int], None]) -> Reading:
         reading = Reading()
         memory: Memory = ()
-        parts: list[Passage] = []  # kept apart, or every step would copy them all
+        parts: list[Excerpt] = []  # kept apart, or every step would copy them all
         for window in self.windows(text, task, reading):
             reading, memory = self.step(task, replace(reading, parts=()), memory, window)
             parts += reading.parts

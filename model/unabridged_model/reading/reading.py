@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from unabridged_model.reading.answers import Answer
-from unabridged_model.reading.evidence import Passage
-from unabridged_model.reading.labels import Votes
-from unabridged_model.reading.tokens import Mark
+from unabridged_model.bundle.scores import PooledLogits
+from unabridged_model.tasks.answers import Candidate
+from unabridged_model.tasks.evidence import Excerpt
+from unabridged_model.text.tokens import Mark
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class OpenParagraph:
 
     start: Mark = field(default_factory=Mark)  # only white space lies between here and it
     num_windows: int = 0
-    votes: Votes = field(default_factory=Votes)
+    votes: PooledLogits = field(default_factory=PooledLogits)
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,8 @@ class Reading:
     paragraph: OpenParagraph = field(default_factory=OpenParagraph)
     is_finished: bool = False
 
-    votes: Votes = field(default_factory=Votes)
-    evidence: tuple[Passage, ...] = ()
-    parts: tuple[Passage, ...] = ()  # each window or paragraph, if the task lists them
+    votes: PooledLogits = field(default_factory=PooledLogits)
+    evidence: tuple[Excerpt, ...] = ()
+    parts: tuple[Excerpt, ...] = ()  # each window or paragraph, if the task lists them
     num_filed: int = 0  # earlier parts, which are kept elsewhere
-    answers: tuple[Answer, ...] = ()
+    answers: tuple[Candidate, ...] = ()

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
+from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.errors import InputError
-from unabridged_model.reading.bundle import Bundle
-from unabridged_model.reading.layout import Layout
-from unabridged_model.reading.terms import find_terms
-from unabridged_model.reading.tokens import check_text
+from unabridged_model.runtime.layout import Layout
+from unabridged_model.search.words import find_terms
+from unabridged_model.text.tokens import check_text
 
 MAX_ANSWER_TOKENS = 64
 MAX_QUESTION_TOKENS = 256

@@ -15,10 +15,10 @@ from transformers import (
     TokenizersBackend,
 )
 
+from unabridged_model.bundle.bundle import TOKENIZER_FILE, Bundle
+from unabridged_model.bundle.manifest import Head, Manifest
 from unabridged_model.errors import ModelError
-from unabridged_model.reading.bundle import TOKENIZER_FILE, Bundle
-from unabridged_model.reading.manifest import Head, Manifest
-from unabridged_model.reading.tokens import plain_definition
+from unabridged_model.text.tokens import plain_definition
 
 Layouts = dict[str, Any]  # any of window, overlap, memory and pooling
 Planner = Callable[[Any, TokenizersBackend, Head, Layouts], Manifest]

@@ -15,9 +15,9 @@ from torch.nn.utils.rnn import pad_sequence
 
 from unabridged_model.networks.relative_attention import take_rows
 from unabridged_model.networks.xlnet import Past
-from unabridged_model.reading.layout import Layout
-from unabridged_model.reading.memory import memory_length
-from unabridged_model.reading.tokens import Ids
+from unabridged_model.runtime.layout import Layout
+from unabridged_model.runtime.passes import memory_length
+from unabridged_model.text.tokens import Ids
 from unabridged_model.training.examples import Example, pieces_from
 from unabridged_model.training.learners import XLNetLearner
 from unabridged_model.training.objective import WindowObjective

@@ -7,13 +7,13 @@ from itertools import islice
 
 import numpy as np
 
+from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.datasets import Document, Span
 from unabridged_model.errors import InputError
-from unabridged_model.reading.bundle import Bundle
-from unabridged_model.reading.layout import Layout
 from unabridged_model.reading.task import make_task
-from unabridged_model.reading.tokens import Ids, Piece
-from unabridged_model.reading.windows import Window, slide
+from unabridged_model.runtime.layout import Layout
+from unabridged_model.text.tokens import Ids, Piece
+from unabridged_model.text.windows import Window, slide
 
 PASSAGE_WINDOWS = 8
 

@@ -8,13 +8,13 @@ from typing import Any
 import torch
 from transformers import XLNetLMHeadModel
 
+from unabridged_model.bundle.manifest import Head
 from unabridged_model.datasets import Dataset, Document
 from unabridged_model.errors import InputError, ModelError
-from unabridged_model.reading.manifest import Head
 from unabridged_model.training.base import Base, Layouts, record_layout
 from unabridged_model.training.examples import examples_of, passages_of
-from unabridged_model.training.folder import Record, digest, run_folder
-from unabridged_model.training.labels import Labels
+from unabridged_model.training.folder import RunRecord, digest, run_folder
+from unabridged_model.training.labels import LabelObjective
 from unabridged_model.training.language import XLNET_SPAN, Language, XLNetLanguage
 from unabridged_model.training.learners import Learner, task_learner
 from unabridged_model.training.loop import Loop
@@ -22,7 +22,7 @@ from unabridged_model.training.objective import Scores
 from unabridged_model.training.progress import announce
 from unabridged_model.training.recipe import Recipe, Resources
 from unabridged_model.training.sampling import hold_out
-from unabridged_model.training.spans import Spans
+from unabridged_model.training.spans import AnswerObjective
 from unabridged_model.training.transfer import check_transferable
 from unabridged_model.training.walk import Walk
 from unabridged_model.training.warm_start import warm_start
@@ -41,7 +41,7 @@ def finetune(
     validation: Dataset | None = None,
     warm_start_steps: int | None = None,
     reports_permutation_loss: bool = False,
-) -> Record:
+) -> RunRecord:
     """Given `warm_start_steps`, a base that is no XLNet is first turned into one."""
     head, walk = _head(data), Walk.on(resources)
     training, held_out = _split(data, validation, recipe)
@@ -83,7 +83,9 @@ def finetune(
         announce(bundle.manifest, walk, *examples, has_trained_head=has_trained_head)
 
         learner = task_learner(model, bundle.manifest)
-        objective = (Spans if head == "span" else Labels)(learner, walk, bundle.manifest)
+        objective = (AnswerObjective if head == "span" else LabelObjective)(
+            learner, walk, bundle.manifest
+        )
         loop = Loop(
             "Fine-tuning",
             objective,

@@ -28,7 +28,7 @@ class Validation(BaseModel):
     scores: dict[str, float]
 
 
-class Record(BaseModel):
+class RunRecord(BaseModel):
     """The contents of `training.json`."""
 
     format: Literal[1] = 1
@@ -41,7 +41,7 @@ class Record(BaseModel):
 @dataclass
 class RunFolder:
     path: Path
-    record: Record
+    record: RunRecord
 
     def save_record(self) -> None:
         with self._drafting() as draft:
@@ -107,7 +107,7 @@ def run_folder(path: Path, settings: dict[str, Any]) -> Iterator[RunFolder]:
         record = _record(path) if names else None
         # A record alone is of a run that failed before it saved anything.
         if record is None or names == {RECORD_FILE}:
-            record = Record(settings=settings)
+            record = RunRecord(settings=settings)
         if changed := [name for name in settings if record.settings.get(name) != settings[name]]:
             raise InputError(
                 f"{path} holds a run that differs from this one in: {', '.join(changed)}. Repeat "
@@ -125,9 +125,9 @@ def digest(documents: Sequence[Document]) -> str:
     return checksum.hexdigest()
 
 
-def _record(path: Path) -> Record:
+def _record(path: Path) -> RunRecord:
     try:
-        return Record.model_validate_json((path / RECORD_FILE).read_bytes())
+        return RunRecord.model_validate_json((path / RECORD_FILE).read_bytes())
     except ValidationError:
         raise InputError(
             f"{path / RECORD_FILE} is not the record of a run that this release can read. Give a "

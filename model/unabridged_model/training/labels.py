@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from unabridged_model.bundle.manifest import Manifest
+from unabridged_model.bundle.scores import PooledLogits
 from unabridged_model.datasets.scoring import overlap_f1
-from unabridged_model.reading.labels import Votes
-from unabridged_model.reading.manifest import Manifest
 from unabridged_model.training.examples import Example
 from unabridged_model.training.learners import Heads
 from unabridged_model.training.objective import Objective, Scores
@@ -21,7 +21,7 @@ Results = list[tuple[Batch, Heads]]
 
 
 @dataclass
-class Labels(Objective):
+class LabelObjective(Objective):
     manifest: Manifest
 
     def learn(self, examples: Sequence[Example]) -> float:
@@ -52,10 +52,10 @@ class Labels(Objective):
         metric = "f1" if self.manifest.head == "multi_label" else "accuracy"
         return {"loss": fmean(losses), metric: 100 * fmean(hits)}
 
-    def votes(self, group: Sequence[Example]) -> list[Votes]:
+    def votes(self, group: Sequence[Example]) -> list[PooledLogits]:
         return _count(group, self.walk.slices(group, self.learner))[0]
 
-    def _pooled(self, votes: Sequence[Votes]) -> Tensor:
+    def _pooled(self, votes: Sequence[PooledLogits]) -> Tensor:
         return torch.stack([torch.tensor(each.logits(self.manifest.pooling)) for each in votes])
 
     def _losses(self, pooled: Tensor, group: Sequence[Example]) -> Tensor:
@@ -71,7 +71,11 @@ class Labels(Objective):
         return overlap_f1([self.manifest.labels[n] for n in chosen.tolist()], example.labels)
 
     def _backward(
-        self, slices: Iterator[Results], votes: Sequence[Votes], winners: Tensor, slope: Tensor
+        self,
+        slices: Iterator[Results],
+        votes: Sequence[PooledLogits],
+        winners: Tensor,
+        slope: Tensor,
     ) -> None:
         """Hand each window its share of `slope`, the gradient at the pooled logits."""
         weights = slope.new_tensor([each.weight for each in votes])
@@ -88,9 +92,11 @@ class Labels(Objective):
             torch.autograd.backward(outputs, gradients)
 
 
-def _count(group: Sequence[Example], slices: Iterator[Results]) -> tuple[list[Votes], Tensor]:
+def _count(
+    group: Sequence[Example], slices: Iterator[Results]
+) -> tuple[list[PooledLogits], Tensor]:
     """Each example's votes, and [examples, labels]: the first window that gave each peak."""
-    votes = [Votes()] * len(group)
+    votes = [PooledLogits()] * len(group)
     winners = np.zeros((len(group), len(group[0].layout.manifest.labels)), np.int64)
     for results in slices:
         for batch, heads in results:

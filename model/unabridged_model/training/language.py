@@ -10,13 +10,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.networks.modernbert import ModernBert
 from unabridged_model.networks.mpnet_streams import mpnet_streams
 from unabridged_model.networks.relative_attention import take_rows
 from unabridged_model.networks.xlnet import Past
 from unabridged_model.networks.xlnet_streams import XLNetStreams
-from unabridged_model.reading.manifest import Manifest
-from unabridged_model.reading.passes import Pass
+from unabridged_model.runtime.passes import Pass
 from unabridged_model.training.learners import SharingLearner, XLNetLearner
 from unabridged_model.training.objective import WindowObjective
 from unabridged_model.training.walk import Batch

@@ -9,13 +9,13 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
+from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.errors import ModelError
 from unabridged_model.networks.modernbert import ModernBert
 from unabridged_model.networks.modernbert_head import ModernBertHead
 from unabridged_model.networks.xlnet import Past
 from unabridged_model.networks.xlnet_checkpoint import load_head, load_xlnet
 from unabridged_model.networks.xlnet_saving import head_weights, xlnet_weights
-from unabridged_model.reading.manifest import Manifest
 from unabridged_model.training.recipe import Recipe
 from unabridged_model.training.walk import Batch
 

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from unabridged_model.errors import InputError, ModelError
 from unabridged_model.training.examples import Example
-from unabridged_model.training.folder import Record, RunFolder, Validation
+from unabridged_model.training.folder import RunFolder, RunRecord, Validation
 from unabridged_model.training.objective import METRICS, Objective, Scores
 from unabridged_model.training.progress import describe, progress
 from unabridged_model.training.recipe import Recipe, Resources
@@ -49,7 +49,7 @@ class Loop:
         limit = self.recipe.max_steps
         self._num_steps = self.recipe.epochs * self._epoch_steps if limit is None else limit
 
-    def run(self) -> Record:
+    def run(self) -> RunRecord:
         self.folder.save_record()
         done = self._resume()
         try:

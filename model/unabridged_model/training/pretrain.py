@@ -7,12 +7,12 @@ from pathlib import Path
 import torch
 from transformers import AutoModelForMaskedLM, XLNetLMHeadModel
 
+from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.datasets import Document
 from unabridged_model.errors import ModelError
-from unabridged_model.reading.bundle import Bundle
 from unabridged_model.training.base import Base, Layouts, record_layout
 from unabridged_model.training.examples import passages_of
-from unabridged_model.training.folder import Record, digest, run_folder
+from unabridged_model.training.folder import RunRecord, digest, run_folder
 from unabridged_model.training.language import (
     XLNET_SPAN,
     Language,
@@ -37,7 +37,7 @@ def pretrain(
     layout: Layouts,
     recipe: Recipe,
     resources: Resources,
-) -> Record:
+) -> RunRecord:
     settings = {"base": base.name, "data": digest(documents), "layout": layout}
     with run_folder(out, settings | recipe.model_dump()) as folder:
         if folder.record.is_finished:

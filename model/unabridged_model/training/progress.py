@@ -10,7 +10,7 @@ from statistics import fmean
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TextColumn
 
-from unabridged_model.reading.manifest import Manifest
+from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.training.examples import Example
 from unabridged_model.training.folder import Validation
 from unabridged_model.training.walk import Walk

@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.datasets.scoring import answer_f1
 from unabridged_model.networks.xlnet import Past
-from unabridged_model.reading.answers import Answer, all_spans, rank
-from unabridged_model.reading.manifest import Manifest
-from unabridged_model.reading.passes import Pass
 from unabridged_model.reading.task import MAX_ANSWER_TOKENS
-from unabridged_model.reading.windows import Window
+from unabridged_model.runtime.passes import Pass
+from unabridged_model.tasks.answers import Candidate, all_spans, rank
+from unabridged_model.text.windows import Window
 from unabridged_model.training.examples import Example
 from unabridged_model.training.learners import Heads
 from unabridged_model.training.objective import Scores, WindowObjective
@@ -22,7 +22,7 @@ from unabridged_model.training.walk import Batch
 
 
 @dataclass
-class Spans(WindowObjective):
+class AnswerObjective(WindowObjective):
     manifest: Manifest
 
     def losses(self, batch: Batch, past: Past | None) -> tuple[Tensor, Sequence[Tensor]]:
@@ -30,7 +30,7 @@ class Spans(WindowObjective):
         return self._losses(batch, heads), memory
 
     def score(self, examples: Sequence[Example]) -> Scores:
-        best: dict[Example, tuple[Answer, ...]] = dict.fromkeys(examples, ())
+        best: dict[Example, tuple[Candidate, ...]] = dict.fromkeys(examples, ())
         total = 0.0
         for group in self.walk.groups(examples):
             for results in self.walk.slices(group, self.learner):
@@ -47,8 +47,8 @@ class Spans(WindowObjective):
         return {"loss": total / sum(e.num_windows for e in examples), "f1": 100 * fmean(scores)}
 
     def _rank(
-        self, known: tuple[Answer, ...], batch: Batch, heads: Heads, row: int
-    ) -> tuple[Answer, ...]:
+        self, known: tuple[Candidate, ...], batch: Batch, heads: Heads, row: int
+    ) -> tuple[Candidate, ...]:
         logits = {name: each[row].float().cpu().numpy() for name, each in heads.items()}
         framed = batch.passes[row]
         spans = all_spans(logits, framed.document, self._null(framed), MAX_ANSWER_TOKENS)

@@ -14,9 +14,9 @@ from torch import Tensor
 
 from unabridged_model.errors import InputError
 from unabridged_model.networks.xlnet import Past
-from unabridged_model.reading.batch import stack
-from unabridged_model.reading.passes import Pass
-from unabridged_model.reading.windows import Window
+from unabridged_model.runtime.batch import stack
+from unabridged_model.runtime.passes import Pass
+from unabridged_model.text.windows import Window
 from unabridged_model.training.examples import Example
 from unabridged_model.training.recipe import Resources
 

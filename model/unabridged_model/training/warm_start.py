@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from transformers import AutoModel
 
+from unabridged_model.bundle.manifest import Head
 from unabridged_model.datasets import Document
-from unabridged_model.reading.layout import Layout
-from unabridged_model.reading.manifest import Head
+from unabridged_model.runtime.layout import Layout
 from unabridged_model.training.base import Base, Layouts, record_layout
 from unabridged_model.training.distillation import Distillation, Student
 from unabridged_model.training.examples import examples_of, passages_of

@@ -1,1 +1,1 @@
-"""The HTTP interface. A route parses, calls the engine and returns."""
+"""The HTTP interface."""

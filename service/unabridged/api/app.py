@@ -9,34 +9,25 @@ from importlib.metadata import version
 from fastapi import FastAPI, Security
 from fastapi.security import HTTPBearer
 
-from unabridged.api import (
-    documents,
-    hugging_face,
-    inference,
-    monitoring,
-    page,
-    problems,
-    readings,
-    tei,
-    tus,
-    uploads,
-)
-from unabridged.api.guard import Guard
-from unabridged.api.observer import Observer
-from unabridged.api.request_cap import RequestCap
-from unabridged.engine.engine import Engine
+from unabridged.api import problems, tus
+from unabridged.api.compat import hugging_face, tei
+from unabridged.api.middleware.access import AccessCheck
+from unabridged.api.middleware.observer import Observer
+from unabridged.api.middleware.request_cap import RequestCap
+from unabridged.api.routes import documents, inference, monitoring, page, readings, uploads
+from unabridged.ingress.ingress import Ingress
 
 _STORE_THREADS = 16
 
 
-def build_app(engine: Engine) -> FastAPI:
+def build_app(ingress: Ingress) -> FastAPI:
     @contextlib.asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_STORE_THREADS, "store"))
-        async with engine.running():
+        async with ingress.running():
             yield
 
-    settings = engine.settings
+    settings = ingress.settings
     app = FastAPI(
         title="Unabridged",
         summary="Classify documents of any length, and answer questions about them.",
@@ -44,16 +35,16 @@ def build_app(engine: Engine) -> FastAPI:
         lifespan=lifespan,
         responses=problems.DOCUMENTED,
         redoc_url=None,
-        # Guard checks the key. This gives /docs a place to enter it.
+        # AccessCheck checks the key. This gives /docs a place to enter it.
         dependencies=[Security(HTTPBearer(auto_error=False))] if settings.api_key else None,
     )
-    app.state.engine = engine
+    app.state.ingress = ingress
     # TEI's come first: Hugging Face's one route takes any path under /models.
     for routes in (inference, documents, readings, uploads, tei, hugging_face, monitoring, page):
         app.include_router(routes.router)
     problems.handle_errors(app)
     app.add_middleware(tus.TusMiddleware)
     app.add_middleware(RequestCap, settings=settings)  # again: the proxy may not be ours
-    app.add_middleware(Guard, settings=settings)
-    app.add_middleware(Observer, metrics=engine.metrics)  # the last one added runs first
+    app.add_middleware(AccessCheck, settings=settings)
+    app.add_middleware(Observer, metrics=ingress.metrics)  # the last one added runs first
     return app

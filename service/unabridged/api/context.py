@@ -11,36 +11,36 @@ from pydantic import ValidationError
 from starlette.datastructures import MutableHeaders
 
 from unabridged.api.problems import invalid
-from unabridged.engine.engine import Engine
-from unabridged.engine.records import Document
+from unabridged.ingress.ingress import Ingress
 from unabridged.requests import DocumentOptions
+from unabridged.state.records import DocumentRecord
 from unabridged_model.errors import InputError
 
 # `file --mime` says "binary" or "unknown-8bit" when it does not know.
 _CHARSET = re.compile(r';\s*charset="?(?!binary|unknown)([^";\s]+)', re.IGNORECASE)
 
 
-async def _engine(request: Request) -> Engine:
-    engine: Engine = request.app.state.engine
-    return engine
+async def _ingress(request: Request) -> Ingress:
+    ingress: Ingress = request.app.state.ingress
+    return ingress
 
 
-TheEngine = Annotated[Engine, Depends(_engine)]
+TheIngress = Annotated[Ingress, Depends(_ingress)]
 
 
 async def _tenant(request: Request) -> str:
-    tenant: str = request.scope["tenant"]  # from Guard
+    tenant: str = request.scope["tenant"]  # from AccessCheck
     return tenant
 
 
 TheTenant = Annotated[str, Depends(_tenant)]
 
 
-async def _document(document_id: str, engine: TheEngine, tenant: TheTenant) -> Document:
-    return await engine.documents.open(document_id, tenant)
+async def _document(document_id: str, ingress: TheIngress, tenant: TheTenant) -> DocumentRecord:
+    return await ingress.documents.open(document_id, tenant)
 
 
-TheDocument = Annotated[Document, Depends(_document)]
+TheDocument = Annotated[DocumentRecord, Depends(_document)]
 
 IdempotencyKey = Annotated[
     str | None, Header(description="Repeating the request with this key makes no second document.")

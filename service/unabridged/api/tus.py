@@ -11,8 +11,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from unabridged.api.problems import problem
-from unabridged.engine.documents import chunks_of
 from unabridged.errors import BadRequestError, ChecksumError
+from unabridged.ingress.documents import chunks_of
 
 PREFIX = "/v1/uploads"
 VERSION = "1.0.0"

@@ -4,8 +4,8 @@ import sys
 
 import typer
 
-from unabridged import logs
 from unabridged.cli import evaluate, export, read, serve, train
+from unabridged.config import logs
 from unabridged_model.errors import UnabridgedError
 
 app = typer.Typer(

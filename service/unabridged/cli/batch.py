@@ -13,10 +13,10 @@ import typer
 from unabridged.cli import report
 from unabridged.cli.inputs import Input, gather
 from unabridged.cli.journal import Journal
-from unabridged.engine.concurrency import each
-from unabridged.engine.records import digest
 from unabridged.errors import ServiceError
+from unabridged.ingress.concurrency import each
 from unabridged.requests import Options
+from unabridged.state.records import digest
 from unabridged_model.errors import InputError
 
 _PATIENCE = 600  # seconds: a batch should outlast a restart, or a spell of 429s
@@ -24,7 +24,7 @@ _ABOUT_ONE_FILE = (409, 410, 500)  # any other status would meet the next file t
 
 
 @dataclass(frozen=True)
-class Batch:
+class FileBatch:
     options: Options
     model: str | None
     files: list[str]

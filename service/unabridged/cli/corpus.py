@@ -8,7 +8,7 @@ from unabridged.cli.inputs import Input, gather
 from unabridged.files.extraction import read_file
 from unabridged_model.datasets import DATA_SUFFIXES, Document, load_texts
 from unabridged_model.errors import InputError
-from unabridged_model.reading.tokens import check_text
+from unabridged_model.text.tokens import check_text
 
 log = logging.getLogger(__name__)
 

@@ -53,12 +53,12 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
     """Measure a model on labelled documents or questions."""
-    from unabridged.catalog import Model
     from unabridged.evaluation import evaluation, progress, tables
     from unabridged.requests import HYPOTHESIS_TEMPLATE
+    from unabridged.tasks.catalog import Model
     from unabridged_export.cache import resolve
     from unabridged_model.datasets import load_dataset
-    from unabridged_model.reading.runtime import open_runner
+    from unabridged_model.runtime.choice import open_runner
 
     settings = settings_from(precision=precision, device=device)
     choices = evaluation.Choices(

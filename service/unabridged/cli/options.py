@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from unabridged.settings import Settings
+    from unabridged.config.settings import Settings
 
 PrecisionOption = Annotated[
     str | None,
@@ -25,6 +25,6 @@ LabelOption = Annotated[
 
 def settings_from(**options: Any) -> "Settings":
     """Settings from the options that were given, then from the environment."""
-    from unabridged.configuration import load_settings
+    from unabridged.config.loading import load_settings
 
     return load_settings(**options)

@@ -134,10 +134,10 @@ def text(
 
 
 def _run(*, model: str | None, **given: Any) -> None:
-    from unabridged.cli.batch import Batch
+    from unabridged.cli.batch import FileBatch
     from unabridged.client.methods import validated
     from unabridged.requests import ClassifyOptions, Options, QAOptions
-    from unabridged_model.charsets import labelled_encoding
+    from unabridged_model.text.charsets import labelled_encoding
 
     if given["url"] and (given["precision"] or given["device"]):
         raise typer.BadParameter(
@@ -151,4 +151,4 @@ def _run(*, model: str | None, **given: Any) -> None:
         options = validated(kind, {k: v for k, v in asked.items() if v is not None})
     except InputError as error:
         raise typer.BadParameter(str(error)) from None
-    raise typer.Exit(0 if Batch(options, model, **given).run() else 1)
+    raise typer.Exit(0 if FileBatch(options, model, **given).run() else 1)

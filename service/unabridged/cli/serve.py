@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from unabridged import logs
 from unabridged.cli.options import DeviceOption, PrecisionOption, settings_from
+from unabridged.config import logs
 from unabridged_model.errors import InputError
 
 if TYPE_CHECKING:
-    from unabridged.catalog import Model
-    from unabridged.settings import Settings
+    from unabridged.config.settings import Settings
+    from unabridged.tasks.catalog import Model
 
 logger = logging.getLogger(__name__)
 
@@ -92,8 +92,8 @@ def serve(
 
 def _serving(settings: "Settings", is_detached: bool) -> contextlib.AbstractContextManager[None]:
     from unabridged.cluster import joined, local
-    from unabridged.configuration import check_exposure, check_shared_store
-    from unabridged.loading import load_model
+    from unabridged.cluster.loading import load_model
+    from unabridged.config.loading import check_exposure, check_shared_store
     from unabridged.store import open_store
 
     check_exposure(settings)

@@ -11,7 +11,7 @@ from unabridged.cli.options import DeviceOption, LabelOption
 from unabridged_model.errors import InputError
 
 if TYPE_CHECKING:
-    from unabridged_model.training.folder import Record
+    from unabridged_model.training.folder import RunRecord
 
 
 class Architecture(StrEnum):
@@ -196,7 +196,7 @@ def _settings(options: Mapping[str, Any]) -> dict[str, Any]:
         raise InputError(" ".join(faults)) from None
 
 
-def _report(record: "Record", out: Path, next_command: str) -> None:
+def _report(record: "RunRecord", out: Path, next_command: str) -> None:
     from unabridged_model.training.progress import describe
 
     assert record.best is not None

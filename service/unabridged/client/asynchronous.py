@@ -25,7 +25,7 @@ from unabridged.replies import (
 )
 from unabridged.requests import ClassifyOptions, Options, QAOptions
 from unabridged_model.errors import InputError, UnabridgedError
-from unabridged_model.reading.tokens import check_text
+from unabridged_model.text.tokens import check_text
 
 _MAX_INLINE = 50_000  # characters; a longer text is uploaded, and read with no deadline
 _NO_LIMIT = httpx.Timeout(None, connect=10)  # the service keeps the deadline

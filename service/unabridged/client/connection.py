@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 import httpx
 from pydantic import BaseModel, ValidationError
 
-from unabridged.access import is_loopback
 from unabridged.client.wires import Wire
+from unabridged.config.keys import is_loopback
 from unabridged.errors import ConflictError, NotFoundError, ServiceError, TemporaryError
 from unabridged.replies import Problem
 from unabridged_model.errors import InputError, UnabridgedError

@@ -9,22 +9,22 @@ from functools import partial
 from os import PathLike, fspath
 from typing import Any
 
-from unabridged.catalog import Catalog, Model, Plan
 from unabridged.client.methods import Blocking, Methods, OnProgress, blocking
 from unabridged.client.sources import File, Source, Stored, id_of, opened
-from unabridged.configuration import load_settings
+from unabridged.config.loading import load_settings
+from unabridged.config.settings import DEFAULT_MODELS, Settings
 from unabridged.errors import NoDocumentError
 from unabridged.files.content import Content
 from unabridged.files.extraction import read_file
 from unabridged.replies import ClassifyReply, DocumentRead, DocumentSummary, ModelInfo, QAReply
 from unabridged.requests import Options, QAOptions
-from unabridged.results import read_and_reply
-from unabridged.settings import DEFAULT_MODELS, Settings
+from unabridged.tasks.catalog import Catalog, Model, Plan
+from unabridged.tasks.results import read_and_reply
 from unabridged_export.cache import resolve
 from unabridged_model.errors import InputError
-from unabridged_model.reading import reader as reading
-from unabridged_model.reading.runtime import open_runner
-from unabridged_model.reading.tokens import check_text
+from unabridged_model.reading.reader import WindowReader
+from unabridged_model.runtime.choice import open_runner
+from unabridged_model.text.tokens import check_text
 
 ModelSource = str | PathLike[str]
 
@@ -49,7 +49,7 @@ class _InProcess(Methods):
         self.settings = settings
         self.sources = sources or {name: own.source for name, own in settings.model.items()}
         self.documents: dict[str, Content] = {}
-        self._loaded: dict[str, tuple[Model, reading.Reader]] = {}
+        self._loaded: dict[str, tuple[Model, WindowReader]] = {}
         self._lock = threading.Lock()
 
     def model(self, name: str) -> Model:
@@ -58,7 +58,7 @@ class _InProcess(Methods):
                 own = self.settings.of_model(name)
                 model = Model.of(name, resolve(self.sources[name], own.precision), own)
                 runner = open_runner(model.bundle, model.runtime, own.threads)
-                self._loaded[name] = model, reading.Reader(model.bundle, runner)
+                self._loaded[name] = model, WindowReader(model.bundle, runner)
             return self._loaded[name][0]
 
     def plan(self, options: Options) -> Plan:

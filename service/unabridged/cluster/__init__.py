@@ -1,1 +1,1 @@
-"""Running the engine on Ray Serve."""
+"""Running the ingress on Ray Serve."""

@@ -6,11 +6,11 @@ from typing import Any
 
 from ray import serve
 
-from unabridged.catalog import Model
-from unabridged.cluster.deployments import Handle, Ingress, ModelReplica
-from unabridged.engine.records import digest
-from unabridged.engine.work import MAX_OPEN_SLICES
-from unabridged.settings import ReplicaSettings, Settings
+from unabridged.cluster.deployments import Handle, IngressReplica, ModelReplica
+from unabridged.config.settings import ReplicaSettings, Settings
+from unabridged.state.records import digest
+from unabridged.state.work import MAX_OPEN_SLICES
+from unabridged.tasks.catalog import Model
 
 _MAX_CONNECTIONS = 10_000  # uploads and event streams stay open, and cost next to nothing
 _REPLICA_FIELDS = {*ReplicaSettings.model_fields, "slice_windows", "slice_seconds", "data_dir"}
@@ -48,7 +48,7 @@ def ingress_application(
 ) -> serve.Application:
     """There is one ingress, so one scrape sees all counts. It lives and dies with Ray's head."""
     deployment = serve.deployment(
-        serve.ingress()(Ingress),
+        serve.ingress()(IngressReplica),
         name="ingress",
         max_ongoing_requests=_MAX_CONNECTIONS,
         max_surge_percent=100,  # in an update, the old one serves until the new one can

@@ -1,4 +1,4 @@
-"""What runs in Ray's replicas: thin shells round the worker and the engine."""
+"""What runs in Ray's replicas: thin shells round the worker and the ingress."""
 
 import asyncio
 import math
@@ -14,19 +14,19 @@ from ray.serve.exceptions import RayServeException
 from ray.serve.handle import DeploymentHandle
 from ray.serve.schema import ReplicaState
 
-from unabridged import logs
 from unabridged.api.app import build_app
-from unabridged.catalog import Model
 from unabridged.cluster.patches import listen_on_node_address
-from unabridged.engine.engine import Engine
-from unabridged.engine.work import Outcome, Work
-from unabridged.engine.worker import Worker
+from unabridged.config import logs
+from unabridged.config.settings import Settings
 from unabridged.errors import TemporaryError
-from unabridged.settings import Settings
+from unabridged.ingress.ingress import Ingress
+from unabridged.replica.worker import Worker
+from unabridged.state.work import Outcome, Work
 from unabridged.store import open_store
+from unabridged.tasks.catalog import Model
+from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.errors import ModelError
-from unabridged_model.reading.bundle import Bundle
-from unabridged_model.reading.runtime import num_cpus, open_runner
+from unabridged_model.runtime.choice import num_cpus, open_runner
 
 Handle = DeploymentHandle[Any]
 
@@ -71,22 +71,22 @@ class RayReplicas:
         return deployment.replica_states.get(ReplicaState.RUNNING, 0) if deployment else 0
 
 
-class Ingress:
+class IngressReplica:
     def __init__(
         self, settings: Settings, models: Sequence[Model], handles: Mapping[str, Handle], owner: str
     ) -> None:
         _prepare_process(settings)
         replicas = {name: RayReplicas(handle) for name, handle in handles.items()}
-        self._engine = Engine(settings, models, replicas, open_store(settings))
+        self._ingress = Ingress(settings, models, replicas, open_store(settings))
         self._owner = owner
 
     def __serve_build_asgi_app__(self) -> FastAPI:
-        return build_app(self._engine)
+        return build_app(self._ingress)
 
     async def prepare_to_stop(self, owner: str) -> bool:
         """Say whether this is `owner`'s deployment, not a later one, and if so end its streams."""
         if owner == self._owner:
-            self._engine.events.close()
+            self._ingress.events.close()
         return owner == self._owner
 
 

@@ -4,11 +4,11 @@ import contextlib
 import logging
 from collections.abc import Callable, Iterator
 
-from unabridged.access import is_loopback
-from unabridged.catalog import Model
 from unabridged.cluster import environment
+from unabridged.config.keys import is_loopback
+from unabridged.config.settings import Settings
 from unabridged.errors import ServiceError
-from unabridged.settings import Settings
+from unabridged.tasks.catalog import Model
 
 
 @contextlib.contextmanager

@@ -12,10 +12,10 @@ from pathlib import Path
 
 import psutil
 
-from unabridged.catalog import Model
 from unabridged.cluster import environment
+from unabridged.config.settings import Settings
 from unabridged.errors import ServiceError
-from unabridged.settings import Settings
+from unabridged.tasks.catalog import Model
 
 _OBJECT_STORE_BYTES = 128 * 2**20  # texts and tensors travel through the store, not through Ray
 

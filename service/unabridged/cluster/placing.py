@@ -7,11 +7,11 @@ import ray
 from ray import serve
 from ray.exceptions import RayTaskError
 
-from unabridged.catalog import Model
 from unabridged.cluster.applications import ingress_application, model_application
-from unabridged.configuration import check_exposure, check_shared_store, load_settings
-from unabridged.loading import load_model
-from unabridged.settings import Settings
+from unabridged.cluster.loading import load_model
+from unabridged.config.loading import check_exposure, check_shared_store, load_settings
+from unabridged.config.settings import Settings
+from unabridged.tasks.catalog import Model
 
 
 def load_models(settings: Settings) -> list[Model]:

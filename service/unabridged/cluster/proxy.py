@@ -7,21 +7,21 @@ from starlette.middleware import Middleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from unabridged.api import tus
+from unabridged.api.middleware.request_cap import RequestCap
 from unabridged.api.problems import MEDIA_TYPE, respond
-from unabridged.api.request_cap import RequestCap
+from unabridged.config.settings import Settings
 from unabridged.errors import TemporaryError
-from unabridged.settings import Settings
 
 _OURS = ("/v1/", "/models/", "/predict", "/healthz", "/readyz")
 _ABSENT = TemporaryError("The service is starting or restarting. Try again shortly.")
 
 
 def middleware() -> list[Middleware]:
-    return [Middleware(RequestCap, settings=Settings()), Middleware(StandIn)]
+    return [Middleware(RequestCap, settings=Settings()), Middleware(AbsentIngress)]
 
 
 @dataclass(frozen=True)
-class StandIn:
+class AbsentIngress:
     """Answers 503 for an absent ingress. Ray's 404 would tell a client that its upload is gone."""
 
     app: ASGIApp

@@ -14,11 +14,11 @@ from ray.exceptions import RayActorError
 from ray.serve.exceptions import RayServeException
 from ray.serve.schema import ApplicationStatusOverview as Status
 
-from unabridged.catalog import Model
 from unabridged.cluster.applications import deployment_name, ingress_application, model_application
 from unabridged.cluster.patches import proxy_address
+from unabridged.config.settings import Settings
 from unabridged.errors import ServiceError
-from unabridged.settings import Settings
+from unabridged.tasks.catalog import Model
 
 _APP = "unabridged"
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from unabridged.catalog import Catalog, Model
+from unabridged.config.settings import Settings
 from unabridged.evaluation import report
 from unabridged.evaluation.examples import parse_renames, relabel, sample
 from unabridged.evaluation.fitting import check_enough
@@ -17,11 +17,11 @@ from unabridged.evaluation.predictions import Prediction, Predictor
 from unabridged.evaluation.statistics import difference
 from unabridged.evaluation.ways import ways_for
 from unabridged.requests import HYPOTHESIS_TEMPLATE, ClassifyOptions
-from unabridged.settings import Settings
+from unabridged.tasks.catalog import Catalog, Model
 from unabridged_model.datasets import Dataset
 from unabridged_model.errors import InputError
-from unabridged_model.reading.passes import Runner
 from unabridged_model.reading.reader import Progress
+from unabridged_model.runtime.passes import Runner
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,16 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from unabridged.catalog import Catalog, Plan
 from unabridged.evaluation.ways import SharedPasses, Way, read
 from unabridged.replies import Answer, ClassifyReply, QAReply
 from unabridged.requests import ClassifyOptions, QAOptions
-from unabridged.results import reply_to
+from unabridged.tasks.catalog import Catalog, Plan
+from unabridged.tasks.results import reply_to
 from unabridged_model.datasets import Document, Question
 from unabridged_model.datasets.scoring import answer_f1, exact_match
 from unabridged_model.errors import InputError
-from unabridged_model.reading.passes import Runner
 from unabridged_model.reading.reading import Reading
+from unabridged_model.runtime.passes import Runner
 
 _GROUP = 8  # questions that share one index of their document, between two reports of progress
 

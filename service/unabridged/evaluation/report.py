@@ -18,8 +18,8 @@ from unabridged.evaluation.statistics import (
     mean,
     roc_auc,
 )
-from unabridged_model.reading.calibration import Calibration
-from unabridged_model.reading.labels import sigmoid, to_scores
+from unabridged_model.bundle.calibration import Calibration
+from unabridged_model.bundle.scores import sigmoid, to_scores
 
 Figures = dict[str, Any]
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from unabridged.catalog import Plan
-from unabridged_model.reading.manifest import Manifest, Pooling
-from unabridged_model.reading.passes import Output, Pass, Runner
-from unabridged_model.reading.reader import Reader, finish
+from unabridged.tasks.catalog import Plan
+from unabridged_model.bundle.manifest import Manifest, Pooling
+from unabridged_model.reading.reader import WindowReader, finish
 from unabridged_model.reading.reading import Reading
 from unabridged_model.reading.task import Task
-from unabridged_model.reading.text import PlainText
+from unabridged_model.runtime.passes import Output, Pass, Runner
+from unabridged_model.text.source import PlainText
 
 COMPARED_MAX_WINDOWS = (1, 2, 4, 8)
 
@@ -68,7 +68,7 @@ class SharedPasses:
 
 def read(way: Way, plan: Plan, text: str, shared: SharedPasses) -> tuple[list[Reading], float]:
     """The readings, and the seconds that they would have taken with no pass shared."""
-    reader = Reader(plan.model.bundle, shared.runner if way.has_memory else shared)
+    reader = WindowReader(plan.model.bundle, shared.runner if way.has_memory else shared)
     started = time.perf_counter() + shared.seconds_saved
     if way.is_truncated:
         readings = [_read_first(reader, text, task) for task in plan.tasks]
@@ -77,7 +77,7 @@ def read(way: Way, plan: Plan, text: str, shared: SharedPasses) -> tuple[list[Re
     return readings, time.perf_counter() + shared.seconds_saved - started
 
 
-def _read_first(reader: Reader, text: str, task: Task) -> Reading:
+def _read_first(reader: WindowReader, text: str, task: Task) -> Reading:
     reading = Reading()
     for window in islice(reader.windows(PlainText(text), task, reading), 1):
         reading, _ = reader.step(task, reading, (), window)

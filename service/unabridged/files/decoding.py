@@ -4,8 +4,8 @@ import codecs
 import re
 from dataclasses import dataclass, replace
 
-from unabridged_model.charsets import BINARY, CONTROLS, guess_encoding, marked_encoding
 from unabridged_model.errors import InputError
+from unabridged_model.text.charsets import BINARY, CONTROLS, guess_encoding, marked_encoding
 
 _NOT_ASCII = re.compile(rb"[\x80-\xff]")
 _MAX_NOISE = 0.05  # the share of characters that may be undecodable, or controls

@@ -13,8 +13,8 @@ from unabridged.errors import TemporaryError
 from unabridged.files.content import Content, decode
 from unabridged.files.limits import Limits
 from unabridged.files.sniffing import sniff
-from unabridged_model.charsets import labelled_encoding
 from unabridged_model.errors import InputError
+from unabridged_model.text.charsets import labelled_encoding
 
 
 def read_file(data: bytes, charset: str | None = None, limits: Limits | None = None) -> Content:

@@ -9,8 +9,8 @@ from enum import IntEnum
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from unabridged.files.content import Content, decode
-from unabridged_model.charsets import labelled_encoding
 from unabridged_model.errors import InputError
+from unabridged_model.text.charsets import labelled_encoding
 
 
 class _Gap(IntEnum):

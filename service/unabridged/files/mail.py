@@ -10,8 +10,8 @@ from typing import cast
 
 from unabridged.files.content import Content, decode, listing
 from unabridged.files.html import read_html
-from unabridged_model.charsets import labelled_encoding
 from unabridged_model.errors import InputError
+from unabridged_model.text.charsets import labelled_encoding
 
 _HEADERS = ("From", "To", "Cc", "Date", "Subject")
 _NEXT_IN_MAILBOX = re.compile(rb"(?<=\n)(?=From \S+ [^\n]*\d{4}\s*\n[\w-]+:)")

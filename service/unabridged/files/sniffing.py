@@ -3,8 +3,8 @@
 import re
 from typing import Literal
 
-from unabridged_model.charsets import marked_encoding
 from unabridged_model.errors import InputError
+from unabridged_model.text.charsets import marked_encoding
 
 Format = Literal["text", "pdf", "docx", "html", "email", "gzip"]
 

@@ -1,6 +1,6 @@
 """Where documents, readings and memory are kept: Redis, or an embedded SQLite file."""
 
-from unabridged.settings import Settings
+from unabridged.config.settings import Settings
 from unabridged.store.base import Quota, Store
 from unabridged.store.redis import RedisStore
 from unabridged.store.sqlite import SqliteStore

@@ -1,4 +1,4 @@
-"""What the service needs from a store. The store gives the rows no meaning; the engine does."""
+"""What the service needs from a store. The store gives the rows no meaning; the ingress does."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -4,15 +4,15 @@ import pytest
 from tests.texts import prose
 from unabridged_model.errors import InputError
 from unabridged_model.reading.memory import dump_memory, load_memory, stored_size
-from unabridged_model.reading.reader import Reader
+from unabridged_model.reading.reader import WindowReader
 from unabridged_model.reading.reading import Reading
-from unabridged_model.reading.runtime import REFERENCE, open_runner
 from unabridged_model.reading.task import make_task
-from unabridged_model.reading.text import PlainText
+from unabridged_model.runtime.choice import REFERENCE, open_runner
+from unabridged_model.text.source import PlainText
 
 
 def reader_of(bundle):
-    return Reader(bundle, open_runner(bundle, REFERENCE, 1))
+    return WindowReader(bundle, open_runner(bundle, REFERENCE, 1))
 
 
 def states(reader, text, task):

@@ -5,7 +5,7 @@ from transformers import AutoModelForSequenceClassification
 from tests.checkpoints import LABELS
 from tests.model.training.setups import weights
 from unabridged_export.checkpoint import Checkpoint
-from unabridged_export.plan import Settings, plan
+from unabridged_export.plan import LayoutSettings, plan
 from unabridged_model.datasets import load_dataset
 from unabridged_model.errors import InputError, ModelError
 
@@ -13,7 +13,7 @@ from unabridged_model.errors import InputError, ModelError
 @pytest.mark.parametrize("architecture", ["xlnet", "modernbert"])
 def test_export_picks_up_the_layout_that_was_trained(tune, architecture):
     out, _ = tune(architecture, window=40, overlap=6, memory=20, pooling="max")
-    manifest = plan(Checkpoint.load(str(out)), Settings())
+    manifest = plan(Checkpoint.load(str(out)), LayoutSettings())
     assert (manifest.window, manifest.overlap, manifest.memory) == (40, 6, 20)
     assert (manifest.pooling, manifest.labels) == ("max", ("bad", "good"))
 
@@ -52,7 +52,7 @@ def test_a_head_is_kept_only_for_the_labels_that_it_knows(
     before = weights(checkpoints(architecture, "single_label"))[f"{last}.weight"]
     assert torch.equal(weights(out)[f"{last}.weight"], before) == is_kept
     if is_kept:
-        names = plan(Checkpoint.load(str(out)), Settings()).labels
+        names = plan(Checkpoint.load(str(out)), LayoutSettings()).labels
         assert tuple(name.lower() for name in names) == LABELS
 
 

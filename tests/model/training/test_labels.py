@@ -8,7 +8,7 @@ from tests.checkpoints import LABELS
 from tests.export.oracles import cut
 from tests.model.training.setups import gradients, labelled, prepare, walk
 from tests.texts import prose
-from unabridged_model.training.labels import Labels
+from unabridged_model.training.labels import LabelObjective
 
 DOCUMENTS = [labelled(prose(n, seed=n), LABELS[n % 3]) for n in (5, 120, 61)]
 
@@ -37,7 +37,7 @@ def test_the_gradient_is_that_of_the_pooled_loss(bases, head, pooling, slice_tok
     loss.backward()
     expected = gradients(learner)
 
-    objective = Labels(learner, walk(slice_tokens), manifest)
+    objective = LabelObjective(learner, walk(slice_tokens), manifest)
     assert objective.learn(examples) == pytest.approx(loss.item(), abs=1e-5)
     torch.testing.assert_close(gradients(learner), expected, atol=1e-5, rtol=1e-4)
     assert objective.score(examples)["loss"] == pytest.approx(loss.item(), abs=1e-5)
@@ -51,7 +51,7 @@ def test_the_gradient_in_bf16_points_where_that_in_fp32_does(bases, architecture
         base, "single_label", DOCUMENTS, memory=32, pooling=pooling
     )
     for dtype in (torch.float32, torch.bfloat16):
-        Labels(learner, replace(walk(128), dtype=dtype), manifest).learn(examples)
+        LabelObjective(learner, replace(walk(128), dtype=dtype), manifest).learn(examples)
         found.append(torch.cat([each.flatten() for each in gradients(learner).values()]))
     assert not torch.equal(*found)
     assert functional.cosine_similarity(*found, dim=0) > 0.95
@@ -63,7 +63,7 @@ def test_a_document_that_is_read_twice_has_the_same_dropout_both_times(bases):
     found = []
     for slice_tokens in (10**6, 64):
         torch.manual_seed(1)
-        Labels(learner.train(), walk(slice_tokens), manifest).learn(examples)
+        LabelObjective(learner.train(), walk(slice_tokens), manifest).learn(examples)
         found.append(gradients(learner))
     torch.testing.assert_close(*found)
 
@@ -75,5 +75,5 @@ def test_a_document_that_is_read_twice_has_the_same_dropout_both_times(bases):
 def test_the_metric_counts_the_labels_that_would_be_served(bases, head, expected):
     learner, manifest, examples = prepare(bases("bert", head), head, DOCUMENTS)
     learner.model.classifier.bias.data = torch.tensor([200.0, 100.0, -100.0])
-    scores = Labels(learner, walk(), manifest).score(examples)
+    scores = LabelObjective(learner, walk(), manifest).score(examples)
     assert {name: scores[name] for name in expected} == pytest.approx(expected)

@@ -6,7 +6,7 @@ import torch
 from tests.model.training.setups import weights
 from unabridged_model.errors import InputError, ModelError
 from unabridged_model.training.folder import run_folder
-from unabridged_model.training.labels import Labels
+from unabridged_model.training.labels import LabelObjective
 
 HEADS = ("sequence_summary", "logits_proj", "head", "classifier", "pre_classifier")
 
@@ -21,7 +21,7 @@ def dying(monkeypatch):
 
     @contextlib.contextmanager
     def die(after):
-        learn, steps = Labels.learn, iter(range(after))
+        learn, steps = LabelObjective.learn, iter(range(after))
 
         def mortal(self, examples):
             if next(steps, None) is None:
@@ -29,7 +29,7 @@ def dying(monkeypatch):
             return learn(self, examples)
 
         with monkeypatch.context() as patch, contextlib.suppress(KilledError):
-            patch.setattr(Labels, "learn", mortal)
+            patch.setattr(LabelObjective, "learn", mortal)
             yield
 
     return die
@@ -68,7 +68,7 @@ def test_the_best_checkpoint_is_kept_and_not_the_last(tune, monkeypatch):
         seen.append(self.learner.head.logits.weight.clone())
         return {"loss": 1.0, "accuracy": next(accuracies)}
 
-    monkeypatch.setattr(Labels, "score", score)
+    monkeypatch.setattr(LabelObjective, "score", score)
     out, record = tune(validate_every=1)
     assert record.best.step == 2
     kept = weights(out)["logits_proj.weight"]

@@ -7,7 +7,7 @@ from transformers import AutoModelForQuestionAnswering
 from tests.model.training.setups import asked, prepare, walk
 from tests.texts import prose
 from unabridged_model.errors import InputError
-from unabridged_model.training.spans import Spans, answer_tokens
+from unabridged_model.training.spans import AnswerObjective, answer_tokens
 
 TEXT = "Signed by Acme AG. The fee is $5."
 
@@ -44,7 +44,9 @@ def test_the_loss_is_that_of_any_right_span_or_of_none(bases, answers):
     chars = [(TEXT.index(each), TEXT.index(each) + len(each) - 1) for each in answers]
     spans = [[encoding.char_to_token(at, sequence_index=1) for at in pair] for pair in chars]
     expected = -torch.log(sum(start[a] * end[b] for a, b in spans or [(0, 0)])).item() / 2
-    assert Spans(learner, walk(), manifest).learn(examples) == pytest.approx(expected, abs=1e-5)
+    assert AnswerObjective(learner, walk(), manifest).learn(examples) == pytest.approx(
+        expected, abs=1e-5
+    )
 
 
 @pytest.mark.parametrize(("architecture", "memory"), [("xlnet", 32), ("modernbert", 32)])

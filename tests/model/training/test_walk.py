@@ -7,12 +7,12 @@ from tests.export.oracles import Recorder, assert_same_heads
 from tests.model.training.setups import asked, gradients, labelled, prepare, walk
 from tests.texts import prose
 from unabridged_model.errors import InputError
-from unabridged_model.reading.reader import Reader
-from unabridged_model.reading.runtime import REFERENCE, open_runner
+from unabridged_model.reading.reader import WindowReader
 from unabridged_model.reading.task import make_task
-from unabridged_model.training.labels import Labels
+from unabridged_model.runtime.choice import REFERENCE, open_runner
+from unabridged_model.training.labels import LabelObjective
 from unabridged_model.training.recipe import Resources
-from unabridged_model.training.spans import Spans
+from unabridged_model.training.spans import AnswerObjective
 from unabridged_model.training.walk import Walk
 
 TEXTS = [prose(count, seed=count) for count in (1, 130, 45, 100)]
@@ -55,7 +55,7 @@ def test_training_reads_a_mixed_batch_as_serving_reads_each_document(
     runner = open_runner(bundle, REFERENCE, 1)
     for example, (text, question) in zip(examples, pairs, strict=True):
         served = Recorder(runner)
-        Reader(bundle, served).read(text, make_task(bundle, question))
+        WindowReader(bundle, served).read(text, make_task(bundle, question))
         assert_same_heads(ours[example], served.heads)
 
 
@@ -100,7 +100,9 @@ def most_held(objective, example):
     return held.most
 
 
-@pytest.mark.parametrize(("head", "kind"), [("single_label", Labels), ("span", Spans)])
+@pytest.mark.parametrize(
+    ("head", "kind"), [("single_label", LabelObjective), ("span", AnswerObjective)]
+)
 def test_what_is_held_does_not_grow_with_the_document(bases, head, kind):
     texts = prose(150), prose(900)
     documents = [asked(t, "Who?") if head == "span" else labelled(t, "neutral") for t in texts]
@@ -123,7 +125,7 @@ def test_checkpointed_activations_hold_less_and_give_the_same_gradient(bases, ar
         [labelled(prose(90), "neutral")],
         memory=0 if architecture == "mpnet" else 48,
     )
-    objective = Labels(learner.train(), walk(), manifest)
+    objective = LabelObjective(learner.train(), walk(), manifest)
     torch.manual_seed(1)
     plain, expected = most_held(objective, example), gradients(learner)
     learner.checkpoint_activations()

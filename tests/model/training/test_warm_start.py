@@ -11,7 +11,7 @@ from unabridged_export.base import open_base
 from unabridged_model.datasets import load_dataset
 from unabridged_model.errors import InputError, ModelError
 from unabridged_model.training import transfer
-from unabridged_model.training.labels import Labels
+from unabridged_model.training.labels import LabelObjective
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_transformers_loads_the_result_and_agrees(tune, family):
     learner, manifest, examples = prepare(
         open_base(str(out)), "single_label", [labelled(text)], ("bad", "good"), window=48, overlap=8
     )
-    [votes] = Labels(learner, walk(), manifest).votes(examples)
+    [votes] = LabelObjective(learner, walk(), manifest).votes(examples)
     assert votes.logits("mean") == pytest.approx((total / len(ids)).tolist(), abs=1e-4)
 
 

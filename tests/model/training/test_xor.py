@@ -6,9 +6,9 @@ import redis
 from examples import xor_task
 from tests.needs import need
 from tests.service.harness import local_service
-from unabridged import launch
-from unabridged.catalog import Model
-from unabridged.settings import Settings
+from unabridged.cluster import launch
+from unabridged.config.settings import Settings
+from unabridged.tasks.catalog import Model
 from unabridged_export.export import export
 
 TEST = xor_task.documents(100, seed=1)

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.service.harness import BYTES, TUS, Api, assert_problem
-from unabridged.api.guard import PUBLIC, PUBLIC_PREFIX
+from unabridged.api.middleware.access import PUBLIC, PUBLIC_PREFIX
 
 KEYS = ["acme:old-key", "acme:new-key", "other-key==", "acme"]
 BODIES = {"/v1/classify": {}, "/v1/qa": {"questions": ["Who?"]}}

@@ -6,7 +6,7 @@ import pytest
 from tests.service.harness import assert_problem, read_directly, same_as
 from tests.texts import prose
 from unabridged_model.errors import ModelError
-from unabridged_model.reading import index
+from unabridged_model.search import index
 
 ASKED = {"questions": ["Who watches the fox?", "What is the fee?"], "top_k": 2, "max_windows": 3}
 TEXT = prose(400) + " The dog watches the fox.\f" + prose(300, seed=1)
@@ -73,7 +73,7 @@ def test_the_index_grows_with_an_upload(serve, models, indexed):
 
 def test_a_damaged_block_is_built_again(serve, models, indexed):
     api = serve([models["bert"]])
-    id, store = api.store(TEXT), api.engine.store
+    id, store = api.store(TEXT), api.ingress.store
     expected = api.ask(document_id=id, **ASKED)
     name = f"index:1:{models['bert'].bundle.manifest.content_hash[:16]}:2"
     [row] = store.get(id, "readings", [name])
@@ -87,7 +87,7 @@ def test_an_approximate_reading_warns_and_never_stands_in_for_the_full_one(api, 
     skimmed = api.ask(document_id=id, **ASKED)
     assert "without memory" in skimmed["warnings"][-1]
     assert skimmed["usage"]["windows_read"] == api.runners["qa"].num_passes == 6
-    assert api.engine.store.memory_bytes() == 0
+    assert api.ingress.store.memory_bytes() == 0
     assert api.ask(document_id=id, **full) == same_as(read_directly(models["qa"], TEXT, **full))
     assert api.ask(document_id=id, **ASKED) == skimmed
 
@@ -128,6 +128,6 @@ def test_a_stream_fails_with_a_status_at_first_and_with_an_event_later(api):
 def test_best_windows_meet_a_deadline_that_the_whole_text_is_refused_for(serve, models):
     api = serve([models["bert"]], deadline=60)
     body = {"document_id": api.store(TEXT), "questions": ["Who?"]}
-    api.engine._readings._dispatcher.paces["bert"] = 0.2  # seconds a token
+    api.ingress._readings._dispatcher.paces["bert"] = 0.2  # seconds a token
     assert_problem(api.post("/v1/qa", json=body), 422, "max_windows")
     assert api.ask(**body, max_windows=2)["usage"]["windows_read"] == 2

@@ -66,13 +66,13 @@ def test_curl_streams_a_document_and_reading_starts_before_it_ends(api, models):
 def test_a_refused_document_names_the_cause_and_leaves_nothing(serve, request_, status, words):
     api = serve(max_document_size=1000)
     assert_problem(api.post("/v1/documents", **request_), status, words)
-    assert leftovers(api.engine.settings) == []
+    assert leftovers(api.ingress.settings) == []
 
 
 def test_a_creation_that_is_dropped_leaves_nothing(api):
     with api.send_raw("PUT /v1/documents", {"Content-Length": 999}, b"half"):
-        until(lambda: leftovers(api.engine.settings))
-    until(lambda: not leftovers(api.engine.settings))
+        until(lambda: leftovers(api.ingress.settings))
+    until(lambda: not leftovers(api.ingress.settings))
 
 
 def test_an_idempotency_key_makes_one_document(serve, either_store):
@@ -121,9 +121,9 @@ def test_deleting_during_a_slice_removes_every_key(serve, either_store):
     runner.before = lambda _: runner.num_passes == 4 and (reached.set(), gate.wait())
     id = api.store(TEXT, classify="label")
     reached.wait()
-    assert api.engine.store.memory_bytes() > 0
+    assert api.ingress.store.memory_bytes() > 0
     assert api.delete(f"/v1/documents/{id}").status_code == 204
     gate.set()
-    until(lambda: not api.engine._driver._in_hand)
-    assert leftovers(api.engine.settings) == []
+    until(lambda: not api.ingress._driver._in_hand)
+    assert leftovers(api.ingress.settings) == []
     assert_problem(api.delete(f"/v1/documents/{id}"), 404, "no document")

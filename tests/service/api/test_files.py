@@ -8,9 +8,9 @@ import pytest
 from tests.files import EASTERN, SAVERS, SCAN, WESTERN, pdf_of, picture, public_file
 from tests.service.harness import assert_problem, leftovers, read_directly, same_as, until
 from tests.texts import cut_at, prose
-from unabridged.engine import driver, extractions
 from unabridged.errors import StoreDownError, StoreFullError
 from unabridged.files.extraction import read_file
+from unabridged.ingress import driver, extractions
 
 ASK = {"questions": ["Who shall pay?"], "top_k": 3}
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}  # curl's default
@@ -52,16 +52,16 @@ def test_an_upload_whose_encoding_shows_late_is_read_as_one_request(
     api.append_all(id, [last], len(data) - 1)
     assert api.ended(id)[0]["result"] == same_as(read_directly(models["qa"], text, **ASK))
     assert text_of(api, id) == text
-    assert api.engine.store.read(id, 0, len(data)) == data
+    assert api.ingress.store.read(id, 0, len(data)) == data
 
 
 def test_utf8_is_stored_once_up_to_its_first_bad_byte(api):
     text = prose(100)
     id = api.begin_upload()
     api.append_all(id, [text.encode("utf-8-sig")])
-    assert api.engine.store.read(id, 0, 99, "text") == b""
+    assert api.ingress.store.read(id, 0, 99, "text") == b""
     api.append_all(id, [b"\xff", "é".encode(), b" end"], api.offset(id))
-    assert api.engine.store.read(id, 0, 99, "text") == "\ufffdé end".encode()
+    assert api.ingress.store.read(id, 0, 99, "text") == "\ufffdé end".encode()
     assert text_of(api, id) == f"{text}\ufffdé end"
 
 
@@ -115,7 +115,7 @@ def test_a_pdf_is_read_once_complete_and_every_reply_names_its_unread_pages(serv
 )
 def test_an_unreadable_file_fails_with_its_cause_on_every_route(api, data, words):
     assert_problem(api.post("/v1/documents", content=data), 422, words)
-    assert leftovers(api.engine.settings) == []
+    assert leftovers(api.ingress.settings) == []
 
     id = api.begin_upload(len(data), classify="label")
     assert api.append(id, 0, data).status_code == (204 if words == "Run OCR" else 422)
@@ -158,17 +158,17 @@ def test_another_ingress_finishes_an_extraction_that_was_cut_short(
     monkeypatch.setattr(driver, "LEASE_SECONDS", 0.3)
     monkeypatch.setattr(extractions, "APPEND_SIZE", 1001)
     first, text = serve(**either_store), prose(800)
-    append, data = first.engine.store.append, gzip.compress(text.encode())
+    append, data = first.ingress.store.append, gzip.compress(text.encode())
 
     def append_until_dead(id, record, version, additions, ttl):
         if any(each.stream == "text" and each.offset > 2000 for each in additions):
             raise StoreDownError("This ingress stores no more.")
         return append(id, record, version, additions, ttl)
 
-    monkeypatch.setattr(first.engine.store, "append", append_until_dead)
+    monkeypatch.setattr(first.ingress.store, "append", append_until_dead)
     id = first.begin_upload(len(data), classify="label")
     first.append_all(id, [data])
-    until(lambda: len(first.engine.store.read(id, 0, 9999, "text")) == 2002)
+    until(lambda: len(first.ingress.store.read(id, 0, 9999, "text")) == 2002)
     assert status_of(first, id)["status"] == "extracting"
     second = serve(**either_store)
     assert second.ended(id)[0]["result"] == same_as(second.ask(text=text))
@@ -188,20 +188,20 @@ def test_text_counts_toward_the_quota_and_the_size_limit(serve, either_store):
     assert_problem(packed, 422, "limit of 9,999 bytes")
     widened = api.post("/v1/documents?charset=cp1252", content=b"\x80" * 7000)
     assert_problem(widened, 413, "larger than the limit")
-    assert leftovers(api.engine.settings) == []
+    assert leftovers(api.ingress.settings) == []
 
 
 def test_a_store_that_fills_during_an_extraction_gives_507(api, monkeypatch):
-    append = api.engine.store.append
+    append = api.ingress.store.append
 
     def append_bytes_only(id, record, version, additions, ttl):
         if not any(each.stream == "bytes" for each in additions):
             raise StoreFullError("It is full.")
         return append(id, record, version, additions, ttl)
 
-    monkeypatch.setattr(api.engine.store, "append", append_bytes_only)
+    monkeypatch.setattr(api.ingress.store, "append", append_bytes_only)
     assert_problem(api.post("/v1/documents", content=gzip.compress(b"fee")), 507, "full")
-    assert leftovers(api.engine.settings) == []
+    assert leftovers(api.ingress.settings) == []
 
 
 def test_files_that_wait_for_a_parser_hold_up_no_reading(api, monkeypatch):

@@ -7,9 +7,9 @@ import redis
 
 from tests.service.harness import assert_problem, leftovers, read_directly, same_as, until
 from tests.texts import prose
-from unabridged.catalog import Model
-from unabridged.settings import Settings
-from unabridged_model.reading.calibration import Calibration
+from unabridged.config.settings import Settings
+from unabridged.tasks.catalog import Model
+from unabridged_model.bundle.calibration import Calibration
 
 QUESTIONS = ["Who signed?", "What is the fee?"]
 
@@ -23,7 +23,7 @@ def test_a_request_equals_direct_reading_and_leaves_nothing(serve, either_store,
     assert reply["usage"]["windows"] == reply["usage"]["windows_read"]
     for answer in reply["results"][0]["answers"]:
         assert text[answer["start"] : answer["end"]] == answer["text"]
-    assert leftovers(api.engine.settings) == []
+    assert leftovers(api.ingress.settings) == []
 
 
 def test_two_replicas_take_turns_through_redis_and_memory_does_not_grow(serve, redis_url, models):
@@ -129,7 +129,7 @@ def test_a_request_past_its_deadline_stops_and_points_to_readings(serve):
     api.runners["label"].before = lambda _: gate.wait()
     assert_problem(api.post("/v1/classify", json={"text": prose(2000)}), 504, "readings")
     gate.set()
-    until(lambda: not leftovers(api.engine.settings))
+    until(lambda: not leftovers(api.ingress.settings))
     assert api.runners["label"].num_passes <= 1
 
 

@@ -9,11 +9,11 @@ import transformers
 
 from tests.service.harness import assert_problem, read_directly, same_as
 from tests.texts import cut_at, prose
-from unabridged.catalog import Catalog, Model
-from unabridged.engine import parts
-from unabridged.engine.records import reading_name
+from unabridged.config.settings import Settings
 from unabridged.requests import ClassifyOptions
-from unabridged.settings import Settings
+from unabridged.state import parts
+from unabridged.state.records import reading_name
+from unabridged.tasks.catalog import Catalog, Model
 from unabridged_export.quiet import quiet
 
 NLI = ("contradiction", "neutral", "entailment")
@@ -96,14 +96,14 @@ def test_parts_survive_any_route_and_the_stored_reading_holds_few(
 
     [task] = Catalog([models["label"]], Settings()).plan(ClassifyOptions(**options)).tasks
     name = reading_name(models["label"].fingerprint, task)
-    [row, filed] = api.engine.store.get(id, "readings", [name, f"{name}:0"])
+    [row, filed] = api.ingress.store.get(id, "readings", [name, f"{name}:0"])
     assert len(json.loads(row.value)["reading"]["parts"]) <= 4
-    api.engine.store.put(id, "readings", f"{name}:0", b"{", filed.version)
+    api.ingress.store.put(id, "readings", f"{name}:0", b"{", filed.version)
     assert_problem(api.post("/v1/classify", json={"document_id": id} | options), 410, "again")
 
 
 def test_memory_lost_inside_a_long_clause_is_rebuilt(api, models, monkeypatch):
-    monkeypatch.setattr("unabridged.engine.memories.Memories.get", lambda *_: None)
+    monkeypatch.setattr("unabridged.replica.memories.Memories.get", lambda *_: None)
     expected = read_directly(models["label"], CONTRACT, by="paragraph")
     assert api.ask(text=CONTRACT, by="paragraph") == same_as(expected)
     assert api.runners["label"].num_passes > expected["usage"]["windows"]

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.service.harness import assert_problem, leftovers, until
 from tests.texts import prose
-from unabridged.logs import JsonFormatter
+from unabridged.config.logs import JsonFormatter
 
 
 def test_a_full_queue_gives_429_for_that_model_alone_and_recovers(serve):
@@ -39,7 +39,7 @@ def test_a_request_that_cannot_meet_the_deadline_is_told_so_at_once(serve):
         response = api.post("/v1/classify", json={"text": prose(200_000)})
         assert_problem(response, 422, "start a reading")
         assert runner.num_passes <= 3
-    assert leftovers(api.engine.settings) == []
+    assert leftovers(api.ingress.settings) == []
     assert api.ask(text="the fee" + " " * 1_000_000)["usage"]["windows"]  # large, but few tokens
 
 
@@ -59,7 +59,7 @@ def test_an_unexpected_error_is_logged_without_its_message(api, monkeypatch):
     lines, handler = [], logging.Handler()
     handler.emit = lambda record: lines.append(JsonFormatter().format(record))
     monkeypatch.setattr(logging.getLogger("unabridged"), "handlers", [handler])
-    monkeypatch.setattr(api.engine.catalog, "plan", choke)
+    monkeypatch.setattr(api.ingress.catalog, "plan", choke)
     assert_problem(api.post("/v1/classify", json={"text": "zebra"}), 500, "KeyError")
     assert "choke" in lines[0]
     assert "zebra" not in "".join(lines)

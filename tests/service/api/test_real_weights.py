@@ -3,8 +3,8 @@
 import json
 
 from tests.files import public_file
-from unabridged.loading import load_model
-from unabridged.settings import Settings
+from unabridged.cluster.loading import load_model
+from unabridged.config.settings import Settings
 
 
 def test_a_fact_planted_at_the_end_of_a_paper_is_found_at_its_offsets(serve):

@@ -56,7 +56,7 @@ def test_an_upload_cut_at_every_byte(serve, either_store, models):
     api.append_all(id, cut_at(data, range(len(data))))
     assert api.ended(id)[0]["result"] == same_as(read_directly(models["qa"], text, **ASK))
     assert api.get(f"/v1/documents/{id}/text").content == text.encode()
-    assert api.engine.store.read(id, 0, len(data)) == data
+    assert api.ingress.store.read(id, 0, len(data)) == data
 
 
 def test_a_patch_dropped_half_way_is_resumed(api, models):

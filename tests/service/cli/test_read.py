@@ -132,7 +132,7 @@ def test_a_service_is_given_many_files_at_once_and_ctrl_c_takes_them_back(api):
         finally:
             gate.set()
             process.kill()
-    until(lambda: leftovers(api.engine.settings) == [])
+    until(lambda: leftovers(api.ingress.settings) == [])
 
 
 def test_a_terminal_gets_progress_while_a_pipe_gets_only_results(models):

@@ -100,7 +100,7 @@ def test_the_async_client_reads_files_at_once_and_leaves_nothing(api, models):
 
     replies = [fields(reply) for reply in asyncio.run(classify_all())]
     assert replies == [same_as(read_directly(models["label"], text)) for text in texts]
-    assert leftovers(api.engine.settings) == []
+    assert leftovers(api.ingress.settings) == []
 
 
 def test_both_clients_have_the_same_methods():
@@ -149,7 +149,7 @@ def test_broken_connections_and_refusals_change_nothing(api, models):
         reply = client.classify(TEXT.encode())
     assert fields(reply) == same_as(read_directly(models["label"], TEXT))
     assert not any(faults.values())
-    assert leftovers(api.engine.settings) == []
+    assert leftovers(api.ingress.settings) == []
 
 
 def test_another_client_resumes_under_the_same_key(api, models):
@@ -167,7 +167,7 @@ def test_another_client_resumes_under_the_same_key(api, models):
         reply = client.read(data, ClassifyOptions(), None, lambda _, s: shares.append(s), "night")
     assert 0.6 < shares[0] < 1
     assert fields(reply) == same_as(read_directly(models["label"], TEXT))
-    assert leftovers(api.engine.settings) == []
+    assert leftovers(api.ingress.settings) == []
 
 
 def test_patience_runs_out(api):

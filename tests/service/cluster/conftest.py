@@ -2,7 +2,7 @@ import pytest
 
 from tests.needs import need
 from tests.service.cluster.processes import Cluster
-from unabridged import launch
+from unabridged.cluster import launch
 
 
 @pytest.fixture(scope="package")

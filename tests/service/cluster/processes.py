@@ -8,7 +8,7 @@ import psutil
 import redis
 
 from tests.service.harness import Api, until
-from unabridged import launch
+from unabridged.cluster import launch
 
 
 def is_gone(process):

@@ -7,7 +7,7 @@ import sys
 import psutil
 
 from tests.service.harness import Api
-from unabridged import launch
+from unabridged.cluster import launch
 
 trace, *arguments = sys.argv[1:]
 strace = ["strace", "-f", "--seccomp-bpf", "-qq", "-o", trace, "-e", "signal=none"]

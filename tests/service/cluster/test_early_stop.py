@@ -7,7 +7,7 @@ import pytest
 
 from tests.service.cluster.processes import family, is_gone
 from tests.service.harness import Api
-from unabridged import launch
+from unabridged.cluster import launch
 from unabridged.cluster.environment import own_sigterm
 
 

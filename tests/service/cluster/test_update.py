@@ -13,9 +13,9 @@ import pytest
 from tests.service.cluster.processes import titled
 from tests.service.harness import Api, read_directly, same_as, until
 from tests.texts import prose
-from unabridged import launch
-from unabridged.catalog import Model
-from unabridged.settings import Settings
+from unabridged.cluster import launch
+from unabridged.config.settings import Settings
+from unabridged.tasks.catalog import Model
 
 TEXT = prose(700)
 DATA = TEXT.encode()

@@ -12,11 +12,11 @@ from typer.testing import CliRunner
 from tests.checkpoints import LABELS
 from tests.service.harness import read_directly
 from tests.texts import prose
-from unabridged.catalog import Model
 from unabridged.cli.evaluate import evaluate
-from unabridged.settings import Settings
+from unabridged.config.settings import Settings
+from unabridged.tasks.catalog import Model
+from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.errors import InputError, ModelError
-from unabridged_model.reading.bundle import Bundle
 
 TEXTS = [prose(60 + 9 * seed, seed) for seed in range(8)]
 QUESTIONS = ["Who signed?", "What is the fee?", "Which law?"]

@@ -6,7 +6,7 @@ import pytest
 from unabridged.evaluation import fitting, statistics
 from unabridged.evaluation.predictions import AnswerPrediction, LabelPrediction
 from unabridged.evaluation.report import calibrate_answers, calibrate_labels
-from unabridged_model.reading.labels import sigmoid
+from unabridged_model.bundle.scores import sigmoid
 
 
 def test_a_mean_and_its_error():

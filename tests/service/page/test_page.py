@@ -131,7 +131,7 @@ def test_a_dropped_pdf_shows_pages_and_warnings_and_a_scan_its_cause(page, api):
     expect(page.get_by_label("Warnings")).to_contain_text("1 of 2 pages could not be read")
     expect(page.get_by_role("alert")).to_be_hidden()
     page.reload()
-    until(lambda: leftovers(api.engine.settings) == [])
+    until(lambda: leftovers(api.ingress.settings) == [])
 
 
 def test_a_book_is_laid_out_only_where_it_is_seen_and_a_question_can_be_stopped(

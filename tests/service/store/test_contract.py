@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.service.harness import leftovers, until
+from unabridged.config.settings import Settings
 from unabridged.errors import NoDocumentError, TooManyBytesError, TooManyDocumentsError
-from unabridged.settings import Settings
 from unabridged.store import open_store
 from unabridged.store.base import RECORD, Addition, Census, Row
 

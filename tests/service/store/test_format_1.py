@@ -10,10 +10,10 @@ import pytest
 import redis
 
 from tests.service.harness import Api, assert_problem, read_directly, same_as
-from unabridged.engine.records import Bookmark
+from unabridged.state.records import ReadingRecord
 from unabridged.store.base import Row
-from unabridged_model.reading.bundle import Bundle
-from unabridged_model.reading.calibration import Calibration
+from unabridged_model.bundle.bundle import Bundle
+from unabridged_model.bundle.calibration import Calibration
 
 SAMPLES = Path(__file__).with_name("format_1")
 EXPECTED = json.loads((SAMPLES / "expected.json").read_text())
@@ -71,7 +71,7 @@ def test_an_upload_goes_on_with_its_reading(api, models):
 
 
 def test_a_reading_keeps_its_place():
-    reading = Bookmark.load(Row(1, (SAMPLES / "bookmark.json").read_bytes())).reading
+    reading = ReadingRecord.load(Row(1, (SAMPLES / "bookmark.json").read_bytes())).reading
     assert reading.num_windows > 0
     assert reading.answers[0].text in EXPECTED["upload"]["text"]
 

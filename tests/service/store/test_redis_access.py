@@ -10,9 +10,9 @@ from redis.crc import key_slot
 from tests.needs import need
 from tests.service.harness import read_directly, same_as, until
 from tests.texts import prose
-from unabridged import launch
+from unabridged.cluster import launch
+from unabridged.config.settings import Settings
 from unabridged.errors import ServiceError
-from unabridged.settings import Settings
 from unabridged.store import open_store
 
 
@@ -43,7 +43,7 @@ def test_a_documents_keys_share_one_hash_slot(serve, redis_url):
     api = serve(redis=redis_url)
     id = api.begin_upload(classify="label")
     api.append_all(id, [prose(500).encode()])
-    until(api.engine.store.memory_bytes)
+    until(api.ingress.store.memory_bytes)
     with redis.Redis.from_url(redis_url) as client:
         keys = client.keys(f"*{id}*")
     assert len(keys) >= 4

@@ -1,0 +1,75 @@
+"""Passes to a graph's padded inputs, and its outputs back to one for each pass."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from unabridged_model.bundle.manifest import Manifest
+from unabridged_model.runtime.passes import Output, Pass, memory_length
+
+Tensors = Mapping[str, NDArray[Any]]
+
+MEMORY = "memory.{}"
+NEXT_MEMORY = "next_memory.{}"
+_PER_TOKEN = ("start_logits", "end_logits")
+
+
+def stack(passes: Sequence[Pass], manifest: Manifest, dtype: DTypeLike = np.float32) -> Tensors:
+    """Every input that a graph may declare. `dtype` is that of its memory.
+
+    Windows are padded on the right and memory on the left, so that no gap opens between the two.
+    """
+    shape = (len(passes), max(len(each.ids) for each in passes))
+    ids = np.full(shape, manifest.pad_id, np.int64)
+    mask, segments, document = np.zeros((3, *shape), np.int64)
+    for row, each in enumerate(passes):
+        ids[row, : len(each.ids)] = each.ids
+        mask[row, : len(each.ids)] = 1
+        segments[row, : len(each.ids)] = each.segments
+        document[row, each.document] = 1
+    return {
+        "input_ids": ids,
+        "attention_mask": mask,
+        "token_type_ids": segments,
+        "document_mask": document,
+        **(_stack_memory(passes, manifest, dtype) if manifest.memory else {}),
+    }
+
+
+def _stack_memory(passes: Sequence[Pass], manifest: Manifest, dtype: DTypeLike) -> Tensors:
+    longest = max(memory_length(each.memory) for each in passes)
+    gaps = [longest - memory_length(each.memory) for each in passes]
+    mask = np.zeros((len(passes), longest), np.int64)
+    keep = np.zeros((len(passes), max(len(each.keep) for each in passes)), np.int64)
+    for row, (each, gap) in enumerate(zip(passes, gaps, strict=True)):
+        mask[row, gap:] = 1
+        keep[row, : len(each.keep)] = gap + each.keep
+
+    def stack_layer(number: int) -> NDArray[Any]:
+        if len(passes) == 1 and longest:  # the usual case on a CPU, and it needs no copy
+            return passes[0].memory[number][None]
+        layer = np.zeros((len(passes), longest, manifest.memory_width), dtype)
+        for row, (each, gap) in enumerate(zip(passes, gaps, strict=True)):
+            if each.memory:
+                layer[row, gap:] = each.memory[number]
+        return layer
+
+    layers = {MEMORY.format(n): stack_layer(n) for n in range(manifest.memory_layers)}
+    return {"memory_mask": mask, "keep": keep, **layers}
+
+
+def unstack(outputs: Tensors, passes: Sequence[Pass], manifest: Manifest) -> list[Output]:
+    heads = dict(outputs)
+    layers = [heads.pop(NEXT_MEMORY.format(n)) for n in range(manifest.memory_layers)]
+    return [
+        Output(
+            heads={
+                name: head[row, : len(each.ids)] if name in _PER_TOKEN else head[row, ...]
+                for name, head in heads.items()
+            },
+            memory=tuple(layer[row, : len(each.keep)] for layer in layers if len(each.keep)),
+        )
+        for row, each in enumerate(passes)
+    ]

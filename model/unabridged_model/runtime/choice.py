@@ -1,0 +1,136 @@
+"""Which engine, device and precision run a bundle. Engines are imported only when used."""
+
+import ctypes
+import hashlib
+import os
+import sys
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+from unabridged_model.bundle.bundle import Bundle
+from unabridged_model.bundle.manifest import Manifest
+from unabridged_model.bundle.manifest import Precision as Precision
+from unabridged_model.errors import ModelError
+from unabridged_model.runtime.passes import Runner
+
+Engine = Literal["onnxruntime", "openvino"]
+Device = Literal["auto", "cpu", "cuda"]
+
+FP32_TOLERANCE = 1e-4
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """A settled choice: neither its device nor its precision is `auto`."""
+
+    engine: Engine
+    device: Device
+    precision: Precision
+
+    def __str__(self) -> str:
+        engine = {"onnxruntime": "ONNX Runtime", "openvino": "OpenVINO"}[self.engine]
+        return f"{engine} on {self.device.upper()} at {self.precision}"
+
+
+REFERENCE = Runtime("onnxruntime", "cpu", "fp32")
+_FASTEST_FIRST = (
+    Runtime("onnxruntime", "cuda", "fp16"),
+    Runtime("onnxruntime", "cuda", "fp32"),
+    Runtime("openvino", "cpu", "bf16"),
+    Runtime("onnxruntime", "cpu", "int8"),
+    REFERENCE,
+)
+
+
+def available_runtimes() -> list[Runtime]:
+    """Those that work on this machine, the fastest first."""
+    return [runtime for runtime in _FASTEST_FIRST if not _obstacle(runtime)]
+
+
+def choose_runtime(
+    bundle: Bundle, precision: Precision = "auto", device: Device = "auto"
+) -> Runtime:
+    """`auto` is the fastest that works here and passed the bundle's fidelity check."""
+    manifest = bundle.manifest
+    wanted = [
+        runtime
+        for runtime in _FASTEST_FIRST
+        if device in ("auto", runtime.device)
+        and (precision == runtime.precision or (precision == "auto" and _passed(manifest, runtime)))
+    ]
+    if not wanted:
+        own = "a GPU" if precision == "fp16" else "a CPU"
+        raise ModelError(f"{precision} runs on {own}, not on {device}. Use --precision auto.")
+    chosen = next((runtime for runtime in wanted if not _obstacle(runtime)), None)
+    if chosen is None:
+        raise ModelError(f"Cannot use {wanted[-1]}: {_obstacle(wanted[-1])}")
+    if chosen.precision not in ("fp32", *manifest.precisions):
+        raise ModelError(
+            f"{bundle.path} has no {precision} graph. Export the model again with --precision "
+            f"{precision}."
+        )
+    return chosen
+
+
+def tolerance(bundle: Bundle, runtime: Runtime) -> float | None:
+    """How far two runs' scores may lie apart, unless that was never measured."""
+    if runtime.precision == "fp32":
+        return FP32_TOLERANCE
+    fidelity = bundle.manifest.precisions.get(runtime.precision)
+    return fidelity.tolerance if fidelity else None
+
+
+def fingerprint(bundle: Bundle, runtime: Runtime) -> str:
+    """A name for everything that a result depends on, other than the request."""
+    parts = (bundle.manifest.content_hash, runtime.engine, runtime.device, runtime.precision)
+    return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:16]
+
+
+def open_runner(bundle: Bundle, runtime: Runtime, threads: int | None = None) -> Runner:
+    if obstacle := _obstacle(runtime):  # a replica may be on other hardware than chose for it
+        raise ModelError(f"Cannot use {runtime}: {obstacle}")
+    threads = threads or num_cpus()
+    if runtime.engine == "openvino":
+        from unabridged_model.runtime.openvino_runner import OpenVinoRunner
+
+        return OpenVinoRunner(bundle, runtime.precision, threads)
+    if runtime.device == "cuda":
+        from unabridged_model.runtime.device_runner import DeviceRunner
+
+        return DeviceRunner(bundle, runtime.precision, threads, "cuda")
+    from unabridged_model.runtime.onnx_runner import OnnxRunner
+
+    return OnnxRunner(bundle, runtime.precision, threads)
+
+
+def _passed(manifest: Manifest, runtime: Runtime) -> bool:
+    fidelity = manifest.precisions.get(runtime.precision)
+    return runtime.precision == "fp32" or (fidelity is not None and fidelity.has_passed)
+
+
+def _obstacle(runtime: Runtime) -> str | None:
+    """Why a runtime does not work on this machine, with the cure."""
+    if runtime.device == "cuda":
+        return _cuda_obstacle()
+    if runtime.engine == "openvino":
+        from unabridged_model.runtime.openvino_runner import has_bf16
+
+        if not has_bf16():
+            return "this CPU has no bf16 instructions. Use --precision auto."
+    return None
+
+
+@cache
+def _cuda_obstacle() -> str | None:
+    try:  # most machines have no driver, and need not load ONNX Runtime to learn it
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return "there is no NVIDIA driver. Install one, or use --device cpu."
+    from unabridged_model.runtime.device_runner import cuda_obstacle
+
+    return cuda_obstacle()
+
+
+def num_cpus() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

@@ -1,0 +1,1 @@
+"""Finding the parts of a document that match a question."""

@@ -1,0 +1,66 @@
+"""Which windows match a question best, by BM25 over a document's index."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unabridged_model.runtime.layout import Layout
+from unabridged_model.search.index import Block
+from unabridged_model.text.tokens import Ids, Mark
+
+SATURATION = 1.2  # BM25's k1. Its b has no part to play: windows are equally long.
+PASSAGE = 32  # tokens; a question's words count for more where they stand this close together
+CLOSENESS = 1.0  # the weight of a window's best passage, beside that of the whole window
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The windows to read, and what is known of the document without reading it."""
+
+    starts: dict[int, Mark]  # by window number, in order: where tokenising can start for each
+    num_windows: int
+    end: Mark
+
+
+def choose(blocks: Iterable[Block], terms: Sequence[int], layout: Layout, count: int) -> Choice:
+    """The `count` best windows. Among equals, the earlier."""
+    borders, found = [np.zeros((1, 4), np.int64)], [[np.empty(0, np.int64)] * len(terms)]
+    for block in blocks:
+        borders.append(block.borders[1:])
+        found.append(block.find(terms))
+    marks = np.concatenate(borders)
+    end = Mark(*marks[-1].tolist())
+    places = [np.concatenate(each) for each in zip(*found, strict=True)]
+    scores = score_windows(places, end.token, layout)
+    best = np.sort(np.argsort(-scores, kind="stable")[:count])
+    pieces = np.searchsorted(marks[:, 2], best * layout.step, side="right") - 1
+    starts = {int(n): Mark(*marks[piece].tolist()) for n, piece in zip(best, pieces, strict=True)}
+    return Choice(starts, len(scores), end)
+
+
+def score_windows(places: Sequence[Ids], num_tokens: int, layout: Layout) -> NDArray[np.float64]:
+    """From the tokens at which each of the question's terms occurs."""
+    starts = np.arange(layout.count_windows(num_tokens)) * layout.step
+    if not len(starts):
+        return np.empty(0)
+    size = min(PASSAGE, max(layout.room // 2, 1))
+    hop = max(size // 2, 1)
+    passages = _bm25(places, np.arange(0, num_tokens, hop), size)
+    # [windows, passages]: those that lie wholly inside each window
+    first, last = -(-starts // hop), (starts + layout.room - size) // hop
+    inside = np.minimum(first[:, None] + np.arange(layout.room // hop), last[:, None])
+    closest = passages[np.minimum(inside, len(passages) - 1)].max(axis=1)
+    scores: NDArray[np.float64] = _bm25(places, starts, layout.room) + CLOSENESS * closest
+    return scores
+
+
+def _bm25(places: Sequence[Ids], starts: Ids, size: int) -> NDArray[np.float64]:
+    scores = np.zeros(len(starts))
+    for each in places:
+        counts = np.searchsorted(each, starts + size) - np.searchsorted(each, starts)
+        num_holding = np.count_nonzero(counts)
+        rarity = np.log1p((len(starts) - num_holding + 0.5) / (num_holding + 0.5))
+        scores += rarity * counts * (SATURATION + 1) / (counts + SATURATION)
+    return scores

@@ -1,0 +1,108 @@
+"""Ranking answer spans on one scale across windows."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unabridged_model.bundle.scores import sigmoid
+from unabridged_model.text.tokens import Ids
+from unabridged_model.text.windows import Window
+
+MAX_ANSWERS = 20  # kept by every reading, so that one reading serves any `top_k`
+CONTEXT = 100  # code points on each side of an answer, at most
+
+Heads = Mapping[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    text: str
+    start: int
+    end: int
+    page: int
+    log_odds: float  # of this span against "no answer in its window"
+    context: str = ""  # the answer and the text around it
+    context_start: int = 0
+
+
+@dataclass(frozen=True)
+class SpanScores:
+    """Candidates in one window, by their first and last document token."""
+
+    first: Ids
+    last: Ids
+    log_odds: NDArray[np.float64]
+
+
+def all_spans(heads: Heads, document: slice, null: int, max_tokens: int) -> SpanScores:
+    """Every span, scored by its start and end logits less those of the `null` position."""
+    start, end = (heads[name].astype(np.float64) for name in ("start_logits", "end_logits"))
+    num_tokens = document.stop - document.start
+    first, extra = np.nonzero(np.arange(num_tokens)[:, None] + np.arange(max_tokens) < num_tokens)
+    last = first + extra
+    return SpanScores(
+        first, last, start[document][first] + end[document][last] - start[null] - end[null]
+    )
+
+
+def beam_spans(heads: Heads, document: slice, max_tokens: int) -> SpanScores:
+    """The beam's spans, scored by p(answerable) * p(start) * p(end | start)."""
+    num_ends = len(heads["end_top_index"]) // len(heads["start_top_index"])
+    first = np.tile(heads["start_top_index"], num_ends) - document.start
+    last = heads["end_top_index"] - document.start
+    is_valid = (first >= 0) & (first <= last) & (last < document.stop - document.start)
+    is_valid &= last - first < max_tokens
+    answerable = sigmoid(-heads["cls_logits"])  # the logit is "impossible"
+    chance = answerable * np.tile(heads["start_top_probs"], num_ends) * heads["end_top_probs"]
+    chance = np.clip(chance[is_valid].astype(np.float64), 1e-300, 1 - 1e-16)
+    return SpanScores(first[is_valid], last[is_valid], np.log(chance) - np.log1p(-chance))
+
+
+def rank(known: tuple[Candidate, ...], spans: SpanScores, window: Window) -> tuple[Candidate, ...]:
+    """Merge a window's spans into the best answers so far. Of two that overlap, one stays."""
+    token_starts, token_ends = _tidy_offsets(window)
+    starts = np.concatenate([np.array([a.start for a in known], int), token_starts[spans.first]])
+    ends = np.concatenate([np.array([a.end for a in known], int), token_ends[spans.last]])
+    log_odds = np.concatenate([[a.log_odds for a in known], spans.log_odds])
+    log_odds[starts >= ends] = -np.inf
+
+    ranked: list[Candidate] = []
+    while len(ranked) < MAX_ANSWERS and log_odds.max(initial=-np.inf) > -np.inf:
+        best = int(log_odds.argmax())
+        start, end = int(starts[best]), int(ends[best])
+        if best < len(known):
+            ranked.append(known[best])
+        else:
+            ranked.append(_answer(window, start, end, float(log_odds[best])))
+        log_odds[(starts < end) & (ends > start)] = -np.inf
+    return tuple(ranked)
+
+
+def _answer(window: Window, start: int, end: int, log_odds: float) -> Candidate:
+    before, after = window.excerpt(start - CONTEXT, start), window.excerpt(end, end + CONTEXT)
+    if len(before) == CONTEXT:  # it may start in the middle of a word
+        before = re.sub(r"^\S{0,24}\s", "", before)
+    if len(after) == CONTEXT:
+        after = re.sub(r"\s\S{0,24}\Z", "", after)
+    text, before = window.excerpt(start, end), before.lstrip()
+    context = before + text + after.rstrip()
+    return Candidate(
+        text, start, end, window.page_at(start), log_odds, context, start - len(before)
+    )
+
+
+def _tidy_offsets(window: Window) -> tuple[Ids, Ids]:
+    """Where an answer that starts or ends at each token does so: inside spaces, outside accents."""
+    text, origin = window.text, window.start.char
+    solid = origin + np.array([-1, *(i for i, c in enumerate(text) if not c.isspace()), len(text)])
+    bases = origin + np.array(
+        [*(i for i, c in enumerate(text) if unicodedata.category(c)[0] != "M"), len(text)]
+    )
+    starts = solid[np.searchsorted(solid, window.offsets[:, 0])]
+    ends = bases[np.searchsorted(bases, window.offsets[:, 1])]
+    return starts, solid[np.searchsorted(solid, ends) - 1] + 1

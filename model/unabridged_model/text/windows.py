@@ -1,0 +1,68 @@
+"""Overlapping windows over a stream of pieces."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from unabridged_model.text.paragraphs import Paragraph
+from unabridged_model.text.tokens import Ids, Mark, Piece
+
+
+@dataclass(frozen=True)
+class Window:
+    """The document tokens of one pass, with the text around them."""
+
+    index: int
+    ids: Ids  # [tokens]
+    offsets: Ids  # [tokens, 2], code points from the start of the document
+    num_new: int  # the last this many tokens are in no earlier window
+    start: Mark  # where `text` starts
+    text: str  # whole pieces, which cover the tokens
+    next_start: Mark | None  # where the next window can be resumed; None unless this one is full
+    paragraph: Paragraph | None = None  # if it is read apart; then its last has no `next_start`
+
+    def excerpt(self, start: int, end: int) -> str:
+        return self.text[max(start - self.start.char, 0) : end - self.start.char]
+
+    def page_at(self, char: int) -> int:
+        """The page, from 1, that form feeds put a character on."""
+        return 1 + self.start.page + self.text.count("\f", 0, char - self.start.char)
+
+
+def slide(
+    pieces: Iterable[Piece], *, room: int, overlap: int, first: int = 0, is_complete: bool = True
+) -> Iterator[Window]:
+    """Yield windows from number `first` on; the short last one only if the text is complete.
+
+    Window k holds tokens [k * step, k * step + room). `pieces` starts at or before window `first`.
+    """
+    step = room - overlap
+    held: deque[Piece] = deque()
+    index, num_tokens = first, 0
+
+    def take(is_full: bool) -> Window:
+        while held[0].start.token + len(held[0].ids) <= index * step:
+            held.popleft()
+        begin = index * step - held[0].start.token
+        ids = np.concatenate([piece.ids for piece in held])[begin : begin + room]
+        starts = [piece.start for piece in held if piece.start.token <= (index + 1) * step]
+        return Window(
+            index=index,
+            ids=ids,
+            offsets=np.concatenate([piece.offsets for piece in held])[begin : begin + room],
+            num_new=len(ids) - (overlap if index else 0),
+            start=held[0].start,
+            text="".join(piece.text for piece in held),
+            next_start=starts[-1] if is_full else None,
+        )
+
+    for piece in pieces:
+        held.append(piece)
+        num_tokens = piece.start.token + len(piece.ids)
+        while num_tokens >= index * step + room:
+            yield take(is_full=True)
+            index += 1
+    if is_complete and num_tokens > (index * step + overlap if index else 0):
+        yield take(is_full=False)

@@ -1,0 +1,113 @@
+"""The route that `huggingface_hub.InferenceClient` calls."""
+
+from typing import Any, cast
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel, PositiveInt, field_validator
+
+from unabridged.api.compat.drop_in import (
+    DropInRoute,
+    Function,
+    LabelScore,
+    account,
+    classify_all,
+    parsed,
+    ranked,
+    served_name,
+)
+from unabridged.api.context import TheIngress, TheTenant
+from unabridged.ingress.ingress import Ingress
+from unabridged.replies import QAReply
+from unabridged.requests import HYPOTHESIS_TEMPLATE, QARequest, Strict
+from unabridged_model.reading.task import MAX_ANSWER_TOKENS
+from unabridged_model.tasks.answers import MAX_ANSWERS
+
+router = APIRouter(tags=["drop-in"], route_class=DropInRoute)
+
+# They say how to cut a text. Here export has fixed the windows, and nothing is cut off.
+_LAYOUT = ("doc_stride", "max_seq_len", "max_question_len", "align_to_words")
+_TRUNCATION = ("truncation", "max_length", "padding")
+
+
+class QuestionInputs(Strict):
+    question: str
+    context: str
+
+
+class InferenceRequest(BaseModel):
+    inputs: str | list[str] | QuestionInputs
+    parameters: dict[str, Any] | None = None
+
+
+class _Labelling(Strict):
+    top_k: PositiveInt | None = None
+    function_to_apply: Function | None = None
+    candidate_labels: list[str] | None = None
+    hypothesis_template: str = HYPOTHESIS_TEMPLATE
+    multi_label: bool = False
+
+    @field_validator("candidate_labels", mode="before")
+    @classmethod
+    def _split(cls, value: object) -> object:
+        return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+class _Answering(Strict):
+    top_k: PositiveInt = 1
+    max_answer_len: PositiveInt = MAX_ANSWER_TOKENS
+    handle_impossible_answer: bool = False
+
+
+class AnswerSpan(BaseModel):
+    answer: str
+    score: float
+    start: int
+    end: int
+
+
+@router.post("/models/{name:path}")
+async def infer(
+    name: str, request: InferenceRequest, ingress: TheIngress, tenant: TheTenant, response: Response
+) -> AnswerSpan | list[AnswerSpan] | list[LabelScore] | list[list[LabelScore]]:
+    """Text classification, zero-shot classification or QA, in Hugging Face's shapes."""
+    name = served_name(ingress, name.rstrip("/"))
+    given = {key: value for key, value in (request.parameters or {}).items() if value is not None}
+    unused = [key for key in (*_LAYOUT, *_TRUNCATION) if given.pop(key, None) is not None]
+    warnings = [
+        f"`{key}` has no effect: the model's own windows cover all the text." for key in unused
+    ]
+    if isinstance(request.inputs, QuestionInputs):
+        reply, spans = await _answer(
+            ingress, tenant, name, request.inputs, parsed(_Answering, given)
+        )
+        account(response, [reply], warnings)
+        return spans
+
+    asked = parsed(_Labelling, given)
+    texts = [request.inputs] if isinstance(request.inputs, str) else request.inputs
+    options = asked.model_dump(exclude={"top_k", "function_to_apply"})
+    replies = await classify_all(ingress, tenant, texts, model=name, **options)
+    account(response, replies, warnings)
+    rows = [ranked(reply, asked.function_to_apply)[: asked.top_k] for reply in replies]
+    return rows[0] if asked.candidate_labels and isinstance(request.inputs, str) else rows
+
+
+async def _answer(
+    ingress: Ingress, tenant: str, name: str, inputs: QuestionInputs, asked: _Answering
+) -> tuple[QAReply, AnswerSpan | list[AnswerSpan]]:
+    fields = {
+        "model": name,
+        "text": inputs.context,
+        "questions": [inputs.question],
+        "top_k": min(asked.top_k, MAX_ANSWERS),
+        "max_answer_tokens": asked.max_answer_len,
+        "allow_no_answer": asked.handle_impossible_answer,
+    }
+    reply = cast("QAReply", await ingress.inference.ask(parsed(QARequest, fields), tenant))
+    [result] = reply.results
+    spans = [
+        AnswerSpan(answer=a.text, score=a.score, start=a.start, end=a.end) for a in result.answers
+    ]
+    if not spans:  # how that client knows "no answer"
+        spans = [AnswerSpan(answer="", score=result.no_answer_score, start=0, end=0)]
+    return reply, spans if asked.top_k > 1 else spans[0]

@@ -1,0 +1,52 @@
+"""Who gets in. Everything is closed unless it is listed here."""
+
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from unabridged.api.problems import respond
+from unabridged.config.keys import Keys, is_loopback
+from unabridged.config.settings import Settings
+from unabridged.errors import ForbiddenError, ServiceError
+
+# These hold nothing of any tenant's, and need no key.
+PUBLIC = frozenset({"/", "/docs", "/openapi.json", "/healthz", "/readyz", "/metrics"})
+PUBLIC_PREFIX = "/page/"
+
+
+class AccessCheck:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
+        self._keys = Keys(settings.api_key)
+        self._is_local = is_loopback(settings.host)
+        self._allowed_hosts = {host.lower() for host in settings.allowed_hosts}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            headers, path = Headers(scope=scope), scope["path"]
+            try:
+                if self._is_local:
+                    self._check_site(headers)
+                if path not in PUBLIC and not path.startswith(PUBLIC_PREFIX):
+                    scope["tenant"] = self._keys.tenant(headers.get("authorization"))
+            except ServiceError as error:
+                return await respond(error)(scope, receive, send)
+        return await self._app(scope, receive, send)
+
+    def _check_site(self, headers: Headers) -> None:
+        """Any web page can send requests to loopback, or point its own name at it."""
+        cure = "To allow it, add its name to UNABRIDGED_ALLOWED_HOSTS."
+        host, origin = headers.get("host", "localhost"), headers.get("origin")
+        name = _name(f"//{host}")
+        if not is_loopback(name) and name not in self._allowed_hosts:
+            raise ForbiddenError(f"This service is on loopback, and the Host is another. {cure}")
+        if origin not in (None, f"http://{host}") and _name(origin) not in self._allowed_hosts:
+            raise ForbiddenError(f"The Origin is a page that this service did not serve. {cure}")
+
+
+def _name(url: str | None) -> str:
+    try:
+        return urlsplit(url or "").hostname or ""
+    except ValueError:
+        return ""

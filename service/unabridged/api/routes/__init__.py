@@ -1,0 +1,1 @@
+"""Our own routes. Each parses, calls the ingress and returns."""

@@ -1,0 +1,148 @@
+"""Stored documents."""
+
+import contextlib
+import json
+import re
+from asyncio import to_thread
+from collections.abc import AsyncIterable, AsyncIterator
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import ValidationError
+from starlette.datastructures import UploadFile
+
+from unabridged.api import tus
+from unabridged.api.context import (
+    IdempotencyKey,
+    TheDocument,
+    TheIngress,
+    TheTenant,
+    document_options,
+)
+from unabridged.api.problems import invalid
+from unabridged.ingress.documents import APPEND_SIZE, chunks_of
+from unabridged.replies import DocumentList, DocumentStatus
+from unabridged.requests import DocumentOptions, DocumentRequest
+from unabridged_model.errors import InputError
+
+router = APIRouter(prefix="/v1/documents", tags=["documents"])
+
+# A body that starts so is a request, and any other is a file. `curl -d` calls everything a form.
+_JSON_STARTS = {
+    "application/json": re.compile(rb"(\xef\xbb\xbf)?\s*[{\[]"),
+    "application/x-www-form-urlencoded": re.compile(rb'\s*{\s*"(text|classify|readings|ttl)"\s*:'),
+}
+_FILE = {"type": "string", "format": "binary"}
+_CREATION: dict[str, Any] = {
+    "parameters": [
+        {
+            "name": name,
+            "in": "query",
+            "description": field.description,
+            "schema": {"type": "string"},
+        }
+        for name, field in DocumentOptions.model_fields.items()
+    ],
+    "requestBody": {
+        "content": {
+            "text/plain": {"schema": {"type": "string"}},
+            "multipart/form-data": {"schema": {"type": "object", "properties": {"file": _FILE}}},
+            "application/json": {
+                "schema": {"type": "object", "properties": {"text": {"type": "string"}}}
+            },
+        }
+    },
+}
+
+
+@router.post("", status_code=201, openapi_extra=_CREATION)
+@router.put("", status_code=201, openapi_extra=_CREATION)
+async def create_document(
+    request: Request,
+    response: Response,
+    ingress: TheIngress,
+    tenant: TheTenant,
+    idempotency_key: IdempotencyKey = None,
+) -> DocumentStatus:
+    """Store a raw body, a multipart file, or JSON with `text`. Readings start as bytes arrive."""
+    async with _content(request) as (options, chunks, length):
+        document = await ingress.create(
+            options, chunks, tenant, is_all=True, key=idempotency_key, length=length
+        )
+    response.headers["Location"] = f"{router.prefix}/{document.id}"
+    return await ingress.status(document)
+
+
+@router.get("")
+async def list_documents(
+    ingress: TheIngress,
+    tenant: TheTenant,
+    after: Annotated[str, Query(pattern="^[0-9a-f]*$")] = "",
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> DocumentList:
+    """Your documents, in the order of their ids."""
+    return await ingress.documents.page(tenant, after, limit)
+
+
+@router.get("/{document_id}")
+async def get_document(document: TheDocument, ingress: TheIngress) -> DocumentStatus:
+    """A document's status, and its readings' progress and results."""
+    return await ingress.status(document)
+
+
+@router.delete("/{document_id}", status_code=204)
+async def delete_document(document_id: str, ingress: TheIngress, tenant: TheTenant) -> None:
+    """Remove a document with its readings and their memory."""
+    await ingress.documents.delete(document_id, tenant)
+
+
+@router.get("/{document_id}/text", response_class=StreamingResponse)
+async def get_text(document: TheDocument, ingress: TheIngress) -> StreamingResponse:
+    """The text that offsets refer to, as far as it has arrived."""
+    size, chunks = await ingress.documents.text(document)
+    headers = {"Content-Length": str(size), "X-Content-Type-Options": "nosniff"}
+    return StreamingResponse(chunks, headers=headers, media_type="text/plain")
+
+
+@contextlib.asynccontextmanager
+async def _content(
+    request: Request,
+) -> AsyncIterator[tuple[DocumentOptions, AsyncIterable[bytes], int | None]]:
+    """What is asked for, the bytes, and their number if it is known."""
+    content_type = request.headers.get("content-type", "")
+    media_type = content_type.partition(";")[0].strip().lower()
+    if media_type in _JSON_STARTS:
+        data = await request.body()
+        options = document_options(request.query_params, content_type)
+        if _JSON_STARTS[media_type].match(data):
+            body = await to_thread(_parse, data, options)
+            options, data = body.model_copy(update={"verbatim": True}), body.text.encode()
+        yield options, chunks_of(data), len(data)
+    elif media_type == "multipart/form-data":
+        async with request.form() as form:
+            files = [value for _, value in form.multi_items() if isinstance(value, UploadFile)]
+            if len(files) != 1:
+                raise InputError(f"The form holds {len(files)} files. Send one: -F file=@NAME.")
+            options = document_options({**request.query_params, **form}, files[0].content_type)
+            yield options, _blocks(files[0]), files[0].size
+    else:
+        options = document_options(request.query_params, content_type)
+        yield options, request.stream(), tus.count(request, "Content-Length")
+
+
+def _parse(body: bytes, defaults: DocumentOptions) -> DocumentRequest:
+    try:
+        fields = json.loads(body)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"The JSON is not valid: {error}.") from None
+    try:
+        is_object = isinstance(fields, dict)
+        return DocumentRequest.model_validate(dict(defaults) | fields if is_object else fields)
+    except ValidationError as error:
+        raise invalid(error) from None
+
+
+async def _blocks(file: UploadFile) -> AsyncIterator[bytes]:
+    while block := await file.read(APPEND_SIZE):
+        yield block

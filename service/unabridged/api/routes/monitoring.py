@@ -1,0 +1,28 @@
+"""Health, readiness and metrics."""
+
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from unabridged.api.context import TheIngress
+from unabridged.replies import Health, Readiness
+
+router = APIRouter(tags=["monitoring"])
+
+
+@router.get("/healthz")
+async def health() -> Health:
+    """The process answers."""
+    return Health()
+
+
+@router.get("/readyz")
+async def readiness(ingress: TheIngress) -> Readiness:
+    """The store and every model answer; otherwise 503, with the cause."""
+    return await ingress.monitor.readiness()
+
+
+@router.get("/metrics", response_class=Response)
+async def metrics(ingress: TheIngress) -> Response:
+    """Prometheus metrics."""
+    await ingress.monitor.measure()
+    return Response(generate_latest(ingress.metrics.registry), media_type=CONTENT_TYPE_LATEST)

@@ -1,0 +1,74 @@
+"""Readings that run in the background, and their events."""
+
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Header, Response
+from sse_starlette import EventSourceResponse, ServerSentEvent
+
+from unabridged.api.context import JsonRoute, TheDocument, TheIngress
+from unabridged.ingress.ingress import Ingress
+from unabridged.replies import ReadingStatus
+from unabridged.requests import AnyOptions
+from unabridged.state.records import DocumentRecord
+
+router = APIRouter(prefix="/v1/documents/{document_id}", tags=["readings"], route_class=JsonRoute)
+
+LastEventId = Annotated[int, Header(ge=0, description="Resume after this event.")]
+
+
+@router.post("/readings", status_code=202)
+async def start_reading(
+    options: Annotated[AnyOptions, Body()],
+    document: TheDocument,
+    ingress: TheIngress,
+    response: Response,
+) -> ReadingStatus:
+    """Start a classify request, or with `questions` a QA request, in the background."""
+    state = await ingress.start(document, options)
+    response.headers["Location"] = f"/v1/documents/{document.id}/readings/{state.id}"
+    return state
+
+
+@router.get("/readings/{reading_id}")
+async def get_reading(reading_id: str, document: TheDocument, ingress: TheIngress) -> ReadingStatus:
+    """A reading's progress, and its result so far."""
+    return (await ingress.jobs.get(document, reading_id)).state
+
+
+@router.delete("/readings/{reading_id}")
+async def cancel_reading(
+    reading_id: str, document: TheDocument, ingress: TheIngress
+) -> ReadingStatus:
+    """Stop a reading. Starting it again resumes it."""
+    return await ingress.cancel(document, reading_id)
+
+
+@router.get("/events", response_class=EventSourceResponse)
+async def follow_document(
+    document: TheDocument, ingress: TheIngress, last_event_id: LastEventId = 0
+) -> Response:
+    """Server-sent events, until the upload and all its readings have ended."""
+    return await _stream(ingress, document, last_event_id, None)
+
+
+@router.get("/readings/{reading_id}/events", response_class=EventSourceResponse)
+async def follow_reading(
+    reading_id: str, document: TheDocument, ingress: TheIngress, last_event_id: LastEventId = 0
+) -> Response:
+    """Server-sent events of one reading, until it ends."""
+    await ingress.jobs.get(document, reading_id)
+    return await _stream(ingress, document, last_event_id, reading_id)
+
+
+async def _stream(
+    ingress: Ingress, document: DocumentRecord, after: int, job: str | None
+) -> Response:
+    if await ingress.events.is_over(document, after, job):
+        return Response(status_code=204)  # tells a browser's EventSource not to come back
+
+    async def events() -> AsyncIterator[ServerSentEvent]:
+        async for event in ingress.events.follow(document, after, job):
+            yield ServerSentEvent(event.data.model_dump_json(), event=event.name, id=str(event.id))
+
+    return EventSourceResponse(events())

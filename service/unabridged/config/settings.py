@@ -1,0 +1,172 @@
+"""The service's settings. Each is also an `UNABRIDGED_*` environment variable."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ByteSize,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from unabridged.config.keys import parse_key
+from unabridged.files.limits import Limits
+from unabridged_model.reading.task import MAX_QUESTION_TOKENS
+from unabridged_model.runtime.choice import Device, Precision
+
+DEFAULT_MODELS = {
+    "qa": "deepset/roberta-base-squad2",
+    "sentiment": "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+}
+
+_MIB = 2**20
+_REDIS_STRING = 512 * _MIB
+
+
+def _split(value: object) -> object:
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+def _default_data_dir() -> Path:
+    return Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share") / "unabridged"
+
+
+class ReplicaSettings(BaseModel):
+    """How a model runs. Each can be set for all models, and again for one."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    precision: Precision = "auto"
+    device: Device = "auto"
+    threads: PositiveInt | None = None
+    cpus: NonNegativeFloat = 0  # reserved in Ray; 0 lets a busy model use an idle one's cores
+    gpus: Annotated[float, Field(gt=0, le=1)] | None = None
+
+    replicas: PositiveInt = 1
+    min_replicas: NonNegativeInt | None = None
+    max_replicas: PositiveInt | None = None
+    target_slices: PositiveFloat = 2  # open in each replica, on average
+    upscale_delay: NonNegativeFloat = 5
+    downscale_delay: NonNegativeFloat = 120
+    max_queue: PositiveInt = 64  # requests for each replica
+    background_slices: PositiveInt = 8  # for each replica
+
+    @property
+    def most_replicas(self) -> int:
+        return self.max_replicas or max(self.replicas, self.min_replicas or 0)
+
+    @property
+    def fewest_replicas(self) -> int:
+        default = min(self.replicas, self.most_replicas)
+        return default if self.min_replicas is None else self.min_replicas
+
+
+class ModelSettings(ReplicaSettings):
+    source: str = Field(min_length=1)
+
+
+class Settings(BaseSettings, ReplicaSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="UNABRIDGED_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
+
+    model: Annotated[dict[str, ModelSettings], NoDecode] = Field(
+        default={name: ModelSettings(source=source) for name, source in DEFAULT_MODELS.items()},
+        min_length=1,
+    )
+
+    host: str = "127.0.0.1"
+    port: int = Field(default=8000, ge=1, le=65535)
+    ray_address: str | None = None
+    redis: SecretStr | None = None
+    data_dir: Path = Field(default_factory=_default_data_dir)
+
+    api_key: Annotated[list[SecretStr], NoDecode, BeforeValidator(_split)] = []
+    allow_anonymous: bool = False
+    allowed_hosts: Annotated[list[str], NoDecode, BeforeValidator(_split)] = []
+
+    max_request_size: ByteSize = ByteSize(32 * _MIB)
+    max_size_in_flight: ByteSize = ByteSize(1024 * _MIB)
+    max_document_size: ByteSize = Field(default=ByteSize(256 * _MIB), le=_REDIS_STRING)
+    extraction_seconds: PositiveFloat = Limits.seconds
+    extraction_memory: ByteSize = ByteSize(Limits.memory)
+    max_tenant_size: ByteSize = ByteSize(16 * 1024 * _MIB)
+    max_tenant_documents: PositiveInt = 100_000
+    max_questions: PositiveInt = 64
+    max_question_tokens: PositiveInt = MAX_QUESTION_TOKENS
+    max_readings: PositiveInt = 256
+    deadline: PositiveFloat = 600
+    drain_seconds: PositiveFloat = 25
+    document_ttl: PositiveInt = 24 * 3600
+    max_document_ttl: PositiveInt = 365 * 24 * 3600
+
+    memory_budget: ByteSize = ByteSize(1024 * _MIB)
+    memory_ttl: PositiveFloat = 300
+    slice_windows: PositiveInt = 32
+    slice_seconds: PositiveFloat = 4
+
+    log_format: Literal["auto", "json", "text"] = "auto"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @property
+    def file_limits(self) -> Limits:
+        return Limits(self.max_document_size, self.extraction_seconds, self.extraction_memory)
+
+    def of_model(self, name: str) -> Self:
+        """These settings, with one model's own in place of the common ones."""
+        own = self.model.get(name)
+        overrides = own.model_dump(exclude_unset=True, exclude={"source"}) if own else {}
+        if "replicas" in overrides:
+            overrides = {"min_replicas": None, "max_replicas": None} | overrides
+        return self.model_copy(update=overrides)
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _parse_models(cls, value: Any) -> Any:
+        """Take NAME=SOURCE pairs, or a mapping from names to sources or to settings."""
+        value = _split(value)
+        if isinstance(value, list):
+            pairs = [str(pair).partition("=")[::2] for pair in value]
+            if not all(source for _, source in pairs):
+                raise ValueError(f"write NAME=SOURCE, as in qa={DEFAULT_MODELS['qa']}")
+            if len(value := dict(pairs)) < len(pairs):
+                raise ValueError("two models have the same name")
+        if not isinstance(value, dict):
+            return value
+        for name in value:
+            if not re.fullmatch(r"[A-Za-z0-9][\w.-]*", str(name), re.ASCII):
+                raise ValueError(f"the name {name!r} is not letters, digits, `.`, `-` and `_`")
+        return {k: {"source": v} if isinstance(v, str) else v for k, v in value.items()}
+
+    @field_validator("api_key")
+    @classmethod
+    def _check_keys(cls, entries: list[SecretStr]) -> list[SecretStr]:
+        parsed = {parse_key(entry.get_secret_value()) for entry in entries}
+        if len(dict(parsed)) < len(parsed):
+            raise ValueError("one key is given to two tenants")
+        return entries
+
+    @field_validator("data_dir")
+    @classmethod
+    def _resolve(cls, path: Path) -> Path:
+        """Ray's processes run with another home and working directory."""
+        return path.expanduser().resolve()
+
+    @model_validator(mode="after")
+    def _check_replicas(self) -> Self:
+        for name in self.model:
+            if (own := self.of_model(name)).fewest_replicas > own.most_replicas:
+                raise ValueError(f"min_replicas is above max_replicas for the model {name!r}")
+        return self

@@ -1,1 +1,0 @@
-"""Documents, readings and jobs, apart from HTTP and Ray."""

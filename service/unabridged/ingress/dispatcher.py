@@ -1,0 +1,57 @@
+"""Hands work to a model's replicas, and tries again when one fails."""
+
+import asyncio
+import contextlib
+import logging
+from collections import defaultdict
+from collections.abc import Mapping
+
+from unabridged.errors import ServiceError
+from unabridged.ingress.metrics import Metrics
+from unabridged.state.cost import Cost
+from unabridged.state.records import ReadingRecord
+from unabridged.state.work import Replicas, Work
+from unabridged_model.errors import UnabridgedError
+
+RETRY_DELAYS = (0.1, 0.5, 2.0)  # seconds
+
+logger = logging.getLogger(__name__)
+
+
+class Dispatcher:
+    def __init__(self, replicas: Mapping[str, Replicas], metrics: Metrics) -> None:
+        self._replicas = replicas
+        self._metrics = metrics
+        self.paces: dict[str, float] = {}  # each model's best seconds a token
+        for model in replicas:  # a counter that appears with its first count shows no increase
+            metrics.charge(model, Cost())
+            metrics.retries.labels(model)
+        # Work that kills a replica takes its neighbours with it. Retries go one at a time,
+        # so that only the guilty one keeps failing.
+        self._retrying: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def do(self, model: str, work: Work) -> ReadingRecord:
+        for delay in (None, *RETRY_DELAYS):
+            async with self._retrying[model] if delay else contextlib.nullcontext():
+                if delay:
+                    self._metrics.retries.labels(model).inc()
+                    await asyncio.sleep(delay)
+                try:
+                    outcome = await self._replicas[model].do(work)
+                except UnabridgedError:
+                    raise
+                except Exception as error:
+                    cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
+                    logger.warning("A replica of %s failed. %s", model, cause)
+                    continue
+            self._metrics.charge(model, outcome.cost)
+            self._note_pace(model, outcome.cost)
+            return outcome.record
+        raise ServiceError(
+            f"The model {model!r} failed {len(RETRY_DELAYS) + 1} times on this text. {cause}"
+        )
+
+    def _note_pace(self, model: str, cost: Cost) -> None:
+        if len(cost.batch_sizes) >= 3:  # so most of the windows were full
+            pace = cost.seconds["model"] / cost.num_tokens
+            self.paces[model] = min(pace, self.paces.get(model, pace))

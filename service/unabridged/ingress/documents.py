@@ -1,0 +1,265 @@
+"""The life of a document: created, appended to, used, deleted."""
+
+import asyncio
+import contextlib
+import logging
+import math
+import re
+import secrets
+import time
+from asyncio import to_thread
+from collections.abc import AsyncIterable, AsyncIterator, Iterator
+from datetime import UTC, datetime
+from weakref import WeakValueDictionary
+
+from unabridged.config.settings import Settings
+from unabridged.errors import (
+    BadRequestError,
+    ConflictError,
+    DamagedError,
+    NoDocumentError,
+    StoreFullError,
+    TemporaryError,
+    TooLargeError,
+)
+from unabridged.files.decoding import VERBATIM, Decoding
+from unabridged.ingress.notifier import AGENDA, Notifier, wait
+from unabridged.replies import DocumentList
+from unabridged.state import text
+from unabridged.state.records import DocumentRecord, digest
+from unabridged.store.base import RECORD, Addition, Store
+from unabridged_model.errors import InputError
+
+APPEND_SIZE = 256 * 1024  # the most bytes in one write, so that none holds the store up
+
+_ID = re.compile(r"[0-9a-f]{32}")
+_REUSED_KEY = "This Idempotency-Key was used for a different request. Choose a new key."
+
+logger = logging.getLogger(__name__)
+
+
+def new_id() -> str:
+    return secrets.token_hex(16)
+
+
+async def chunks_of(data: bytes) -> AsyncIterator[bytes]:
+    yield data
+
+
+class _ExtractionWait:
+    error: StoreFullError | None = None
+
+
+class Documents:
+    def __init__(self, store: Store, settings: Settings, notifier: Notifier) -> None:
+        self._store = store
+        self._settings = settings
+        self._notifier = notifier
+        self._waits: WeakValueDictionary[str, _ExtractionWait] = WeakValueDictionary()
+
+    async def create(
+        self,
+        id: str,
+        tenant: str | None,
+        *,
+        ttl: int | None = None,
+        length: int | None = None,
+        metadata: str = "",
+        key: str | None = None,
+        origin: str = "",
+        decoding: Decoding = VERBATIM,
+    ) -> DocumentRecord:
+        """Make an empty document, or return the one that an earlier try with this `key` made."""
+        ttl = ttl or self._settings.document_ttl
+        if ttl > self._settings.max_document_ttl:
+            raise InputError(f"`ttl` is over the limit of {self._settings.max_document_ttl} s.")
+        self.check_size(length or 0)
+        draft = DocumentRecord(
+            id=id,
+            created_at=datetime.now(UTC),
+            ttl=ttl,
+            tenant=tenant,
+            length=length,
+            metadata=metadata,
+            origin=origin,
+            kind="text" if decoding.is_verbatim else None,
+            decoding=decoding,
+        )
+        alias = digest(tenant, key) if key else ""
+        id = await to_thread(self._store.create, id, draft.dump(), ttl, tenant=tenant, alias=alias)
+        document = await self.get(id)
+        if document.origin != origin or len({length, document.length} - {None}) > 1:
+            raise InputError(_REUSED_KEY)
+        return document
+
+    async def open(self, id: str, tenant: str) -> DocumentRecord:
+        """A document as a user may see it: another tenant's does not exist."""
+        document = await self.get(id)
+        if document.tenant != tenant:
+            raise NoDocumentError(id)
+        return document
+
+    async def get(self, id: str) -> DocumentRecord:
+        [row] = (
+            await to_thread(self._store.get, id, "status", [RECORD])
+            if _ID.fullmatch(id)
+            else [None]
+        )
+        if not row:
+            raise NoDocumentError(id)
+        return DocumentRecord.load(row)
+
+    async def touch(self, document: DocumentRecord) -> None:
+        await to_thread(self._store.touch, document.id, document.ttl)
+
+    async def expiry(self, document: DocumentRecord) -> datetime:
+        return datetime.fromtimestamp(await to_thread(self._store.expiry, document.id), UTC)
+
+    async def page(self, tenant: str, after: str, limit: int) -> DocumentList:
+        ids = await to_thread(self._store.documents, tenant, after, limit + 1)
+        summaries = []
+        for id in ids[:limit]:
+            try:
+                summaries.append((await self.get(id)).summary())
+            except NoDocumentError:
+                continue
+            except DamagedError as error:  # it is listed, so that it can be deleted
+                stub = DocumentRecord(id=id, created_at=datetime.now(UTC), ttl=0, error=str(error))
+                summaries.append(stub.summary())
+        return DocumentList(documents=summaries, next=ids[limit - 1] if ids[limit:] else None)
+
+    async def delete(self, id: str, tenant: str) -> None:
+        try:
+            await self.open(id, tenant)
+        except DamagedError:  # its record cannot say whose it is, but its tenant's list can
+            if id not in await to_thread(self._store.documents, tenant, id[:-1], 16):
+                raise NoDocumentError(id) from None
+        if not await to_thread(self._store.delete, id):
+            raise NoDocumentError(id)
+        self._notifier.notify(id)
+
+    async def extracted(self, document: DocumentRecord) -> DocumentRecord:
+        """The document, once no extraction is under way."""
+        waiting = self._waits.setdefault(document.id, _ExtractionWait())
+        ends_at = time.monotonic() + self._settings.deadline
+        while document.status == "extracting":
+            if waiting.error:
+                raise waiting.error
+            if time.monotonic() > ends_at:
+                raise TemporaryError("The file's text has yet to be extracted. Try again later.")
+            notice = self._notifier.listen(document.id)
+            if (document := await self.get(document.id)).status == "extracting":
+                await wait(notice)
+        return document
+
+    def announce(self, id: str, error: StoreFullError | None = None) -> None:
+        """Tell those who wait that an extraction has ended, or why the store cannot say so."""
+        if waiting := self._waits.pop(id, None):
+            waiting.error = error
+        self._notifier.notify(id)
+
+    async def text(self, document: DocumentRecord) -> tuple[int, Iterator[str]]:
+        """The text's size as UTF-8, and its blocks. Lost bytes are reported before the first."""
+        document = await self.extracted(document)
+        document.check_has_text()
+        stored = text.StoredText(self._store, document, document.is_complete)
+        await to_thread(stored.check)
+        await self.touch(document)
+        return document.text_size, stored.chunks(0)
+
+    async def receive(
+        self,
+        document: DocumentRecord,
+        offset: int,
+        chunks: AsyncIterable[bytes],
+        *,
+        is_all: bool = False,
+    ) -> DocumentRecord:
+        """Store bytes as they arrive. Those before `document.size` are a retry, and must match."""
+        async for chunk in chunks:
+            for start in range(0, len(chunk), APPEND_SIZE):
+                data = chunk[start : start + APPEND_SIZE]
+                if repeated := data[: document.size - offset]:
+                    end = offset + len(repeated)
+                    known = await to_thread(text.read_exactly, self._store, document, offset, end)
+                    if repeated != known:
+                        raise InputError(_REUSED_KEY)
+                if fresh := data[len(repeated) :]:
+                    if is_all and document.has_all_bytes:
+                        raise InputError(_REUSED_KEY)
+                    document = await self._append(document, fresh, document.length)
+                offset += len(data)
+        if is_all and offset != document.size:
+            raise InputError(_REUSED_KEY)
+        return await self.declare_length(document, offset) if is_all else document
+
+    async def declare_length(self, document: DocumentRecord, length: int) -> DocumentRecord:
+        if length == document.length:
+            return document
+        if document.length is not None or length < document.size:
+            known = document.size if document.length is None else document.length
+            raise BadRequestError(f"The length cannot become {length}: it is {known} already.")
+        return await self._append(document, b"", length)
+
+    @contextlib.asynccontextmanager
+    async def transient(self, content: str) -> AsyncIterator[DocumentRecord]:
+        """A document for one request. Its expiry covers a process that dies meanwhile."""
+        data, id = content.encode(), new_id()
+        ttl = min(math.ceil(self._settings.deadline) + 60, self._settings.max_document_ttl)
+        creating = asyncio.ensure_future(self.create(id, None, ttl=ttl, length=len(data)))
+        try:
+            yield await self.receive(await asyncio.shield(creating), 0, chunks_of(data))
+        finally:
+            await self.discard(id, after=creating)
+
+    async def discard(self, id: str, after: asyncio.Future[DocumentRecord] | None = None) -> None:
+        """Delete a document that nobody knows of, even if the caller is being cancelled."""
+
+        async def delete() -> None:
+            if after:
+                await asyncio.wait([after])
+            try:
+                await to_thread(self._store.delete, id)
+            except TemporaryError as error:
+                logger.warning("Document %s is left to expire. %s", id, error)
+
+        await asyncio.shield(delete())
+
+    def check_size(self, size: int) -> None:
+        if size > self._settings.max_document_size:
+            limit = self._settings.max_document_size.human_readable(separator=" ")
+            raise TooLargeError(f"The document is larger than the limit of {limit}. Split it.")
+
+    async def _append(
+        self, document: DocumentRecord, data: bytes, length: int | None
+    ) -> DocumentRecord:
+        if not document.error:
+            document = await to_thread(self._append_now, document, data, length)
+            self._notifier.notify(document.id, AGENDA)
+        if document.error:
+            raise InputError(document.error)
+        return document
+
+    def _append_now(
+        self, document: DocumentRecord, data: bytes, length: int | None
+    ) -> DocumentRecord:
+        size = document.size + len(data)
+        self.check_size(length or size)
+        if length is not None and size > length:
+            raise TooLargeError(f"These bytes go past the document's length, {length} bytes.")
+        grown = document.model_copy(update={"size": size, "length": length})
+        additions = [Addition("bytes", document.size, data)]
+        if not document.is_packed:
+            start = document.decoding.num_bytes
+            held = text.read_exactly(self._store, document, start, document.size)
+            grown, own = text.extend(grown, held + data)
+            self.check_size(grown.text_size)
+            additions += [Addition("text", document.own_size, own)] if own else []
+        version = self._store.append(
+            document.id, grown.dump(), document.version, additions, document.ttl
+        )
+        if version is None:
+            raise ConflictError(
+                "Another request appended to this document first. Ask for its offset and resume."
+            )
+        return grown.model_copy(update={"version": version})

@@ -1,0 +1,86 @@
+"""Extracts the text of stored PDF, DOCX, HTML, e-mail and gzip files."""
+
+import asyncio
+from asyncio import to_thread
+from dataclasses import replace
+from typing import Any
+
+from unabridged.config.settings import Settings
+from unabridged.errors import DamagedError, StoreFullError, TemporaryError, TooManyBytesError
+from unabridged.files.content import Content
+from unabridged.files.extraction import extractor
+from unabridged.ingress.documents import APPEND_SIZE, Documents
+from unabridged.state.records import DocumentRecord
+from unabridged.state.text import read_blocks
+from unabridged.store.base import Addition, Store
+from unabridged_model.errors import InputError
+from unabridged_model.text.tokens import is_blank
+
+_AT_ONCE = 2
+_MAX_IN_HAND = 8  # more would take the places of documents that are ready to be read
+
+
+class Extractions:
+    def __init__(self, store: Store, documents: Documents, settings: Settings) -> None:
+        self._store = store
+        self._documents = documents
+        self._limits = settings.file_limits
+        self._slots = asyncio.Semaphore(_AT_ONCE)
+        self._in_hand = asyncio.Semaphore(_MAX_IN_HAND)
+
+    @property
+    def is_busy(self) -> bool:
+        return self._in_hand.locked()
+
+    async def finish(self, document: DocumentRecord) -> DocumentRecord:
+        """Store a file's text, or why it has none. What an earlier try stored is kept."""
+        async with self._in_hand, self._slots:
+            try:
+                document = await self._extract(document)
+            except StoreFullError as error:
+                self._documents.announce(document.id, error)
+                raise
+        self._documents.announce(document.id)
+        return document
+
+    async def _extract(self, document: DocumentRecord) -> DocumentRecord:
+        try:
+            data = await to_thread(b"".join, read_blocks(self._store, document, 0, document.size))
+            with extractor(document.decoding.encoding, self._limits) as extract:
+                content = await to_thread(extract, data)
+            return await to_thread(self._keep, document, content)
+        except (InputError, DamagedError, TooManyBytesError) as error:
+            latest = await self._documents.get(document.id)
+            if latest.status != "extracting":
+                return latest
+            return await to_thread(self._append, latest, b"", error=str(error))
+
+    def _keep(self, document: DocumentRecord, content: Content) -> DocumentRecord:
+        data = content.text.encode()
+        if not data.startswith(
+            b"".join(read_blocks(self._store, document, 0, document.own_size, "text"))
+        ):
+            raise DamagedError("The file's parser changed while it was read. Upload it again.")
+        for start in range(document.own_size, len(data), APPEND_SIZE):
+            document = self._append(document, data[start : start + APPEND_SIZE])
+        return self._append(
+            document,
+            b"",
+            is_packed=False,
+            kind=content.format,
+            decoding=replace(document.decoding, encoding=content.encoding),
+            num_pages=content.num_pages,
+            unread=tuple(content.warnings),
+            num_chars=len(content.text),
+            is_blank=is_blank(content.text),
+        )
+
+    def _append(self, document: DocumentRecord, data: bytes, **changes: Any) -> DocumentRecord:
+        grown = document.model_copy(update={"own_size": document.own_size + len(data)} | changes)
+        additions = [Addition("text", document.own_size, data)] if data else []
+        version = self._store.append(
+            document.id, grown.dump(), document.version, additions, document.ttl
+        )
+        if version is None:
+            raise TemporaryError("Another ingress is extracting this file.")
+        return grown.model_copy(update={"version": version})

@@ -1,0 +1,120 @@
+"""The ingress's parts, put together, and the operations that span several of them."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterable, AsyncIterator, Mapping, Sequence
+
+from unabridged.config.settings import Settings
+from unabridged.errors import ForbiddenError, NotFoundError, TooLargeError
+from unabridged.files.decoding import VERBATIM, Decoding
+from unabridged.ingress.dispatcher import Dispatcher
+from unabridged.ingress.documents import Documents, new_id
+from unabridged.ingress.driver import Driver
+from unabridged.ingress.events import Events
+from unabridged.ingress.inference import Inference
+from unabridged.ingress.jobs import Jobs
+from unabridged.ingress.metrics import Metrics
+from unabridged.ingress.monitor import Monitor
+from unabridged.ingress.notifier import Notifier
+from unabridged.ingress.readings import Readings
+from unabridged.replies import DocumentStatus, ReadingStatus
+from unabridged.requests import DocumentOptions, Options
+from unabridged.state.records import DocumentRecord, digest
+from unabridged.state.work import Replicas
+from unabridged.store.base import Store
+from unabridged.tasks.catalog import Catalog, Model
+from unabridged_model.errors import InputError
+from unabridged_model.text.charsets import labelled_encoding
+
+
+class Ingress:
+    def __init__(
+        self,
+        settings: Settings,
+        models: Sequence[Model],
+        replicas: Mapping[str, Replicas],
+        store: Store,
+    ) -> None:
+        notifier = Notifier()
+        self.settings = settings
+        self.store = store
+        self.catalog = Catalog(models, settings)
+        self.metrics = Metrics()
+        self.documents = Documents(store, settings, notifier)
+        self.jobs = Jobs(store, settings, notifier)
+        self.events = Events(store, notifier)
+        self._readings = Readings(store, Dispatcher(replicas, self.metrics), settings)
+        self.inference = Inference(self.catalog, self.documents, self._readings, settings)
+        self.monitor = Monitor(store, replicas, self.inference, self.metrics, settings)
+        self._driver = Driver(
+            store, self.catalog, self.documents, self.jobs, self._readings, settings, notifier
+        )
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """Advance jobs in the background meanwhile."""
+        driving = asyncio.create_task(self._driver.run())
+        try:
+            yield
+        finally:
+            driving.cancel()
+            await asyncio.wait([driving])
+
+    async def create(
+        self,
+        options: DocumentOptions,
+        chunks: AsyncIterable[bytes],
+        tenant: str,
+        *,
+        is_all: bool,
+        key: str | None = None,
+        length: int | None = None,
+        metadata: str = "",
+    ) -> DocumentRecord:
+        """Make a document, start its jobs, and only then take its first bytes, or all of them."""
+        plans = [self.catalog.plan(request) for request in options.all_readings]
+        asked = options.model_dump(include=set(DocumentOptions.model_fields), exclude_defaults=True)
+        decoding = VERBATIM if options.verbatim else Decoding(labelled_encoding(options.charset))
+        id = new_id()
+        try:
+            document = await self.documents.create(
+                id,
+                tenant,
+                ttl=options.ttl,
+                length=length,
+                metadata=metadata,
+                key=key,
+                origin=digest(asked, is_all, metadata),
+                decoding=decoding,
+            )
+            for plan in plans:
+                await self.jobs.start(document, plan)
+            document = await self.documents.receive(document, 0, chunks, is_all=is_all)
+            if is_all:
+                document = await self.documents.extracted(document)
+                document.check_readable()
+            return document
+        except BaseException as error:
+            # Only a retry with the same key can find this document, and one may have already.
+            is_refused = isinstance(error, InputError | TooLargeError | ForbiddenError)
+            if is_refused or not key:
+                await self.documents.discard(id)
+            raise
+
+    async def status(self, document: DocumentRecord) -> DocumentStatus:
+        return DocumentStatus(
+            **dict(document.summary()),
+            expires_at=await self.documents.expiry(document),
+            readings=[job.state for job in await self.jobs.all(document)],
+        )
+
+    async def start(self, document: DocumentRecord, options: Options) -> ReadingStatus:
+        plan = self.catalog.plan(options)
+        await self.documents.touch(document)
+        return await self.jobs.start(document, plan)
+
+    async def cancel(self, document: DocumentRecord, job: str) -> ReadingStatus:
+        state = await self.jobs.update(document, job, status="cancelled")
+        with contextlib.suppress(InputError, NotFoundError):  # its model is no longer served
+            await self._readings.release(self.catalog.plan(state.request), document)
+        return state

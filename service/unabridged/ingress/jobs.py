@@ -1,0 +1,76 @@
+"""The records of background requests, which the API calls readings."""
+
+from asyncio import to_thread
+from typing import Any
+
+from unabridged.config.settings import Settings
+from unabridged.errors import NotFoundError
+from unabridged.ingress.notifier import AGENDA, Notifier
+from unabridged.replies import ReadingStatus
+from unabridged.state.records import DocumentRecord, JobRecord, digest
+from unabridged.store.base import RECORD, Store
+from unabridged.tasks.catalog import Plan
+from unabridged_model.errors import InputError
+
+
+class Jobs:
+    def __init__(self, store: Store, settings: Settings, notifier: Notifier) -> None:
+        self._store = store
+        self._settings = settings
+        self._notifier = notifier
+
+    async def start(self, document: DocumentRecord, plan: Plan) -> ReadingStatus:
+        """Start a job. The same request gets the same job, restarted only if it was cut short."""
+        request = plan.options.model_copy(update={"model": plan.model.name})
+        id = digest(request.model_dump(exclude_defaults=True))
+        while True:
+            jobs = await self.all(document)
+            known = next((job for job in jobs if job.state.id == id), None)
+            if not known and len(jobs) >= self._settings.max_readings:
+                raise InputError(
+                    f"A document can have {self._settings.max_readings} readings. Ask it through "
+                    "/v1/classify or /v1/qa, or upload it again."
+                )
+            if known and _is_current(known.state, plan):
+                return known.state
+            job = JobRecord(state=ReadingStatus(id=id, request=request))
+            if known and known.state.status == "running":  # wake it, in case its place was lost
+                job = known
+            if await self._put(document, job, known.version if known else 0, wake=True):
+                return job.state
+
+    async def all(self, document: DocumentRecord) -> list[JobRecord]:
+        rows = await to_thread(self._store.changes, document.id, 0)
+        return [JobRecord.load(row) for name, row in sorted(rows.items()) if name != RECORD]
+
+    async def get(self, document: DocumentRecord, id: str) -> JobRecord:
+        [row] = await to_thread(self._store.get, document.id, "status", [f"job:{id}"])
+        if not row:
+            raise NotFoundError(f"The document has no reading {id!r}.")
+        return JobRecord.load(row)
+
+    async def update(self, document: DocumentRecord, id: str, **changes: Any) -> ReadingStatus:
+        """Change a job if it is still running, and return its state."""
+        while True:
+            job = await self.get(document, id)
+            state = job.state.model_copy(update=changes)
+            if job.state.status != "running" or state == job.state:
+                return job.state
+            if await self._put(document, JobRecord(state=state), job.version):
+                return state
+
+    async def _put(
+        self, document: DocumentRecord, job: JobRecord, expected: int, wake: bool = False
+    ) -> bool:
+        name = f"job:{job.state.id}"
+        version = await to_thread(
+            self._store.put, document.id, "status", name, job.dump(), expected, wake=wake
+        )
+        self._notifier.notify(document.id, *([AGENDA] if wake else []))
+        return version is not None
+
+
+def _is_current(state: ReadingStatus, plan: Plan) -> bool:
+    """Whether a job is done, and by the version of the model that is served now."""
+    result = state.result
+    return state.status == "done" and bool(result and result.fingerprint == plan.model.fingerprint)

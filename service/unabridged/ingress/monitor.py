@@ -1,0 +1,52 @@
+"""The state of the models and the store, for readiness and for gauges."""
+
+import contextlib
+from asyncio import to_thread
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from unabridged.config.settings import Settings
+from unabridged.errors import TemporaryError
+from unabridged.ingress.inference import Inference
+from unabridged.ingress.metrics import Metrics
+from unabridged.replies import Readiness
+from unabridged.state.work import Replicas
+from unabridged.store.base import Store
+
+
+@dataclass(frozen=True)
+class Monitor:
+    """It sends replicas no work, which would keep an idle model from scaling to zero."""
+
+    store: Store
+    replicas: Mapping[str, Replicas]
+    inference: Inference
+    metrics: Metrics
+    settings: Settings
+
+    async def readiness(self) -> Readiness:
+        await to_thread(self.store.check)
+        for name, replicas in self.replicas.items():
+            if self.settings.of_model(name).fewest_replicas and not await replicas.count():
+                raise TemporaryError(f"The model {name!r} has no replica running.")
+        return Readiness(store=self.store.name, models=list(self.replicas))
+
+    async def measure(self) -> None:
+        """Bring the gauges up to date."""
+        metrics = self.metrics
+        for name, replicas in self.replicas.items():
+            metrics.open_requests.labels(name).set(self.inference.num_open[name])
+            metrics.min_replicas.labels(name).set(self.settings.of_model(name).fewest_replicas)
+            with contextlib.suppress(TemporaryError):
+                metrics.replicas.labels(name).set(await replicas.count())
+        try:
+            census = await to_thread(self.store.census)
+            metrics.memory_bytes.set(await to_thread(self.store.memory_bytes))
+        except TemporaryError:
+            metrics.store_up.set(0)
+            return
+        metrics.store_up.set(1)
+        metrics.open_documents.set(census.num_documents)
+        metrics.stored_bytes.set(census.num_bytes)
+        metrics.backlog.set(census.num_on_agenda)
+        metrics.memory_budget_bytes.set(self.settings.memory_budget)

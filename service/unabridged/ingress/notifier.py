@@ -1,0 +1,30 @@
+"""Prompt notice of changes made in this process. Those made elsewhere are found by polling."""
+
+import asyncio
+import contextlib
+from weakref import WeakValueDictionary
+
+AGENDA = ""  # the topic of background work; other topics are document ids
+
+POLL_SECONDS = 0.25
+
+
+class Notifier:
+    def __init__(self) -> None:
+        self._events: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
+
+    def listen(self, topic: str) -> asyncio.Event:
+        """An event that the next notice sets. Take it before looking, so that none is missed."""
+        return self._events.setdefault(topic, asyncio.Event())
+
+    def notify(self, *topics: str) -> None:
+        for topic in topics:
+            if event := self._events.pop(topic, None):
+                event.set()
+
+
+async def wait(event: asyncio.Event) -> None:
+    """Wait for a notice, or until it is time to poll."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(POLL_SECONDS):
+            await event.wait()

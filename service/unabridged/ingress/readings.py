@@ -1,0 +1,175 @@
+"""Moves readings on slice by slice, under the memory budget."""
+
+import asyncio
+import contextlib
+import math
+from asyncio import to_thread
+from enum import IntEnum
+from weakref import WeakValueDictionary
+
+from unabridged.config.settings import Settings
+from unabridged.errors import NoDocumentError, TemporaryError
+from unabridged.ingress.concurrency import each
+from unabridged.ingress.dispatcher import Dispatcher
+from unabridged.ingress.forecast import Forecast
+from unabridged.ingress.notifier import POLL_SECONDS
+from unabridged.state.parts import fetch_parts
+from unabridged.state.records import DocumentRecord, ReadingRecord, reading_name
+from unabridged.state.text import StoredText
+from unabridged.state.work import BACKGROUND, ShortText, Slice, Tail
+from unabridged.store.base import Store
+from unabridged.tasks.catalog import Model, Plan
+from unabridged_model.reading.memory import stored_size
+from unabridged_model.reading.reading import Reading
+from unabridged_model.reading.task import Task
+
+WIDTH = 4  # readings of one request that move at once, and so hold memory
+_BATCH_WIDTH = 16  # enough to fill a GPU's batch
+
+
+def width_for(model: Model) -> int:
+    is_batched = model.runtime.device == "cuda" and not model.bundle.manifest.memory
+    return _BATCH_WIDTH if is_batched else WIDTH
+
+
+class Rank(IntEnum):
+    """Whose memory makes way for whose. Equals wait their turn, so nothing thrashes."""
+
+    IDLE = 0  # on an unfinished document, which may hold its place for days
+    JOB = 1
+    REQUEST = 2
+
+
+class Readings:
+    def __init__(self, store: Store, dispatcher: Dispatcher, settings: Settings) -> None:
+        self._store = store
+        self._dispatcher = dispatcher
+        self._settings = settings
+        self._moving: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+
+    def is_short(self, plan: Plan, text: str) -> bool:
+        """Whether a text fits one slice even at a token a character."""
+        manifest = plan.model.bundle.manifest
+        return len(text) <= self._settings.slice_windows * (manifest.window - manifest.overlap)
+
+    async def read_short(self, plan: Plan, text: str) -> list[Reading]:
+        async def read(task: Task) -> Reading:
+            work = ShortText(text, task, urgency=len(text) * len(plan.tasks))
+            return (await self._dispatcher.do(plan.model.name, work)).reading
+
+        return await each(read, plan.tasks, width_for(plan.model))
+
+    async def read(self, plan: Plan, document: DocumentRecord) -> list[Reading]:
+        """Bring a request's readings to the document's present end, from wherever they are."""
+        document.check_readable()
+        records = await self.records(plan, document)
+        num_bytes = document.text_size * sum(1 - mark.progress(document) for mark in records)
+        max_windows = plan.tasks[0].max_windows
+        most = len(plan.tasks) * (max_windows or math.inf) * plan.model.bundle.manifest.window
+        urgency = min(num_bytes, most)
+        width = min(len(plan.tasks), WIDTH, self._settings.of_model(plan.model.name).most_replicas)
+        text = StoredText(self._store, document, document.is_complete)
+        forecast = Forecast(
+            self._dispatcher, plan.model, text, num_bytes, most, width, self._settings.deadline
+        )
+
+        async def read(pair: tuple[Task, ReadingRecord]) -> Reading:
+            if not max_windows:
+                return await self._read(plan.model, document, *pair, urgency, forecast)
+            await forecast.check()
+            work = Tail(document, pair[0], urgency)
+            return (await self._dispatcher.do(plan.model.name, work)).reading
+
+        readings = await each(read, zip(plan.tasks, records, strict=True), width_for(plan.model))
+        return await self.with_parts(plan, document, readings)
+
+    async def with_parts(
+        self, plan: Plan, document: DocumentRecord, readings: list[Reading]
+    ) -> list[Reading]:
+        """The readings, with the scores of windows or paragraphs that have been filed away."""
+
+        async def fetch(pair: tuple[Task, Reading]) -> Reading:
+            task, reading = pair
+            if not reading.num_filed:
+                return reading
+            name = reading_name(plan.model.fingerprint, task)
+            return await to_thread(fetch_parts, self._store, document.id, name, reading)
+
+        return await each(fetch, zip(plan.tasks, readings, strict=True), WIDTH)
+
+    async def records(self, plan: Plan, document: DocumentRecord) -> list[ReadingRecord]:
+        names = [reading_name(plan.model.fingerprint, task) for task in plan.tasks]
+        rows = await to_thread(self._store.get, document.id, "readings", names)
+        return [ReadingRecord.at(row) for row in rows]
+
+    async def advance(
+        self, model: Model, document: DocumentRecord, task: Task, urgency: float = BACKGROUND
+    ) -> ReadingRecord | None:
+        """Run one slice. None means that the reading must wait for room for its memory."""
+        job_rank = Rank.JOB if document.is_complete else Rank.IDLE
+        rank = job_rank if urgency == BACKGROUND else Rank.REQUEST
+        name = reading_name(model.fingerprint, task)
+        async with self._moving.setdefault((document.id, name), asyncio.Lock()):
+            if not await self._reserve(model, document, task, rank):
+                return None
+            record = await self._dispatcher.do(model.name, Slice(document, task, urgency))
+            if record.reading.is_finished or not record.reading.num_windows:
+                await self._release(model, document, task)
+            return record
+
+    async def release(self, plan: Plan, document: DocumentRecord) -> None:
+        """Give up the memory of a request that has stopped."""
+        for task in plan.tasks:
+            await self._release(plan.model, document, task)
+
+    async def _read(
+        self,
+        model: Model,
+        document: DocumentRecord,
+        task: Task,
+        record: ReadingRecord,
+        urgency: float,
+        forecast: Forecast,
+    ) -> Reading:
+        try:
+            while record.is_behind(document):
+                await forecast.check()
+                if moved := await self.advance(model, document, task, urgency):
+                    record = moved
+                else:
+                    await asyncio.sleep(POLL_SECONDS)
+            if record.reading.is_finished:
+                return record.reading
+            return (await self._dispatcher.do(model.name, Tail(document, task, urgency))).reading
+        finally:
+            if not record.reading.is_finished:
+                with contextlib.suppress(NoDocumentError, TemporaryError):
+                    await asyncio.shield(self._set_aside(model, document, task, record))
+
+    async def _set_aside(
+        self, model: Model, document: DocumentRecord, task: Task, record: ReadingRecord
+    ) -> None:
+        """A reading's memory may be of use later, if it has any and there is room."""
+        if record.reading.num_windows:
+            await self._reserve(model, document, task, Rank.IDLE)
+        else:
+            await self._release(model, document, task)
+
+    async def _reserve(
+        self, model: Model, document: DocumentRecord, task: Task, rank: Rank
+    ) -> bool:
+        needs_none = not model.bundle.manifest.memory or task.max_windows is not None
+        return needs_none or await to_thread(
+            self._store.reserve_memory,
+            document.id,
+            reading_name(model.fingerprint, task),
+            size=stored_size(model.bundle.manifest),
+            rank=int(rank),
+            ttl=self._settings.memory_ttl,
+            budget=int(self._settings.memory_budget),
+        )
+
+    async def _release(self, model: Model, document: DocumentRecord, task: Task) -> None:
+        if model.bundle.manifest.memory:
+            name = reading_name(model.fingerprint, task)
+            await to_thread(self._store.release_memory, document.id, name)

@@ -1,0 +1,1 @@
+"""Runs in a model's replicas: it does the work, apart from Ray."""

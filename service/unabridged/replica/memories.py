@@ -1,0 +1,42 @@
+"""Where a replica finds a reading's memory: in its own hands, in the store, or by replay."""
+
+import threading
+from collections import OrderedDict
+
+from unabridged.store.base import Store
+from unabridged_model.reading.memory import dump_memory, load_memory
+from unabridged_model.runtime.passes import Memory
+
+_NUM_HELD = 4
+
+
+class Memories:
+    """A reading's memory at a given window is always the same, whoever computed it."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._held: OrderedDict[tuple[str, str], tuple[int, Memory]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def get(self, document: str, reading: str, window: int) -> Memory | None:
+        """The memory with which to read `window`; None if it is lost, stale or damaged."""
+        with self._lock:
+            held_window, memory = self._held.get((document, reading), (None, ()))
+        if held_window == window:
+            return memory
+        blob = self._store.get_memory(document, reading)
+        return load_memory(blob, f"{document}/{reading}/{window}") if blob else None
+
+    def put(self, document: str, reading: str, window: int, memory: Memory) -> None:
+        with self._lock:
+            self._held[document, reading] = window, memory
+            self._held.move_to_end((document, reading))
+            if len(self._held) > _NUM_HELD:
+                self._held.popitem(last=False)
+        blob = dump_memory(memory, f"{document}/{reading}/{window}")
+        self._store.put_memory(document, reading, blob)
+
+    def drop(self, document: str, reading: str) -> None:
+        with self._lock:
+            self._held.pop((document, reading), None)
+        self._store.release_memory(document, reading)

@@ -1,0 +1,114 @@
+"""Shares one runner among a replica's open slices, window by window, the most urgent first."""
+
+import contextlib
+import itertools
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+
+from unabridged.state.cost import Cost
+from unabridged_model.runtime.passes import Output, Pass, Runner
+
+_PATIENCE = 0.02  # seconds to wait for slices that are between two windows
+_FAIR_EVERY = 16  # every so many batches, the longest wait goes first, so that nothing starves
+
+
+class AbandonedError(Exception):
+    """Nobody waits for this work any more."""
+
+
+@dataclass
+class _QueuedPass:
+    item: Pass
+    output: Future[Output] = field(default_factory=Future)
+    since: float = field(default_factory=time.perf_counter)
+
+
+@dataclass(eq=False)
+class SliceRunner:
+    """One slice's way to the runner. It is a `Runner` itself, whose `run` waits for its turn."""
+
+    scheduler: "Scheduler"
+    order: tuple[float, int]
+    abandoned: threading.Event
+    cost: Cost
+    batch_tokens: int = 0
+
+    def run(self, passes: Sequence[Pass]) -> list[Output]:
+        return [self.scheduler.submit(self, item).result() for item in passes]
+
+
+class Scheduler:
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self._changed = threading.Condition()
+        self._clients: dict[SliceRunner, _QueuedPass | None] = {}
+        self._arrivals = itertools.count()
+        threading.Thread(target=self._serve, name="scheduler", daemon=True).start()
+
+    @contextlib.contextmanager
+    def runner(
+        self, urgency: float, abandoned: threading.Event, cost: Cost
+    ) -> Iterator[SliceRunner]:
+        """A runner for one slice. A lower `urgency` goes first; among equals, the older slice."""
+        client = SliceRunner(self, (urgency, next(self._arrivals)), abandoned, cost)
+        try:
+            yield client
+        finally:
+            with self._changed:
+                self._clients.pop(client, None)
+                self._changed.notify()
+
+    def submit(self, client: SliceRunner, item: Pass) -> Future[Output]:
+        with self._changed:
+            queued = self._clients[client] = _QueuedPass(item)
+            self._changed.notify()
+        return queued.output
+
+    def _serve(self) -> None:
+        for number in itertools.count(1):
+            with self._changed:
+                self._changed.wait_for(lambda: any(self._clients.values()))
+                self._changed.wait_for(lambda: all(self._clients.values()), _PATIENCE)
+                batch = self._take_batch(is_fair=number % _FAIR_EVERY == 0)
+            if batch:
+                self._run(batch)
+            del batch  # an idle replica holds no memory
+
+    def _take_batch(self, is_fair: bool) -> list[tuple[SliceRunner, _QueuedPass]]:
+        waiting = [(client, queued) for client, queued in self._clients.items() if queued]
+        waiting.sort(key=lambda pair: (pair[1].since, 0) if is_fair else pair[0].order)
+        batch: list[tuple[SliceRunner, _QueuedPass]] = []
+        longest = 0
+        for client, queued in waiting:
+            length = max(longest, len(queued.item.ids))
+            if client.abandoned.is_set():
+                queued.output.set_exception(AbandonedError())
+            elif not batch or length * (len(batch) + 1) <= self._runner.batch_tokens:
+                batch.append((client, queued))
+                longest = length
+            else:
+                continue
+            self._clients[client] = None
+        return batch
+
+    def _run(self, batch: list[tuple[SliceRunner, _QueuedPass]]) -> None:
+        started = time.perf_counter()
+        try:
+            outputs = self._runner.run([queued.item for _, queued in batch])
+        except Exception as error:
+            if len(batch) == 1:
+                batch[0][1].output.set_exception(error)
+            else:  # only the pass at fault should fail
+                for pair in batch:
+                    self._run([pair])
+            return
+        share = (time.perf_counter() - started) / len(batch)
+        for (client, queued), output in zip(batch, outputs, strict=True):
+            client.cost.seconds["queue"] += started - queued.since
+            client.cost.seconds["model"] += share
+            client.cost.batch_sizes.append(len(batch))
+            client.cost.num_tokens += len(queued.item.ids)
+            queued.output.set_result(output)

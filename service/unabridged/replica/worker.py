@@ -1,0 +1,145 @@
+"""A replica's job: load a reading, move it on, commit it."""
+
+import asyncio
+import contextlib
+import math
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from unabridged.config.settings import Settings
+from unabridged.replica.indexes import Indexes
+from unabridged.replica.memories import Memories
+from unabridged.replica.scheduler import AbandonedError, Scheduler
+from unabridged.state.cost import Cost
+from unabridged.state.parts import file_parts
+from unabridged.state.records import ReadingRecord, reading_name
+from unabridged.state.text import StoredText
+from unabridged.state.work import MAX_OPEN_SLICES, Outcome, ShortText, Slice, Tail, Work
+from unabridged.store.base import Store
+from unabridged.tasks.catalog import Model
+from unabridged_model.reading.reader import WindowReader, finish
+from unabridged_model.reading.reading import Reading
+from unabridged_model.runtime.passes import Memory, Runner
+
+
+class Worker:
+    """Each open slice has a thread, so its tokenising and store traffic overlap others' passes."""
+
+    def __init__(self, model: Model, runner: Runner, store: Store, settings: Settings) -> None:
+        self._model = model
+        self._store = store
+        self._settings = settings
+        self._scheduler = Scheduler(runner)
+        self._memories = Memories(store)
+        self._indexes = Indexes(store, model.bundle)
+        self._threads = ThreadPoolExecutor(MAX_OPEN_SLICES, "slice")
+
+    async def do(self, work: Work) -> Outcome:
+        abandoned, cost = threading.Event(), Cost()
+        try:
+            future = self._threads.submit(self._do, work, abandoned, cost)
+            return Outcome(await asyncio.wrap_future(future), cost)
+        finally:
+            abandoned.set()
+
+    def _do(self, work: Work, abandoned: threading.Event, cost: Cost) -> ReadingRecord:
+        with contextlib.ExitStack() as turn:
+            runner = turn.enter_context(self._scheduler.runner(_class(work), abandoned, cost))
+            reader = WindowReader(self._model.bundle, runner)
+            if isinstance(work, ShortText):
+                return ReadingRecord(reading=reader.read(work.text, work.task))
+            name = reading_name(self._model.fingerprint, work.task)
+            with cost.timing("store"):
+                before = self._load(work, name)
+            if before.reading.is_finished:
+                return before
+            if work.task.max_windows:
+                after, memory = self._skim(work, before, reader, abandoned, cost), None
+            else:
+                after, memory = self._move(work, name, before, reader, cost)
+        if isinstance(work, Tail):
+            return after
+        with cost.timing("store"):
+            return self._commit(work, name, after, memory)
+
+    def _move(
+        self, work: Slice | Tail, name: str, record: ReadingRecord, reader: WindowReader, cost: Cost
+    ) -> tuple[ReadingRecord, Memory | None]:
+        """Read on until the text or the slice ends. Memory is fetched only if there is a window."""
+        is_tail = isinstance(work, Tail)
+        text = StoredText(self._store, work.document, work.document.is_complete or is_tail)
+        max_windows = math.inf if is_tail else self._settings.slice_windows
+        max_seconds = math.inf if is_tail else self._settings.slice_seconds
+        reading, memory = record.reading, None
+        text_size = record.text_size
+        windows = cost.timed("tokenise", reader.windows(text, work.task, reading))
+        with contextlib.suppress(AbandonedError):  # what was read is still worth committing
+            for count, window in enumerate(windows):
+                if memory is None:
+                    memory = self._recall(work, name, text, reading, reader, cost)
+                elif count >= max_windows or sum(cost.seconds.values()) >= max_seconds:
+                    break
+                reading, memory = reader.step(work.task, reading, memory, window)
+            else:
+                text_size = max(text_size, work.document.text_size)
+                reading = finish(reading) if text.is_complete else reading
+        return record.model_copy(update={"reading": reading, "text_size": text_size}), memory
+
+    def _skim(
+        self,
+        work: Slice | Tail,
+        record: ReadingRecord,
+        reader: WindowReader,
+        abandoned: threading.Event,
+        cost: Cost,
+    ) -> ReadingRecord:
+        """Read the best windows, all at once. A job waits for the last of the text to choose."""
+        document, reading = work.document, record.reading
+        if document.is_complete or isinstance(work, Tail):
+            text = StoredText(self._store, document, is_complete=True)
+            with contextlib.closing(self._indexes.blocks(document, abandoned)) as blocks:
+                reading = reader.skim(text, work.task, cost.timed("tokenise", blocks))
+        return record.model_copy(update={"reading": reading, "text_size": document.text_size})
+
+    def _recall(
+        self,
+        work: Slice | Tail,
+        name: str,
+        text: StoredText,
+        reading: Reading,
+        reader: WindowReader,
+        cost: Cost,
+    ) -> Memory:
+        if not (self._model.bundle.manifest.memory and len(reading.marks) > 1):
+            return ()
+        with cost.timing("store"):
+            memory = self._memories.get(work.document.id, name, reading.num_windows)
+        if memory is None:
+            cost.num_rebuilds += 1
+            memory = reader.recall(text, work.task, reading)
+            with cost.timing("store"):
+                self._memories.put(work.document.id, name, reading.num_windows, memory)
+        return memory
+
+    def _load(self, work: Slice | Tail, name: str) -> ReadingRecord:
+        return ReadingRecord.at(*self._store.get(work.document.id, "readings", [name]))
+
+    def _commit(
+        self, work: Slice, name: str, record: ReadingRecord, memory: Memory | None
+    ) -> ReadingRecord:
+        """Store the parts, the reading, then its memory. A crash between costs only a replay."""
+        document = work.document.id
+        reading = file_parts(self._store, document, name, record.reading)
+        record = record.model_copy(update={"reading": reading})
+        if not self._store.put(document, "readings", name, record.dump(), record.version):
+            return self._load(work, name)  # another replica was quicker, with the same result
+        if reading.is_finished and self._model.bundle.manifest.memory:
+            self._memories.drop(document, name)
+        elif memory:
+            self._memories.put(document, name, reading.num_windows, memory)
+        return record
+
+
+def _class(work: Work) -> float:
+    """Requests of about one size are equally urgent, and so go in the order that they came."""
+    return round(math.log2(max(work.urgency, 1)), 0)

@@ -1,0 +1,173 @@
+"""The records that the ingress keeps in the store, as JSON with a format version."""
+
+import hashlib
+import json
+from dataclasses import astuple
+from datetime import datetime
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from unabridged.config.keys import ANONYMOUS
+from unabridged.errors import DamagedError
+from unabridged.files.decoding import UNDECLARED, Decoding
+from unabridged.files.sniffing import Format
+from unabridged.replies import DocumentSummary, ReadingStatus
+from unabridged.store.base import Row
+from unabridged_model.errors import InputError
+from unabridged_model.reading.reading import Reading
+from unabridged_model.reading.task import Task
+
+FORMAT = 1
+
+_BLANK = "The document is empty or holds only blank characters"
+_CUT_CHAR = 3  # the most bytes of an unfinished character
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format: int = FORMAT
+    version: int = Field(default=0, exclude=True)  # of the row that it came from
+
+    @classmethod
+    def load(cls, row: Row) -> Self:
+        try:
+            fields = json.loads(row.value)
+            if fields["format"] > FORMAT:
+                raise DamagedError(
+                    f"A record has format {fields['format']}. Upgrade Unabridged to open it."
+                )
+            return cls.model_validate(fields | {"version": row.version})
+        except (ValueError, KeyError, TypeError) as error:
+            kind = cls.__name__.removesuffix("Record").lower()
+            raise DamagedError(f"A stored {kind} is damaged. Upload the document again.") from error
+
+    def dump(self) -> bytes:
+        return self.model_dump_json().encode()
+
+
+class DocumentRecord(Record):
+    """What is known of a document's bytes. Only appends change it."""
+
+    id: str
+    created_at: datetime
+    ttl: int
+    tenant: str | None = ANONYMOUS  # None while it serves one request only
+    origin: str = ""  # a digest of the request that made it, to tell a retry from a reused key
+    metadata: str = ""  # tus' Upload-Metadata, as sent
+
+    size: int = 0
+    length: int | None = None  # the final size, once it is known
+    error: str | None = None  # why it cannot be read
+
+    kind: Format | None = None  # None until its first bytes tell
+    decoding: Decoding = UNDECLARED
+    is_packed: bool = False  # its text has yet to be extracted
+    num_pages: int | None = None
+    unread: tuple[str, ...] = ()  # extraction's warnings
+
+    # As UTF-8, the text is `shared_size` of its bytes from `shared_start`, then the `text` stream.
+    shared_start: int = 0
+    shared_size: int = 0
+    own_size: int = 0
+    num_chars: int = 0
+    is_blank: bool = True
+
+    @property
+    def has_all_bytes(self) -> bool:
+        return self.size == self.length
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether its text is all there."""
+        return self.status == "complete"
+
+    @property
+    def status(self) -> Literal["uploading", "extracting", "complete", "failed"]:
+        if self.error:
+            return "failed"
+        if not self.has_all_bytes:
+            return "uploading"
+        return "extracting" if self.is_packed else "complete"
+
+    @property
+    def text_size(self) -> int:
+        return 0 if self.is_packed else self.shared_size + self.own_size
+
+    @property
+    def warnings(self) -> list[str]:
+        warnings = [*self.unread, *self.decoding.warnings]
+        waiting = self.size - self.decoding.num_bytes
+        if self.status == "uploading" and not self.is_packed and waiting > _CUT_CHAR:
+            warnings.append(
+                f"The last {waiting:,} bytes wait for more, to tell their encoding or format by. "
+                "Declare `charset` or `verbatim` to have them read at once."
+            )
+        return warnings
+
+    def check_has_text(self) -> None:
+        if self.error:
+            raise InputError(self.error)
+        if self.is_packed:
+            raise InputError(f"A {self.kind} file can be read only once all of it has arrived.")
+
+    def check_readable(self) -> None:
+        self.check_has_text()
+        if self.is_blank:
+            raise InputError(f"{_BLANK}{'' if self.is_complete else ' so far'}.")
+
+    def summary(self) -> DocumentSummary:
+        is_plain = self.kind == "text" and self.is_complete
+        return DocumentSummary(
+            id=self.id,
+            status=self.status,
+            error=self.error,
+            size=self.size,
+            format=self.kind,
+            encoding=self.decoding.encoding or ("utf-8" if is_plain else None),
+            pages=self.num_pages,
+            characters=self.num_chars,
+            created_at=self.created_at,
+            ttl=self.ttl,
+            warnings=[f"{_BLANK}."] if self.is_complete and self.is_blank else self.warnings,
+        )
+
+
+class ReadingRecord(Record):
+    """A reading as last committed."""
+
+    reading: Reading = Reading()
+    text_size: int = 0  # every full window within this many bytes of text has been read
+
+    @classmethod
+    def at(cls, row: Row | None) -> "ReadingRecord":
+        """The record in a row. A reading that is lost or damaged starts again."""
+        try:
+            return cls.load(row) if row else cls()
+        except DamagedError:
+            return cls(version=row.version if row else 0)
+
+    def is_behind(self, document: DocumentRecord) -> bool:
+        has_more = document.is_complete or self.text_size < document.text_size
+        return has_more and not self.reading.is_finished
+
+    def progress(self, document: DocumentRecord) -> float:
+        if self.reading.is_finished:
+            return 1
+        return min(self.reading.marks[-1].byte / max(document.text_size, 1), 1)
+
+
+class JobRecord(Record):
+    """A request that runs in the background. It moves one reading for each of its tasks."""
+
+    state: ReadingStatus
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def reading_name(fingerprint: str, task: Task) -> str:
+    """Requests share a reading when they share a task; two versions of a model never do."""
+    return digest(fingerprint, astuple(task))

@@ -1,0 +1,60 @@
+"""What the ingress asks of a model's replicas. Repeating any of it is harmless."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+from unabridged.state.cost import Cost
+from unabridged.state.records import DocumentRecord, ReadingRecord
+from unabridged_model.reading.task import Task
+
+BACKGROUND = math.inf
+"""The urgency of jobs. A request's is its size, so a short one never waits behind a book."""
+
+MAX_OPEN_SLICES = 64  # in one replica
+
+
+@dataclass(frozen=True)
+class ShortText:
+    """Read a text that fits one slice, without the store."""
+
+    text: str
+    task: Task
+    urgency: float
+
+
+@dataclass(frozen=True)
+class Slice:
+    """Advance a stored reading by a bounded number of windows, and commit it."""
+
+    document: DocumentRecord
+    task: Task
+    urgency: float
+
+
+@dataclass(frozen=True)
+class Tail:
+    """Read an unfinished document to its end, or the best windows of any, and commit nothing."""
+
+    document: DocumentRecord
+    task: Task
+    urgency: float
+
+
+Work = ShortText | Slice | Tail
+
+
+@dataclass(frozen=True)
+class Outcome:
+    record: ReadingRecord
+    cost: Cost
+
+
+class Replicas(Protocol):
+    """The replicas of one model."""
+
+    async def do(self, work: Work) -> Outcome:
+        """Do the work on any of them. Cancelling the call stops the work."""
+
+    async def count(self) -> int:
+        """How many are running."""
