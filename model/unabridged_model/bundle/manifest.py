@@ -6,10 +6,19 @@ from pydantic import BaseModel, ConfigDict
 
 FORMAT = 1
 
-Head = Literal["single_label", "multi_label", "regression", "span", "beam"]
-TaskName = Literal["classify", "qa"]
+Head = Literal[
+    "single_label", "multi_label", "regression", "span", "beam", "tokens", "multi_label_tokens"
+]
+TaskName = Literal["classify", "qa", "tag"]
 Pooling = Literal["mean", "max"]
 Precision = Literal["auto", "fp32", "bf16", "int8", "fp16"]
+
+_TASKS: dict[Head, TaskName] = {
+    "span": "qa",
+    "beam": "qa",
+    "tokens": "tag",
+    "multi_label_tokens": "tag",
+}
 
 
 class Slot(BaseModel):
@@ -56,6 +65,8 @@ class Manifest(BaseModel):
     head: Head
     labels: tuple[str, ...] = ()
     pooling: Pooling = "mean"
+    # One output that is not declared a regression. transformers puts it through a sigmoid.
+    is_single_logit: bool = False
 
     template: tuple[Slot, ...]
     # A classifier's template for the document and then a hypothesis, in the "question" slot.
@@ -77,4 +88,4 @@ class Manifest(BaseModel):
 
     @property
     def task(self) -> TaskName:
-        return "qa" if self.head in ("span", "beam") else "classify"
+        return _TASKS.get(self.head, "classify")

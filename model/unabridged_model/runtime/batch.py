@@ -13,7 +13,6 @@ Tensors = Mapping[str, NDArray[Any]]
 
 MEMORY = "memory.{}"
 NEXT_MEMORY = "next_memory.{}"
-_PER_TOKEN = ("start_logits", "end_logits")
 
 
 def stack(passes: Sequence[Pass], manifest: Manifest, dtype: DTypeLike = np.float32) -> Tensors:
@@ -63,10 +62,11 @@ def _stack_memory(passes: Sequence[Pass], manifest: Manifest, dtype: DTypeLike) 
 def unstack(outputs: Tensors, passes: Sequence[Pass], manifest: Manifest) -> list[Output]:
     heads = dict(outputs)
     layers = [heads.pop(NEXT_MEMORY.format(n)) for n in range(manifest.memory_layers)]
+    per_token = {name for name in heads if name.endswith("_logits") and heads[name].ndim > 1}
     return [
         Output(
             heads={
-                name: head[row, : len(each.ids)] if name in _PER_TOKEN else head[row, ...]
+                name: head[row, : len(each.ids)] if name in per_token else head[row, ...]
                 for name, head in heads.items()
             },
             memory=tuple(layer[row, : len(each.keep)] for layer in layers if len(each.keep)),

@@ -34,9 +34,8 @@ class Pass:
 class Output:
     """What the network made of one pass.
 
-    `heads` holds `logits` [labels]; or `start_logits` and `end_logits` [length]; or the beam head's
-    `start_top_probs`, `start_top_index` [starts], `end_top_probs`, `end_top_index` [ends * starts]
-    and `cls_logits` [].
+    `heads` holds the graph's outputs by name, such as `logits` [labels]. One that has a row for
+    each token, such as `start_logits` [length], has a name that ends in `_logits`.
     """
 
     heads: Mapping[str, NDArray[Any]]
