@@ -11,9 +11,9 @@ from tests.release.replies import assert_same
 from tests.service.harness import local_service
 from tests.texts import prose
 from unabridged import launch
-from unabridged.catalog import Model
 from unabridged.settings import Settings
-from unabridged_model.reading.bundle import Bundle
+from unabridged.tasks.catalog import Model
+from unabridged_model.bundle.bundle import Bundle
 
 QUESTIONS = ["Who pays?", "What is the fee?"]
 
