@@ -1,18 +1,23 @@
 """A source to a bundle, exporting it the first time only."""
 
 import hashlib
+import logging
 import os
 import re
-from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock
 from platformdirs import user_cache_path
 
 from unabridged_model.bundle.bundle import Bundle, is_bundle
-from unabridged_model.bundle.manifest import FORMAT, Precision
+from unabridged_model.bundle.calibration import CALIBRATION_FILE
+from unabridged_model.bundle.manifest import Precision
 from unabridged_model.errors import ModelError
 from unabridged_model.runtime.choice import available_runtimes
+
+REVISION = 1  # Raise it whenever exports change, or cached bundles will hide the change.
+
+log = logging.getLogger(__name__)
 
 
 def resolve(source: str, precision: Precision = "auto") -> Bundle:
@@ -20,7 +25,10 @@ def resolve(source: str, precision: Precision = "auto") -> Bundle:
     path = Path(source).expanduser()
     if is_bundle(path):
         return Bundle.open(path)
-    entry = _entry(source, precision)
+    entries = _entries(source, precision)
+    entry = next((each for each in entries if (each / CALIBRATION_FILE).exists()), entries[0])
+    if entry != entries[0]:
+        log.warning("Keeping the calibrated %s. Delete it to get the newer export.", entry)
     if not is_bundle(entry):
         try:
             entry.parent.mkdir(parents=True, exist_ok=True)
@@ -36,8 +44,9 @@ def resolve(source: str, precision: Precision = "auto") -> Bundle:
     return Bundle.open(entry)
 
 
-def _entry(source: str, precision: Precision) -> Path:
-    identity: list[object] = [version("unabridged"), FORMAT, precision]
+def _entries(source: str, precision: Precision) -> list[Path]:
+    """One for each revision, the newest first. The first release's has no number."""
+    identity: list[object] = ["0.1.0", 1, precision]  # fixed, or earlier entries would be lost
     if precision != "fp32":  # what is built and checked depends on the hardware
         identity.append([str(runtime) for runtime in available_runtimes()])
     path = Path(source).expanduser()
@@ -50,4 +59,5 @@ def _entry(source: str, precision: Precision) -> Path:
     root = os.environ.get("UNABRIDGED_CACHE_DIR") or user_cache_path("unabridged")
     name = re.sub(r"[^\w-]+", "-", path.name, flags=re.ASCII)[:64]
     digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
-    return Path(root).expanduser() / "bundles" / f"{name}-{digest}"
+    first = Path(root).expanduser() / "bundles" / f"{name}-{digest}"
+    return [*(first.with_suffix(f".{number}") for number in range(REVISION, 0, -1)), first]
