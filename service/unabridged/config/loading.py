@@ -1,11 +1,12 @@
 """Settings from options, then the environment, then a config file."""
 
-import os
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import yaml
 from pydantic import ValidationError
+from pydantic_settings import EnvSettingsSource, YamlConfigSettingsSource
 
 from unabridged.config.keys import is_loopback
 from unabridged.config.settings import Settings
@@ -15,12 +16,12 @@ from unabridged_model.errors import InputError
 def load_settings(config: Path | None = None, **options: Any) -> Settings:
     """An option that is None was not given."""
     given = {name: value for name, value in options.items() if value is not None}
-    in_file = _read(config) if config else {}
-    unset = {k: v for k, v in in_file.items() if not os.environ.get(f"UNABRIDGED_{k.upper()}")}
-    try:
-        return Settings(**unset | given)
+    try:  # `|` replaces a setting whole, so the models of two sources never mix
+        return Settings(**(_read(config) if config else {}) | EnvSettingsSource(Settings)() | given)
     except ValidationError as error:
-        raise InputError(f"Bad setting. {' '.join(map(_describe, error.errors()))}") from None
+        faults = ((".".join(map(str, each["loc"])), each["msg"]) for each in error.errors())
+        causes = " ".join(f"{at and f'{at}: '}{why}." for at, why in faults)
+        raise InputError(f"Bad setting. {causes.replace('Value error, ', '')}") from None
 
 
 def check_exposure(settings: Settings) -> None:
@@ -38,22 +39,19 @@ def check_shared_store(settings: Settings) -> None:
 
 
 def _read(config: Path) -> dict[str, Any]:
+    # Given a path, the source would skip a pipe or a missing file in silence, and refuse UTF-16.
+    file: Any = SimpleNamespace(is_file=lambda: True, open=lambda **_: config.open("rb"))
     try:
-        fields = yaml.safe_load(config.read_bytes()) or {}
+        fields = YamlConfigSettingsSource(Settings, file, deep_merge=True).yaml_data
     except OSError as error:
         raise InputError(f"Cannot read {config}: {error.strerror}.") from None
     except yaml.YAMLError as error:  # its own message quotes the line, which may hold a key
         mark = getattr(error, "problem_mark", None)
         place = f" at line {mark.line + 1}" if mark else ""
         raise InputError(f"{config} is not valid YAML{place}.") from None
-    if not isinstance(fields, dict):
-        raise InputError(f"{config} must map the names of settings to their values.")
-    fields = {"model" if name == "models" else str(name): value for name, value in fields.items()}
+    except AttributeError:  # without `deep_merge`, the source would take a list for pairs
+        raise InputError(f"{config} must map the names of settings to their values.") from None
+    fields = {"model" if name == "models" else name: value for name, value in fields.items()}
     if unknown := sorted(fields.keys() - Settings.model_fields.keys()):
         raise InputError(f"{config} has a setting that does not exist: {unknown[0]}.")
     return fields
-
-
-def _describe(fault: Any) -> str:
-    where = ".".join(map(str, fault["loc"]))
-    return f"{f'{where}: ' if where else ''}{fault['msg'].removeprefix('Value error, ')}."
