@@ -1,7 +1,6 @@
 """A data file's bytes to text."""
 
 import logging
-import re
 from pathlib import Path
 
 from unabridged_model.errors import InputError
@@ -27,28 +26,22 @@ def read_text(path: Path) -> str:
     for signature, kind in _CONTAINERS.items():
         if data.startswith(signature):
             raise InputError(f"{path} is {kind}. Save what it holds as plain UTF-8 text or CSV.")
-    declared, _ = marked_encoding(data)
+    encoding, _ = marked_encoding(data)
+    rest = data.lstrip(bytes(range(128)))
+    if not encoding and rest:
+        try:
+            guess = guess_encoding(data[: -len(rest)], rest, is_complete=True)
+        except InputError:
+            raise InputError(f"{path} is binary. Save it as plain UTF-8 text or CSV.") from None
+        if guess and (encoding := guess.encoding) != "utf-8":
+            log.warning("%s was read as %s. If that is wrong, save it as UTF-8.", path, encoding)
+    encoding = encoding or "utf-8"
     try:
-        text = data.decode(declared or "utf-8")
+        text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        guess = None if declared else _legacy_encoding(data)
-        if guess is None:
-            line = data[: error.start].decode(declared or "utf-8", "replace").count("\n") + 1
-            raise InputError(
-                f"{path}, line {line}: this is not {error.encoding.upper()} text ({error.reason}). "
-                "Save the file as UTF-8."
-            ) from None
-        log.warning("%s is not UTF-8, and was read as %s. If wrong, save it as UTF-8.", path, guess)
-        text = data.decode(guess)
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise InputError(
+            f"{path}, line {line}: this is not {encoding.upper()} text ({error.reason}). "
+            "Save the file as UTF-8."
+        ) from None
     return text.lstrip("\ufeff").rstrip("\x1a\x00")  # DOS tools end a file with Ctrl-Z
-
-
-def _legacy_encoding(data: bytes) -> str | None:
-    """The code page of a file that is not UTF-8, unless it is UTF-8 with a few bad bytes."""
-    try:
-        guess = guess_encoding(re.sub(rb"^[\x00-\x7f]*", b"", data), is_complete=True)
-        assert guess
-        data.decode(guess.encoding)
-    except (InputError, UnicodeDecodeError):
-        return None
-    return None if guess.is_doubtful else guess.encoding

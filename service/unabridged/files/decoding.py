@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, replace
 
 from unabridged_model.errors import InputError
-from unabridged_model.text.charsets import BINARY, CONTROLS, guess_encoding, marked_encoding
+from unabridged_model.text.charsets import BINARY, CONTROLS, LEAD, guess_encoding, marked_encoding
 
 _NOT_ASCII = re.compile(rb"[\x80-\xff]")
 _MAX_NOISE = 0.05  # the share of characters that may be undecodable, or controls
@@ -16,6 +16,7 @@ class Decoding:
     """How far a text has been decoded. A plain value, so that another process can go on."""
 
     encoding: str | None = None  # None while nothing was declared and all has been ASCII
+    lead: str = ""  # the end of that ASCII
     is_doubtful: bool = False
     is_verbatim: bool = False  # a string, not a file: U+FEFF and controls are characters of it
     shift: int = 0  # the state of a codec that has one, such as ISO-2022-JP
@@ -39,8 +40,9 @@ class Decoding:
             first = _NOT_ASCII.search(rest)
             end = first.start() if first else len(rest)
             state, prefix = state._decode("ascii", rest[:end], is_complete=False)
-            rest = rest[end:]
-            if rest and (guess := guess_encoding(rest, is_complete=is_complete)):
+            lead = (state.lead + prefix)[-LEAD:]
+            state, rest = replace(state, lead=lead), rest[end:]
+            if rest and (guess := guess_encoding(lead.encode(), rest, is_complete=is_complete)):
                 state = replace(state, encoding=guess.encoding, is_doubtful=guess.is_doubtful)
         if not state.encoding:
             return state, prefix

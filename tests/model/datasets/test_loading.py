@@ -191,7 +191,11 @@ def test_texts_alone_need_no_labels(tmp_path, content):
         ("a.jsonl", '{"text": "a", "labels": [0, 1.0, 0]}', "line 1: .* a flag for each label"),
         ("a.csv", "fine,pos\n", "no header row"),
         ("a.csv", "text,label\n", "no documents"),
-        ("a.csv", "text,label\néèà,a\n".encode() + b"\xff,b\n", "line 3: this is not UTF-8"),
+        (
+            "a.csv",
+            "text,label\néèà ùçâ êîô,a\n".encode() + b"\xff,b\n",
+            "line 3: this is not UTF-8",
+        ),
         ("a.csv", "text,question,answer\nabc,What?,xyz\n", "line 2: the answer 'xyz' is not in"),
         ("a.csv", "text,question,answer,start\nabc,What?,b,-1\n", "line 2: an answer starts at"),
         ("a.csv", "text,question\nabc,What?\n", 'line 2: there is no "answers"'),

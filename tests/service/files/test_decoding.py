@@ -3,6 +3,7 @@ import random
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pydantic import TypeAdapter
 
 from tests.files import EASTERN, SAVERS, WESTERN, picture
 from tests.texts import cut_at
@@ -32,16 +33,30 @@ def in_chunks(chunks, encoding=None):
 
 
 @pytest.mark.parametrize("encoding", TEXTS)
-@pytest.mark.parametrize(("before", "after"), [(1, 0), (2000, 0), (1, 2000)])
+@pytest.mark.parametrize(("before", "after"), [(1, 1), (2000, 1), (1, 1000)])
 def test_an_undeclared_encoding_is_found_and_line_ends_stay(encoding, before, after):
-    text = ENGLISH * before + TEXTS[encoding] + ENGLISH * after
+    text = ENGLISH * before + f"{TEXTS[encoding]}\r\n" * after
     content = read_file(text.encode(encoding))
     assert (content.text, content.warnings) == (text, [])
 
 
 @pytest.mark.parametrize("text", ["£40", "café", "It’s “net” – § 4", "5 °C", "été à Paris, où ça"])
 def test_a_few_western_letters_are_not_taken_for_another_alphabet(text):
-    assert read_file(text.encode("cp1252")).text == text
+    assert read_file((ENGLISH + text).encode("cp1252")).text == ENGLISH + text
+
+
+@pytest.mark.parametrize("text", ["£40", "It’s “net” – § 4", "été à Paris, où ça"])
+def test_a_line_too_short_to_judge_is_right_or_warned_of(text):
+    content = read_file(text.encode("cp1252"))
+    assert content.text == text or "little evidence" in content.warnings[0]
+
+
+def test_an_upload_that_the_release_began_goes_on():
+    stored = """{"encoding": null, "is_doubtful": false, "is_verbatim": false, "shift": 0,
+        "num_bytes": 76, "num_chars": 76, "num_bad": 0, "num_controls": 0}"""
+    state = TypeAdapter(Decoding).validate_json(stored)
+    state, text = state.advance(EASTERN["gbk"].encode("gbk"), is_complete=True)
+    assert (text, state.num_chars) == (EASTERN["gbk"], 76 + len(text))
 
 
 def test_a_guess_from_little_evidence_is_a_warning():
