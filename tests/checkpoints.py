@@ -109,6 +109,8 @@ def edit_config(folder: Path, **fields: Any) -> None:
 def _head_config(head: Head | None) -> dict[str, Any]:
     if head == "regression":
         return {"id2label": {0: "value"}, "problem_type": "regression"}
+    if head == "one_logit":
+        return {"id2label": {0: "relevant"}}
     if head in ("single_label", "multi_label"):
         return {"id2label": dict(enumerate(LABELS)), "problem_type": f"{head}_classification"}
     return {}

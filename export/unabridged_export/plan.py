@@ -45,6 +45,7 @@ def plan(checkpoint: Checkpoint, asked: LayoutSettings) -> Manifest:
             "head needs them. Save the tokenizer that the model was trained with."
         )
     names: dict[Any, str] = config.id2label or {}
+    labels = () if is_qa else tuple(str(names[number]) for number in sorted(names))
     window = _window(checkpoint, settings)
     memory = _memory(checkpoint, settings, window)
     manifest = Manifest(
@@ -52,8 +53,9 @@ def plan(checkpoint: Checkpoint, asked: LayoutSettings) -> Manifest:
         revision=checkpoint.source.revision,
         architecture=config.model_type,
         head=checkpoint.head,
-        labels=() if is_qa else tuple(str(names[number]) for number in sorted(names)),
+        labels=labels,
         pooling=settings.pooling or "mean",
+        is_single_logit=len(labels) == 1 and config.problem_type != "regression",
         template=template,
         pair_template=() if is_qa else _template(checkpoint, "document", "question"),
         cls_id=specials[-1] if checkpoint.is_xlnet else specials[0],

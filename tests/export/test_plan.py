@@ -46,3 +46,9 @@ def test_recorded_settings_beat_defaults_and_options_beat_both(checkpoints, tmp_
 def test_a_layout_that_cannot_work_is_refused(checkpoints, family, head, asked, cause):
     with pytest.raises(ModelError, match=cause):
         layout(checkpoints(family, head), **asked)
+
+
+@pytest.mark.parametrize("head", ["one_logit", "regression", "single_label", "span"])
+def test_one_output_is_a_logit_unless_it_is_declared_a_regression(checkpoints, head):
+    manifest = plan(Checkpoint.load(str(checkpoints("bert", head))), LayoutSettings())
+    assert manifest.is_single_logit == (head == "one_logit")
