@@ -34,6 +34,7 @@ CHINESE = """\
 """
 PRINTABLE = "".join(map(chr, range(33, 127)))
 LABELS = ("negative", "neutral", "positive")
+TAGS = ("O", "B-PER", "I-PER", "B-ORG", "I-ORG")
 
 FAMILIES = {  # model type: its tokenizer's class and kind
     "albert": ("AlbertTokenizer", "unigram"),
@@ -109,6 +110,10 @@ def edit_config(folder: Path, **fields: Any) -> None:
 def _head_config(head: Head | None) -> dict[str, Any]:
     if head == "regression":
         return {"id2label": {0: "value"}, "problem_type": "regression"}
+    if head == "tokens":
+        return {"id2label": dict(enumerate(TAGS))}
+    if head == "multi_label_tokens":  # a token with no label is outside
+        return {"id2label": dict(enumerate(TAGS[1:])), "problem_type": "multi_label_classification"}
     if head == "one_logit":
         return {"id2label": {0: "relevant"}}
     if head in ("single_label", "multi_label"):
@@ -121,6 +126,8 @@ def _save_model(folder: Path, config: transformers.PreTrainedConfig, head: Head 
         None: transformers.AutoModel.from_config,
         "span": transformers.AutoModelForQuestionAnswering.from_config,
         "beam": transformers.XLNetForQuestionAnswering,
+        "tokens": transformers.AutoModelForTokenClassification.from_config,
+        "multi_label_tokens": transformers.AutoModelForTokenClassification.from_config,
     }.get(head, transformers.AutoModelForSequenceClassification.from_config)
     with quiet():
         model = build(config)
@@ -129,8 +136,19 @@ def _save_model(folder: Path, config: transformers.PreTrainedConfig, head: Head 
             # Ten times the usual size: else position and memory would barely move the output.
             is_gain = "norm" in name.lower() and name.endswith("weight")
             weight.data = torch.randn(weight.shape, generator=random) * 0.2 + is_gain
+        if head in ("tokens", "multi_label_tokens"):
+            _spread_tags(model.eval(), random)
         model.save_pretrained(folder)
     return folder
+
+
+@torch.no_grad()
+def _spread_tags(model: Any, random: torch.Generator) -> None:
+    """Give every label's logit the same mean and spread, so that each wins at some tokens."""
+    ids = torch.randint(10, model.config.vocab_size, (8, 64), generator=random)
+    spread, mean = torch.std_mean(model(ids).logits.flatten(0, 1), dim=0)
+    model.classifier.weight *= 3 / spread[:, None]
+    model.classifier.bias.copy_(3 * (model.classifier.bias - mean) / spread - 1)
 
 
 def _tokenizer(family: str) -> Any:

@@ -11,6 +11,7 @@ from transformers import (
     AutoConfig,
     AutoModelForQuestionAnswering,
     AutoModelForSequenceClassification,
+    AutoModelForTokenClassification,
     AutoTokenizer,
     PreTrainedConfig,
     PreTrainedModel,
@@ -132,6 +133,11 @@ def _load_model(source: CheckpointFiles, config: PreTrainedConfig) -> tuple[PreT
         loaders.reverse()
     if "TokenClassification" in declared or "MultipleChoice" in declared:
         loaders.clear()  # their heads have a classifier's names and another meaning
+    if "TokenClassification" in declared or not declared:
+        is_multi_label = config.problem_type == "multi_label_classification"
+        loaders.append(
+            (AutoModelForTokenClassification, "multi_label_tokens" if is_multi_label else "tokens")
+        )
 
     for loader, head in loaders:
         try:
@@ -147,9 +153,9 @@ def _load_model(source: CheckpointFiles, config: PreTrainedConfig) -> tuple[PreT
         if not report["missing_keys"]:
             return model.eval().requires_grad_(False), head
     raise ModelError(
-        f"{source.name} ({declared or config.model_type}) has no trained head for classification "
-        "or question answering, or lacks other weights, so its answers would be random. Fine-tune "
-        "it first, or use a checkpoint that was."
+        f"{source.name} ({declared or config.model_type}) has no trained head for classification, "
+        "token labelling or question answering, or lacks other weights, so its answers would be "
+        "random. Fine-tune it first, or use a checkpoint that was."
     )
 
 

@@ -10,6 +10,8 @@ _HEADS = {
     "regression": "regression",
     "span": "question answering",
     "beam": "question answering, with beam search",
+    "tokens": "token labelling",
+    "multi_label_tokens": "token labelling, with labels that may overlap",
 }
 
 
@@ -23,7 +25,8 @@ def describe(bundle: Bundle) -> str:
     if checked := manifest.verification:
         error = f"{checked.max_error:.1e} of the checkpoint on {checked.num_passes} windows"
         rows.append(("Verified", f"fp32 is within {error}"))
-    rows += [(name, _fidelity(name, each)) for name, each in manifest.precisions.items()]
+    unit = "tokens" if manifest.task == "tag" else "windows"
+    rows += [(name, _fidelity(name, each, unit)) for name, each in manifest.precisions.items()]
     rows.append(("Runs on", str(choose_runtime(bundle))))
     options = "--window, --overlap or --memory" if manifest.memory else "--window or --overlap"
     rows.append(("Compare", f"export with another {options}, and run both on your documents"))
@@ -36,13 +39,13 @@ def _layout(manifest: Manifest) -> str:
     return f"{sizes}; {order}" if manifest.task == "qa" else sizes
 
 
-def _fidelity(precision: str, fidelity: Fidelity | None) -> str:
+def _fidelity(precision: str, fidelity: Fidelity | None, unit: str) -> str:
     opt_in = f"used only with --precision {precision}"
     if fidelity is None:
         return f"not checked, because it cannot run here; {opt_in}"
     ties = f" ({fidelity.num_tied} more were ties)" if fidelity.num_tied else ""
     measured = (
-        f"same result as fp32 on {fidelity.num_agreeing} of {fidelity.num_windows} windows{ties}, "
+        f"same result as fp32 on {fidelity.num_agreeing} of {fidelity.num_windows} {unit}{ties}, "
         f"{fidelity.expected_agreement:.1%} expected; scores within {fidelity.tolerance:.2g}"
     )
     return f"passed: {measured}" if fidelity.has_passed else f"failed: {measured}; {opt_in}"

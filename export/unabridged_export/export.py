@@ -86,7 +86,7 @@ def _lower(
     texts, manifest = documents(draft, sample), draft.manifest
 
     def verdicts(runner: Runner) -> list[Alternatives]:
-        return [Alternatives.of(manifest, *each) for each in read(runner, texts)]
+        return [one for each in read(runner, texts) for one in Alternatives.of(manifest, *each)]
 
     exact = verdicts(reference) if runtimes.keys() & wanted else []
     checked: dict[Precision, Fidelity | None] = {}

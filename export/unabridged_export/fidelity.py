@@ -33,16 +33,20 @@ class Alternatives:
     log_odds: NDArray[np.float64]
 
     @classmethod
-    def of(cls, manifest: Manifest, window: Pass, output: Output) -> "Alternatives":
+    def of(cls, manifest: Manifest, window: Pass, output: Output) -> list["Alternatives"]:
+        """The window's one choice, or a token labeller's choice for each token."""
+        if manifest.task == "tag":
+            rows = output.heads["token_logits"][window.document].astype(np.float64)
+            return [cls(np.arange(len(logits)), logits) for logits in rows]
         if manifest.task == "classify":
             logits = output.heads["logits"].astype(np.float64)
-            return cls(np.arange(len(logits)), logits)
+            return [cls(np.arange(len(logits)), logits)]
         if manifest.head == "beam":
             spans = beam_spans(output.heads, window.document, MAX_ANSWER_TOKENS)
         else:
             null = int(np.argmax(window.ids == manifest.cls_id))
             spans = all_spans(output.heads, window.document, null, MAX_ANSWER_TOKENS)
-        return cls(spans.first * manifest.window + spans.last, spans.log_odds)
+        return [cls(spans.first * manifest.window + spans.last, spans.log_odds)]
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ def compare(
     pairs = list(zip(exact, lower, strict=True))
     if not all(np.isfinite(verdict.log_odds).all() for verdict in lower):
         changes = []
-    elif manifest.head == "multi_label":
+    elif manifest.head in ("multi_label", "multi_label_tokens"):
         changes = [_of_thresholds(one, other, 0.0) for one, other in pairs]
     elif manifest.head == "regression":  # it chooses nothing, so ask if a value is above the mean
         middle = np.mean([verdict.log_odds for verdict in exact], axis=0)
@@ -78,7 +82,7 @@ def compare(
         drift = float(drifts.mean())
         expected = max(0.0, 1 - drift * math.log(2) / (2 * lead))
     # Either of two runs may be off, and a probability moves at most half as far as the logits.
-    slope = {"regression": 1, "single_label": 1 / 2}.get(manifest.head, 1 / 4)
+    slope = {"regression": 1, "single_label": 1 / 2, "tokens": 1 / 2}.get(manifest.head, 1 / 4)
     return Fidelity(
         num_windows=len(changes) or len(pairs),
         num_agreeing=num_agreeing,

@@ -42,6 +42,8 @@ class ReferenceRunner:
             inputs["p_mask"] = torch.ones(1, len(window.ids))
             inputs["p_mask"][0, window.document] = inputs["p_mask"][0, -1] = 0
         outputs = model(**inputs, return_dict=True)
+        if self._layout.manifest.task == "tag":
+            outputs = {"token_logits": outputs.logits, "mems": outputs.get("mems")}
         return Output(
             # The beam head's "log_probs" are plain probabilities.
             heads={

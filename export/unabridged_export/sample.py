@@ -51,7 +51,7 @@ def documents(bundle: Bundle, text: str) -> list[SampleText]:
 
     def layout(question: str) -> Layout:
         bare = Layout(bundle.manifest)
-        if bundle.manifest.task == "classify":
+        if bundle.manifest.task != "qa":
             return bare
         return Layout(bundle.manifest, tuple(bundle.tokenizer.ids(question))[: bare.step - 1])
 

@@ -9,7 +9,12 @@ from unabridged_model.runtime.passes import Output
 
 SEP, CLS = 4, 3  # in every XLNet vocabulary
 
-_CLASSES = {"span": "AutoModelForQuestionAnswering", "beam": "XLNetForQuestionAnswering"}
+_CLASSES = {
+    "span": "AutoModelForQuestionAnswering",
+    "beam": "XLNetForQuestionAnswering",
+    "tokens": "AutoModelForTokenClassification",
+    "multi_label_tokens": "AutoModelForTokenClassification",
+}
 
 
 def load(folder, head):
@@ -28,7 +33,9 @@ def cut(ids, room, overlap):
 
 def heads_of(outputs):
     return {
-        name.replace("log_probs", "probs"): tensor[0].numpy()
+        "token_logits" if tensor.dim() == 3 else name.replace("log_probs", "probs"): tensor[
+            0
+        ].numpy()
         for name, tensor in outputs.items()
         if name.endswith(("logits", "probs", "index"))
     }

@@ -12,7 +12,10 @@ def copy(checkpoints, tmp_path):
     return lambda family, head: shutil.copytree(checkpoints(family, head), tmp_path / "copy")
 
 
-@pytest.mark.parametrize("head", ["single_label", "multi_label", "regression", "span", "beam"])
+@pytest.mark.parametrize(
+    "head",
+    ["single_label", "multi_label", "regression", "span", "beam", "tokens", "multi_label_tokens"],
+)
 def test_the_weights_decide_the_head(copy, head):
     folder = copy("xlnet", head)
     assert Checkpoint.load(str(folder)).head == head
@@ -46,7 +49,7 @@ def test_code_that_comes_with_a_checkpoint_is_not_run(copy, tmp_path):
         (lambda folder: (folder / "tokenizer.json").unlink(), "tokenizer"),
         (lambda folder: (folder / "model.safetensors").write_text("x"), "Cannot load the weights"),
         (lambda folder: edit_config(folder, model_type="gpt2"), "serves encoders"),
-        (lambda folder: edit_config(folder, architectures=["BertForTokenClassification"]), "head"),
+        (lambda folder: edit_config(folder, architectures=["BertForMultipleChoice"]), "head"),
     ],
 )
 def test_an_unusable_checkpoint_is_refused_with_the_cause(copy, damage, cause):

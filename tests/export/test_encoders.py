@@ -2,7 +2,7 @@ import pytest
 import torch
 import transformers
 
-from tests.checkpoints import ENGLISH, FAMILIES
+from tests.checkpoints import ENGLISH, FAMILIES, TAGS
 from tests.export import oracles
 from unabridged_export.cache import resolve
 from unabridged_export.export import export
@@ -74,3 +74,21 @@ def test_mpnet_with_a_head_added_matches_on_its_real_weights(tmp_path):
     bundle = export(str(folder), tmp_path / "bundle", precision="fp32")
     # The long text is past the 128 tokens at which this tokenizer.json would cut in silence.
     assert_matches_transformers(bundle, folder, [*TEXTS, ENGLISH * 2])
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta"])
+def test_a_token_classifier_matches_transformers_token_by_token(bundles, checkpoints, family):
+    bundle, folder = bundles(family, "tokens"), checkpoints(family, "tokens")
+    layout = Layout(bundle.manifest)
+    passes = [layout.frame(next(bundle.tokenizer.pieces([text])).ids) for text in TEXTS]
+    ours = [output.heads for output in open_runner(bundle, REFERENCE, 1).run(passes)]
+
+    tokenizer, model = (
+        transformers.AutoTokenizer.from_pretrained(folder),
+        oracles.load(folder, "tokens"),
+    )
+    with torch.no_grad():
+        theirs = [oracles.heads_of(model(**tokenizer(text, return_tensors="pt"))) for text in TEXTS]
+    oracles.assert_same_heads(ours, theirs)
+    assert bundle.manifest.labels == TAGS
+    assert len(set(ours[-1]["token_logits"].argmax(1))) > 2

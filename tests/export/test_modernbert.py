@@ -30,13 +30,15 @@ def concatenated(model, windows, question, step):
     masks = {"full_attention": sees[None, None], "sliding_attention": near[None, None]}
     states = model.model(ids[None], position_ids=positions[None], attention_mask=masks)[0][0]
     each = [states[numbers == number] for number in range(len(windows))]
+    if "Token" in type(model).__name__:
+        return [{"token_logits": model.classifier(model.head(hidden)).numpy()} for hidden in each]
     if question:
         logits = [model.classifier(model.head(hidden)).numpy() for hidden in each]
         return [{"start_logits": one[:, 0], "end_logits": one[:, 1]} for one in logits]
     return [{"logits": model.classifier(model.head(hidden.mean(0))).numpy()} for hidden in each]
 
 
-@pytest.mark.parametrize("head", ["single_label", "span"])
+@pytest.mark.parametrize("head", ["single_label", "span", "multi_label_tokens"])
 def test_memory_matches_one_pass_over_all_windows_alone_and_in_a_batch(bundles, checkpoints, head):
     bundle = bundles("modernbert", head, memory=MEMORY)
     model = oracles.load(checkpoints("modernbert", head), head)

@@ -128,3 +128,14 @@ def test_the_fidelity_check_fails_a_precision_that_drifts(bundles, noise, has_pa
     )
     manifest = bundles("xlnet", "single_label").manifest
     assert compare(manifest, exact, lower).has_passed == has_passed
+
+
+def test_a_token_classifier_is_checked_token_by_token(bundles):
+    bundle = bundles("xlnet", "tokens", precision="bf16")
+    [output] = RUNNERS["bf16"](bundle).run([Layout(bundle.manifest).frame(random_ids(40))])
+    [exact] = open_runner(bundle, REFERENCE, 1).run([Layout(bundle.manifest).frame(random_ids(40))])
+    logits = output.heads["token_logits"]
+    assert 0 < largest_change(exact.heads, output.heads) < MOST_DRIFT["bf16"] * np.ptp(logits)
+    if fidelity := bundle.manifest.precisions["bf16"]:  # None where bf16 does not pay
+        assert fidelity.num_windows > 1000
+        assert fidelity.num_agreeing > 0.9 * fidelity.num_windows

@@ -19,7 +19,7 @@ HEADS = ["single_label", "span", "beam"]
 
 def document(head, num_windows, tail, question_length):
     """Windows of 64 tokens that overlap by 16, the last with `tail` new ones, and a question."""
-    question = () if head == "single_label" else tuple(random_ids(question_length, 99).tolist())
+    question = tuple(random_ids(question_length, 99).tolist()) if head in ("span", "beam") else ()
     room = 64 - 2 - (len(question) + 1 if question else 0)
     ids = random_ids((num_windows - 1) * (room - 16) + 16 + tail, seed=num_windows)
     windows = cut(ids, room, 16)
@@ -47,7 +47,7 @@ def test_a_long_text_matches_transformers_with_memory_and_not_without(bundles, c
         assert oracles.largest_change(forgetful.heads, heads) > 1e-3
 
 
-@pytest.mark.parametrize("head", HEADS)
+@pytest.mark.parametrize("head", [*HEADS, "tokens"])
 def test_documents_in_one_batch_match_transformers_on_each_alone(bundles, checkpoints, head):
     bundle, model = bundles("xlnet", head), oracles.load(checkpoints("xlnet", head), head)
     made = [document(head, *sizes) for sizes in [(1, 3, 2), (2, 20, 9), (5, 1, 4), (7, 11, 6)]]

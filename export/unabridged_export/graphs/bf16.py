@@ -6,6 +6,8 @@ import onnx_ir as ir
 from unabridged_export.graphs.editor import Editor, constant
 from unabridged_model.runtime.batch import MEMORY, NEXT_MEMORY
 
+_MOST_TAGS = 32  # each is one more sweep over the window's states
+
 
 def halve_weights(op: Editor) -> None:
     """Store matrices as the engine will hold them, so that it loads half and converts nothing."""
@@ -40,6 +42,8 @@ def spare_logits(op: Editor) -> None:
     """
     for node in op.nodes("MatMul"):
         weight = constant(node.inputs[1])
-        if weight is not None and weight.ndim == 2 and weight.shape[1] <= 2:
+        is_tags = any(each.outputs[0].name == "token_logits" for each in node.successors())
+        most = _MOST_TAGS if is_tags else 2
+        if weight is not None and weight.ndim == 2 and weight.shape[1] <= most:
             sums = [op.ReduceSum(op.Mul(node.inputs[0], row), [-1]) for row in weight.T.copy()]
             op.replace(node.outputs[0], op.join(sums, axis=-1))

@@ -13,6 +13,7 @@ from unabridged_export.graphs.modernbert import ModernBertGraph
 from unabridged_export.graphs.xlnet import XLNetGraph
 from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.errors import ModelError
+from unabridged_model.networks.heads import logits_of
 from unabridged_model.networks.relative_attention import take_rows
 from unabridged_model.runtime.batch import MEMORY
 
@@ -32,7 +33,7 @@ class EncoderGraph(nn.Module):
 
     def forward(self, inputs: Tensors) -> Tensors:
         outputs = self.model(**{name: inputs[name] for name in self.names}, return_dict=True)
-        return {name: output for name, output in outputs.items() if name.endswith("logits")}
+        return logits_of(outputs)
 
 
 class BartClassifierGraph(nn.Module):

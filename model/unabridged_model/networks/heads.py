@@ -1,6 +1,7 @@
 """Task heads: from the last layer's states to a bundle's outputs."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
@@ -58,6 +59,17 @@ class SpanHead(TaskHead):
         return {"start_logits": logits[..., 0], "end_logits": logits[..., 1]}
 
 
+class TokenHead(TaskHead):
+    """A logit for each label of each token."""
+
+    def __init__(self, config: XLNetConfig) -> None:
+        super().__init__()
+        self.logits = nn.Linear(config.d_model, len(config.id2label or ()))
+
+    def forward(self, hidden: Tensor, mask: Tensor, document_mask: Tensor) -> dict[str, Tensor]:
+        return {"token_logits": self.logits(hidden)}
+
+
 class BeamHead(TaskHead):
     """The likeliest starts, the likeliest ends for each, and a logit for "no answer"."""
 
@@ -96,6 +108,15 @@ class BeamHead(TaskHead):
             "end_top_index": end_top_index.transpose(1, 2).flatten(1),
             "cls_logits": self.no_answer(self.no_answer_inner(summary).tanh())[:, 0, 0],
         }
+
+
+def logits_of(outputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """A transformers model's logits, under a bundle's names."""
+    return {
+        "token_logits" if logits.dim() == 3 else name: logits
+        for name, logits in outputs.items()
+        if name.endswith("logits")
+    }
 
 
 def _last(mask: Tensor) -> Tensor:

@@ -3,19 +3,22 @@
 from typing import Any
 
 from torch import Tensor, nn
-from transformers import ModernBertForQuestionAnswering
+from transformers import ModernBertForQuestionAnswering, ModernBertForTokenClassification
 
 
 class ModernBertHead(nn.Module):
-    """It shares its weights with `model`, a transformers classifier or question answerer."""
+    """It shares its weights with `model`, a transformers ModernBERT with a task's head."""
 
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.logits = nn.Sequential(model.head, model.drop, model.classifier)
         self.finds_spans = isinstance(model, ModernBertForQuestionAnswering)
+        self.labels_tokens = isinstance(model, ModernBertForTokenClassification)
         self.takes_mean: bool = model.config.classifier_pooling == "mean"
 
     def forward(self, hidden: Tensor, mask: Tensor) -> dict[str, Tensor]:
+        if self.labels_tokens:
+            return {"token_logits": self.logits(hidden)}
         if self.finds_spans:
             logits = self.logits(hidden)
             return {"start_logits": logits[..., 0], "end_logits": logits[..., 1]}

@@ -8,7 +8,7 @@ from transformers import XLNetConfig
 
 from unabridged_model.bundle.manifest import Head
 from unabridged_model.errors import ModelError
-from unabridged_model.networks.heads import BeamHead, LabelHead, SpanHead, TaskHead
+from unabridged_model.networks.heads import BeamHead, LabelHead, SpanHead, TaskHead, TokenHead
 from unabridged_model.networks.xlnet import XLNet
 
 Weights = Mapping[str, Tensor]
@@ -35,6 +35,8 @@ def load_head(config: XLNetConfig, weights: Weights, head: Head) -> TaskHead:
     network: TaskHead
     if head == "span":
         network, ours = SpanHead(config), _renamed(weights, logits="qa_outputs")
+    elif head in ("tokens", "multi_label_tokens"):
+        network, ours = TokenHead(config), _renamed(weights, logits="classifier")
     elif head == "beam":
         network = BeamHead(config)
         ours = _renamed(
