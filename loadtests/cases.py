@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from loadtests.workload import Ask, Case, Json, Kind, route_of
 from unabridged import Reader
-from unabridged.requests import AnyOptions
+from unabridged.tasks.table import AnyOptions
 
 Oracle = Callable[[str, Json], Json]
 

@@ -22,8 +22,9 @@ from unabridged.evaluation.predictions import AnswerPrediction, Predictor
 from unabridged.evaluation.statistics import Estimate, calibration_error, difference, mean, roc_auc
 from unabridged.evaluation.tables import table
 from unabridged.evaluation.ways import Way
-from unabridged.requests import ClassifyOptions
-from unabridged.tasks.catalog import Catalog, Model
+from unabridged.tasks.catalog import Catalog
+from unabridged.tasks.classify import ClassifyOptions
+from unabridged.tasks.model import Model
 from unabridged_export.cache import resolve
 from unabridged_model.bundle.calibration import Calibration
 from unabridged_model.datasets import Dataset

@@ -11,9 +11,10 @@ from tokenizers import Tokenizer
 from unabridged_model.bundle.bundle import TOKENIZER_FILE, Bundle
 from unabridged_model.reading.reader import WindowReader
 from unabridged_model.reading.reading import Reading
-from unabridged_model.reading.task import make_task
+from unabridged_model.reading.task import tokenise_question
 from unabridged_model.runtime.layout import Layout
 from unabridged_model.runtime.passes import Runner
+from unabridged_model.tasks.qa import QA
 from unabridged_model.text.source import PlainText
 
 OLD_WINDOW, OLD_OVERLAP, OLD_ANSWER = 384, 128, 15
@@ -38,8 +39,10 @@ def with_old_windows(bundle: Bundle) -> Bundle:
 
 
 def window_logits(bundle: Bundle, runner: Runner, text: str, question: str) -> Iterator[Logits]:
-    task = make_task(bundle, question)
-    for window in WindowReader(bundle, runner).windows(PlainText(text), task, Reading()):
+    task = QA(tokenise_question(bundle, question))
+    for window in WindowReader(bundle, runner).windows(
+        PlainText(text), task, Reading(task.start())
+    ):
         framed = Layout(bundle.manifest, task.question).frame(window.ids)
         [output] = runner.run([framed])
         kept = np.r_[np.argmax(framed.ids == bundle.manifest.cls_id), framed.document]

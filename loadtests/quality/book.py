@@ -21,13 +21,14 @@ from loadtests.speed.timing import seconds
 from unabridged.cluster import launch
 from unabridged.config.settings import DEFAULT_MODELS, Settings
 from unabridged.evaluation.tables import table
-from unabridged.tasks.catalog import Model
+from unabridged.tasks.model import Model
 from unabridged_export.cache import resolve
 from unabridged_model.reading.reader import WindowReader
 from unabridged_model.reading.reading import Reading
-from unabridged_model.reading.task import make_task
+from unabridged_model.reading.task import tokenise_question
 from unabridged_model.runtime.choice import open_runner
 from unabridged_model.runtime.layout import Layout
+from unabridged_model.tasks.qa import QA
 from unabridged_model.text.source import PlainText
 
 MAX_WINDOWS = 4
@@ -47,8 +48,11 @@ QUESTIONS = (  # about Moby-Dick; any other book takes as long to search
 
 def bare_window(model: Model, text: str) -> Callable[[], float]:
     """A way to time one full window on the runner alone."""
-    runner, task = open_runner(model.bundle, model.runtime), make_task(model.bundle, QUESTIONS[0])
-    window = next(WindowReader(model.bundle, runner).windows(PlainText(text), task, Reading()))
+    runner = open_runner(model.bundle, model.runtime)
+    task = QA(tokenise_question(model.bundle, QUESTIONS[0]))
+    window = next(
+        WindowReader(model.bundle, runner).windows(PlainText(text), task, Reading(task.start()))
+    )
     framed = Layout(model.bundle.manifest, task.question).frame(window.ids)
     runner.run([framed])
     return lambda: seconds(lambda: [runner.run([framed]) for _ in range(MAX_WINDOWS)]) / MAX_WINDOWS

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import safetensors.numpy
 
-from unabridged.tasks.catalog import Model
+from unabridged.tasks.model import Model
 from unabridged_model.errors import ModelError
 from unabridged_model.runtime.choice import fingerprint, open_runner
 from unabridged_model.runtime.passes import Output, Pass, Runner

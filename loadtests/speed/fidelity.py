@@ -15,7 +15,7 @@ from unabridged_export.cache import resolve
 from unabridged_export.fidelity import Alternatives, compare
 from unabridged_export.sample import SampleText, read
 from unabridged_model.datasets import load_dataset
-from unabridged_model.reading.task import make_task
+from unabridged_model.reading.task import tokenise_question
 from unabridged_model.runtime.choice import REFERENCE, Precision, choose_runtime, open_runner
 from unabridged_model.runtime.layout import Layout
 from unabridged_model.text.windows import slide
@@ -35,7 +35,7 @@ def main(
     while left:
         document = draw.choice(documents)
         question = draw.choice(document.questions).text if document.questions else None
-        layout = Layout(manifest, make_task(bundle, question).question)
+        layout = Layout(manifest, tokenise_question(bundle, question) if question else ())
         pieces = bundle.tokenizer.pieces([document.text])
         every = [each.ids for each in slide(pieces, room=layout.room, overlap=manifest.overlap)]
         run = every[draw.randrange(len(every)) :][: min(_RUN if manifest.memory else 1, left)]

@@ -21,7 +21,7 @@ from unabridged_export.cache import resolve
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.quiet import quiet
 from unabridged_model.bundle.bundle import Bundle
-from unabridged_model.reading.task import make_task
+from unabridged_model.reading.task import tokenise_question
 from unabridged_model.runtime.choice import choose_runtime, open_runner
 from unabridged_model.runtime.layout import Layout
 from unabridged_model.runtime.passes import Memory
@@ -57,7 +57,7 @@ def main(
 def _compare(name: str, source: str, text: str, rounds: int, int8: bool) -> list[Sequence[str]]:
     bundle, checkpoint = resolve(source), Checkpoint.load(source)
     manifest = bundle.manifest
-    layout = Layout(manifest, make_task(bundle, _QUESTION).question if name.endswith("qa") else ())
+    layout = Layout(manifest, tokenise_question(bundle, _QUESTION) if name.endswith("qa") else ())
     pieces = bundle.tokenizer.pieces([text])
     full = slide(pieces, room=layout.room, overlap=manifest.overlap, is_complete=False)
     windows = [window.ids for window in full]

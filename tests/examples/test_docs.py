@@ -16,7 +16,7 @@ from tests.service.harness import local_service
 from tests.texts import prose
 from unabridged.cli import app
 from unabridged.config.settings import DEFAULT_MODELS, Settings
-from unabridged.tasks.catalog import Model
+from unabridged.tasks.model import Model
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

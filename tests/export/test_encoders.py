@@ -4,10 +4,10 @@ import transformers
 
 from tests.checkpoints import ENGLISH, FAMILIES, TAGS
 from tests.export import oracles
+from tests.tasks import make_task
 from unabridged_export.cache import resolve
 from unabridged_export.export import export
 from unabridged_model.reading.reader import WindowReader
-from unabridged_model.reading.task import make_task
 from unabridged_model.runtime.choice import REFERENCE, open_runner
 from unabridged_model.runtime.layout import Layout
 

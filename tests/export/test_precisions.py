@@ -11,13 +11,13 @@ from unabridged_model.bundle.manifest import Fidelity
 from unabridged_model.errors import ModelError
 from unabridged_model.reading.memory import dump_memory, load_memory
 from unabridged_model.reading.reader import WindowReader
-from unabridged_model.reading.task import Task
 from unabridged_model.runtime import choice as runtime
 from unabridged_model.runtime.choice import REFERENCE, choose_runtime, open_runner
 from unabridged_model.runtime.device_runner import DeviceMemory, DeviceRunner
 from unabridged_model.runtime.layout import Layout
 from unabridged_model.runtime.onnx_runner import OnnxRunner
 from unabridged_model.runtime.openvino_runner import OpenVinoRunner
+from unabridged_model.tasks.classify import Classify
 
 RUNNERS = {
     "bf16": lambda bundle: OpenVinoRunner(bundle, "bf16", 1),
@@ -79,7 +79,7 @@ def test_storing_memory_changes_nothing(bundles, precision):
 def test_the_gpu_runner_reads_as_the_reference_does(bundles):
     bundle = bundles("xlnet", "single_label")
     runners = DeviceRunner(bundle, "fp32", 1, "cpu"), open_runner(bundle, REFERENCE, 1)
-    bound, plain = (WindowReader(bundle, runner).read(prose(200), Task()) for runner in runners)
+    bound, plain = (WindowReader(bundle, runner).read(prose(200), Classify()) for runner in runners)
     assert bound == plain
 
 

@@ -6,11 +6,11 @@ from transformers import AutoTokenizer
 from tests.checkpoints import tiny_xlnet
 from tests.export import oracles
 from tests.export.oracles import assert_same_heads, cut, random_ids, read_together
+from tests.tasks import make_task
 from tests.texts import prose
 from unabridged_export.export import export
 from unabridged_model.reading.memory import dump_memory
 from unabridged_model.reading.reader import WindowReader
-from unabridged_model.reading.task import make_task
 from unabridged_model.runtime.choice import REFERENCE, open_runner
 from unabridged_model.runtime.layout import Layout
 
@@ -88,7 +88,7 @@ def test_a_beam_head_reads_a_document_with_fewer_tokens_than_beams(bundles):
     reading = WindowReader(bundle, open_runner(bundle, REFERENCE, 1)).read(
         "the", make_task(bundle, "a")
     )
-    assert [answer.text for answer in reading.answers] == ["the"]
+    assert [answer.text for answer in reading.state.answers] == ["the"]
 
 
 def test_question_first_is_the_other_way_round_and_has_no_memory(checkpoints, tmp_path):

@@ -21,10 +21,10 @@ from unabridged.api.app import build_app
 from unabridged.config.settings import Settings
 from unabridged.ingress.ingress import Ingress
 from unabridged.replica.worker import Worker
-from unabridged.requests import ClassifyOptions, QAOptions
 from unabridged.store import open_store
 from unabridged.tasks.catalog import Catalog
-from unabridged.tasks.results import reply_to
+from unabridged.tasks.plan import reply_to
+from unabridged.tasks.table import ENDPOINTS, task_of
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.reading.reader import WindowReader
 from unabridged_model.runtime.choice import open_runner
@@ -53,7 +53,7 @@ def _runner(path, runtime):
 
 def read_directly(model, text, **options):
     """The reply of one uninterrupted reading: no store, no slices, no HTTP."""
-    kind = QAOptions if "questions" in options else ClassifyOptions
+    kind = ENDPOINTS[task_of(options)].options_type
     plan = Catalog([model], Settings()).plan(kind(**options))
     reader = WindowReader(model.bundle, runner_of(model))
     return reply_to(plan, [reader.read(text, task) for task in plan.tasks]).model_dump(mode="json")
@@ -103,8 +103,7 @@ class Api(httpx.Client):
         self.url = url
 
     def ask(self, **body):
-        route = "/v1/qa" if "questions" in body else "/v1/classify"
-        return self.ok(self.post(route, json=body))
+        return self.ok(self.post(f"/v1/{task_of(body)}", json=body))
 
     def store(self, text, **fields):
         return self.ok(self.post("/v1/documents", json={"text": text, **fields}))["id"]
@@ -134,7 +133,8 @@ class Api(httpx.Client):
         return self.ok(self.post(f"/v1/documents/{id}/readings", json=request))["id"]
 
     def readings(self, id):
-        return self.ok(self.get(f"/v1/documents/{id}"))["readings"]
+        status = self.ok(self.get(f"/v1/documents/{id}"))
+        return status["readings"] + status["other_readings"]
 
     def ended(self, id):
         """A document's readings, once none is running."""

@@ -4,22 +4,21 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice, pairwise
 
+import numpy as np
+
 from unabridged_model.bundle.bundle import Bundle
-from unabridged_model.errors import InputError
-from unabridged_model.reading.folding import fold
-from unabridged_model.reading.reading import Reading
-from unabridged_model.reading.task import Task
-from unabridged_model.runtime.layout import Layout
+from unabridged_model.errors import InputError, ModelError
+from unabridged_model.reading.reading import AnyReading, Reading
+from unabridged_model.reading.task import AnyTask, Step
 from unabridged_model.runtime.passes import Memory, Runner
 from unabridged_model.search.index import Block, index
-from unabridged_model.search.ranking import choose
-from unabridged_model.tasks.evidence import Excerpt
+from unabridged_model.search.ranking import Choice, choose
 from unabridged_model.text.paragraphs import paragraphs
 from unabridged_model.text.source import PlainText, Text
 from unabridged_model.text.tokens import Mark, check_text
 from unabridged_model.text.windows import Window, slide
 
-Progress = Callable[[float], None]  # is told the share done, from 0 to 1
+Progress = Callable[[float], object]  # is told the share done, from 0 to 1
 
 
 @dataclass(frozen=True)
@@ -29,122 +28,122 @@ class WindowReader:
     bundle: Bundle
     runner: Runner
 
-    def read(self, text: str, task: Task) -> Reading:
+    def step(
+        self, task: AnyTask, reading: AnyReading, memory: Memory, window: Window
+    ) -> tuple[AnyReading, Memory]:
+        """Read one window."""
+        layout = task.layout(self.bundle.manifest)
+        framed = layout.frame(window.ids, memory)
+        [output] = self.runner.run([framed])
+        if not all(np.isfinite(values).all() for values in output.heads.values()):
+            raise ModelError(f"The model gave NaN or infinity on window {window.index}.")
+        step = Step(layout, window, framed, output.heads)
+        state, parts = task.fold(reading.state, step)
+        reading = replace(reading.past(step), state=state, parts=(*reading.parts, *parts))
+        return reading, () if window.restart else output.memory
+
+    def read(self, text: str, task: AnyTask) -> AnyReading:
         return self.read_all(text, [task])[0]
 
     def read_all(
-        self, text: str, tasks: Sequence[Task], on_progress: Progress | None = None
-    ) -> list[Reading]:
-        """Read a text for each task. Those with `max_windows` share one index."""
+        self, text: str, tasks: Sequence[AnyTask], on_progress: Progress | None = None
+    ) -> list[AnyReading]:
+        """Read a text for each task. Those that select windows share one index."""
         check_text(text)
-        plain, blocks = PlainText(text), []
-        if any(task.max_windows for task in tasks):
+        blocks, readings = [], list[AnyReading]()
+        if any(task.selection for task in tasks):
             blocks = [block for block, _ in index(self.bundle.tokenizer.pieces([text]))]
-        readings: list[Reading] = []
-
-        def reach(char: int) -> None:
-            if on_progress:
-                on_progress((len(readings) + char / len(text)) / len(tasks))
-
+        tell = on_progress or (lambda share: None)
         for task in tasks:
-            if task.max_windows:
-                readings.append(self.skim(plain, task, blocks))
-            else:
-                readings.append(self._read_whole(plain, task, reach))
-            reach(0)
+            reading: AnyReading = Reading(task.start())
+            memory: Memory = ()
+            choice, parts = self.choose(task, blocks), list[object]()
+            for window in self.windows(PlainText(text), task, reading, choice):
+                reading, memory = self.step(task, replace(reading, parts=()), memory, window)
+                parts += reading.parts  # kept apart, or every step would copy them all
+                tell((len(readings) + reading.marks[-1].char / len(text)) / len(tasks))
+            readings.append(finish(task, replace(reading, parts=tuple(parts)), choice))
+            tell(len(readings) / len(tasks))
         return readings
 
-    def step(
-        self, task: Task, reading: Reading, memory: Memory, window: Window
-    ) -> tuple[Reading, Memory]:
-        """Read one window."""
-        layout = self._layout(task)
-        framed = layout.frame(window.ids, memory)
-        [output] = self.runner.run([framed])
-        reading = fold(self.bundle.manifest, task, reading, window, framed, output.heads)
-        if window.next_start:
-            marks = (*reading.marks, window.next_start)[-(layout.num_replay_windows + 1) :]
-            return replace(reading, marks=marks), output.memory
-        if window.paragraph:  # the next one starts afresh
-            return replace(reading, marks=(reading.paragraph.start,)), ()
-        return replace(reading, is_finished=True), output.memory
+    def choose(self, task: AnyTask, blocks: Iterable[Block]) -> Choice | None:
+        """The windows that a task selects by the text's index, unless it reads them all."""
+        if task.selection is None:
+            return None
+        return choose(blocks, task.selection, task.layout(self.bundle.manifest))
 
     def windows(
-        self, text: Text, task: Task, reading: Reading, num_back: int = 0
+        self,
+        text: Text,
+        task: AnyTask,
+        reading: AnyReading,
+        choice: Choice | None = None,
+        num_back: int = 0,
     ) -> Iterator[Window]:
         """The windows that `reading` has yet to read, after the last `num_back` that it has."""
-        start = reading.marks[-1 - num_back]
-        if task.parts == "paragraphs":
+        start, first = reading.marks[-1 - num_back], reading.num_windows - num_back
+        if choice:
+            return self._chosen_windows(text, task, choice, first)
+        if task.by_paragraph:
             first = reading.paragraph.num_windows - num_back
             return self._paragraph_windows(text, task, reading.paragraph.start, first, start)
-        first = reading.num_windows - num_back
         return self._slide(text.chunks(start.byte), task, first, start, text.is_complete)
 
-    def recall(self, text: Text, task: Task, reading: Reading) -> Memory:
+    def recall(
+        self, text: Text, task: AnyTask, reading: AnyReading, choice: Choice | None = None
+    ) -> Memory:
         """Rebuild a reading's memory exactly, by replaying the windows that bear on it."""
-        num_replayed = len(reading.marks) - 1
+        layout, count = task.layout(self.bundle.manifest), len(reading.marks) - 1
         memory: Memory = ()
-        for window in islice(self.windows(text, task, reading, num_replayed), num_replayed):
-            memory = self.runner.run([self._layout(task).frame(window.ids, memory)])[0].memory
+        for window in islice(self.windows(text, task, reading, choice, count), count):
+            memory = self.runner.run([layout.frame(window.ids, memory)])[0].memory
         return memory
 
-    def skim(self, text: Text, task: Task, blocks: Iterable[Block]) -> Reading:
-        """Read the windows that match best. Memory passes only between neighbours among them."""
-        assert task.max_windows
-        choice = choose(blocks, task.terms, self._layout(task), task.max_windows)
-        reading = Reading()
-        memory: Memory = ()
-        windows: Iterator[Window] = iter(())
-        for number, start in choice.starts.items():
-            if number - 1 not in choice.starts:
-                windows, memory = self._slide(text.chunks(start.byte), task, number, start), ()
-            reading, memory = self.step(task, reading, memory, next(windows))
-        return replace(
-            finish(reading),
-            num_skipped=choice.num_windows - reading.num_windows,
-            num_tokens=choice.end.token,
-            has_pages=choice.end.page > 0,
-        )
-
-    def _read_whole(self, text: Text, task: Task, reach: Callable[[int], None]) -> Reading:
-        reading = Reading()
-        memory: Memory = ()
-        parts: list[Excerpt] = []  # kept apart, or every step would copy them all
-        for window in self.windows(text, task, reading):
-            reading, memory = self.step(task, replace(reading, parts=()), memory, window)
-            parts += reading.parts
-            reach(reading.marks[-1].char)
-        return finish(replace(reading, parts=tuple(parts)))
-
-    def _layout(self, task: Task) -> Layout:
-        return Layout(self.bundle.manifest, task.question)
-
     def _slide(
-        self, chunks: Iterable[str], task: Task, first: int, start: Mark, is_complete: bool = True
+        self, chunks: Iterable[str], task: AnyTask, first: int, start: Mark, is_whole: bool = True
     ) -> Iterator[Window]:
-        pieces = self.bundle.tokenizer.pieces(chunks, start, is_complete=is_complete)
-        room, overlap = self._layout(task).room, self.bundle.manifest.overlap
-        return slide(pieces, room=room, overlap=overlap, first=first, is_complete=is_complete)
+        pieces = self.bundle.tokenizer.pieces(chunks, start, is_complete=is_whole)
+        room, overlap = task.layout(self.bundle.manifest).room, self.bundle.manifest.overlap
+        return slide(pieces, room=room, overlap=overlap, first=first, is_complete=is_whole)
+
+    def _chosen_windows(
+        self, text: Text, task: AnyTask, choice: Choice, first: int
+    ) -> Iterator[Window]:
+        """From the choice's `first` on. Memory passes only between neighbours among them."""
+        run = None
+        for number, following in pairwise([*list(choice.starts)[first:], -1]):
+            start = choice.starts[number]
+            run = run or self._slide(text.chunks(start.byte), task, number, start)
+            window = next(run)
+            if following != number + 1:
+                restart = choice.starts.get(following, choice.end)
+                window, run = replace(window, next_start=None, restart=restart), None
+            yield window
 
     def _paragraph_windows(
-        self, text: Text, task: Task, origin: Mark, first: int, start: Mark
+        self, text: Text, task: AnyTask, origin: Mark, first: int, start: Mark
     ) -> Iterator[Window]:
         """From window `first` of the paragraph at `origin`, which can be resumed at `start`."""
         for paragraph in paragraphs(text.chunks(origin.byte), origin, is_complete=text.is_complete):
             start = start if first else paragraph.start
-            rest = paragraph.text[start.char - paragraph.start.char :]
-            for window, following in pairwise(
-                chain(self._slide([rest], task, first, start), [None])
-            ):
+            windows = self._slide(
+                [paragraph.text[start.char - paragraph.start.char :]], task, first, start
+            )
+            for window, following in pairwise(chain(windows, [None])):
                 assert window
-                yield replace(
-                    window, paragraph=paragraph, next_start=window.next_start if following else None
-                )
+                if not following:
+                    window = replace(window, next_start=None, restart=paragraph.end)
+                yield replace(window, paragraph=paragraph)
             first = 0
 
 
-def finish(reading: Reading) -> Reading:
+def finish(task: AnyTask, reading: AnyReading, choice: Choice | None = None) -> AnyReading:
     """Close a reading that has no windows left."""
     if not reading.num_windows:
         raise InputError("The document holds no text that this model can read.")
-    return replace(reading, is_finished=True)
+    if choice:
+        num_skipped, end = choice.num_windows - reading.num_windows, choice.end
+        reading = replace(
+            reading, num_skipped=num_skipped, num_tokens=end.token, has_pages=end.page > 0
+        )
+    return replace(reading, parts=(*reading.parts, *task.finish(reading.state)), is_finished=True)

@@ -1,10 +1,9 @@
 """A reading: one task on one document, as far as it has come."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, Self
 
-from unabridged_model.bundle.scores import PooledLogits
-from unabridged_model.tasks.answers import Candidate
-from unabridged_model.tasks.evidence import Excerpt
+from unabridged_model.reading.task import Part, State, Step
 from unabridged_model.text.tokens import Mark
 
 
@@ -14,16 +13,19 @@ class OpenParagraph:
 
     start: Mark = field(default_factory=Mark)  # only white space lies between here and it
     num_windows: int = 0
-    votes: PooledLogits = field(default_factory=PooledLogits)
 
 
 @dataclass(frozen=True)
-class Reading:
-    """A cursor and what has been folded so far.
+class Reading(Generic[State, Part]):
+    """A cursor, the task's state and its parts.
 
     Only `parts` grows with the document, and whoever stores a reading files those away. The memory
     that goes with a reading is kept apart too, because it is large and can be rebuilt.
     """
+
+    state: State
+    parts: tuple[Part, ...] = ()
+    num_filed: int = 0  # earlier parts, which are kept elsewhere
 
     num_windows: int = 0  # read
     num_skipped: int = 0  # windows left out by `max_windows`
@@ -35,8 +37,26 @@ class Reading:
     paragraph: OpenParagraph = field(default_factory=OpenParagraph)
     is_finished: bool = False
 
-    votes: PooledLogits = field(default_factory=PooledLogits)
-    evidence: tuple[Excerpt, ...] = ()
-    parts: tuple[Excerpt, ...] = ()  # each window or paragraph, if the task lists them
-    num_filed: int = 0  # earlier parts, which are kept elsewhere
-    answers: tuple[Candidate, ...] = ()
+    def past(self, step: Step) -> Self:
+        """With its cursor and counts moved past a window."""
+        window, marks, paragraph = step.window, self.marks, self.paragraph
+        if window.next_start:
+            marks = (*marks, window.next_start)[-(step.layout.num_replay_windows + 1) :]
+            if window.paragraph:
+                paragraph = OpenParagraph(window.paragraph.start, window.index + 1)
+        elif window.restart:
+            marks, paragraph = (window.restart,), OpenParagraph(window.restart)
+        new = slice(len(window.ids) - window.num_new, None)
+        unknown = window.offsets[new][window.ids[new] == step.layout.manifest.unknown_id]
+        return replace(
+            self,
+            num_windows=self.num_windows + 1,
+            num_tokens=self.num_tokens + window.num_new,
+            num_unknown_chars=self.num_unknown_chars + int((unknown[:, 1] - unknown[:, 0]).sum()),
+            has_pages=self.has_pages or window.start.page > 0 or "\f" in window.text,
+            marks=marks,
+            paragraph=paragraph,
+        )
+
+
+AnyReading = Reading[Any, Any]

@@ -1,55 +1,78 @@
-"""What a reading is for: a label, the answer to one question, or the truth of one hypothesis."""
+"""The seam between the reading step and a task: what to make of the network's output."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Literal
+from typing import Any, ClassVar, Generic, TypeVar
+
+from numpy.typing import NDArray
 
 from unabridged_model.bundle.bundle import Bundle
+from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.errors import InputError
 from unabridged_model.runtime.layout import Layout
-from unabridged_model.search.words import find_terms
+from unabridged_model.runtime.passes import Pass
+from unabridged_model.search.ranking import Selection
 from unabridged_model.text.tokens import check_text
+from unabridged_model.text.windows import Window
 
-MAX_ANSWER_TOKENS = 64
 MAX_QUESTION_TOKENS = 256
 
-Parts = Literal["windows", "paragraphs"]
+State = TypeVar("State")
+Part = TypeVar("Part")
 
 
 @dataclass(frozen=True)
-class Task:
-    """Everything, besides the model and the text, that a reading depends on."""
+class Step:
+    """One window, how it was framed, and what the network made of it."""
 
-    question: tuple[int, ...] = ()  # for a classifier, the hypothesis
-    max_answer_tokens: int = 0
-    parts: Parts | None = None  # what is scored one by one; paragraphs are also read apart
-    max_windows: int | None = None  # read only this many: those that match `terms` best
-    terms: tuple[int, ...] = ()
-
-
-def make_task(
-    bundle: Bundle,
-    question: str | None = None,
-    *,
-    max_answer_tokens: int = MAX_ANSWER_TOKENS,
-    max_question_tokens: int = MAX_QUESTION_TOKENS,
-    max_windows: int | None = None,
-    parts: Parts | None = None,
-) -> Task:
-    """Tokenise a question or hypothesis, and check that it leaves room for the document."""
-    if question is None:
-        return Task(parts=parts)
-    if bundle.manifest.task == "classify":
-        return Task(_tokenise(bundle, question, "hypothesis", max_question_tokens), parts=parts)
-    return Task(
-        _tokenise(bundle, question, "question", max_question_tokens),
-        min(max_answer_tokens, bundle.manifest.window),
-        max_windows=max_windows,
-        terms=tuple(sorted(set(find_terms(question)[0].tolist()))) if max_windows else (),
-    )
+    layout: Layout
+    window: Window
+    framed: Pass
+    heads: Mapping[str, NDArray[Any]]
 
 
-def _tokenise(bundle: Bundle, text: str, name: str, max_tokens: int) -> tuple[int, ...]:
+@dataclass(frozen=True)
+class Task(ABC, Generic[State, Part]):
+    """Everything, besides the model and the text, that a reading depends on.
+
+    A state is of bounded size. What grows with the document is given out as parts. Both are
+    frozen dataclasses, and are stored as JSON.
+    """
+
+    types: ClassVar[tuple[Any, Any]]  # of the state and of a part
+
+    question: tuple[int, ...] = ()  # or a hypothesis: tokens that every window holds
+    by_paragraph: bool = False  # each is read apart, without memory of the others
+    selection: Selection | None = None  # read only the windows that match best
+
+    @abstractmethod
+    def key(self) -> Sequence[object]:
+        """Names the task's stored readings. A new option adds to it only when it is used."""
+
+    def layout(self, manifest: Manifest) -> Layout:
+        return Layout(manifest, self.question)
+
+    @abstractmethod
+    def start(self) -> State: ...
+
+    @abstractmethod
+    def fold(self, state: State, step: Step) -> tuple[State, Sequence[Part]]:
+        """The state after one more window, and the parts that it completes."""
+
+    def finish(self, state: State) -> Sequence[Part]:
+        """The parts that were held back in case another window came."""
+        return ()
+
+
+AnyTask = Task[Any, Any]
+
+
+def tokenise_question(
+    bundle: Bundle, text: str, name: str = "question", max_tokens: int = MAX_QUESTION_TOKENS
+) -> tuple[int, ...]:
+    """The tokens of a question or hypothesis, which must leave room for the document."""
     check_text(text, name)
     ids = tuple(islice(bundle.tokenizer.ids(text.strip()), max_tokens + 1))
     manifest = bundle.manifest

@@ -20,8 +20,8 @@ class Layout:
 
     @property
     def template(self) -> tuple[Slot, ...]:
-        is_hypothesis = self.question and self.manifest.task == "classify"
-        return self.manifest.pair_template if is_hypothesis else self.manifest.template
+        pair = self.manifest.pair_template
+        return pair if pair and self.question else self.manifest.template
 
     @cached_property
     def room(self) -> int:

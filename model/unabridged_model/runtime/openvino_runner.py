@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+import threading
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -38,7 +39,7 @@ def has_bf16() -> bool:
 
 
 class OpenVinoRunner:
-    """Not for two threads at once: it has one request, whose buffers it reuses."""
+    """It has one request, whose buffers it reuses, so threads take turns."""
 
     batch_tokens = 0
 
@@ -58,19 +59,21 @@ class OpenVinoRunner:
             cause = str(error).strip().splitlines()[-1]
             raise ModelError(f"Cannot load {graph}: {cause}. Export the model again.") from error
         self._request = model.create_infer_request()
+        self._lock = threading.Lock()
         self._inputs = {port.any_name: port.element_type for port in model.inputs}
         self._outputs = [port.any_name for port in model.outputs]
 
     def run(self, passes: Sequence[Pass]) -> list[Output]:
         inputs = stack(passes, self._manifest, _BITS)
-        for name, kind in self._inputs.items():
-            array = np.require(inputs[name], requirements=["C", "W"])
-            tensor = openvino.Tensor(kind, array.shape)
-            if array.size:
-                tensor = openvino.Tensor(array, openvino.Shape(array.shape), kind)
-            self._request.set_tensor(name, tensor)
-        self._request.infer(share_outputs=True)
-        outputs = {name: _copy(self._request.get_tensor(name)) for name in self._outputs}
+        with self._lock:
+            for name, kind in self._inputs.items():
+                array = np.require(inputs[name], requirements=["C", "W"])
+                tensor = openvino.Tensor(kind, array.shape)
+                if array.size:
+                    tensor = openvino.Tensor(array, openvino.Shape(array.shape), kind)
+                self._request.set_tensor(name, tensor)
+            self._request.infer(share_outputs=True)
+            outputs = {name: _copy(self._request.get_tensor(name)) for name in self._outputs}
         return unstack(outputs, passes, self._manifest)
 
 

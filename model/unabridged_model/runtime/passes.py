@@ -43,7 +43,7 @@ class Output:
 
 
 class Runner(Protocol):
-    """Runs a bundle's graph. A pass gives the same output whatever shares its batch."""
+    """Runs a bundle's graph. A pass gives the same output whatever its batch or its thread."""
 
     @property
     def batch_tokens(self) -> int:

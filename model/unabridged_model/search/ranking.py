@@ -8,11 +8,25 @@ from numpy.typing import NDArray
 
 from unabridged_model.runtime.layout import Layout
 from unabridged_model.search.index import Block
+from unabridged_model.search.words import find_terms
 from unabridged_model.text.tokens import Ids, Mark
 
 SATURATION = 1.2  # BM25's k1. Its b has no part to play: windows are equally long.
 PASSAGE = 32  # tokens; a question's words count for more where they stand this close together
 CLOSENESS = 1.0  # the weight of a window's best passage, beside that of the whole window
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Asks for the `count` windows that match `terms` best."""
+
+    count: int
+    terms: tuple[int, ...]
+    text_size: int | None = None  # of an unfinished text, if it is chosen from as it stands
+
+    @classmethod
+    def of(cls, question: str, count: int) -> "Selection":
+        return cls(count, tuple(sorted(set(find_terms(question)[0].tolist()))))
 
 
 @dataclass(frozen=True)
@@ -24,8 +38,9 @@ class Choice:
     end: Mark
 
 
-def choose(blocks: Iterable[Block], terms: Sequence[int], layout: Layout, count: int) -> Choice:
-    """The `count` best windows. Among equals, the earlier."""
+def choose(blocks: Iterable[Block], selection: Selection, layout: Layout) -> Choice:
+    """The best windows. Among equals, the earlier."""
+    terms, count = selection.terms, selection.count
     borders, found = [np.zeros((1, 4), np.int64)], [[np.empty(0, np.int64)] * len(terms)]
     for block in blocks:
         borders.append(block.borders[1:])

@@ -1,4 +1,4 @@
-"""The passages that weigh most for each label."""
+"""The excerpts that weigh most for each label."""
 
 from dataclasses import dataclass
 
@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from unabridged_model.bundle.manifest import Head, Pooling
 from unabridged_model.bundle.scores import PooledLogits
+from unabridged_model.text.windows import Window
 
 MAX_EVIDENCE = 5  # kept for each label by every reading, so that one reading serves any request
-MAX_LEADERS = 16  # labels that passages are kept for, which bounds a reading with very many
+MAX_LEADERS = 16  # labels that excerpts are kept for, which bounds a reading with very many
 
 
 @dataclass(frozen=True)
@@ -22,34 +23,41 @@ class Excerpt:
     text: str  # for a paragraph, only how it begins
     votes: PooledLogits
 
+    @classmethod
+    def of(cls, window: Window, votes: PooledLogits) -> "Excerpt":
+        end = int(window.offsets[-1, 1])
+        text = window.excerpt(int(window.offsets[0, 0]), end).lstrip()
+        start, text = end - len(text), text.rstrip()
+        return cls(start, start + len(text), window.page_at(start), text, votes)
+
 
 def weightiest(
-    passages: tuple[Excerpt, ...], label: int, head: Head, pooling: Pooling
+    excerpts: tuple[Excerpt, ...], label: int, head: Head, pooling: Pooling
 ) -> list[Excerpt]:
-    """The passages that speak for a label, by how much they add to its pooled logit."""
-    return [passages[n] for n in _best(*_weights(passages, head, pooling), label)]
+    """The excerpts that speak for a label, by how much they add to its pooled logit."""
+    return [excerpts[n] for n in _best(*_weights(excerpts, head, pooling), label)]
 
 
-def keep(passages: tuple[Excerpt, ...], votes: PooledLogits, head: Head) -> tuple[Excerpt, ...]:
-    """Drop the passages that no pooling would give as evidence for any leading label."""
+def keep(excerpts: tuple[Excerpt, ...], votes: PooledLogits, head: Head) -> tuple[Excerpt, ...]:
+    """Drop the excerpts that no pooling would give as evidence for any leading label."""
     kept: set[int] = set()
     for pooling in ("mean", "max"):
-        weights = _weights(passages, head, pooling)
+        weights = _weights(excerpts, head, pooling)
         for label in np.argsort(-votes.logits(pooling), kind="stable")[:MAX_LEADERS]:
             kept.update(_best(*weights, label))
-    return tuple(passages[n] for n in sorted(kept))
+    return tuple(excerpts[n] for n in sorted(kept))
 
 
 def _weights(
-    passages: tuple[Excerpt, ...], head: Head, pooling: Pooling
+    excerpts: tuple[Excerpt, ...], head: Head, pooling: Pooling
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """[passages, labels]: the weight for each label, and whether it is in the label's favour."""
-    if not passages:
+    """[excerpts, labels]: the weight for each label, and whether it is in the label's favour."""
+    if not excerpts:
         return np.empty(0), np.empty(0, bool)
-    totals = np.array([passage.votes.total for passage in passages])
+    totals = np.array([excerpt.votes.total for excerpt in excerpts])
     if head == "single_label":  # only differences between its logits mean anything
         totals -= totals.mean(axis=1, keepdims=True)
-    peaks = np.array([passage.votes.peak for passage in passages])
+    peaks = np.array([excerpt.votes.peak for excerpt in excerpts])
     return totals if pooling == "mean" else peaks, totals > 0
 
 

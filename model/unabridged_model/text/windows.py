@@ -21,7 +21,8 @@ class Window:
     start: Mark  # where `text` starts
     text: str  # whole pieces, which cover the tokens
     next_start: Mark | None  # where the next window can be resumed; None unless this one is full
-    paragraph: Paragraph | None = None  # if it is read apart; then its last has no `next_start`
+    restart: Mark | None = None  # in place of that: where reading goes on without this memory
+    paragraph: Paragraph | None = None  # if it is read apart
 
     def excerpt(self, start: int, end: int) -> str:
         return self.text[max(start - self.start.char, 0) : end - self.start.char]

@@ -10,7 +10,7 @@ import numpy as np
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.datasets import Document, Span
 from unabridged_model.errors import InputError
-from unabridged_model.reading.task import make_task
+from unabridged_model.reading.task import tokenise_question
 from unabridged_model.runtime.layout import Layout
 from unabridged_model.text.tokens import Ids, Piece
 from unabridged_model.text.windows import Window, slide
@@ -46,11 +46,11 @@ def examples_of(documents: Sequence[Document], bundle: Bundle) -> list[Example]:
         offsets = np.concatenate([piece.offsets for piece in pieces])
         for question in document.questions:
             try:
-                task = make_task(bundle, question.text)
+                asked = tokenise_question(bundle, question.text)
                 tokens = tuple(_tokens_of(answer, offsets) for answer in question.answers)
             except InputError as error:
                 raise InputError(f"{question.place}: {error}") from None
-            whole = _whole(pieces, Layout(bundle.manifest, task.question))
+            whole = _whole(pieces, Layout(bundle.manifest, asked))
             examples.append(replace(whole, answers=question.answers, answer_tokens=tokens))
     return examples
 

@@ -7,13 +7,12 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Header, Request, Response
 from fastapi.routing import APIRoute
-from pydantic import ValidationError
 from starlette.datastructures import MutableHeaders
 
-from unabridged.api.problems import invalid
 from unabridged.ingress.ingress import Ingress
-from unabridged.requests import DocumentOptions
+from unabridged.schema.documents import DocumentOptions
 from unabridged.state.records import DocumentRecord
+from unabridged.tasks.schema import validated
 from unabridged_model.errors import InputError
 
 # `file --mime` says "binary" or "unknown-8bit" when it does not know.
@@ -70,7 +69,4 @@ def document_options(fields: Mapping[str, Any], content_type: str | None = None)
             chosen["readings"] = json.loads(chosen["readings"])
     except (ValueError, TypeError, RecursionError) as error:
         raise InputError(f"`readings` must be a JSON list of requests: {error}.") from None
-    try:
-        return DocumentOptions.model_validate(chosen)
-    except ValidationError as error:
-        raise invalid(error) from None
+    return validated(DocumentOptions, chosen)

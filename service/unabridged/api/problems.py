@@ -1,18 +1,18 @@
 """Every failure as RFC 9457 problem details. This is the one place where errors become statuses."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from unabridged.errors import ServiceError, TemporaryError, UnauthorizedError
-from unabridged.replies import Problem
+from unabridged.schema.service import Problem
+from unabridged.tasks.schema import describe
 from unabridged_model.errors import InputError, UnabridgedError
 
 MEDIA_TYPE = "application/problem+json"
@@ -29,7 +29,6 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 }
 
 _TITLES = {status.value: status.phrase for status in HTTPStatus} | {460: "Checksum Mismatch"}
-_MAX_FAULTS = 5
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
@@ -66,21 +65,3 @@ def respond(error: Exception) -> Response:
         case ClientDisconnect():
             return problem(400, "The connection closed before the body ended.")
     return problem(500, f"An unexpected {type(error).__name__}. The service's log has the details.")
-
-
-def describe(faults: Iterable[Mapping[str, Any]]) -> str:
-    """pydantic's complaints as a sentence or two. They never echo a value: it may be a book."""
-    sentences = []
-    for fault in list(faults)[:_MAX_FAULTS]:
-        where = ".".join(str(part) for part in fault["loc"] if part != "body")
-        if fault["type"] == "json_invalid":
-            place = f" at character {where}" if where.isdigit() else ""
-            sentences.append(f"The JSON is not valid{place}: {fault['ctx']['error']}.")
-        else:
-            message = fault["msg"].removeprefix("Value error, ")
-            sentences.append(f"{f'`{where}`' if where else 'The body'}: {message}.")
-    return " ".join(sentences)
-
-
-def invalid(error: ValidationError) -> InputError:
-    return InputError(describe(error.errors()))

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from unabridged.cli import evaluate, export, read, serve, train
+from unabridged.cli import ask, classify, evaluate, export, read, serve, train
 from unabridged.config import logs
 from unabridged_model.errors import UnabridgedError
 
@@ -15,8 +15,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    read.classify,
-    read.ask,
+    classify.classify,
+    ask.ask,
     read.text,
     serve.serve,
     export.export,

@@ -13,10 +13,11 @@ import typer
 from unabridged.cli import report
 from unabridged.cli.inputs import Input, gather
 from unabridged.cli.journal import Journal
+from unabridged.cli.wording import Lines
 from unabridged.errors import ServiceError
 from unabridged.ingress.concurrency import each
-from unabridged.requests import Options
 from unabridged.state.records import digest
+from unabridged.tasks.schema import Options
 from unabridged_model.errors import InputError
 
 _PATIENCE = 600  # seconds: a batch should outlast a restart, or a spell of 429s
@@ -26,6 +27,7 @@ _ABOUT_ONE_FILE = (409, 410, 500)  # any other status would meet the next file t
 @dataclass(frozen=True)
 class FileBatch:
     options: Options
+    lines: Lines
     model: str | None
     files: list[str]
     url: str | None
@@ -43,9 +45,7 @@ class FileBatch:
             sys.stdout.reconfigure(errors="replace")
         inputs = gather(self.files, self.out)
         if self.out:
-            request = digest(
-                self.options.model_dump(exclude_defaults=True), self.model, self.charset
-            )
+            request = digest(self.options.identity(), self.model, self.charset)
             journal = Journal(self.out, request)
             waiting, show = journal.resume(inputs), report.write(journal)
         else:
@@ -66,7 +66,7 @@ class FileBatch:
         has_names = len(self.files) > 1 or [item.name for item in inputs] != self.files
         if self.as_json:
             return report.print_json(has_names)
-        return report.print_text(has_names, "evidence" in self.options.model_fields_set)
+        return report.print_text(self.lines, has_names)
 
     def _read(self, inputs: list[Input], results: report.Report) -> None:
         from unabridged.client.reader import Reader

@@ -54,8 +54,8 @@ def evaluate(
 ) -> None:
     """Measure a model on labelled documents or questions."""
     from unabridged.evaluation import evaluation, progress, tables
-    from unabridged.requests import HYPOTHESIS_TEMPLATE
-    from unabridged.tasks.catalog import Model
+    from unabridged.tasks.classify import HYPOTHESIS_TEMPLATE
+    from unabridged.tasks.model import Model
     from unabridged_export.cache import resolve
     from unabridged_model.datasets import load_dataset
     from unabridged_model.runtime.choice import open_runner

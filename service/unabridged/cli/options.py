@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -20,6 +21,37 @@ DeviceOption = Annotated[
 LabelOption = Annotated[
     list[str] | None,
     typer.Option(metavar="DATA=MODEL", help="Which of the model's labels one of yours means."),
+]
+
+FILES = "Text, Markdown, PDF, DOCX, HTML, e-mail or gzip files; folders; - for standard input."
+
+ModelOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="SOURCE",
+        help="A bundle, checkpoint folder or Hugging Face id; with --url, a served model's name.",
+    ),
+]
+UrlOption = Annotated[
+    str | None, typer.Option("--url", metavar="URL", help="Use the service at this address.")
+]
+KeyOption = Annotated[
+    str | None, typer.Option(metavar="KEY", help="For --url; or set UNABRIDGED_API_KEY.")
+]
+JobsOption = Annotated[
+    int, typer.Option(min=1, metavar="N", help="With --url, files in flight at once.")
+]
+JsonOption = Annotated[
+    bool, typer.Option("--json", help="Print the HTTP reply; for several files, one a line.")
+]
+OutOption = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", dir_okay=False, help="Write JSON Lines here. Run it again to resume."
+    ),
+]
+CharsetOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The files' encoding, instead of detecting it.")
 ]
 
 

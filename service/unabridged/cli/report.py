@@ -12,11 +12,11 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from unabridged.cli.inputs import Input
 from unabridged.cli.journal import Journal
-from unabridged.cli.wording import answer_lines, label_lines, printable
+from unabridged.cli.wording import Lines, printable
 from unabridged.client.methods import OnProgress
-from unabridged.replies import ClassifyReply, QAReply
+from unabridged.tasks.schema import Reply
 
-Outcome = ClassifyReply | QAReply | str  # a reply, or why there is none
+Outcome = Reply | str  # a reply, or why there is none
 Show = Callable[[Input, Outcome], None]
 
 _MAX_BARS = 8
@@ -34,13 +34,10 @@ def print_json(has_names: bool) -> Show:
     return show
 
 
-def print_text(has_names: bool, has_evidence: bool) -> Show:
+def print_text(lines: Lines, has_names: bool) -> Show:
     def show(item: Input, outcome: Outcome) -> None:
-        if isinstance(outcome, ClassifyReply):
-            typer.echo("\n".join(label_lines(item.name, outcome, has_evidence)))
-        elif isinstance(outcome, QAReply):
-            heading = [f"== {printable(item.name)}"] if has_names else []
-            typer.echo("\n".join([*heading, *answer_lines(outcome)]))
+        if not isinstance(outcome, str):
+            typer.echo("\n".join(lines(outcome, item.name, has_names)))
 
     return show
 

@@ -15,7 +15,7 @@ from unabridged_model.errors import InputError
 
 if TYPE_CHECKING:
     from unabridged.config.settings import Settings
-    from unabridged.tasks.catalog import Model
+    from unabridged.tasks.model import Model
 
 logger = logging.getLogger(__name__)
 

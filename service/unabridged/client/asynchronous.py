@@ -1,29 +1,23 @@
 """The client. All its logic is here; the blocking one borrows it."""
 
 import contextlib
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
-from typing import Any, Self
+import inspect
+from collections.abc import AsyncGenerator, AsyncIterator
+from typing import Any, Literal, Self
 from urllib.parse import quote
 
+import anyio
 import httpx
 
 from unabridged.client import events, uploading
 from unabridged.client.connection import Connection
-from unabridged.client.methods import Methods, OnProgress, validated
+from unabridged.client.methods import AsyncMethods, OnProgress
 from unabridged.client.sources import File, Source, Stored, id_of, opened
-from unabridged.client.wires import AsyncWire, Wire
 from unabridged.errors import ConflictError
-from unabridged.replies import (
-    ClassifyReply,
-    DocumentList,
-    DocumentStatus,
-    DocumentSummary,
-    ModelInfo,
-    ModelList,
-    QAReply,
-    ReadingStatus,
-)
-from unabridged.requests import ClassifyOptions, Options, QAOptions
+from unabridged.schema.documents import DocumentList, DocumentStatus, DocumentSummary, ReadingStatus
+from unabridged.schema.service import ModelInfo, ModelList
+from unabridged.tasks.schema import Options, Reply, validated
+from unabridged.tasks.table import ENDPOINTS, task_of
 from unabridged_model.errors import InputError, UnabridgedError
 from unabridged_model.text.tokens import check_text
 
@@ -31,14 +25,12 @@ _MAX_INLINE = 50_000  # characters; a longer text is uploaded, and read with no 
 _NO_LIMIT = httpx.Timeout(None, connect=10)  # the service keeps the deadline
 
 
-class AsyncClient(Methods):
+class AsyncClient(AsyncMethods):
     """A running service. `url` and `api_key` default to UNABRIDGED_URL and UNABRIDGED_API_KEY.
 
     A request that fails for a passing reason is repeated for `patience` seconds. Files are sent in
     parts of `part_size` bytes.
     """
-
-    _make_wire: Callable[..., Wire] = AsyncWire
 
     def __init__(
         self,
@@ -48,7 +40,7 @@ class AsyncClient(Methods):
         patience: float = 120,
         part_size: int = 4 * 2**20,
     ) -> None:
-        self._connection = Connection(type(self)._make_wire, url, api_key, patience)
+        self._connection = Connection(url, api_key, patience)
         self._part_size = part_size
 
     async def __aenter__(self) -> Self:
@@ -58,10 +50,11 @@ class AsyncClient(Methods):
         await self.close()
 
     async def close(self) -> None:
-        await self._connection.wire.close()
+        await self._connection.http.aclose()
 
     async def models(self) -> list[ModelInfo]:
-        return (await self._connection.fetch(ModelList, "GET", "/v1/models")).models
+        listed = await self._connection.fetch(ModelList, "GET", "/v1/models")
+        return listed.models + listed.other_models
 
     async def read(
         self,
@@ -70,8 +63,8 @@ class AsyncClient(Methods):
         charset: str | None = None,
         on_progress: OnProgress | None = None,
         key: str | None = None,
-    ) -> ClassifyReply | QAReply:
-        """Carry out a request of either kind. With a `key`, one that is cut short can go on."""
+    ) -> Reply:
+        """Carry out a request of any task. With a `key`, one that is cut short can go on."""
         if isinstance(source, DocumentSummary):
             if not on_progress:
                 return await self._ask(options, document_id=source.id)
@@ -120,14 +113,14 @@ class AsyncClient(Methods):
         await self._connection.request("DELETE", _path(document))
 
     async def start(self, /, document: Stored, **options: Any) -> ReadingStatus:
-        """Start a classify request, or with `questions` a QA request, in the background."""
-        if "questions" in options:
-            return await self._start(document, validated(QAOptions, options))
-        return await self._start(document, validated(ClassifyOptions, options))
+        """Start a request in the background. Without `task`, it classifies or answers."""
+        if not (endpoint := ENDPOINTS.get(task_of(options))):
+            raise InputError(f"`task` must be one of {', '.join(ENDPOINTS)}.")
+        return await self._start(document, validated(endpoint.options_type, options))
 
     async def wait(
         self, document: Stored, reading: ReadingStatus, on_progress: OnProgress | None = None
-    ) -> ClassifyReply | QAReply:
+    ) -> Reply:
         """A reading's result, once it is done."""
         if reading.status != "done":
             async with contextlib.aclosing(self.events(document, reading)) as changes:
@@ -135,14 +128,12 @@ class AsyncClient(Methods):
                     assert isinstance(event.data, ReadingStatus)
                     if (reading := event.data).status != "running":
                         break
-                    if on_progress:
-                        on_progress("reading", reading.progress)
+                    await _tell(on_progress, "reading", reading.progress)
         if reading.status == "failed":
             raise InputError(reading.error)
         if reading.status != "done" or not reading.result:
             raise ConflictError("The reading was cancelled. Start it again to resume it.")
-        if on_progress:
-            on_progress("reading", 1)
+        await _tell(on_progress, "reading", 1)
         return reading.result
 
     async def cancel(self, document: Stored, reading: ReadingStatus) -> ReadingStatus:
@@ -156,11 +147,10 @@ class AsyncClient(Methods):
         one = ("readings", reading.id) if reading else ()
         return events.follow(self._connection, _path(document, *one, "events"))
 
-    async def _ask(self, options: Options, **source: str) -> ClassifyReply | QAReply:
+    async def _ask(self, options: Options, **source: str) -> Reply:
         parts = {"json": _body(options) | source, "timeout": _NO_LIMIT}
-        if isinstance(options, QAOptions):
-            return await self._connection.fetch(QAReply, "POST", "/v1/qa", **parts)
-        return await self._connection.fetch(ClassifyReply, "POST", "/v1/classify", **parts)
+        kind = ENDPOINTS[options.task].reply_type
+        return await self._connection.fetch(kind, "POST", f"/v1/{options.task}", **parts)
 
     async def _start(self, document: Stored, options: Options) -> ReadingStatus:
         path = _path(document, "readings")
@@ -190,8 +180,7 @@ class AsyncClient(Methods):
                         if early and share < 1:  # it is read while the rest is on its way
                             await self._start(id, early)
                             early = None
-                        if on_progress:
-                            on_progress("uploading", share)
+                        await _tell(on_progress, "uploading", share)
             yield id
         except BaseException as error:
             if id and (key is None or isinstance(error, InputError)):
@@ -199,8 +188,15 @@ class AsyncClient(Methods):
             raise
 
     async def _discard(self, id: str) -> None:
-        with contextlib.suppress(UnabridgedError):  # it will expire
+        with anyio.CancelScope(shield=True), contextlib.suppress(UnabridgedError):  # it expires
             await self._connection.request("DELETE", _path(id), retry=False)
+
+
+async def _tell(
+    on_progress: OnProgress | None, stage: Literal["uploading", "reading"], share: float
+) -> None:
+    if on_progress and inspect.isawaitable(told := on_progress(stage, share)):
+        await told
 
 
 def _path(document: Stored, *rest: str) -> str:
@@ -209,4 +205,6 @@ def _path(document: Stored, *rest: str) -> str:
 
 def _body(options: Options) -> dict[str, Any]:
     """Only what was asked for, so that the service's own defaults hold."""
-    return options.model_dump(mode="json", exclude_unset=True)
+    return options.model_dump(mode="json", exclude_unset=True) | options.model_dump(
+        include={"task"}
+    )

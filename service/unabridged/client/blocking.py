@@ -1,25 +1,80 @@
-"""The client for code without an event loop."""
+"""The client for code without an event loop. It runs the asynchronous one in a thread."""
 
-from collections.abc import Iterator
-from typing import Any, Self
+import asyncio
+import functools
+import inspect
+import os
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from concurrent.futures import Future
+from queue import SimpleQueue
+from typing import Any, Concatenate, Self
+
+import anyio
+from anyio.from_thread import BlockingPortal
 
 from unabridged.client.asynchronous import AsyncClient
 from unabridged.client.events import Event
-from unabridged.client.methods import Blocking, blocking, finish
+from unabridged.client.methods import Methods, P, T
 from unabridged.client.sources import Stored
-from unabridged.client.wires import BlockingWire
-from unabridged.replies import ReadingStatus
+from unabridged.schema.documents import ReadingStatus
 
 
-class _NeverSuspending(AsyncClient):
-    _make_wire = BlockingWire
+@functools.cache
+def _portal(pid: int) -> BlockingPortal:
+    """One for each process, since a fork takes no thread along."""
+    started = Future[BlockingPortal]()
+
+    async def run() -> None:
+        async with BlockingPortal() as portal:
+            started.set_result(portal)
+            await portal.sleep_until_stopped()
+
+    threading.Thread(target=anyio.run, args=[run], name="unabridged", daemon=True).start()
+    return started.result()
 
 
-class Client(Blocking[AsyncClient]):
+def _blocking(
+    method: Callable[Concatenate[AsyncClient, P], Awaitable[T]],
+) -> Callable[Concatenate["Client", P], T]:
+    """`on_progress` runs in the caller's thread, so it can use the client, or stop it."""
+
+    @functools.wraps(method)
+    def call(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        bound = inspect.signature(method).bind(self._inner(os.getpid()), *args, **kwargs)
+        reports = SimpleQueue[tuple[tuple[object, ...], Future[object]] | None]()
+
+        async def relay(*report: object) -> None:
+            reports.put((report, told := Future[object]()))
+            await asyncio.wrap_future(told)
+
+        async def run() -> T:
+            try:
+                return await method(*bound.args, **bound.kwargs)
+            finally:
+                reports.put(None)
+
+        if on_progress := bound.arguments.get("on_progress"):
+            bound.arguments["on_progress"] = relay
+        result, pending = _portal(os.getpid()).start_task_soon(run), iter(reports.get, None)
+        try:
+            for report, told in pending:
+                told.set_result(on_progress and on_progress(*report))
+        except BaseException:
+            result.cancel()
+            list(pending)  # it deletes what it had half sent
+            raise
+        return result.result()
+
+    return call
+
+
+class Client(Methods):
     """A running service, with the arguments and methods of `AsyncClient`. Threads can share it."""
 
     def __init__(self, url: str | None = None, api_key: str | None = None, **tuning: Any) -> None:
-        super().__init__(_NeverSuspending(url, api_key, **tuning))
+        self._inner = functools.cache(lambda pid: AsyncClient(url, api_key, **tuning))
+        self._inner(os.getpid())
 
     def __enter__(self) -> Self:
         return self
@@ -27,25 +82,25 @@ class Client(Blocking[AsyncClient]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    classify = blocking(AsyncClient.classify)
-    ask = blocking(AsyncClient.ask)
-    read = blocking(AsyncClient.read)
-    models = blocking(AsyncClient.models)
-    upload = blocking(AsyncClient.upload)
-    document = blocking(AsyncClient.document)
-    documents = blocking(AsyncClient.documents)
-    text = blocking(AsyncClient.text)
-    delete = blocking(AsyncClient.delete)
-    start = blocking(AsyncClient.start)
-    wait = blocking(AsyncClient.wait)
-    cancel = blocking(AsyncClient.cancel)
-    close = blocking(AsyncClient.close)
+    read = _blocking(AsyncClient.read)
+    models = _blocking(AsyncClient.models)
+    upload = _blocking(AsyncClient.upload)
+    document = _blocking(AsyncClient.document)
+    documents = _blocking(AsyncClient.documents)
+    text = _blocking(AsyncClient.text)
+    delete = _blocking(AsyncClient.delete)
+    start = _blocking(AsyncClient.start)
+    wait = _blocking(AsyncClient.wait)
+    cancel = _blocking(AsyncClient.cancel)
+    close = _blocking(AsyncClient.close)
 
     def events(self, document: Stored, reading: ReadingStatus | None = None) -> Iterator[Event]:
         """What happens to a document and its readings, or to one reading, until all has ended."""
-        changes = self._inner.events(document, reading)
-        try:
-            while event := finish(anext(changes, None)):
-                yield event
-        finally:
-            finish(changes.aclose())
+        events = self._inner(os.getpid()).events(document, reading)
+        while event := _next(self, events):
+            yield event
+
+
+@_blocking
+async def _next(client: AsyncClient, events: AsyncIterator[Event]) -> Event | None:
+    return await anext(events, None)

@@ -3,19 +3,18 @@
 Every request that the clients make is safe to repeat.
 """
 
+import asyncio
 import os
 import random
 import time
-from collections.abc import Callable
 from typing import Any, TypeVar
 
 import httpx
 from pydantic import BaseModel, ValidationError
 
-from unabridged.client.wires import Wire
 from unabridged.config.keys import is_loopback
 from unabridged.errors import ConflictError, NotFoundError, ServiceError, TemporaryError
-from unabridged.replies import Problem
+from unabridged.schema.service import Problem
 from unabridged_model.errors import InputError, UnabridgedError
 
 M = TypeVar("M", bound=BaseModel)
@@ -27,16 +26,14 @@ _FIRST_DELAY, _MAX_DELAY = 0.1, 5.0  # seconds
 
 
 class Connection:
-    def __init__(
-        self, make_wire: Callable[..., Wire], url: str | None, api_key: str | None, patience: float
-    ) -> None:
+    def __init__(self, url: str | None, api_key: str | None, patience: float) -> None:
         address = _address(url or os.environ.get("UNABRIDGED_URL") or "127.0.0.1:8000")
         # The service reads this variable too, as a list of KEY or NAME:KEY.
         entry = (api_key or os.environ.get("UNABRIDGED_API_KEY", "")).split(",")[0]
         key = entry.rpartition(":")[2].strip()
         if not (key.isascii() and key.isprintable()):
             raise InputError("The API key may hold only printable ASCII characters.")
-        self.wire = make_wire(
+        self.http = httpx.AsyncClient(
             base_url=address,
             headers={"Authorization": f"Bearer {key}"} if key else {},
             timeout=httpx.Timeout(120, connect=10),
@@ -55,8 +52,10 @@ class Connection:
         while True:
             asked = 0.0
             try:
-                request = self.wire.http.build_request(method, path, **parts)
-                response = await self.wire.send(request, stream=stream)
+                request = self.http.build_request(method, path, **parts)
+                response = await self.http.send(request, stream=stream)
+                if not response.is_success:
+                    await response.aread()
             except httpx.TransportError as cause:
                 error: UnabridgedError = self.lost(cause)
                 if not self._was_reached and isinstance(
@@ -77,14 +76,14 @@ class Connection:
     async def fetch(self, kind: type[M], method: str, path: str, **parts: Any) -> M:
         return self.parse(kind, (await self.request(method, path, **parts)).content)
 
-    def parse(self, kind: type[M], body: bytes) -> M:
+    def parse(self, kind: type[M], body: bytes | str) -> M:
         try:
             return kind.model_validate_json(body)
         except ValidationError:
             raise self.stranger() from None
 
     def backoff(self) -> "Backoff":
-        return Backoff(self.wire, self._patience)
+        return Backoff(self._patience)
 
     def lost(self, cause: httpx.TransportError) -> TemporaryError:
         return TemporaryError(f"Cannot reach {self._url}: {str(cause) or type(cause).__name__}.")
@@ -108,8 +107,7 @@ class Connection:
 class Backoff:
     """Waits that grow between tries, until `patience` seconds have passed since the first."""
 
-    def __init__(self, wire: Wire, patience: float) -> None:
-        self._wire = wire
+    def __init__(self, patience: float) -> None:
         self._patience = patience
         self._deadline: float | None = None
         self._delay = _FIRST_DELAY
@@ -121,7 +119,7 @@ class Backoff:
         if time.monotonic() + seconds > self._deadline:
             raise error
         self._delay = min(self._delay * 2, _MAX_DELAY)
-        await self._wire.sleep(seconds)
+        await asyncio.sleep(seconds)
 
 
 def _address(url: str) -> httpx.URL:

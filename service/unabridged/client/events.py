@@ -1,13 +1,15 @@
 """Server-sent events, followed across broken connections."""
 
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator
 from dataclasses import dataclass
+from typing import Any
 
 import httpx
+from httpx_sse import EventSource, SSEError
 
 from unabridged.client.connection import Connection
 from unabridged.errors import NotFoundError
-from unabridged.replies import DocumentSummary, ReadingStatus
+from unabridged.schema.documents import DocumentSummary, ReadingStatus
 
 _OVER = 204
 
@@ -25,41 +27,24 @@ async def follow(connection: Connection, path: str) -> AsyncGenerator[Event]:
     """Each event once, until the service says that there will be no more."""
     last, backoff = 0, connection.backoff()
     while True:
-        headers = {"Last-Event-ID": str(last)}
+        headers = {"Accept": "text/event-stream", "Last-Event-ID": str(last)}
         response = await connection.request("GET", path, headers=headers, stream=True)
         try:
             if response.status_code == _OVER:
                 return
-            if "text/event-stream" not in response.headers.get("content-type", ""):
-                raise connection.stranger()
             first = last
-            async for fields in _messages(connection.wire.chunks(response)):
-                name, last = fields[b"event"].decode(), int(fields[b"id"])
-                if name == "deleted":
+            async for event in EventSource(response).aiter_sse():
+                if event.event == "deleted":
                     raise NotFoundError("The document was deleted, or expired.")
-                backoff = connection.backoff()
-                if name == "document":
-                    yield Event(last, name, connection.parse(DocumentSummary, fields[b"data"]))
-                else:
-                    yield Event(last, name, connection.parse(ReadingStatus, fields[b"data"]))
+                if event.data:
+                    last, backoff = int(event.id), connection.backoff()
+                    kind: Any = DocumentSummary if event.event == "document" else ReadingStatus
+                    yield Event(last, event.event, connection.parse(kind, event.data))
             if last == first:
                 raise httpx.ReadError("the events ended early")
+        except SSEError:
+            raise connection.stranger() from None
         except httpx.TransportError as cause:
             await backoff.wait(connection.lost(cause))
         finally:
-            await connection.wire.release(response)
-
-
-async def _messages(chunks: AsyncIterator[bytes]) -> AsyncIterator[dict[bytes, bytes]]:
-    """Split as bytes: httpx would also end a line at a U+2028 in an answer."""
-    held = b""
-    fields: dict[bytes, bytes] = {}
-    async for chunk in chunks:
-        *lines, held = (held + chunk).split(b"\n")
-        for line in lines:
-            if line := line.rstrip(b"\r"):
-                name, _, value = line.partition(b":")
-                fields[name] = value.strip()
-            elif b"data" in fields:
-                yield fields
-                fields = {}
+            await response.aclose()

@@ -1,37 +1,30 @@
-"""The methods that both clients and the reader have.
-
-They are written once, as coroutines. Over I/O that blocks, a coroutine never suspends, so the
-blocking classes run it to its end in one step, with no event loop.
-"""
+"""A method for each task, which both clients and the reader have."""
 
 import functools
 import re
 import warnings
-from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, Concatenate, Generic, Literal, ParamSpec, TypeVar, cast
-
-from pydantic import BaseModel, ValidationError
+from collections.abc import Callable, Coroutine, Sequence
+from typing import Any, Concatenate, Literal, ParamSpec, TypeVar, cast
 
 from unabridged.client.sources import Source
-from unabridged.replies import ClassifyReply, QAReply
-from unabridged.requests import ClassifyOptions, Options, QAOptions
-from unabridged_model.errors import InputError
+from unabridged.tasks.classify import ClassifyOptions, ClassifyReply
+from unabridged.tasks.qa import QAOptions, QAReply
+from unabridged.tasks.schema import validated
 
-OnProgress = Callable[[Literal["uploading", "reading"], float], None]
+OnProgress = Callable[[Literal["uploading", "reading"], float], object]
 """Called with a stage, and the share of it that is done."""
 
 P = ParamSpec("P")
 T = TypeVar("T")
-M = TypeVar("M", bound=BaseModel)
-Inner_co = TypeVar("Inner_co", covariant=True)
-Inner = TypeVar("Inner")
 
 _FILE_NAME = re.compile(r"\S{1,255}\.(docx|eml|gz|html?|md|pdf|txt)", re.IGNORECASE)
+_DOCUMENT_ID = re.compile(r"[0-9a-f]{32}")
 
 
-class Methods(ABC):
-    async def classify(
+class Methods:
+    read: Any  # a subclass's method, from a source, options, a charset and `on_progress`
+
+    def classify(
         self,
         /,
         source: Source,
@@ -42,10 +35,9 @@ class Methods(ABC):
     ) -> ClassifyReply:
         """Label a text, a file or a stored document. `options` are those of /v1/classify."""
         request = validated(ClassifyOptions, options)
-        _warn_of_name(source)
-        return cast("ClassifyReply", await self.read(source, request, charset, on_progress))
+        return cast("ClassifyReply", self.read(_checked(source), request, charset, on_progress))
 
-    async def ask(
+    def ask(
         self,
         /,
         source: Source,
@@ -58,55 +50,33 @@ class Methods(ABC):
         """Answer one question or several about it. `options` are those of /v1/qa."""
         questions = [questions] if isinstance(questions, str) else questions
         request = validated(QAOptions, options | {"questions": questions})
-        _warn_of_name(source)
-        return cast("QAReply", await self.read(source, request, charset, on_progress))
-
-    @abstractmethod
-    async def read(
-        self, source: Source, options: Options, charset: str | None, on_progress: OnProgress | None
-    ) -> ClassifyReply | QAReply:
-        """Carry out a request of either kind."""
+        return cast("QAReply", self.read(_checked(source), request, charset, on_progress))
 
 
-def validated(kind: type[M], fields: dict[str, Any]) -> M:
-    try:
-        return kind.model_validate(fields)
-    except ValidationError as error:
-        faults = (
-            f"`{'.'.join(map(str, fault['loc'])) or 'options'}`: "
-            f"{fault['msg'].removeprefix('Value error, ')}."
-            for fault in error.errors()
-        )
-        raise InputError(" ".join(faults)) from None
-
-
-def _warn_of_name(source: Source) -> None:
-    if isinstance(source, str) and _FILE_NAME.fullmatch(source):
-        warnings.warn(
-            f"{source!r} is read as a text. To read the file, pass Path({source!r}).", stacklevel=3
-        )
-
-
-class Blocking(Generic[Inner_co]):
-    """The blocking face of an object whose coroutines never suspend."""
-
-    def __init__(self, inner: Inner_co) -> None:
-        self._inner = inner
-
-
-def blocking(
-    method: Callable[Concatenate[Inner, P], Awaitable[T]],
-) -> Callable[Concatenate[Blocking[Inner], P], T]:
+def _awaited(
+    method: Callable[Concatenate[Methods, P], T],
+) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]:
     @functools.wraps(method)
-    def call(self: Blocking[Inner], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return finish(method(self._inner, *args, **kwargs))
+    async def call(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await cast("Coroutine[Any, Any, T]", method(self, *args, **kwargs))
 
     return call
 
 
-def finish(work: Awaitable[T]) -> T:
-    try:
-        next(work.__await__())
-    except StopIteration as end:
-        return cast("T", end.value)
-    raise RuntimeError("A blocking call tried to suspend.")
+class AsyncMethods:
+    """The same, for a class whose `read` is a coroutine."""
+
+    classify = _awaited(Methods.classify)
+    ask = _awaited(Methods.ask)
+
+
+def _checked(source: Source) -> Source:
+    """Warn of a text that was surely meant to name something."""
+    if isinstance(source, str) and _FILE_NAME.fullmatch(source):
+        cure = f"To read the file, pass Path({source!r})"
+    elif isinstance(source, str) and _DOCUMENT_ID.fullmatch(source):
+        cure = "To read a stored document, pass what `upload` or `document` returns"
+    else:
+        return source
+    warnings.warn(f"{source!r} is read as a text. {cure}.", stacklevel=3)
+    return source

@@ -9,17 +9,20 @@ from functools import partial
 from os import PathLike, fspath
 from typing import Any
 
-from unabridged.client.methods import Blocking, Methods, OnProgress, blocking
+from unabridged.client.methods import Methods, OnProgress
 from unabridged.client.sources import File, Source, Stored, id_of, opened
 from unabridged.config.loading import load_settings
 from unabridged.config.settings import DEFAULT_MODELS, Settings
 from unabridged.errors import NoDocumentError
 from unabridged.files.content import Content
 from unabridged.files.extraction import read_file
-from unabridged.replies import ClassifyReply, DocumentRead, DocumentSummary, ModelInfo, QAReply
-from unabridged.requests import Options, QAOptions
-from unabridged.tasks.catalog import Catalog, Model, Plan
-from unabridged.tasks.results import read_and_reply
+from unabridged.schema.documents import DocumentSummary
+from unabridged.schema.service import ModelInfo
+from unabridged.tasks.catalog import Catalog
+from unabridged.tasks.model import Model
+from unabridged.tasks.plan import Plan, reply_to
+from unabridged.tasks.schema import DocumentRead, Options, Reply
+from unabridged.tasks.table import ENDPOINTS
 from unabridged_export.cache import resolve
 from unabridged_model.errors import InputError
 from unabridged_model.reading.reader import WindowReader
@@ -44,85 +47,54 @@ def load(source: str | File, charset: str | None, settings: Settings) -> tuple[C
     return content, size
 
 
-class _InProcess(Methods):
-    def __init__(self, sources: Mapping[str, str] | None, settings: Settings) -> None:
-        self.settings = settings
-        self.sources = sources or {name: own.source for name, own in settings.model.items()}
-        self.documents: dict[str, Content] = {}
-        self._loaded: dict[str, tuple[Model, WindowReader]] = {}
-        self._lock = threading.Lock()
-
-    def model(self, name: str) -> Model:
-        with self._lock:
-            if name not in self._loaded:
-                own = self.settings.of_model(name)
-                model = Model.of(name, resolve(self.sources[name], own.precision), own)
-                runner = open_runner(model.bundle, model.runtime, own.threads)
-                self._loaded[name] = model, WindowReader(model.bundle, runner)
-            return self._loaded[name][0]
-
-    def plan(self, options: Options) -> Plan:
-        names = list(self.sources)
-        if options.model and options.model in self.sources:
-            names = [options.model]
-        elif self.sources == DEFAULT_MODELS:  # download only the one that is needed
-            names = ["qa" if isinstance(options, QAOptions) else "sentiment"]
-        return Catalog(map(self.model, names), self.settings).plan(options)
-
-    def stored(self, document: Stored) -> Content:
-        if id_of(document) not in self.documents:
-            raise NoDocumentError(id_of(document))
-        return self.documents[id_of(document)]
-
-    async def read(
-        self,
-        source: Source,
-        options: Options,
-        charset: str | None = None,
-        on_progress: OnProgress | None = None,
-    ) -> ClassifyReply | QAReply:
-        """Carry out a request of either kind."""
-        if isinstance(source, DocumentSummary):
-            content, about = self.stored(source), DocumentRead(id=source.id, complete=True)
-        else:
-            content, about = load(source, charset, self.settings)[0], None
-        plan = self.plan(options)
-        tell = partial(on_progress, "reading") if on_progress else None
-        reply = read_and_reply(plan, self._loaded[plan.model.name][1], content.text, tell)
-        warnings = [*content.warnings, *reply.warnings]
-        return reply.model_copy(update={"warnings": warnings, "document": about})
-
-
-class Reader(Blocking[_InProcess]):
-    """Classifies and answers as `Client` does, in this process. Models load when first used.
+class Reader(Methods):
+    """Reads as `Client` does, in this process. Threads can share it. Models load when first used.
 
     `model` is a bundle, a checkpoint folder or a Hugging Face id, or several by name; without it,
-    the service's defaults. `settings` are the service's, such as `precision` and `threads`.
+    each task's default. `settings` are the service's, such as `precision` and `threads`.
     """
 
     def __init__(
         self, model: ModelSource | Mapping[str, ModelSource] | None = None, **settings: Any
     ) -> None:
         named = {fspath(model): model} if isinstance(model, str | PathLike) else model or {}
-        sources = {name: fspath(source) for name, source in named.items()}
-        super().__init__(_InProcess(sources, load_settings(**settings)))
+        self._settings = load_settings(**settings)
+        self._sources = {name: fspath(source) for name, source in named.items()} or {
+            name: own.source for name, own in self._settings.model.items()
+        }
+        self._documents: dict[str, Content] = {}
+        self._loaded: dict[str, tuple[Model, WindowReader]] = {}
+        self._lock = threading.Lock()
 
-    classify = blocking(_InProcess.classify)
-    ask = blocking(_InProcess.ask)
-    read = blocking(_InProcess.read)
+    def read(
+        self,
+        source: Source,
+        options: Options,
+        charset: str | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> Reply:
+        """Carry out a request of any task."""
+        if isinstance(source, DocumentSummary):
+            content, about = self._stored(source), DocumentRead(id=source.id, complete=True)
+        else:
+            content, about = load(source, charset, self._settings)[0], None
+        plan = self._plan(options)
+        tell = partial(on_progress, "reading") if on_progress else None
+        readings = self._loaded[plan.model.name][1].read_all(content.text, plan.tasks, tell)
+        return reply_to(plan, readings, about, content.warnings)
 
     def prepare(self, options: Options) -> None:
         """Load the model that a request needs, and check the request against it."""
-        self._inner.plan(options)
+        self._plan(options)
 
     def models(self) -> list[ModelInfo]:
-        return [self._inner.model(name).info() for name in self._inner.sources]
+        return [ModelInfo.of(self._model(*pair)) for pair in self._sources.items()]
 
     def upload(self, source: str | File, *, charset: str | None = None) -> DocumentSummary:
         """Keep a file's text in memory until `delete`, to ask it many times."""
-        content, size = load(source, charset, self._inner.settings)
+        content, size = load(source, charset, self._settings)
         id = secrets.token_hex(16)
-        self._inner.documents[id] = content
+        self._documents[id] = content
         return DocumentSummary(
             id=id,
             status="complete",
@@ -138,8 +110,30 @@ class Reader(Blocking[_InProcess]):
 
     def text(self, document: Stored) -> str:
         """The text that offsets refer to."""
-        return self._inner.stored(document).text
+        return self._stored(document).text
 
     def delete(self, document: Stored) -> None:
-        self._inner.stored(document)
-        del self._inner.documents[id_of(document)]
+        self._stored(document)
+        del self._documents[id_of(document)]
+
+    def _stored(self, document: Stored) -> Content:
+        if id_of(document) not in self._documents:
+            raise NoDocumentError(id_of(document))
+        return self._documents[id_of(document)]
+
+    def _plan(self, options: Options) -> Plan:
+        wanted = list(self._sources.items())
+        if options.model and options.model in self._sources:
+            wanted = [(options.model, self._sources[options.model])]
+        elif self._sources == DEFAULT_MODELS:  # download only the one that is needed
+            wanted = [ENDPOINTS[options.task].default_model]
+        return Catalog((self._model(*pair) for pair in wanted), self._settings).plan(options)
+
+    def _model(self, name: str, source: str) -> Model:
+        with self._lock:
+            if name not in self._loaded:
+                own = self._settings.of_model(name)
+                model = Model.of(name, resolve(source, own.precision), own)
+                runner = open_runner(model.bundle, model.runtime, own.threads)
+                self._loaded[name] = model, WindowReader(model.bundle, runner)
+            return self._loaded[name][0]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from unabridged.replies import DocumentSummary
+from unabridged.schema.documents import DocumentSummary
 from unabridged_model.errors import InputError
 
 File = os.PathLike[str] | bytes | BinaryIO

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import io
 import secrets
+from asyncio import to_thread
 from collections.abc import AsyncGenerator, Mapping
 from typing import BinaryIO, NamedTuple
 
@@ -33,7 +34,7 @@ async def upload(
 
     async def part(offset: int) -> bytes:
         file.seek(offset)
-        data = await connection.wire.call(lambda: file.read(min(part_size, length - offset)))
+        data = await to_thread(file.read, min(part_size, length - offset))
         if offset < length and not data:
             raise ConflictError("The file shrank while it was being sent.")
         return data
@@ -45,7 +46,7 @@ async def upload(
     )
     identity = secrets.token_hex(16)
     if key is not None:
-        identity = await connection.wire.call(lambda: _digest(f"{key}\n{metadata}\n", file))
+        identity = await to_thread(_digest, f"{key}\n{metadata}\n", file)
     headers = {
         "Upload-Length": str(length),
         "Upload-Metadata": metadata,

@@ -10,7 +10,7 @@ from unabridged.cluster.deployments import Handle, IngressReplica, ModelReplica
 from unabridged.config.settings import ReplicaSettings, Settings
 from unabridged.state.records import digest
 from unabridged.state.work import MAX_OPEN_SLICES
-from unabridged.tasks.catalog import Model
+from unabridged.tasks.model import Model
 
 _MAX_CONNECTIONS = 10_000  # uploads and event streams stay open, and cost next to nothing
 _REPLICA_FIELDS = {*ReplicaSettings.model_fields, "slice_windows", "slice_seconds", "data_dir"}

@@ -23,7 +23,7 @@ from unabridged.ingress.ingress import Ingress
 from unabridged.replica.worker import Worker
 from unabridged.state.work import Outcome, Work
 from unabridged.store import open_store
-from unabridged.tasks.catalog import Model
+from unabridged.tasks.model import Model
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.errors import ModelError
 from unabridged_model.runtime.choice import num_cpus, open_runner

@@ -8,7 +8,7 @@ from unabridged.cluster import environment
 from unabridged.config.keys import is_loopback
 from unabridged.config.settings import Settings
 from unabridged.errors import ServiceError
-from unabridged.tasks.catalog import Model
+from unabridged.tasks.model import Model
 
 
 @contextlib.contextmanager

@@ -1,7 +1,7 @@
 """A configured model, exported if need be and ready to serve."""
 
 from unabridged.config.settings import Settings
-from unabridged.tasks.catalog import Model
+from unabridged.tasks.model import Model
 from unabridged_export.cache import resolve
 from unabridged_model.errors import InputError
 from unabridged_model.reading.memory import stored_size

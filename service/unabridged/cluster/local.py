@@ -15,7 +15,7 @@ import psutil
 from unabridged.cluster import environment
 from unabridged.config.settings import Settings
 from unabridged.errors import ServiceError
-from unabridged.tasks.catalog import Model
+from unabridged.tasks.model import Model
 
 _OBJECT_STORE_BYTES = 128 * 2**20  # texts and tensors travel through the store, not through Ray
 

@@ -11,7 +11,7 @@ from unabridged.cluster.applications import ingress_application, model_applicati
 from unabridged.cluster.loading import load_model
 from unabridged.config.loading import check_exposure, check_shared_store, load_settings
 from unabridged.config.settings import Settings
-from unabridged.tasks.catalog import Model
+from unabridged.tasks.model import Model
 
 
 def load_models(settings: Settings) -> list[Model]:

@@ -18,7 +18,7 @@ from unabridged.cluster.applications import deployment_name, ingress_application
 from unabridged.cluster.patches import proxy_address
 from unabridged.config.settings import Settings
 from unabridged.errors import ServiceError
-from unabridged.tasks.catalog import Model
+from unabridged.tasks.model import Model
 
 _APP = "unabridged"
 

@@ -16,8 +16,9 @@ from unabridged.evaluation.fitting import check_enough
 from unabridged.evaluation.predictions import Prediction, Predictor
 from unabridged.evaluation.statistics import difference
 from unabridged.evaluation.ways import ways_for
-from unabridged.requests import HYPOTHESIS_TEMPLATE, ClassifyOptions
-from unabridged.tasks.catalog import Catalog, Model
+from unabridged.tasks.catalog import Catalog
+from unabridged.tasks.classify import HYPOTHESIS_TEMPLATE, ClassifyOptions
+from unabridged.tasks.model import Model
 from unabridged_model.datasets import Dataset
 from unabridged_model.errors import InputError
 from unabridged_model.reading.reader import Progress

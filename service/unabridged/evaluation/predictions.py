@@ -7,14 +7,14 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from unabridged.evaluation.ways import SharedPasses, Way, read
-from unabridged.replies import Answer, ClassifyReply, QAReply
-from unabridged.requests import ClassifyOptions, QAOptions
-from unabridged.tasks.catalog import Catalog, Plan
-from unabridged.tasks.results import reply_to
+from unabridged.tasks.catalog import Catalog
+from unabridged.tasks.classify import ClassifyOptions, ClassifyReply
+from unabridged.tasks.plan import Plan, reply_to
+from unabridged.tasks.qa import Answer, QAOptions, QAReply
 from unabridged_model.datasets import Document, Question
 from unabridged_model.datasets.scoring import answer_f1, exact_match
 from unabridged_model.errors import InputError
-from unabridged_model.reading.reading import Reading
+from unabridged_model.reading.reading import AnyReading
 from unabridged_model.runtime.passes import Runner
 
 _GROUP = 8  # questions that share one index of their document, between two reports of progress
@@ -103,7 +103,7 @@ class Predictor:
             predicted=[str(reply.label)] if reply.labels is None else reply.labels,
             scores=reply.scores,
             logits=list(
-                readings[0].votes.logits(way.pooling or plan.model.bundle.manifest.pooling)
+                readings[0].state.votes.logits(way.pooling or plan.model.bundle.manifest.pooling)
             ),
         )
 
@@ -120,7 +120,7 @@ class Predictor:
         for question, reading in zip(questions, readings, strict=True):
             reply = _reply(plan, question, reading)
             [result] = reply.results
-            answer, best = next(iter(result.answers), None), next(iter(reading.answers), None)
+            answer, best = next(iter(result.answers), None), next(iter(reading.state.answers), None)
             said, expected = answer.text if answer else "", [x.text for x in question.answers]
             yield AnswerPrediction(
                 reading=way.name,
@@ -140,7 +140,7 @@ class Predictor:
             )
 
 
-def _reply(plan: Plan, question: Question, reading: Reading) -> QAReply:
+def _reply(plan: Plan, question: Question, reading: AnyReading) -> QAReply:
     """The reply if this question had been asked alone."""
     alone = plan.options.model_copy(update={"questions": [question.text]})
     reply = reply_to(replace(plan, options=alone), [reading])

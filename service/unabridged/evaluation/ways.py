@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from unabridged.tasks.catalog import Plan
+from unabridged.tasks.plan import Plan
 from unabridged_model.bundle.manifest import Manifest, Pooling
 from unabridged_model.reading.reader import WindowReader, finish
-from unabridged_model.reading.reading import Reading
-from unabridged_model.reading.task import Task
+from unabridged_model.reading.reading import AnyReading, Reading
+from unabridged_model.reading.task import AnyTask
 from unabridged_model.runtime.passes import Output, Pass, Runner
 from unabridged_model.text.source import PlainText
 
@@ -66,7 +66,7 @@ class SharedPasses:
         return self._known[key][0]
 
 
-def read(way: Way, plan: Plan, text: str, shared: SharedPasses) -> tuple[list[Reading], float]:
+def read(way: Way, plan: Plan, text: str, shared: SharedPasses) -> tuple[list[AnyReading], float]:
     """The readings, and the seconds that they would have taken with no pass shared."""
     reader = WindowReader(plan.model.bundle, shared.runner if way.has_memory else shared)
     started = time.perf_counter() + shared.seconds_saved
@@ -77,8 +77,8 @@ def read(way: Way, plan: Plan, text: str, shared: SharedPasses) -> tuple[list[Re
     return readings, time.perf_counter() + shared.seconds_saved - started
 
 
-def _read_first(reader: WindowReader, text: str, task: Task) -> Reading:
-    reading = Reading()
+def _read_first(reader: WindowReader, text: str, task: AnyTask) -> AnyReading:
+    reading: AnyReading = Reading(task.start())
     for window in islice(reader.windows(PlainText(text), task, reading), 1):
         reading, _ = reader.step(task, reading, (), window)
-    return finish(reading)
+    return finish(task, reading)

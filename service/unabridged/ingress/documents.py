@@ -24,7 +24,7 @@ from unabridged.errors import (
 )
 from unabridged.files.decoding import VERBATIM, Decoding
 from unabridged.ingress.notifier import AGENDA, Notifier, wait
-from unabridged.replies import DocumentList
+from unabridged.schema.documents import DocumentList
 from unabridged.state import text
 from unabridged.state.records import DocumentRecord, digest
 from unabridged.store.base import RECORD, Addition, Store

@@ -18,11 +18,12 @@ from unabridged.ingress.documents import Documents
 from unabridged.ingress.extractions import Extractions
 from unabridged.ingress.jobs import Jobs
 from unabridged.ingress.readings import WIDTH, Readings, width_for
-from unabridged.replies import DocumentRead, ReadingStatus
+from unabridged.schema.documents import ReadingStatus
 from unabridged.state.records import DocumentRecord, ReadingRecord
 from unabridged.store.base import Claim, Store
-from unabridged.tasks.catalog import Catalog, Plan
-from unabridged.tasks.results import reply_to
+from unabridged.tasks.catalog import Catalog
+from unabridged.tasks.plan import Plan, reply_to
+from unabridged.tasks.schema import DocumentRead
 from unabridged_model.errors import UnabridgedError
 
 LEASE_SECONDS = 6.0

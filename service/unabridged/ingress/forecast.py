@@ -4,7 +4,7 @@ from asyncio import to_thread
 from dataclasses import dataclass
 
 from unabridged.ingress.dispatcher import Dispatcher
-from unabridged.tasks.catalog import Model
+from unabridged.tasks.plan import Plan
 from unabridged_model.errors import InputError
 from unabridged_model.text.source import Text
 
@@ -16,7 +16,7 @@ class Forecast:
     """One request's time, at the best pace that its model has shown and with no other traffic."""
 
     dispatcher: Dispatcher
-    model: Model
+    plan: Plan
     text: Text
     num_bytes: float  # left to read, over all questions
     most_tokens: float  # in all the windows that `max_windows` allows
@@ -26,11 +26,11 @@ class Forecast:
 
     async def check(self) -> None:
         """Refuse a hopeless request. A model that has yet to show its pace gets one slice."""
-        pace = self.dispatcher.paces.get(self.model.name)
+        pace = self.dispatcher.paces.get(self.plan.model.name)
         if self._is_made or pace is None:
             return
         self._is_made = True
-        manifest = self.model.bundle.manifest
+        manifest = self.plan.model.bundle.manifest
         rereading = manifest.window / (manifest.window - manifest.overlap)
 
         def seconds_at(tokens_per_byte: float) -> float:
@@ -40,7 +40,8 @@ class Forecast:
         if (seconds := seconds_at(1)) > self.deadline:
             seconds = seconds_at(await to_thread(self._tokens_per_byte))
         if seconds > self.deadline * _MARGIN:
-            fewer = " Or read fewer windows, with `max_windows`." * (manifest.task == "qa")
+            can_select = hasattr(self.plan.options, "max_windows")
+            fewer = " Or read fewer windows, with `max_windows`." * can_select
             raise InputError(
                 f"Reading this would take about {seconds:,.0f} s, and the deadline is "
                 f"{self.deadline:g} s. Store the document and start a reading, which has no "
@@ -49,4 +50,6 @@ class Forecast:
 
     def _tokens_per_byte(self) -> float:
         sample = next(self.text.chunks(0), "")
-        return sum(1 for _ in self.model.bundle.tokenizer.ids(sample)) / (len(sample.encode()) or 1)
+        return sum(1 for _ in self.plan.model.bundle.tokenizer.ids(sample)) / (
+            len(sample.encode()) or 1
+        )

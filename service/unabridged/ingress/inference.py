@@ -1,4 +1,4 @@
-"""Classify and QA requests: admitted or refused, then answered within the deadline."""
+"""Requests that wait for their reply: admitted or refused, then answered within the deadline."""
 
 import asyncio
 import contextlib
@@ -9,10 +9,9 @@ from unabridged.config.settings import Settings
 from unabridged.errors import DeadlineError, OverloadError
 from unabridged.ingress.documents import Documents
 from unabridged.ingress.readings import Readings
-from unabridged.replies import ClassifyReply, DocumentRead, QAReply
-from unabridged.requests import ClassifyRequest, QARequest
-from unabridged.tasks.catalog import Catalog, Plan
-from unabridged.tasks.results import reply_to
+from unabridged.tasks.catalog import Catalog
+from unabridged.tasks.plan import Plan, reply_to
+from unabridged.tasks.schema import DocumentRead, Reply, Request
 
 
 class Inference:
@@ -29,9 +28,7 @@ class Inference:
         }
         self.num_open: Counter[str] = Counter()  # requests, by model
 
-    async def ask(
-        self, request: ClassifyRequest | QARequest, tenant: str
-    ) -> ClassifyReply | QAReply:
+    async def ask(self, request: Request, tenant: str) -> Reply:
         plan = self._catalog.plan(request)
         async with self._admitted(plan):
             if request.text is None:

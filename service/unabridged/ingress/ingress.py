@@ -17,12 +17,14 @@ from unabridged.ingress.metrics import Metrics
 from unabridged.ingress.monitor import Monitor
 from unabridged.ingress.notifier import Notifier
 from unabridged.ingress.readings import Readings
-from unabridged.replies import DocumentStatus, ReadingStatus
-from unabridged.requests import DocumentOptions, Options
+from unabridged.schema.documents import DocumentOptions, DocumentStatus, ReadingStatus
 from unabridged.state.records import DocumentRecord, digest
 from unabridged.state.work import Replicas
 from unabridged.store.base import Store
-from unabridged.tasks.catalog import Catalog, Model
+from unabridged.tasks.catalog import Catalog
+from unabridged.tasks.model import Model
+from unabridged.tasks.schema import Options
+from unabridged.tasks.table import FIRST_TASKS
 from unabridged_model.errors import InputError
 from unabridged_model.text.charsets import labelled_encoding
 
@@ -102,10 +104,12 @@ class Ingress:
             raise
 
     async def status(self, document: DocumentRecord) -> DocumentStatus:
+        states = [job.state for job in await self.jobs.all(document)]
         return DocumentStatus(
             **dict(document.summary()),
             expires_at=await self.documents.expiry(document),
-            readings=[job.state for job in await self.jobs.all(document)],
+            readings=[state for state in states if state.task in FIRST_TASKS],
+            other_readings=[state for state in states if state.task not in FIRST_TASKS],
         )
 
     async def start(self, document: DocumentRecord, options: Options) -> ReadingStatus:

@@ -6,10 +6,10 @@ from typing import Any
 from unabridged.config.settings import Settings
 from unabridged.errors import NotFoundError
 from unabridged.ingress.notifier import AGENDA, Notifier
-from unabridged.replies import ReadingStatus
+from unabridged.schema.documents import ReadingStatus
 from unabridged.state.records import DocumentRecord, JobRecord, digest
 from unabridged.store.base import RECORD, Store
-from unabridged.tasks.catalog import Plan
+from unabridged.tasks.plan import Plan
 from unabridged_model.errors import InputError
 
 
@@ -22,14 +22,14 @@ class Jobs:
     async def start(self, document: DocumentRecord, plan: Plan) -> ReadingStatus:
         """Start a job. The same request gets the same job, restarted only if it was cut short."""
         request = plan.options.model_copy(update={"model": plan.model.name})
-        id = digest(request.model_dump(exclude_defaults=True))
+        id = digest(request.identity())
         while True:
             jobs = await self.all(document)
             known = next((job for job in jobs if job.state.id == id), None)
             if not known and len(jobs) >= self._settings.max_readings:
                 raise InputError(
                     f"A document can have {self._settings.max_readings} readings. Ask it through "
-                    "/v1/classify or /v1/qa, or upload it again."
+                    f"/v1/{request.task}, or upload it again."
                 )
             if known and _is_current(known.state, plan):
                 return known.state

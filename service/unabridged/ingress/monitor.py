@@ -9,7 +9,7 @@ from unabridged.config.settings import Settings
 from unabridged.errors import TemporaryError
 from unabridged.ingress.inference import Inference
 from unabridged.ingress.metrics import Metrics
-from unabridged.replies import Readiness
+from unabridged.schema.service import Readiness
 from unabridged.state.work import Replicas
 from unabridged.store.base import Store
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import math
 from asyncio import to_thread
+from dataclasses import replace
 from enum import IntEnum
 from weakref import WeakValueDictionary
 
@@ -18,10 +19,11 @@ from unabridged.state.records import DocumentRecord, ReadingRecord, reading_name
 from unabridged.state.text import StoredText
 from unabridged.state.work import BACKGROUND, ShortText, Slice, Tail
 from unabridged.store.base import Store
-from unabridged.tasks.catalog import Model, Plan
+from unabridged.tasks.model import Model
+from unabridged.tasks.plan import Plan
 from unabridged_model.reading.memory import stored_size
-from unabridged_model.reading.reading import Reading
-from unabridged_model.reading.task import Task
+from unabridged_model.reading.reading import AnyReading
+from unabridged_model.reading.task import AnyTask
 
 WIDTH = 4  # readings of one request that move at once, and so hold memory
 _BATCH_WIDTH = 16  # enough to fill a GPU's batch
@@ -52,58 +54,57 @@ class Readings:
         manifest = plan.model.bundle.manifest
         return len(text) <= self._settings.slice_windows * (manifest.window - manifest.overlap)
 
-    async def read_short(self, plan: Plan, text: str) -> list[Reading]:
-        async def read(task: Task) -> Reading:
+    async def read_short(self, plan: Plan, text: str) -> list[AnyReading]:
+        async def read(task: AnyTask) -> ReadingRecord:
             work = ShortText(text, task, urgency=len(text) * len(plan.tasks))
-            return (await self._dispatcher.do(plan.model.name, work)).reading
+            return await self._dispatcher.do(plan.model.name, work)
 
-        return await each(read, plan.tasks, width_for(plan.model))
+        return [record.reading for record in await each(read, plan.tasks, width_for(plan.model))]
 
-    async def read(self, plan: Plan, document: DocumentRecord) -> list[Reading]:
+    async def read(self, plan: Plan, document: DocumentRecord) -> list[AnyReading]:
         """Bring a request's readings to the document's present end, from wherever they are."""
         document.check_readable()
+        if not document.is_complete:
+            plan = replace(plan, tasks=tuple(_pinned(task, document) for task in plan.tasks))
         records = await self.records(plan, document)
-        num_bytes = document.text_size * sum(1 - mark.progress(document) for mark in records)
-        max_windows = plan.tasks[0].max_windows
-        most = len(plan.tasks) * (max_windows or math.inf) * plan.model.bundle.manifest.window
+        num_bytes = document.text_size * sum(1 - each.progress(document) for each in records)
+        counts = (task.selection.count if task.selection else math.inf for task in plan.tasks)
+        most = sum(counts) * plan.model.bundle.manifest.window
         urgency = min(num_bytes, most)
         width = min(len(plan.tasks), WIDTH, self._settings.of_model(plan.model.name).most_replicas)
         text = StoredText(self._store, document, document.is_complete)
         forecast = Forecast(
-            self._dispatcher, plan.model, text, num_bytes, most, width, self._settings.deadline
+            self._dispatcher, plan, text, num_bytes, most, width, self._settings.deadline
         )
 
-        async def read(pair: tuple[Task, ReadingRecord]) -> Reading:
-            if not max_windows:
-                return await self._read(plan.model, document, *pair, urgency, forecast)
-            await forecast.check()
-            work = Tail(document, pair[0], urgency)
-            return (await self._dispatcher.do(plan.model.name, work)).reading
-
-        readings = await each(read, zip(plan.tasks, records, strict=True), width_for(plan.model))
-        return await self.with_parts(plan, document, readings)
+        records = await each(
+            lambda pair: self._read(plan.model, document, *pair, urgency, forecast),
+            zip(plan.tasks, records, strict=True),
+            width_for(plan.model),
+        )
+        return await self.with_parts(plan, document, [record.reading for record in records])
 
     async def with_parts(
-        self, plan: Plan, document: DocumentRecord, readings: list[Reading]
-    ) -> list[Reading]:
-        """The readings, with the scores of windows or paragraphs that have been filed away."""
+        self, plan: Plan, document: DocumentRecord, readings: list[AnyReading]
+    ) -> list[AnyReading]:
+        """The readings, with the parts that have been filed away."""
 
-        async def fetch(pair: tuple[Task, Reading]) -> Reading:
+        async def fetch(pair: tuple[AnyTask, AnyReading]) -> AnyReading:
             task, reading = pair
             if not reading.num_filed:
                 return reading
             name = reading_name(plan.model.fingerprint, task)
-            return await to_thread(fetch_parts, self._store, document.id, name, reading)
+            return await to_thread(fetch_parts, self._store, document.id, name, task, reading)
 
         return await each(fetch, zip(plan.tasks, readings, strict=True), WIDTH)
 
     async def records(self, plan: Plan, document: DocumentRecord) -> list[ReadingRecord]:
         names = [reading_name(plan.model.fingerprint, task) for task in plan.tasks]
         rows = await to_thread(self._store.get, document.id, "readings", names)
-        return [ReadingRecord.at(row) for row in rows]
+        return [ReadingRecord.at(*pair) for pair in zip(rows, plan.tasks, strict=True)]
 
     async def advance(
-        self, model: Model, document: DocumentRecord, task: Task, urgency: float = BACKGROUND
+        self, model: Model, document: DocumentRecord, task: AnyTask, urgency: float = BACKGROUND
     ) -> ReadingRecord | None:
         """Run one slice. None means that the reading must wait for room for its memory."""
         job_rank = Rank.JOB if document.is_complete else Rank.IDLE
@@ -126,11 +127,11 @@ class Readings:
         self,
         model: Model,
         document: DocumentRecord,
-        task: Task,
+        task: AnyTask,
         record: ReadingRecord,
         urgency: float,
         forecast: Forecast,
-    ) -> Reading:
+    ) -> ReadingRecord:
         try:
             while record.is_behind(document):
                 await forecast.check()
@@ -139,15 +140,15 @@ class Readings:
                 else:
                     await asyncio.sleep(POLL_SECONDS)
             if record.reading.is_finished:
-                return record.reading
-            return (await self._dispatcher.do(model.name, Tail(document, task, urgency))).reading
+                return record
+            return await self._dispatcher.do(model.name, Tail(document, task, urgency))
         finally:
             if not record.reading.is_finished:
                 with contextlib.suppress(NoDocumentError, TemporaryError):
                     await asyncio.shield(self._set_aside(model, document, task, record))
 
     async def _set_aside(
-        self, model: Model, document: DocumentRecord, task: Task, record: ReadingRecord
+        self, model: Model, document: DocumentRecord, task: AnyTask, record: ReadingRecord
     ) -> None:
         """A reading's memory may be of use later, if it has any and there is room."""
         if record.reading.num_windows:
@@ -156,9 +157,10 @@ class Readings:
             await self._release(model, document, task)
 
     async def _reserve(
-        self, model: Model, document: DocumentRecord, task: Task, rank: Rank
+        self, model: Model, document: DocumentRecord, task: AnyTask, rank: Rank
     ) -> bool:
-        needs_none = not model.bundle.manifest.memory or task.max_windows is not None
+        fits_a_slice = task.selection and task.selection.count <= self._settings.slice_windows
+        needs_none = bool(fits_a_slice) or not model.bundle.manifest.memory
         return needs_none or await to_thread(
             self._store.reserve_memory,
             document.id,
@@ -169,7 +171,13 @@ class Readings:
             budget=int(self._settings.memory_budget),
         )
 
-    async def _release(self, model: Model, document: DocumentRecord, task: Task) -> None:
+    async def _release(self, model: Model, document: DocumentRecord, task: AnyTask) -> None:
         if model.bundle.manifest.memory:
             name = reading_name(model.fingerprint, task)
             await to_thread(self._store.release_memory, document.id, name)
+
+
+def _pinned(task: AnyTask, document: DocumentRecord) -> AnyTask:
+    """More text would change which windows are best, so a choice made now has its own reading."""
+    selection = task.selection and replace(task.selection, text_size=document.text_size)
+    return replace(task, selection=selection)

@@ -4,7 +4,9 @@ import asyncio
 import contextlib
 import math
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from unabridged.config.settings import Settings
 from unabridged.replica.indexes import Indexes
@@ -16,9 +18,9 @@ from unabridged.state.records import ReadingRecord, reading_name
 from unabridged.state.text import StoredText
 from unabridged.state.work import MAX_OPEN_SLICES, Outcome, ShortText, Slice, Tail, Work
 from unabridged.store.base import Store
-from unabridged.tasks.catalog import Model
+from unabridged.tasks.model import Model
 from unabridged_model.reading.reader import WindowReader, finish
-from unabridged_model.reading.reading import Reading
+from unabridged_model.reading.reading import AnyReading
 from unabridged_model.runtime.passes import Memory, Runner
 
 
@@ -53,76 +55,62 @@ class Worker:
                 before = self._load(work, name)
             if before.reading.is_finished:
                 return before
-            if work.task.max_windows:
-                after, memory = self._skim(work, before, reader, abandoned, cost), None
-            else:
-                after, memory = self._move(work, name, before, reader, cost)
+            after, memory = self._move(work, name, before, reader, abandoned, cost)
         if isinstance(work, Tail):
             return after
         with cost.timing("store"):
             return self._commit(work, name, after, memory)
 
     def _move(
-        self, work: Slice | Tail, name: str, record: ReadingRecord, reader: WindowReader, cost: Cost
-    ) -> tuple[ReadingRecord, Memory | None]:
-        """Read on until the text or the slice ends. Memory is fetched only if there is a window."""
-        is_tail = isinstance(work, Tail)
-        text = StoredText(self._store, work.document, work.document.is_complete or is_tail)
-        max_windows = math.inf if is_tail else self._settings.slice_windows
-        max_seconds = math.inf if is_tail else self._settings.slice_seconds
-        reading, memory = record.reading, None
-        text_size = record.text_size
-        windows = cost.timed("tokenise", reader.windows(text, work.task, reading))
-        with contextlib.suppress(AbandonedError):  # what was read is still worth committing
-            for count, window in enumerate(windows):
-                if memory is None:
-                    memory = self._recall(work, name, text, reading, reader, cost)
-                elif count >= max_windows or sum(cost.seconds.values()) >= max_seconds:
-                    break
-                reading, memory = reader.step(work.task, reading, memory, window)
-            else:
-                text_size = max(text_size, work.document.text_size)
-                reading = finish(reading) if text.is_complete else reading
-        return record.model_copy(update={"reading": reading, "text_size": text_size}), memory
-
-    def _skim(
         self,
         work: Slice | Tail,
+        name: str,
         record: ReadingRecord,
         reader: WindowReader,
         abandoned: threading.Event,
         cost: Cost,
-    ) -> ReadingRecord:
-        """Read the best windows, all at once. A job waits for the last of the text to choose."""
-        document, reading = work.document, record.reading
-        if document.is_complete or isinstance(work, Tail):
-            text = StoredText(self._store, document, is_complete=True)
-            with contextlib.closing(self._indexes.blocks(document, abandoned)) as blocks:
-                reading = reader.skim(text, work.task, cost.timed("tokenise", blocks))
-        return record.model_copy(update={"reading": reading, "text_size": document.text_size})
+    ) -> tuple[ReadingRecord, Memory | None]:
+        """Read on until the text or the slice ends. Memory is fetched only if there is a window."""
+        document, task, is_tail = work.document, work.task, isinstance(work, Tail)
+        is_whole = document.is_complete or is_tail or (task.selection and task.selection.text_size)
+        if task.selection and not is_whole:  # a job waits for the last of the text, to choose from
+            return record.model_copy(update={"text_size": document.text_size}), None
+        with contextlib.closing(self._indexes.blocks(document, abandoned)) as blocks:
+            choice = reader.choose(task, cost.timed("tokenise", blocks))
+        text = StoredText(self._store, document, bool(is_whole))
+        max_windows = math.inf if is_tail else self._settings.slice_windows
+        max_seconds = math.inf if is_tail else self._settings.slice_seconds
+        reading, memory, text_size = record.reading, None, record.text_size
+        windows = cost.timed("tokenise", reader.windows(text, task, reading, choice))
+        with contextlib.suppress(AbandonedError):  # what was read is still worth committing
+            for count, window in enumerate(windows):
+                if memory is None:
+                    replay = partial(reader.recall, text, task, reading, choice)
+                    memory = self._recall(document.id, name, reading, replay, cost)
+                elif count >= max_windows or sum(cost.seconds.values()) >= max_seconds:
+                    break
+                reading, memory = reader.step(task, reading, memory, window)
+            else:
+                text_size = max(text_size, document.text_size)
+                reading = finish(task, reading, choice) if is_whole else reading
+        return record.model_copy(update={"reading": reading, "text_size": text_size}), memory
 
     def _recall(
-        self,
-        work: Slice | Tail,
-        name: str,
-        text: StoredText,
-        reading: Reading,
-        reader: WindowReader,
-        cost: Cost,
+        self, id: str, name: str, reading: AnyReading, replay: Callable[[], Memory], cost: Cost
     ) -> Memory:
         if not (self._model.bundle.manifest.memory and len(reading.marks) > 1):
             return ()
         with cost.timing("store"):
-            memory = self._memories.get(work.document.id, name, reading.num_windows)
+            memory = self._memories.get(id, name, reading.num_windows)
         if memory is None:
             cost.num_rebuilds += 1
-            memory = reader.recall(text, work.task, reading)
+            memory = replay()
             with cost.timing("store"):
-                self._memories.put(work.document.id, name, reading.num_windows, memory)
+                self._memories.put(id, name, reading.num_windows, memory)
         return memory
 
     def _load(self, work: Slice | Tail, name: str) -> ReadingRecord:
-        return ReadingRecord.at(*self._store.get(work.document.id, "readings", [name]))
+        return ReadingRecord.at(self._store.get(work.document.id, "readings", [name])[0], work.task)
 
     def _commit(
         self, work: Slice, name: str, record: ReadingRecord, memory: Memory | None

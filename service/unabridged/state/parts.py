@@ -1,39 +1,43 @@
-"""The scores of windows or paragraphs, filed in rows so that their reading stays small."""
+"""A reading's parts, filed in rows so that the reading itself stays small."""
 
 from dataclasses import replace
+from typing import Any, Generic
 
 from unabridged.errors import DamagedError
 from unabridged.state.records import Record
 from unabridged.store.base import Store
-from unabridged_model.reading.reading import Reading
-from unabridged_model.tasks.evidence import Excerpt
+from unabridged_model.reading.reading import AnyReading
+from unabridged_model.reading.task import AnyTask, Part
 
 ROW = 64  # parts. Rows start at its multiples, so whoever writes one writes the same.
 _BATCH = 64  # rows fetched at a time
 
 
-class Parts(Record):
-    parts: tuple[Excerpt, ...]
+class Parts(Record, Generic[Part]):
+    parts: tuple[Part, ...]
 
 
-def file_parts(store: Store, document: str, name: str, reading: Reading) -> Reading:
+def file_parts(store: Store, document: str, name: str, reading: AnyReading) -> AnyReading:
     """Store all but a reading's latest parts, and return it without them."""
     while len(reading.parts) > ROW:
-        row = Parts(parts=reading.parts[:ROW]).dump()
+        row = Parts[Any](parts=reading.parts[:ROW]).dump()
         store.put(document, "readings", f"{name}:{reading.num_filed}", row, 0)
         reading = replace(reading, parts=reading.parts[ROW:], num_filed=reading.num_filed + ROW)
     return reading
 
 
-def fetch_parts(store: Store, document: str, name: str, reading: Reading) -> Reading:
+def fetch_parts(
+    store: Store, document: str, name: str, task: AnyTask, reading: AnyReading
+) -> AnyReading:
     """The reading with all its parts."""
     names = [f"{name}:{first}" for first in range(0, reading.num_filed, ROW)]
-    parts: list[Excerpt] = []
+    kind: Any = Parts.__class_getitem__(task.types[1])
+    parts: list[object] = []
     for start in range(0, len(names), _BATCH):
         for row in store.get(document, "readings", names[start : start + _BATCH]):
             if not row:
                 raise DamagedError(
-                    "The store has lost some of this document's scores. Upload it again."
+                    "The store has lost some of this document's results. Upload it again."
                 )
-            parts += Parts.load(row).parts
+            parts += kind.load(row).parts
     return replace(reading, parts=(*parts, *reading.parts), num_filed=0)

@@ -1,24 +1,24 @@
 """The records that the ingress keeps in the store, as JSON with a format version."""
 
+import contextlib
 import hashlib
 import json
-from dataclasses import astuple
+import re
 from datetime import datetime
-from typing import Literal, Self
+from functools import cache
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from unabridged.config.keys import ANONYMOUS
 from unabridged.errors import DamagedError
 from unabridged.files.decoding import UNDECLARED, Decoding
 from unabridged.files.sniffing import Format
-from unabridged.replies import DocumentSummary, ReadingStatus
+from unabridged.schema.documents import DocumentSummary, ReadingStatus
 from unabridged.store.base import Row
 from unabridged_model.errors import InputError
-from unabridged_model.reading.reading import Reading
-from unabridged_model.reading.task import Task
-
-FORMAT = 1
+from unabridged_model.reading.reading import AnyReading, Reading
+from unabridged_model.reading.task import AnyTask
 
 _BLANK = "The document is empty or holds only blank characters"
 _CUT_CHAR = 3  # the most bytes of an unfinished character
@@ -27,20 +27,20 @@ _CUT_CHAR = 3  # the most bytes of an unfinished character
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    format: int = FORMAT
+    format: int = 1
     version: int = Field(default=0, exclude=True)  # of the row that it came from
 
     @classmethod
     def load(cls, row: Row) -> Self:
         try:
             fields = json.loads(row.value)
-            if fields["format"] > FORMAT:
+            if fields["format"] > cls.model_fields["format"].default:
                 raise DamagedError(
                     f"A record has format {fields['format']}. Upgrade Unabridged to open it."
                 )
             return cls.model_validate(fields | {"version": row.version})
         except (ValueError, KeyError, TypeError) as error:
-            kind = cls.__name__.removesuffix("Record").lower()
+            kind = re.sub(r"Record|\[.*", "", cls.__name__).lower()
             raise DamagedError(f"A stored {kind} is damaged. Upload the document again.") from error
 
     def dump(self) -> bytes:
@@ -137,16 +137,22 @@ class DocumentRecord(Record):
 class ReadingRecord(Record):
     """A reading as last committed."""
 
-    reading: Reading = Reading()
+    format: int = 2
+    reading: Any  # a Reading, of its task's types
     text_size: int = 0  # every full window within this many bytes of text has been read
 
     @classmethod
-    def at(cls, row: Row | None) -> "ReadingRecord":
+    def at(cls, row: Row | None, task: AnyTask) -> "ReadingRecord":
         """The record in a row. A reading that is lost or damaged starts again."""
-        try:
-            return cls.load(row) if row else cls()
-        except DamagedError:
-            return cls(version=row.version if row else 0)
+        if row:
+            with contextlib.suppress(DamagedError, ValueError, KeyError, TypeError):
+                record = cls.load(row)
+                fields = record.reading
+                if record.format == 1:  # it held the state of either task among its own fields
+                    fields["state"] = fields | {"paragraph_votes": fields["paragraph"]["votes"]}
+                reading = _adapter(task.types).validate_python(fields)
+                return cls(version=row.version, reading=reading, text_size=record.text_size)
+        return cls(version=row.version if row else 0, reading=Reading(task.start()))
 
     def is_behind(self, document: DocumentRecord) -> bool:
         has_more = document.is_complete or self.text_size < document.text_size
@@ -155,7 +161,7 @@ class ReadingRecord(Record):
     def progress(self, document: DocumentRecord) -> float:
         if self.reading.is_finished:
             return 1
-        return min(self.reading.marks[-1].byte / max(document.text_size, 1), 1)
+        return min(float(self.reading.marks[-1].byte) / max(document.text_size, 1), 1)
 
 
 class JobRecord(Record):
@@ -164,10 +170,15 @@ class JobRecord(Record):
     state: ReadingStatus
 
 
+@cache
+def _adapter(types: tuple[Any, Any]) -> TypeAdapter[AnyReading]:
+    return TypeAdapter(Reading[types])  # type: ignore[misc, valid-type]
+
+
 def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def reading_name(fingerprint: str, task: Task) -> str:
+def reading_name(fingerprint: str, task: AnyTask) -> str:
     """Requests share a reading when they share a task; two versions of a model never do."""
-    return digest(fingerprint, astuple(task))
+    return digest(fingerprint, task.key())

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from unabridged.state.cost import Cost
 from unabridged.state.records import DocumentRecord, ReadingRecord
-from unabridged_model.reading.task import Task
+from unabridged_model.reading.task import AnyTask
 
 BACKGROUND = math.inf
 """The urgency of jobs. A request's is its size, so a short one never waits behind a book."""
@@ -19,7 +19,7 @@ class ShortText:
     """Read a text that fits one slice, without the store."""
 
     text: str
-    task: Task
+    task: AnyTask
     urgency: float
 
 
@@ -28,16 +28,16 @@ class Slice:
     """Advance a stored reading by a bounded number of windows, and commit it."""
 
     document: DocumentRecord
-    task: Task
+    task: AnyTask
     urgency: float
 
 
 @dataclass(frozen=True)
 class Tail:
-    """Read an unfinished document to its end, or the best windows of any, and commit nothing."""
+    """Read an unfinished document from its last full window to its end, and commit nothing."""
 
     document: DocumentRecord
-    task: Task
+    task: AnyTask
     urgency: float
 
 

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
+from tests.tasks import make_task
 from tests.texts import prose
 from unabridged_model.errors import InputError
 from unabridged_model.reading.memory import dump_memory, load_memory, stored_size
 from unabridged_model.reading.reader import WindowReader
 from unabridged_model.reading.reading import Reading
-from unabridged_model.reading.task import make_task
 from unabridged_model.runtime.choice import REFERENCE, open_runner
 from unabridged_model.text.source import PlainText
 
@@ -16,7 +16,7 @@ def reader_of(bundle):
 
 
 def states(reader, text, task):
-    reading, memory = Reading(), ()
+    reading, memory = Reading(task.start()), ()
     for window in reader.windows(text, task, reading):
         reading, memory = reader.step(task, reading, memory, window)
         yield reading, memory

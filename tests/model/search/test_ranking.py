@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.model.reading.test_reader import reader_of
+from tests.tasks import make_task
 from tests.texts import awkward_texts, prose
 from unabridged_model.reading.reading import Reading
-from unabridged_model.reading.task import make_task
 from unabridged_model.runtime.layout import Layout
 from unabridged_model.search import index
 from unabridged_model.search import ranking as search
@@ -35,8 +35,8 @@ def blocks_of(reader, text):
 def chosen_texts(reader, text, question, count):
     task = make_task(reader.bundle, question, max_windows=count)
     layout = Layout(reader.bundle.manifest, task.question)
-    choice = search.choose(blocks_of(reader, text), task.terms, layout, count)
-    windows = list(reader.windows(PlainText(text), task, Reading()))
+    choice = search.choose(blocks_of(reader, text), task.selection, layout)
+    windows = list(reader.windows(PlainText(text), task, Reading(task.start())))
     assert choice.num_windows == len(windows)
     return [text[windows[n].offsets[0, 0] : windows[n].offsets[-1, 1]] for n in choice.starts]
 
@@ -105,12 +105,12 @@ def test_scores_are_bm25_of_the_window_and_of_its_best_passage(reader, seed, num
 def test_a_chosen_window_is_the_one_that_a_full_reading_has(reader, text, count):
     task = make_task(reader.bundle, "Who shall pay 四十五天?", max_windows=count)
     layout, blocks = Layout(reader.bundle.manifest, task.question), blocks_of(reader, text)
-    windows = list(reader.windows(PlainText(text), task, Reading()))
-    expected = Reading()
-    for number in search.choose(blocks, task.terms, layout, count).starts:
+    windows = list(reader.windows(PlainText(text), task, Reading(task.start())))
+    expected = Reading(task.start())
+    for number in search.choose(blocks, task.selection, layout).starts:
         expected, _ = reader.step(task, expected, (), windows[number])
-    found = reader.skim(PlainText(text), task, blocks)
-    assert found.answers == expected.answers
+    found = reader.read(text, task)
+    assert found.state.answers == expected.state.answers
     assert found.num_windows == min(count, len(windows)) == len(windows) - found.num_skipped
     assert found.num_tokens == sum(window.num_new for window in windows)
 
@@ -118,7 +118,8 @@ def test_a_chosen_window_is_the_one_that_a_full_reading_has(reader, text, count)
 def test_enough_windows_give_the_full_reading_even_with_memory(bundles):
     reader, text = reader_of(bundles("xlnet", "span")), prose(200)
     task = make_task(reader.bundle, "Who signed?", max_windows=999)
-    assert reader.read(text, task) == reader.read(text, replace(task, max_windows=None))
+    chosen, whole = reader.read(text, task), reader.read(text, replace(task, selection=None))
+    assert (chosen.state, chosen.num_windows) == (whole.state, whole.num_windows)
 
 
 def test_a_damaged_block_or_one_of_another_format_is_not_loaded(reader):

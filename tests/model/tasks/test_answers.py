@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.tasks import make_task
 from tests.texts import prose
 from unabridged_model.reading.reader import WindowReader
-from unabridged_model.reading.task import make_task
 from unabridged_model.runtime.layout import Layout
 from unabridged_model.runtime.passes import Output
-from unabridged_model.tasks.answers import MAX_ANSWERS, beam_spans
+from unabridged_model.tasks.qa import MAX_ANSWERS, beam_spans
 
 
 @dataclass
@@ -42,7 +42,7 @@ def offsets_of(bundle, text):
 def answers(bundle, text, start, end, **options):
     task = make_task(bundle, "Who?", **options)
     runner = Scripted(start, end, Layout(bundle.manifest, task.question).step)
-    return WindowReader(bundle, runner).read(text, task).answers
+    return WindowReader(bundle, runner).read(text, task).state.answers
 
 
 def point_at(bundle, text, wanted, **options):
@@ -83,7 +83,7 @@ def test_a_span_is_weighed_against_no_answer_in_its_own_window(bundles, architec
     found = WindowReader(bundle, SimpleNamespace(run=run)).read(
         "fee " * 200, make_task(bundle, "Who?")
     )
-    best, second = found.answers[:2]
+    best, second = found.state.answers[:2]
     assert (best.log_odds, second.log_odds) == (4, 2)
     assert best.start > second.start
 

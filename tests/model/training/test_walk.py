@@ -5,10 +5,10 @@ import torch
 
 from tests.export.oracles import Recorder, assert_same_heads
 from tests.model.training.setups import asked, gradients, labelled, prepare, walk
+from tests.tasks import make_task
 from tests.texts import prose
 from unabridged_model.errors import InputError
 from unabridged_model.reading.reader import WindowReader
-from unabridged_model.reading.task import make_task
 from unabridged_model.runtime.choice import REFERENCE, open_runner
 from unabridged_model.training.labels import LabelObjective
 from unabridged_model.training.recipe import Resources

@@ -1,3 +1,4 @@
+import itertools
 import json
 import threading
 
@@ -74,11 +75,12 @@ def test_the_index_grows_with_an_upload(serve, models, indexed):
 def test_a_damaged_block_is_built_again(serve, models, indexed):
     api = serve([models["bert"]])
     id, store = api.store(TEXT), api.ingress.store
-    expected = api.ask(document_id=id, **ASKED)
+    api.ask(document_id=id, **ASKED)
     name = f"index:1:{models['bert'].bundle.manifest.content_hash[:16]}:2"
     [row] = store.get(id, "readings", [name])
     store.put(id, "readings", name, row.value[:-1], row.version)
-    assert api.ask(document_id=id, **ASKED) == expected
+    other = ASKED | {"questions": ["Who pays?"]}
+    assert api.ask(document_id=id, **other) == same_as(read_directly(models["bert"], TEXT, **other))
     assert store.get(id, "readings", [name])[0].value == row.value
 
 
@@ -90,6 +92,30 @@ def test_an_approximate_reading_warns_and_never_stands_in_for_the_full_one(api, 
     assert api.ingress.store.memory_bytes() == 0
     assert api.ask(document_id=id, **full) == same_as(read_directly(models["qa"], TEXT, **full))
     assert api.ask(document_id=id, **ASKED) == skimmed
+
+
+@pytest.mark.parametrize("loses_memory", [False, True])
+@pytest.mark.parametrize("is_complete", [True, False])
+def test_many_windows_are_read_slice_by_slice(
+    serve, models, monkeypatch, is_complete, loses_memory
+):
+    api, asked = serve(replicas=2), {"questions": ["Who shall pay?"], "max_windows": 20}
+    if loses_memory:
+        monkeypatch.setattr("unabridged.replica.memories.Memories.get", lambda *_: None)
+    id = api.begin_upload(len(TEXT.encode()) + (not is_complete), verbatim=True)
+    api.append_all(id, [TEXT.encode()])
+    do, counts = api.replicas["qa"].do, [0]
+
+    async def watched(work):
+        outcome = await do(work)
+        counts.append(outcome.record.reading.num_windows)
+        return outcome
+
+    api.replicas["qa"].do = watched
+    assert api.ask(document_id=id, **asked) == same_as(read_directly(models["qa"], TEXT, **asked))
+    assert max(after - before for before, after in itertools.pairwise(counts)) <= 3
+    assert (api.runners["qa"].num_passes > 20) == loses_memory
+    assert api.ingress.store.memory_bytes() == 0
 
 
 def test_a_stream_answers_before_the_rest_is_read_and_ends_with_the_full_reading(serve, models):

@@ -54,7 +54,7 @@ def test_curl_streams_a_document_and_reading_starts_before_it_ends(api, models):
         ({"content": b"caf\xe9" * 9, "params": {"charset": "utf-8"}}, 422, "not UTF-8"),
         ({"content": b"x" * 1001}, 413, "limit of 1000"),
         ({"json": {"txt": "a"}}, 422, "`text`"),
-        ({"json": [1]}, 422, "The body"),
+        ({"json": [1]}, 422, "The request"),
         ({"json": {"text": "a", "classify": "nope"}}, 404, "no model"),
         ({"json": {"text": "a", "readings": [{"questions": []}]}}, 422, "questions"),
         ({"json": {"text": "a", "ttl": 10**12}}, 422, "`ttl`"),

@@ -10,7 +10,7 @@ from huggingface_hub.errors import HfHubHTTPError
 from tests.service.harness import assert_problem, read_directly, same_as
 from tests.texts import prose
 from unabridged.config.settings import Settings
-from unabridged.tasks.catalog import Model
+from unabridged.tasks.model import Model
 from unabridged_model.bundle.bundle import MANIFEST_FILE, Bundle
 
 TEXT = prose(600)

@@ -8,7 +8,7 @@ import redis
 from tests.service.harness import assert_problem, leftovers, read_directly, same_as, until
 from tests.texts import prose
 from unabridged.config.settings import Settings
-from unabridged.tasks.catalog import Model
+from unabridged.tasks.model import Model
 from unabridged_model.bundle.calibration import Calibration
 
 QUESTIONS = ["Who signed?", "What is the fee?"]

@@ -10,10 +10,11 @@ import transformers
 from tests.service.harness import assert_problem, read_directly, same_as
 from tests.texts import cut_at, prose
 from unabridged.config.settings import Settings
-from unabridged.requests import ClassifyOptions
 from unabridged.state import parts
 from unabridged.state.records import reading_name
-from unabridged.tasks.catalog import Catalog, Model
+from unabridged.tasks.catalog import Catalog
+from unabridged.tasks.classify import ClassifyOptions
+from unabridged.tasks.model import Model
 from unabridged_export.quiet import quiet
 
 NLI = ("contradiction", "neutral", "entailment")

@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 from tests.files import SCAN, docx_of, pdf_of
 from tests.service.harness import leftovers, read_directly, same_as, until
 from tests.texts import prose
-from unabridged.cli import app, read
-from unabridged.requests import ClassifyOptions, QAOptions
+from unabridged.cli import app
+from unabridged.tasks.table import ENDPOINTS
 
 COMMAND = [sys.executable, "-m", "unabridged"]
 QUESTION = "Who shall pay?"
@@ -171,10 +171,10 @@ def test_a_mistake_gets_a_message_and_no_traceback(words, status, message):
 
 
 def test_every_option_of_a_request_has_a_flag():
-    assert set(ClassifyOptions.model_fields) <= set(inspect.signature(read.classify).parameters)
-    assert set(QAOptions.model_fields) - set(inspect.signature(read.ask).parameters) == {
-        "questions"
-    }
+    commands = {each.callback.__name__: each.callback for each in app.registered_commands}
+    for name, endpoint in ENDPOINTS.items():
+        flags = inspect.signature(commands["ask" if name == "qa" else name]).parameters
+        assert set(endpoint.options_type.model_fields) - set(flags) <= {"task", "questions"}
 
 
 def test_help_loads_nothing_slow():

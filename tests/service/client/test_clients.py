@@ -13,7 +13,7 @@ from tests.service.harness import leftovers, read_directly, same_as
 from tests.texts import prose
 from unabridged import AsyncClient, Client, InputError, Reader, UnabridgedError
 from unabridged.errors import ConflictError, NotFoundError, TemporaryError
-from unabridged.requests import ClassifyOptions
+from unabridged.tasks.classify import ClassifyOptions
 
 TEXT = prose(600)
 QUESTION = "Who shall pay?"

@@ -15,7 +15,7 @@ from tests.service.harness import Api, read_directly, same_as, until
 from tests.texts import prose
 from unabridged.cluster import launch
 from unabridged.config.settings import Settings
-from unabridged.tasks.catalog import Model
+from unabridged.tasks.model import Model
 
 TEXT = prose(700)
 DATA = TEXT.encode()

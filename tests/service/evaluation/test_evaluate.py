@@ -14,7 +14,8 @@ from tests.service.harness import read_directly
 from tests.texts import prose
 from unabridged.cli.evaluate import evaluate
 from unabridged.config.settings import Settings
-from unabridged.tasks.catalog import Model
+from unabridged.schema.service import ModelInfo
+from unabridged.tasks.model import Model
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.errors import InputError, ModelError
 
@@ -128,7 +129,7 @@ def test_a_calibration_is_saved_with_the_bundle_and_then_served(run, models, tmp
     assert f"--model NAME={model.bundle.path}" in printed
     fitted = reopen(model)
     assert fitted.fingerprint != model.fingerprint
-    assert fitted.info().calibrated
+    assert ModelInfo.of(fitted).calibrated
     figures, after = run(fitted, records)
     for old, new in zip(before, after, strict=True):
         score = old["predicted"]["score"]

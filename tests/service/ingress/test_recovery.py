@@ -6,13 +6,13 @@ import pytest
 import redis
 
 from tests.service.harness import assert_problem, local_service, read_directly, same_as, until
+from tests.tasks import make_task
 from tests.texts import prose
 from unabridged.config.settings import Settings
 from unabridged.ingress import dispatcher, driver
 from unabridged.state import text
 from unabridged.store import open_store
-from unabridged.tasks.catalog import Model
-from unabridged_model.reading.task import make_task
+from unabridged.tasks.model import Model
 
 TEXT = prose(600)
 DATA = TEXT.encode()

@@ -32,9 +32,9 @@ class Bench:
             with self.scheduler.runner(urgency, abandoned or threading.Event(), Cost()) as lane:
                 return lane.run([SimpleNamespace(ids=name * 10)] * num_windows)
 
-        num_lanes = len(self.scheduler._lanes)
+        num_clients = len(self.scheduler._clients)
         future = self.threads.submit(read)
-        until(lambda: self.began.is_set() and len(self.scheduler._lanes) > num_lanes)
+        until(lambda: self.began.is_set() and len(self.scheduler._clients) > num_clients)
         return future
 
 

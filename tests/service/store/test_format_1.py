@@ -14,6 +14,7 @@ from unabridged.state.records import ReadingRecord
 from unabridged.store.base import Row
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.calibration import Calibration
+from unabridged_model.tasks.qa import QA
 
 SAMPLES = Path(__file__).with_name("format_1")
 EXPECTED = json.loads((SAMPLES / "expected.json").read_text())
@@ -71,9 +72,9 @@ def test_an_upload_goes_on_with_its_reading(api, models):
 
 
 def test_a_reading_keeps_its_place():
-    reading = ReadingRecord.load(Row(1, (SAMPLES / "bookmark.json").read_bytes())).reading
+    reading = ReadingRecord.at(Row(1, (SAMPLES / "bookmark.json").read_bytes()), QA()).reading
     assert reading.num_windows > 0
-    assert reading.answers[0].text in EXPECTED["upload"]["text"]
+    assert reading.state.answers[0].text in EXPECTED["upload"]["text"]
 
 
 def test_a_bundle_and_its_calibration_open():

@@ -2,25 +2,24 @@
 
 import json
 from collections.abc import Callable, Coroutine, Sequence
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from unabridged.api.context import JsonRoute
-from unabridged.api.problems import MEDIA_TYPE, invalid, respond
+from unabridged.api.problems import MEDIA_TYPE, respond
 from unabridged.ingress.concurrency import each
 from unabridged.ingress.ingress import Ingress
-from unabridged.replies import ClassifyReply, Reply
-from unabridged.requests import ClassifyRequest
+from unabridged.tasks.classify import ClassifyReply, ClassifyRequest
+from unabridged.tasks.schema import Reply, validated
 from unabridged_model.bundle.manifest import Head
 from unabridged_model.bundle.scores import to_scores
 from unabridged_model.errors import InputError, UnabridgedError
 
 Function = Literal["softmax", "sigmoid", "none"]
-M = TypeVar("M", bound=BaseModel)
 
 _HEADS: dict[Function, Head] = {
     "softmax": "single_label",
@@ -59,13 +58,6 @@ class DropInRoute(JsonRoute):
         return handle_and_explain
 
 
-def parsed(kind: type[M], fields: object) -> M:
-    try:
-        return kind.model_validate(fields)
-    except ValidationError as error:
-        raise invalid(error) from None
-
-
 def served_name(ingress: Ingress, name: str) -> str:
     """A model answers to its Hugging Face id as well, unless another has that name."""
     names = {model.bundle.manifest.source: model.name for model in ingress.catalog}
@@ -77,7 +69,9 @@ async def classify_all(
 ) -> list[ClassifyReply]:
     if not 0 < len(texts) <= _MAX_TEXTS:
         raise InputError(f"`inputs` holds {len(texts)} texts. Send from 1 to {_MAX_TEXTS}.")
-    requests = [parsed(ClassifyRequest, options | {"text": text, "evidence": 0}) for text in texts]
+    requests = [
+        validated(ClassifyRequest, options | {"text": text, "evidence": 0}) for text in texts
+    ]
     replies = await each(lambda one: ingress.inference.ask(one, tenant), requests, _TEXTS_AT_ONCE)
     return cast("list[ClassifyReply]", replies)
 

@@ -11,16 +11,15 @@ from unabridged.api.compat.drop_in import (
     LabelScore,
     account,
     classify_all,
-    parsed,
     ranked,
     served_name,
 )
 from unabridged.api.context import TheIngress, TheTenant
 from unabridged.ingress.ingress import Ingress
-from unabridged.replies import QAReply
-from unabridged.requests import HYPOTHESIS_TEMPLATE, QARequest, Strict
-from unabridged_model.reading.task import MAX_ANSWER_TOKENS
-from unabridged_model.tasks.answers import MAX_ANSWERS
+from unabridged.tasks.classify import HYPOTHESIS_TEMPLATE
+from unabridged.tasks.qa import QAReply, QARequest
+from unabridged.tasks.schema import Strict, validated
+from unabridged_model.tasks.qa import MAX_ANSWER_TOKENS, MAX_ANSWERS
 
 router = APIRouter(tags=["drop-in"], route_class=DropInRoute)
 
@@ -78,12 +77,12 @@ async def infer(
     ]
     if isinstance(request.inputs, QuestionInputs):
         reply, spans = await _answer(
-            ingress, tenant, name, request.inputs, parsed(_Answering, given)
+            ingress, tenant, name, request.inputs, validated(_Answering, given)
         )
         account(response, [reply], warnings)
         return spans
 
-    asked = parsed(_Labelling, given)
+    asked = validated(_Labelling, given)
     texts = [request.inputs] if isinstance(request.inputs, str) else request.inputs
     options = asked.model_dump(exclude={"top_k", "function_to_apply"})
     replies = await classify_all(ingress, tenant, texts, model=name, **options)
@@ -103,7 +102,7 @@ async def _answer(
         "max_answer_tokens": asked.max_answer_len,
         "allow_no_answer": asked.handle_impossible_answer,
     }
-    reply = cast("QAReply", await ingress.inference.ask(parsed(QARequest, fields), tenant))
+    reply = cast("QAReply", await ingress.inference.ask(validated(QARequest, fields), tenant))
     [result] = reply.results
     spans = [
         AnswerSpan(answer=a.text, score=a.score, start=a.start, end=a.end) for a in result.answers

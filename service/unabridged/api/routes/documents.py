@@ -9,7 +9,6 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
-from pydantic import ValidationError
 from starlette.datastructures import UploadFile
 
 from unabridged.api import tus
@@ -20,10 +19,14 @@ from unabridged.api.context import (
     TheTenant,
     document_options,
 )
-from unabridged.api.problems import invalid
 from unabridged.ingress.documents import APPEND_SIZE, chunks_of
-from unabridged.replies import DocumentList, DocumentStatus
-from unabridged.requests import DocumentOptions, DocumentRequest
+from unabridged.schema.documents import (
+    DocumentList,
+    DocumentOptions,
+    DocumentRequest,
+    DocumentStatus,
+)
+from unabridged.tasks.schema import validated
 from unabridged_model.errors import InputError
 
 router = APIRouter(prefix="/v1/documents", tags=["documents"])
@@ -136,11 +139,7 @@ def _parse(body: bytes, defaults: DocumentOptions) -> DocumentRequest:
         fields = json.loads(body)
     except (ValueError, RecursionError) as error:
         raise InputError(f"The JSON is not valid: {error}.") from None
-    try:
-        is_object = isinstance(fields, dict)
-        return DocumentRequest.model_validate(dict(defaults) | fields if is_object else fields)
-    except ValidationError as error:
-        raise invalid(error) from None
+    return validated(DocumentRequest, dict(defaults) | fields if type(fields) is dict else fields)
 
 
 async def _blocks(file: UploadFile) -> AsyncIterator[bytes]:

@@ -1,49 +1,59 @@
-"""Classify and QA."""
+"""A route for each task, and the list of models."""
 
 from collections.abc import AsyncIterator
-from typing import Annotated
+from inspect import getdoc
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Response
 from sse_starlette import EventSourceResponse, ServerSentEvent
 
 from unabridged.api.context import JsonRoute, TheIngress, TheTenant
 from unabridged.api.problems import respond
-from unabridged.replies import ClassifyReply, ModelList, QAReply, Reply
-from unabridged.requests import ClassifyRequest, QARequest
+from unabridged.ingress.ingress import Ingress
+from unabridged.schema.service import ModelInfo, ModelList
+from unabridged.tasks.endpoint import Endpoint
+from unabridged.tasks.schema import Reply, Request
+from unabridged.tasks.table import ENDPOINTS, FIRST_TASKS
 from unabridged_model.errors import UnabridgedError
 
-FIRST_WINDOWS = 4
 _EVENTS = "text/event-stream"
 
 router = APIRouter(prefix="/v1", tags=["inference"], route_class=JsonRoute)
 
 
-@router.post("/classify", response_model=ClassifyReply)
-async def classify(request: ClassifyRequest, ingress: TheIngress, tenant: TheTenant) -> Reply:
-    """Label a text or a stored document, reading all of it."""
-    return await ingress.inference.ask(request, tenant)
-
-
-@router.post("/qa", response_model=QAReply, responses={200: {"content": {_EVENTS: {}}}})
-async def answer(
-    request: QARequest,
-    ingress: TheIngress,
-    tenant: TheTenant,
-    accept: Annotated[str, Header(include_in_schema=False)] = "",
-) -> Reply | Response:
-    """Find the answers to questions in a text or a stored document.
-
-    With `Accept: text/event-stream`, the event `first` holds the reply from the best `max_windows`
-    windows (4 unless set). Then `done` holds the reply from all of them, or `error` a problem.
-    """
-    if _EVENTS not in accept.lower():
+def _add_route(endpoint: Endpoint[Any]) -> None:
+    async def route(
+        request: Request,
+        ingress: TheIngress,
+        tenant: TheTenant,
+        accept: Annotated[str, Header(include_in_schema=False)] = "",
+    ) -> Reply | Response:
+        if endpoint.first_windows and _EVENTS in accept.lower():
+            return await _stream(request, ingress, tenant, endpoint.first_windows)
         return await ingress.inference.ask(request, tenant)
+
+    route.__annotations__["request"] = endpoint.request_type
+    router.post(
+        f"/{endpoint.name}",
+        name=endpoint.name,
+        description=getdoc(endpoint),
+        response_model=endpoint.reply_type,
+        responses={200: {"content": {_EVENTS: {}}}} if endpoint.first_windows else None,
+    )(route)
+
+
+for _endpoint in ENDPOINTS.values():
+    _add_route(_endpoint)
+
+
+async def _stream(request: Request, ingress: Ingress, tenant: str, count: int) -> Response:
+    """The reply from the best windows, and then the reply from all of them."""
 
     async def ask(max_windows: int | None) -> Reply:
         changed = request.model_copy(update={"max_windows": max_windows})
         return await ingress.inference.ask(changed, tenant)
 
-    first = await ask(request.max_windows or FIRST_WINDOWS)  # here, a refusal still has its status
+    first = await ask(dict(request)["max_windows"] or count)  # here, a refusal still has its status
 
     async def events() -> AsyncIterator[ServerSentEvent]:
         yield ServerSentEvent(first.model_dump_json(), event="first")
@@ -60,4 +70,8 @@ async def answer(
 @router.get("/models")
 async def list_models(ingress: TheIngress) -> ModelList:
     """The models served, their window layouts, and where they run."""
-    return ModelList(models=[model.info() for model in ingress.catalog])
+    models = [ModelInfo.of(model) for model in ingress.catalog]
+    return ModelList(
+        models=[model for model in models if model.task in FIRST_TASKS],
+        other_models=[model for model in models if model.task not in FIRST_TASKS],
+    )

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from unabridged.api.context import TheIngress
-from unabridged.replies import Health, Readiness
+from unabridged.schema.service import Health, Readiness
 
 router = APIRouter(tags=["monitoring"])
 

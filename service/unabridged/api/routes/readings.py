@@ -8,9 +8,9 @@ from sse_starlette import EventSourceResponse, ServerSentEvent
 
 from unabridged.api.context import JsonRoute, TheDocument, TheIngress
 from unabridged.ingress.ingress import Ingress
-from unabridged.replies import ReadingStatus
-from unabridged.requests import AnyOptions
+from unabridged.schema.documents import ReadingStatus
 from unabridged.state.records import DocumentRecord
+from unabridged.tasks.table import AnyOptions
 
 router = APIRouter(prefix="/v1/documents/{document_id}", tags=["readings"], route_class=JsonRoute)
 
@@ -24,7 +24,7 @@ async def start_reading(
     ingress: TheIngress,
     response: Response,
 ) -> ReadingStatus:
-    """Start a classify request, or with `questions` a QA request, in the background."""
+    """Start a request in the background. Without `task`, it classifies, or answers `questions`."""
     state = await ingress.start(document, options)
     response.headers["Location"] = f"/v1/documents/{document.id}/readings/{state.id}"
     return state

@@ -1,19 +1,21 @@
-"""Ranking answer spans on one scale across windows."""
+"""The answer to a question: spans ranked on one scale across windows."""
 
 import re
 import unicodedata
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from unabridged_model.bundle.scores import sigmoid
+from unabridged_model.reading.task import Step, Task
 from unabridged_model.text.tokens import Ids
 from unabridged_model.text.windows import Window
 
 MAX_ANSWERS = 20  # kept by every reading, so that one reading serves any `top_k`
+MAX_ANSWER_TOKENS = 64
 CONTEXT = 100  # code points on each side of an answer, at most
 
 Heads = Mapping[str, NDArray[Any]]
@@ -28,6 +30,34 @@ class Candidate:
     log_odds: float  # of this span against "no answer in its window"
     context: str = ""  # the answer and the text around it
     context_start: int = 0
+
+
+@dataclass(frozen=True)
+class QAState:
+    answers: tuple[Candidate, ...] = ()  # the best so far, best first
+
+
+@dataclass(frozen=True)
+class QA(Task[QAState, None]):
+    types = QAState, None
+
+    max_answer_tokens: int = MAX_ANSWER_TOKENS
+
+    def key(self) -> Sequence[object]:
+        count, terms, size = astuple(self.selection) if self.selection else (None, (), None)
+        return self.question, self.max_answer_tokens, None, count, terms, *([size] if size else [])
+
+    def start(self) -> QAState:
+        return QAState()
+
+    def fold(self, state: QAState, step: Step) -> tuple[QAState, Sequence[None]]:
+        manifest, document = step.layout.manifest, step.framed.document
+        if manifest.head == "beam":
+            spans = beam_spans(step.heads, document, self.max_answer_tokens)
+        else:
+            null = int(np.argmax(step.framed.ids == manifest.cls_id))
+            spans = all_spans(step.heads, document, null, self.max_answer_tokens)
+        return QAState(rank(state.answers, spans, step.window)), ()
 
 
 @dataclass(frozen=True)

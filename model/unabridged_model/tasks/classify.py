@@ -1,0 +1,52 @@
+"""Labels for a document: its windows' logits, pooled. With a hypothesis, whether it is entailed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from unabridged_model.bundle.scores import PooledLogits
+from unabridged_model.reading.task import Step, Task
+from unabridged_model.tasks import entailment
+from unabridged_model.tasks.evidence import Excerpt, keep
+
+PREVIEW = 80  # code points kept of a paragraph's text
+
+
+@dataclass(frozen=True)
+class ClassifyState:
+    votes: PooledLogits = field(default_factory=PooledLogits)
+    evidence: tuple[Excerpt, ...] = ()
+    paragraph_votes: PooledLogits = field(default_factory=PooledLogits)  # of the open one
+
+
+@dataclass(frozen=True)
+class Classify(Task[ClassifyState, Excerpt]):
+    """Its parts are the paragraphs that it reads apart or, with `lists_windows`, the windows."""
+
+    types = ClassifyState, Excerpt
+
+    lists_windows: bool = False
+
+    def key(self) -> Sequence[object]:
+        parts = "paragraphs" if self.by_paragraph else "windows" if self.lists_windows else None
+        return self.question, 0, parts, None, ()  # as format 1 names them
+
+    def start(self) -> ClassifyState:
+        return ClassifyState()
+
+    def fold(self, state: ClassifyState, step: Step) -> tuple[ClassifyState, Sequence[Excerpt]]:
+        manifest, window, logits = step.layout.manifest, step.window, step.heads["logits"]
+        if self.question:
+            logits = entailment.reduce(logits, manifest)
+        excerpt = Excerpt.of(window, PooledLogits().add(logits, window.num_new))
+        state = replace(state, votes=state.votes.add(logits, window.num_new))
+        if manifest.head != "regression" and excerpt.text:
+            head = "multi_label" if self.question else manifest.head
+            state = replace(state, evidence=keep((*state.evidence, excerpt), state.votes, head))
+        if not (paragraph := window.paragraph):
+            return state, [replace(excerpt, text="")] * self.lists_windows
+        votes = state.paragraph_votes.add(logits, window.num_new)
+        if window.next_start:
+            return replace(state, paragraph_votes=votes), ()
+        start, preview = paragraph.start, paragraph.text[:PREVIEW]
+        part = Excerpt(start.char, paragraph.end.char, start.page + 1, preview, votes)
+        return replace(state, paragraph_votes=PooledLogits()), [part]

@@ -1,0 +1,77 @@
+"""`unabridged classify`."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from unabridged.cli import options as shared
+from unabridged.cli.read import run
+from unabridged.cli.wording import printable, where
+
+if TYPE_CHECKING:
+    from unabridged.tasks.classify import ClassifyReply, Verdict
+
+_EVIDENCE = 200  # characters shown of each passage
+
+
+def classify(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=shared.FILES)],
+    model: shared.ModelOption = None,
+    candidate_labels: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--label", metavar="L", help="A zero-shot label, for an NLI model. Repeat it."
+        ),
+    ] = None,
+    hypothesis_template: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help="Zero-shot: a sentence with {} for the label."),
+    ] = None,
+    multi_label: Annotated[
+        bool, typer.Option("--multi-label", help="Zero-shot: judge each label alone.")
+    ] = False,
+    pooling: Annotated[
+        str | None, typer.Option(metavar="HOW", help="mean, or max for what occurs anywhere.")
+    ] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="UNIT", help="document, or paragraph to label each.")
+    ] = None,
+    evidence: Annotated[
+        int | None, typer.Option(metavar="N", help="Show the passages that weigh most.")
+    ] = None,
+    window_scores: Annotated[
+        bool, typer.Option("--window-scores", help="Give every window's scores too.")
+    ] = False,
+    url: shared.UrlOption = None,
+    api_key: shared.KeyOption = None,
+    jobs: shared.JobsOption = 32,
+    as_json: shared.JsonOption = False,
+    out: shared.OutOption = None,
+    charset: shared.CharsetOption = None,
+    precision: shared.PrecisionOption = None,
+    device: shared.DeviceOption = None,
+) -> None:
+    """Label each file, reading all of it."""
+    run("classify", partial(_lines, has_evidence=evidence is not None), **locals())
+
+
+def _lines(reply: "ClassifyReply", name: str, has_names: bool, has_evidence: bool) -> Iterator[str]:
+    yield f"{printable(name)}: {typer.style(_verdict(reply), bold=True)}"
+    for paragraph in reply.paragraphs or ():
+        yield f"  {_verdict(paragraph)}, {where(paragraph)}: {printable(paragraph.preview)}"
+    for window in reply.window_scores or ():
+        label = max(window.scores, key=window.scores.__getitem__)
+        yield f"  {label} ({window.scores[label]:.3f}), {where(window)}"
+    for passage in reply.evidence if has_evidence else ():
+        text = printable(passage.text)
+        yield f"  {passage.label} ({passage.score:.3f}), {where(passage)}"
+        yield f"    {text[:_EVIDENCE]}{'…' * (len(text) > _EVIDENCE)}"
+
+
+def _verdict(verdict: "Verdict") -> str:
+    if verdict.label is None:
+        return ", ".join(f"{value:.4g}" for value in verdict.scores.values())
+    labels = [verdict.label] if verdict.labels is None else verdict.labels
+    return ", ".join(f"{label} ({verdict.scores[label]:.3f})" for label in labels) or "no label"

@@ -1,0 +1,1 @@
+"""The requests and replies that belong to no one task."""

@@ -1,0 +1,83 @@
+"""Stored documents, and the readings that run on them in the background."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, computed_field, model_validator
+
+from unabridged.tasks.classify import ClassifyOptions
+from unabridged.tasks.schema import DocumentText, Options, Strict
+from unabridged.tasks.table import AnyOptions, AnyReply
+
+
+class DocumentOptions(Strict):
+    """What can be asked for when a document is created."""
+
+    classify: str | None = Field(
+        default=None, description="Classify with this model; empty for the one."
+    )
+    readings: list[AnyOptions] = Field(default=[], description="Requests to start.")
+    ttl: int | None = Field(
+        default=None, ge=1, description="Seconds to keep it after its last use."
+    )
+    charset: str = Field(default="", description="A text file's encoding, instead of detecting it.")
+    verbatim: bool = Field(
+        default=False, description="The bytes are UTF-8 text, whatever they look like."
+    )
+
+    @property
+    def all_readings(self) -> list[Options]:
+        named = [] if self.classify is None else [ClassifyOptions(model=self.classify or None)]
+        return [*named, *self.readings]
+
+
+class DocumentRequest(DocumentOptions):
+    text: DocumentText
+
+
+class ReadingStatus(BaseModel):
+    """A request that runs in the background."""
+
+    id: str
+    request: AnyOptions
+    status: Literal["running", "done", "failed", "cancelled"] = "running"
+    progress: float = Field(default=0, description="The share read of the text that has arrived.")
+    result: AnyReply | None = Field(default=None, description="So far, until it is done.")
+    error: str | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def task(self) -> str:
+        return self.request.task
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_task(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and "task" in fields and type(fields.get("request")) is dict:
+            return fields | {"request": fields["request"] | {"task": fields["task"]}}
+        return fields
+
+
+class DocumentSummary(BaseModel):
+    id: str
+    status: Literal["uploading", "extracting", "complete", "failed"]
+    error: str | None = Field(default=None, description="Why a failed one cannot be read.")
+    size: int = Field(description="Bytes stored.")
+    format: str | None = Field(default=None, description="text, pdf, docx, html or email.")
+    encoding: str | None = Field(default=None, description="Of a text file or an HTML page.")
+    pages: int | None = Field(default=None, description="Of a PDF.")
+    characters: int
+    created_at: datetime
+    ttl: int
+    warnings: list[str]
+
+
+class DocumentStatus(DocumentSummary):
+    expires_at: datetime
+    readings: list[ReadingStatus] = Field(description="Those that classify or answer questions.")
+    other_readings: list[ReadingStatus] = Field(default=[], description="Those of other tasks.")
+
+
+class DocumentList(BaseModel):
+    documents: list[DocumentSummary]
+    next: str | None = Field(description="Pass this as `after` for the next page.")

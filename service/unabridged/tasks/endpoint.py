@@ -1,0 +1,63 @@
+"""The seam between the service and a task: how a request becomes readings, and they a reply."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Generic, TypeVar
+
+from unabridged.config.settings import Settings
+from unabridged.tasks.model import Model
+from unabridged.tasks.schema import Options, Reply, Request
+from unabridged_model.bundle.manifest import Manifest
+from unabridged_model.errors import InputError
+from unabridged_model.reading.reading import AnyReading
+from unabridged_model.reading.task import AnyTask, tokenise_question
+
+T = TypeVar("T", bound=Options)
+
+
+class Endpoint(ABC, Generic[T]):
+    """A task as the service offers it. A subclass's docstring describes its route."""
+
+    name: str  # of its route under /v1, and the `task` of its options
+    verb: str  # what its models do, for messages
+    default_model: tuple[str, str]  # the name and source that `Reader` takes when given none
+    options_type: type[T]
+    request_type: type[Request]
+    reply_type: type[Reply]
+    # For a task with `max_windows`: how many give the first reply of an event stream.
+    first_windows: int | None = None
+
+    def accepts(self, manifest: Manifest) -> bool:
+        return manifest.task == self.name
+
+    def suited(self, options: T, models: list[Model]) -> list[Model]:
+        """Of the models that it accepts, those that a request may mean."""
+        return models
+
+    @abstractmethod
+    def plan(self, options: T, model: Model, settings: Settings) -> Sequence[AnyTask]:
+        """Check a request, and give one task for each reading that it needs."""
+
+    @abstractmethod
+    def reply(
+        self, options: T, model: Model, readings: Sequence[AnyReading], common: Reply
+    ) -> Reply:
+        """The reply, which extends `common`. Readings in the background may be unfinished."""
+
+
+def tokenise_all(
+    texts: Sequence[str], noun: str, name: str, model: Model, settings: Settings
+) -> list[tuple[int, ...]]:
+    """Questions or hypotheses. The request calls each a `noun`, and the model a `name`."""
+    if len(texts) > settings.max_questions:
+        raise InputError(
+            f"There are {len(texts)} {noun}s, and the limit is {settings.max_questions}. Send them "
+            "in several requests."
+        )
+    tokens = []
+    for number, text in enumerate(texts, 1):
+        try:
+            tokens.append(tokenise_question(model.bundle, text, name, settings.max_question_tokens))
+        except InputError as error:
+            raise InputError(f"{noun.capitalize()} {number}: {error}") from None
+    return tokens

@@ -1,0 +1,103 @@
+"""Extractive question answering."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from unabridged.config.settings import DEFAULT_MODELS, Settings
+from unabridged.tasks.endpoint import Endpoint, tokenise_all
+from unabridged.tasks.model import Model
+from unabridged.tasks.schema import Options, Place, Reply, Request, readable
+from unabridged_model.bundle.calibration import Calibration
+from unabridged_model.reading.reading import AnyReading
+from unabridged_model.search.ranking import Selection
+from unabridged_model.tasks.qa import MAX_ANSWER_TOKENS, MAX_ANSWERS, QA
+
+
+class QAOptions(Options):
+    task: Literal["qa"] = Field(default="qa", exclude=True)
+    questions: list[Annotated[str, readable("question")]] = Field(min_length=1)
+    top_k: int = Field(default=1, ge=1, le=MAX_ANSWERS, description="Answers for each question.")
+    max_answer_tokens: int = Field(default=MAX_ANSWER_TOKENS, ge=1)
+    max_windows: int | None = Field(
+        default=None,
+        ge=1,
+        description="For each question, read only this many windows: those that match it best.",
+    )
+    allow_no_answer: bool | None = Field(
+        default=None,
+        description="Leave out answers that score under the model's threshold. Unset, it is on if "
+        "a threshold has been fitted.",
+    )
+
+
+class QARequest(QAOptions, Request):
+    pass
+
+
+class Answer(Place):
+    text: str
+    score: float = Field(description="From 0 to 1, on one scale for all windows and documents.")
+    context: str = Field(default="", description="The answer and some text around it.")
+    context_start: int = 0
+
+
+class QuestionResult(BaseModel):
+    question: str
+    answers: list[Answer]
+    no_answer_score: float = Field(description="1 less the score of the best span.")
+
+
+class QAReply(Reply):
+    results: list[QuestionResult]
+
+
+class QAEndpoint(Endpoint[QAOptions]):
+    """Find the answers to questions in a text or a stored document.
+
+    With `Accept: text/event-stream`, the event `first` holds the reply from the best `max_windows`
+    windows (4 unless set). Then `done` holds the reply from all of them, or `error` a problem.
+    """
+
+    name, verb = "qa", "answers questions"
+    default_model = "qa", DEFAULT_MODELS["qa"]
+    options_type, request_type, reply_type = QAOptions, QARequest, QAReply
+    first_windows = 4
+
+    def plan(self, options: QAOptions, model: Model, settings: Settings) -> list[QA]:
+        asked = tokenise_all(options.questions, "question", "question", model, settings)
+        return [
+            QA(
+                tokens,
+                selection=Selection.of(text, options.max_windows) if options.max_windows else None,
+                max_answer_tokens=min(options.max_answer_tokens, model.bundle.manifest.window),
+            )
+            for text, tokens in zip(options.questions, asked, strict=True)
+        ]
+
+    def reply(
+        self, options: QAOptions, model: Model, readings: Sequence[AnyReading], common: Reply
+    ) -> QAReply:
+        pairs = zip(options.questions, readings, strict=True)
+        results = [_answers(options, model.calibration, *pair) for pair in pairs]
+        return QAReply(**dict(common), results=results)
+
+
+def _answers(
+    options: QAOptions, calibration: Calibration, question: str, reading: AnyReading
+) -> QuestionResult:
+    answers = [
+        Answer(
+            **dict(Place.of(answer, reading.has_pages)),
+            text=answer.text,
+            score=calibration.score(answer.log_odds),
+            context=answer.context,
+            context_start=answer.context_start,
+        )
+        for answer in reading.state.answers[: options.top_k]
+    ]
+    best = answers[0].score if answers else 0
+    if calibration.is_fitted if options.allow_no_answer is None else options.allow_no_answer:
+        answers = [answer for answer in answers if answer.score >= calibration.threshold]
+    return QuestionResult(question=question, answers=answers, no_answer_score=1 - best)
