@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from unabridged.cli import ask, classify, evaluate, export, read, serve, train
+from unabridged.cli import ask, classify, evaluate, export, read, serve, tag, train
 from unabridged.config import logs
 from unabridged_model.errors import UnabridgedError
 
@@ -17,6 +17,7 @@ app = typer.Typer(
 for command in (
     classify.classify,
     ask.ask,
+    tag.tag,
     read.text,
     serve.serve,
     export.export,

@@ -10,6 +10,7 @@ from unabridged.client.sources import Source
 from unabridged.tasks.classify import ClassifyOptions, ClassifyReply
 from unabridged.tasks.qa import QAOptions, QAReply
 from unabridged.tasks.schema import validated
+from unabridged.tasks.tag import TagOptions, TagReply
 
 OnProgress = Callable[[Literal["uploading", "reading"], float], object]
 """Called with a stage, and the share of it that is done."""
@@ -52,6 +53,19 @@ class Methods:
         request = validated(QAOptions, options | {"questions": questions})
         return cast("QAReply", self.read(_checked(source), request, charset, on_progress))
 
+    def tag(
+        self,
+        /,
+        source: Source,
+        *,
+        charset: str | None = None,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> TagReply:
+        """Find its named entities, or other labelled spans. `options` are those of /v1/tag."""
+        request = validated(TagOptions, options)
+        return cast("TagReply", self.read(_checked(source), request, charset, on_progress))
+
 
 def _awaited(
     method: Callable[Concatenate[Methods, P], T],
@@ -68,6 +82,7 @@ class AsyncMethods:
 
     classify = _awaited(Methods.classify)
     ask = _awaited(Methods.ask)
+    tag = _awaited(Methods.tag)
 
 
 def _checked(source: Source) -> Source:

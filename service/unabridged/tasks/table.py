@@ -8,8 +8,9 @@ from unabridged.tasks.classify import ClassifyEndpoint
 from unabridged.tasks.endpoint import Endpoint
 from unabridged.tasks.qa import QAEndpoint
 from unabridged.tasks.schema import Options, Reply
+from unabridged.tasks.tag import TagEndpoint
 
-_ALL: list[Endpoint[Any]] = [ClassifyEndpoint(), QAEndpoint()]
+_ALL: list[Endpoint[Any]] = [ClassifyEndpoint(), QAEndpoint(), TagEndpoint()]
 ENDPOINTS = {endpoint.name: endpoint for endpoint in _ALL}
 
 FIRST_TASKS = ("classify", "qa")

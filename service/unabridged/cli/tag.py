@@ -1,0 +1,54 @@
+"""`unabridged tag`."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from unabridged.cli import options as shared
+from unabridged.cli.read import run
+from unabridged.cli.wording import printable, where
+
+if TYPE_CHECKING:
+    from unabridged.tasks.tag import TagReply
+
+
+def tag(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=shared.FILES)],
+    model: shared.ModelOption = None,
+    labels: Annotated[
+        list[str] | None,
+        typer.Option("--label", metavar="L", help="Give only spans of this label. Repeat it."),
+    ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="SCORE", help="The least score of a span.")
+    ] = None,
+    top_k: Annotated[
+        int | None, typer.Option(metavar="N", help="The best spans of each label.")
+    ] = None,
+    limit: Annotated[int | None, typer.Option(metavar="N", help="Give this many spans.")] = None,
+    after: Annotated[int | None, typer.Option(metavar="N", help="Skip this many spans.")] = None,
+    url: shared.UrlOption = None,
+    api_key: shared.KeyOption = None,
+    jobs: shared.JobsOption = 32,
+    as_json: shared.JsonOption = False,
+    out: shared.OutOption = None,
+    charset: shared.CharsetOption = None,
+    precision: shared.PrecisionOption = None,
+    device: shared.DeviceOption = None,
+) -> None:
+    """Find the named entities, or other labelled spans, in each file."""
+    run("tag", _lines, **locals())
+
+
+def _lines(reply: "TagReply", name: str, has_names: bool) -> Iterator[str]:
+    if has_names:
+        yield f"== {printable(name)}"
+    width = max((len(span.label) for span in reply.spans), default=0)
+    for span in reply.spans:
+        text = typer.style(printable(span.text), bold=True)
+        yield f"{printable(span.label):{width}}  {text}  (score {span.score:.3f}, {where(span)})"
+    if not reply.spans:
+        yield "no spans"
+    if reply.next:
+        yield f"There are more. Go on with --after {reply.next}."

@@ -1,0 +1,98 @@
+"""Token labelling: named entities, clauses and other labelled spans."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Literal
+
+from pydantic import Field
+
+from unabridged.config.settings import Settings
+from unabridged.tasks.endpoint import Endpoint
+from unabridged.tasks.model import Model
+from unabridged.tasks.schema import Options, Place, Reply, Request
+from unabridged_model.errors import InputError
+from unabridged_model.reading.reading import AnyReading
+from unabridged_model.tasks.tag import LabelledSpan, Tag
+from unabridged_model.tasks.tag_words import span_labels
+
+
+class TagOptions(Options):
+    task: Literal["tag"] = "tag"
+    labels: list[str] | None = Field(
+        default=None, min_length=1, max_length=1000, description="Give only spans of these labels."
+    )
+    threshold: float | None = Field(
+        default=None,
+        ge=0,
+        le=1,
+        description="The least score of a span. Under 0.5, it also admits the model's guesses.",
+    )
+    top_k: int | None = Field(default=None, ge=1, description="The best spans of each label.")
+    limit: int | None = Field(default=None, ge=1, description="Spans in one reply.")
+    after: int = Field(default=0, ge=0, description="The `next` of the reply before.")
+
+
+class TagRequest(TagOptions, Request):
+    pass
+
+
+class TaggedSpan(Place):
+    label: str
+    text: str
+    score: float = Field(description="The mean of its words' scores, from 0 to 1.")
+
+
+class TagReply(Reply):
+    spans: list[TaggedSpan] = Field(
+        description="In the document's order. While a reading runs, only the latest."
+    )
+    next: int | None = Field(default=None, description="If there are more, pass this as `after`.")
+
+
+class TagEndpoint(Endpoint[TagOptions]):
+    """Find the labelled spans, such as named entities, in a text or a stored document."""
+
+    name, verb = "tag", "labels spans"
+    default_model = "entities", "dslim/bert-base-NER"
+    options_type, request_type, reply_type = TagOptions, TagRequest, TagReply
+
+    def plan(self, options: TagOptions, model: Model, settings: Settings) -> list[Tag]:
+        known = span_labels(model.bundle.manifest.labels)
+        if unknown := [label for label in options.labels or () if label not in known]:
+            raise InputError(
+                f"The model has no label {unknown[0][:80]!r}. Its labels are {', '.join(known)}."
+            )
+        # A word that scores 0.5 has that label already, so only a lower threshold needs guesses.
+        wants_guesses = options.threshold is not None and options.threshold < 0.5
+        return [Tag(floor=options.threshold if wants_guesses else None)]
+
+    def reply(
+        self, options: TagOptions, model: Model, readings: Sequence[AnyReading], common: Reply
+    ) -> TagReply:
+        [reading], least = readings, options.threshold or 0
+        passed = sorted((x for x in reading.parts if x.score >= least), key=lambda x: x.label)
+        spans: list[LabelledSpan] = []
+        for label, own in groupby(passed, key=lambda span: span.label):
+            if options.labels is None or label in options.labels:
+                spans += sorted(_apart(list(own)), key=lambda span: -span.score)[: options.top_k]
+        spans.sort(key=lambda span: (span.start, span.end, span.label))
+        stop = options.after + (options.limit or len(spans))
+        return TagReply(
+            **dict(common),
+            spans=[
+                TaggedSpan(**vars(span) | dict(Place.of(span, reading.has_pages)))
+                for span in spans[options.after : stop]
+            ],
+            next=stop if stop < len(spans) else None,
+        )
+
+
+def _apart(spans: list[LabelledSpan]) -> list[LabelledSpan]:
+    """One label's spans, less any guess that overlaps a span or a better guess."""
+    kept = sorted((span for span in spans if not span.is_guess), key=lambda span: span.start)
+    for guess in sorted((span for span in spans if span.is_guess), key=lambda span: -span.score):
+        place = bisect_left(kept, guess.end, key=lambda span: span.start)
+        if not place or kept[place - 1].end <= guess.start:
+            kept.insert(place, guess)
+    return kept
