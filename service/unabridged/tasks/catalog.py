@@ -24,13 +24,16 @@ class Catalog:
         tasks = ENDPOINTS[options.task].plan(options, model, self._settings)
         return Plan(options, model, tuple(tasks))
 
+    def named(self, name: str) -> Model:
+        if name not in self._models:
+            raise NotFoundError(f"There is no model {name!r}. Served: {', '.join(self._models)}.")
+        return self._models[name]
+
     def _choose(self, options: Options) -> Model:
         endpoint, name, served = ENDPOINTS[options.task], options.model, ", ".join(self._models)
-        if name is not None and name not in self._models:
-            raise NotFoundError(f"There is no model {name!r}. Served: {served}.")
         able = {model.name: model for model in self if endpoint.accepts(model.bundle.manifest)}
         if name is not None and name not in able:
-            own = ENDPOINTS[self._models[name].bundle.manifest.task]
+            own = ENDPOINTS[self.named(name).bundle.manifest.task]
             cure = f"Use {' or '.join(able)}." if able else f"None here {endpoint.verb}."
             raise InputError(
                 f"The model {name!r} {own.verb}; its task is not {endpoint.name}, but {own.name}. "

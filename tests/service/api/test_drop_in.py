@@ -137,3 +137,18 @@ def test_predict_refuses_in_the_shape_of_tei(api, inputs, words):
     assert_problem(response, 422, words)
     assert response.json()["error_type"] == "Validation"
     assert words in response.json()["error"]
+
+
+@pytest.mark.parametrize("head", ["one_logit", "regression"])
+def test_one_output_is_scored_as_transformers_and_tei_score_it(serve, bundles, checkpoints, head):
+    from transformers import pipeline
+
+    api, text = serve([Model.of("one", bundles("bert", head), Settings())]), "the fee is good"
+    theirs = pipeline("text-classification", str(checkpoints("bert", head)))
+    [usual], [raw] = theirs(text), theirs(text, function_to_apply="none")
+    assert (usual == raw) == (head == "regression")
+    assert api.ok(api.post("/models/one", json={"inputs": text})) == same_as([[usual]])
+    assert api.ask(text=text)["value"] == pytest.approx(raw["score"], abs=1e-4)
+    for raw_scores, function in ((False, "sigmoid"), (True, "none")):
+        reply = api.ok(api.post("/predict", json={"inputs": text, "raw_scores": raw_scores}))
+        assert reply == same_as(theirs(text, function_to_apply=function))

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Coroutine, Sequence
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 import numpy as np
 from fastapi import Request, Response
@@ -13,7 +13,9 @@ from unabridged.api.context import JsonRoute
 from unabridged.api.problems import MEDIA_TYPE, respond
 from unabridged.ingress.concurrency import each
 from unabridged.ingress.ingress import Ingress
-from unabridged.tasks.classify import ClassifyReply, ClassifyRequest
+from unabridged.tasks import schema
+from unabridged.tasks.classify import ClassifyReply
+from unabridged.tasks.model import Model
 from unabridged.tasks.schema import Reply, validated
 from unabridged_model.bundle.manifest import Head
 from unabridged_model.bundle.scores import to_scores
@@ -58,22 +60,20 @@ class DropInRoute(JsonRoute):
         return handle_and_explain
 
 
-def served_name(ingress: Ingress, name: str) -> str:
+def served(ingress: Ingress, name: str) -> Model:
     """A model answers to its Hugging Face id as well, unless another has that name."""
     names = {model.bundle.manifest.source: model.name for model in ingress.catalog}
-    return name if name in (model.name for model in ingress.catalog) else names.get(name, name)
+    is_a_name = name in (model.name for model in ingress.catalog)
+    return ingress.catalog.named(name if is_a_name else names.get(name, name))
 
 
-async def classify_all(
-    ingress: Ingress, tenant: str, texts: Sequence[str], **options: Any
-) -> list[ClassifyReply]:
+async def ask_all(
+    ingress: Ingress, tenant: str, kind: type[schema.Request], texts: Sequence[str], **options: Any
+) -> list[Any]:
     if not 0 < len(texts) <= _MAX_TEXTS:
         raise InputError(f"`inputs` holds {len(texts)} texts. Send from 1 to {_MAX_TEXTS}.")
-    requests = [
-        validated(ClassifyRequest, options | {"text": text, "evidence": 0}) for text in texts
-    ]
-    replies = await each(lambda one: ingress.inference.ask(one, tenant), requests, _TEXTS_AT_ONCE)
-    return cast("list[ClassifyReply]", replies)
+    requests = [validated(kind, options | {"text": text}) for text in texts]
+    return await each(lambda one: ingress.inference.ask(one, tenant), requests, _TEXTS_AT_ONCE)
 
 
 def ranked(reply: ClassifyReply, function: Function | None = None) -> list[LabelScore]:

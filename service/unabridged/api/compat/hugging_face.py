@@ -10,13 +10,13 @@ from unabridged.api.compat.drop_in import (
     Function,
     LabelScore,
     account,
-    classify_all,
+    ask_all,
     ranked,
-    served_name,
+    served,
 )
 from unabridged.api.context import TheIngress, TheTenant
 from unabridged.ingress.ingress import Ingress
-from unabridged.tasks.classify import HYPOTHESIS_TEMPLATE
+from unabridged.tasks.classify import HYPOTHESIS_TEMPLATE, ClassifyRequest
 from unabridged.tasks.qa import QAReply, QARequest
 from unabridged.tasks.schema import Strict, validated
 from unabridged_model.tasks.qa import MAX_ANSWER_TOKENS, MAX_ANSWERS
@@ -69,7 +69,8 @@ async def infer(
     name: str, request: InferenceRequest, ingress: TheIngress, tenant: TheTenant, response: Response
 ) -> AnswerSpan | list[AnswerSpan] | list[LabelScore] | list[list[LabelScore]]:
     """Text classification, zero-shot classification or QA, in Hugging Face's shapes."""
-    name = served_name(ingress, name.rstrip("/"))
+    model = served(ingress, name.rstrip("/"))
+    name, manifest = model.name, model.bundle.manifest
     given = {key: value for key, value in (request.parameters or {}).items() if value is not None}
     unused = [key for key in (*_LAYOUT, *_TRUNCATION) if given.pop(key, None) is not None]
     warnings = [
@@ -84,10 +85,11 @@ async def infer(
 
     asked = validated(_Labelling, given)
     texts = [request.inputs] if isinstance(request.inputs, str) else request.inputs
-    options = asked.model_dump(exclude={"top_k", "function_to_apply"})
-    replies = await classify_all(ingress, tenant, texts, model=name, **options)
+    options = asked.model_dump(exclude={"top_k", "function_to_apply"}) | {"evidence": 0}
+    replies = await ask_all(ingress, tenant, ClassifyRequest, texts, model=name, **options)
     account(response, replies, warnings)
-    rows = [ranked(reply, asked.function_to_apply)[: asked.top_k] for reply in replies]
+    function = asked.function_to_apply or ("sigmoid" if manifest.is_single_logit else None)
+    rows = [ranked(reply, function)[: asked.top_k] for reply in replies]
     return rows[0] if asked.candidate_labels and isinstance(request.inputs, str) else rows
 
 

@@ -5,13 +5,15 @@ from pydantic import BaseModel, Field
 
 from unabridged.api.compat.drop_in import (
     DropInRoute,
+    Function,
     LabelScore,
     account,
-    classify_all,
+    ask_all,
     ranked,
-    served_name,
+    served,
 )
 from unabridged.api.context import TheIngress, TheTenant
+from unabridged.tasks.classify import ClassifyRequest
 from unabridged_model.errors import InputError
 
 router = APIRouter(tags=["drop-in"], route_class=DropInRoute)
@@ -42,9 +44,9 @@ async def predict(
             "as [[a], [b]]. For entailment, give `candidate_labels` to /v1/classify."
         )
     texts = [item if isinstance(item, str) else item[0] for item in inputs]
-    replies = await classify_all(
-        ingress, tenant, texts, model=model and served_name(ingress, model)
-    )
+    name = model and served(ingress, model).name
+    replies = await ask_all(ingress, tenant, ClassifyRequest, texts, model=name, evidence=0)
     account(response, replies)
-    rows = [ranked(reply, "none" if request.raw_scores else None) for reply in replies]
+    usual: Function | None = "sigmoid" if len(replies[0].scores) == 1 else None
+    rows = [ranked(reply, "none" if request.raw_scores else usual) for reply in replies]
     return rows if batch else rows[0]
