@@ -1,13 +1,14 @@
 """Hands work to a model's replicas, and tries again when one fails."""
 
 import asyncio
-import contextlib
+import itertools
 import logging
 from collections import defaultdict
 from collections.abc import Mapping
 
 from unabridged.errors import ServiceError
 from unabridged.ingress.metrics import Metrics
+from unabridged.ingress.notifier import Notifier
 from unabridged.state.cost import Cost
 from unabridged.state.records import ReadingRecord
 from unabridged.state.work import Replicas, Work
@@ -26,16 +27,21 @@ class Dispatcher:
         for model in replicas:  # a counter that appears with its first count shows no increase
             metrics.charge(model, Cost())
             metrics.retries.labels(model)
-        # Work that kills a replica takes its neighbours with it. Retries go one at a time,
-        # so that only the guilty one keeps failing.
-        self._retrying: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        # Work that kills a replica takes its neighbours with it. So that only the guilty one keeps
+        # failing, a retry waits for those ahead of it: the more urgent, then the earlier.
+        self._retrying: defaultdict[str, set[tuple[float, int]]] = defaultdict(set)
+        self._arrivals, self._notifier = itertools.count(), Notifier()
 
     async def do(self, model: str, work: Work) -> ReadingRecord:
-        for delay in (None, *RETRY_DELAYS):
-            async with self._retrying[model] if delay else contextlib.nullcontext():
+        queue, place = self._retrying[model], (work.urgency, next(self._arrivals))
+        try:
+            for delay in (None, *RETRY_DELAYS):
                 if delay:
+                    queue.add(place)
                     self._metrics.retries.labels(model).inc()
                     await asyncio.sleep(delay)
+                    while min(queue) < place:
+                        await self._notifier.listen(model).wait()
                 try:
                     outcome = await self._replicas[model].do(work)
                 except UnabridgedError:
@@ -44,9 +50,12 @@ class Dispatcher:
                     cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
                     logger.warning("A replica of %s failed. %s", model, cause)
                     continue
-            self._metrics.charge(model, outcome.cost)
-            self._note_pace(model, outcome.cost)
-            return outcome.record
+                self._metrics.charge(model, outcome.cost)
+                self._note_pace(model, outcome.cost)
+                return outcome.record
+        finally:
+            queue.discard(place)
+            self._notifier.notify(model)
         raise ServiceError(
             f"The model {model!r} failed {len(RETRY_DELAYS) + 1} times on this text. {cause}"
         )

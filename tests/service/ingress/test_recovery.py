@@ -1,6 +1,9 @@
 """Faults within one process. tests/service/cluster has those that kill real ones."""
 
+import asyncio
 import threading
+from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 import redis
@@ -10,7 +13,10 @@ from tests.tasks import make_task
 from tests.texts import prose
 from unabridged.config.settings import Settings
 from unabridged.ingress import dispatcher, driver
+from unabridged.ingress.metrics import Metrics
 from unabridged.state import text
+from unabridged.state.cost import Cost
+from unabridged.state.work import BACKGROUND, Outcome, ShortText
 from unabridged.store import open_store
 from unabridged.tasks.model import Model
 
@@ -177,3 +183,28 @@ def test_a_damaged_document_is_listed_so_that_it_can_be_deleted(api):
     api.ingress.store.put(bad, "status", "document", b"{", row.version)
     listed = {each["id"]: each["status"] for each in api.get("/v1/documents").json()["documents"]}
     assert listed == {good: "complete", bad: "failed"}
+
+
+def test_a_short_retry_does_not_wait_for_long_ones_and_those_go_one_at_a_time():
+    async def run():
+        gate, tries, retrying = asyncio.Event(), Counter(), []
+
+        async def do(work):
+            tries[work.text] += 1
+            if tries[work.text] == 1:
+                raise RuntimeError("the replica died")
+            retrying.append(work.text)
+            if work.text != "short":
+                await gate.wait()
+            return Outcome(work.text, Cost())
+
+        sender = dispatcher.Dispatcher({"m": SimpleNamespace(do=do)}, Metrics())
+        books = asyncio.gather(*(sender.do("m", ShortText(x, None, BACKGROUND)) for x in "ab"))
+        while not retrying:
+            await asyncio.sleep(0.01)
+        assert await asyncio.wait_for(sender.do("m", ShortText("short", None, 5)), 60) == "short"
+        assert retrying == ["a", "short"]
+        gate.set()
+        assert await books == ["a", "b"]
+
+    asyncio.run(run())
