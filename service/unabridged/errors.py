@@ -80,3 +80,9 @@ class StoreFullError(TemporaryError):
 
 class DeadlineError(ServiceError):
     status = 504
+
+
+def cause_of(error: Exception) -> str:
+    """For a user. An unexpected error's own message may quote what it failed on."""
+    unexpected = f"An unexpected {type(error).__name__}. The service's log has the details."
+    return str(error) if isinstance(error, UnabridgedError) else unexpected

@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from unabridged.errors import ServiceError, TemporaryError, UnauthorizedError
+from unabridged.errors import ServiceError, TemporaryError, UnauthorizedError, cause_of
 from unabridged.schema.service import Problem
 from unabridged.tasks.schema import describe
 from unabridged_model.errors import InputError, UnabridgedError
@@ -58,10 +58,8 @@ def respond(error: Exception) -> Response:
             return problem(error.status, str(error), {"WWW-Authenticate": "Bearer"})
         case ServiceError():
             return problem(error.status, str(error))
-        case UnabridgedError():
-            return problem(500, str(error))
         case RequestValidationError():
             return problem(422, describe(error.errors()))
         case ClientDisconnect():
             return problem(400, "The connection closed before the body ended.")
-    return problem(500, f"An unexpected {type(error).__name__}. The service's log has the details.")
+    return problem(500, cause_of(error))

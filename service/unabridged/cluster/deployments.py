@@ -83,6 +83,10 @@ class IngressReplica:
     def __serve_build_asgi_app__(self) -> FastAPI:
         return build_app(self._ingress)
 
+    async def check_health(self) -> None:
+        """Ray Serve replaces a replica that fails this."""
+        self._ingress.check_alive()
+
     async def prepare_to_stop(self, owner: str) -> bool:
         """Say whether this is `owner`'s deployment, not a later one, and if so end its streams."""
         if owner == self._owner:

@@ -11,7 +11,7 @@ from asyncio import to_thread
 from enum import IntEnum
 
 from unabridged.config.settings import Settings
-from unabridged.errors import DamagedError, NoDocumentError, TemporaryError
+from unabridged.errors import DamagedError, NoDocumentError, TemporaryError, cause_of
 from unabridged.ingress import notifier as notices
 from unabridged.ingress.concurrency import each
 from unabridged.ingress.documents import Documents
@@ -64,6 +64,7 @@ class Driver:
         self._notifier = notifier
         self._turn_seconds = settings.slice_seconds
         self._extractions = Extractions(store, documents, settings)
+        self.fault: str | None = None  # why it could not take work, when it last tried
         self._in_hand: set[str] = set()
         self._num_waiting = 0  # jobs that found no room for their memory
         scaling = {model.name: settings.of_model(model.name) for model in catalog}
@@ -86,8 +87,10 @@ class Driver:
                         if claim.document not in self._in_hand:
                             self._in_hand.add(claim.document)
                             turns.create_task(self._take_turn(claim))
-                except TemporaryError as error:
-                    logger.warning("Background work is waiting. %s", error)
+                    self.fault = None
+                except Exception as error:
+                    self.fault = f"Background work is waiting. {cause_of(error)}"
+                    logger.warning(self.fault, exc_info=not isinstance(error, TemporaryError))
                     await asyncio.sleep(_RETRY_SECONDS)
                 await notices.wait(notice)
 
@@ -147,8 +150,10 @@ class Driver:
             return await self._advance_readings(document, job.id, plan)
         except (NoDocumentError, TemporaryError):
             raise
-        except UnabridgedError as error:
-            await self._jobs.update(document, job.id, status="failed", error=str(error))
+        except Exception as error:
+            if not isinstance(error, UnabridgedError):
+                logger.exception("A reading of document %s failed.", document.id)
+            await self._jobs.update(document, job.id, status="failed", error=cause_of(error))
             if plan:
                 await self._readings.release(plan, document)
             return Next.WHEN_WOKEN

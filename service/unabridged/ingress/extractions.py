@@ -1,23 +1,32 @@
 """Extracts the text of stored PDF, DOCX, HTML, e-mail and gzip files."""
 
 import asyncio
+import logging
 from asyncio import to_thread
 from dataclasses import replace
 from typing import Any
 
 from unabridged.config.settings import Settings
-from unabridged.errors import DamagedError, StoreFullError, TemporaryError, TooManyBytesError
+from unabridged.errors import (
+    DamagedError,
+    NoDocumentError,
+    StoreFullError,
+    TemporaryError,
+    cause_of,
+)
 from unabridged.files.content import Content
 from unabridged.files.extraction import extractor
 from unabridged.ingress.documents import APPEND_SIZE, Documents
 from unabridged.state.records import DocumentRecord
 from unabridged.state.text import read_blocks
 from unabridged.store.base import Addition, Store
-from unabridged_model.errors import InputError
+from unabridged_model.errors import UnabridgedError
 from unabridged_model.text.tokens import is_blank
 
 _AT_ONCE = 2
 _MAX_IN_HAND = 8  # more would take the places of documents that are ready to be read
+
+logger = logging.getLogger(__name__)
 
 
 class Extractions:
@@ -49,11 +58,15 @@ class Extractions:
             with extractor(document.decoding.encoding, self._limits) as extract:
                 content = await to_thread(extract, data)
             return await to_thread(self._keep, document, content)
-        except (InputError, DamagedError, TooManyBytesError) as error:
+        except (NoDocumentError, TemporaryError):
+            raise
+        except Exception as error:
+            if not isinstance(error, UnabridgedError):
+                logger.exception("Document %s could not be extracted.", document.id)
             latest = await self._documents.get(document.id)
             if latest.status != "extracting":
                 return latest
-            return await to_thread(self._append, latest, b"", error=str(error))
+            return await to_thread(self._append, latest, b"", error=cause_of(error))
 
     def _keep(self, document: DocumentRecord, content: Content) -> DocumentRecord:
         data = content.text.encode()

@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import AsyncIterable, AsyncIterator, Mapping, Sequence
 
 from unabridged.config.settings import Settings
-from unabridged.errors import ForbiddenError, NotFoundError, TooLargeError
+from unabridged.errors import ForbiddenError, NotFoundError, TemporaryError, TooLargeError
 from unabridged.files.decoding import VERBATIM, Decoding
 from unabridged.ingress.dispatcher import Dispatcher
 from unabridged.ingress.documents import Documents, new_id
@@ -18,6 +18,7 @@ from unabridged.ingress.monitor import Monitor
 from unabridged.ingress.notifier import Notifier
 from unabridged.ingress.readings import Readings
 from unabridged.schema.documents import DocumentOptions, DocumentStatus, ReadingStatus
+from unabridged.schema.service import Readiness
 from unabridged.state.records import DocumentRecord, digest
 from unabridged.state.work import Replicas
 from unabridged.store.base import Store
@@ -51,16 +52,28 @@ class Ingress:
         self._driver = Driver(
             store, self.catalog, self.documents, self.jobs, self._readings, settings, notifier
         )
+        self._driving: asyncio.Task[None] | None = None
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Advance jobs in the background meanwhile."""
-        driving = asyncio.create_task(self._driver.run())
+        driving = self._driving = asyncio.create_task(self._driver.run())
         try:
             yield
         finally:
             driving.cancel()
             await asyncio.wait([driving])
+
+    def check_alive(self) -> None:
+        if self._driving and self._driving.done():
+            raise TemporaryError("Background work has stopped, and this ingress needs a restart.")
+
+    async def readiness(self) -> Readiness:
+        self.check_alive()
+        readiness = await self.monitor.readiness()
+        if self._driver.fault:
+            raise TemporaryError(self._driver.fault)
+        return readiness
 
     async def create(
         self,

@@ -208,3 +208,40 @@ def test_a_short_retry_does_not_wait_for_long_ones_and_those_go_one_at_a_time():
         assert await books == ["a", "b"]
 
     asyncio.run(run())
+
+
+def broken(*_, **__):
+    raise KeyError("a secret")
+
+
+def test_an_unexpected_error_fails_a_reading_which_can_be_started_again(api, models, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(driver, "reply_to", broken)
+        id = api.store(TEXT, classify="label")
+        [reading] = api.ended(id)
+    assert (reading["status"], reading["error"][:23]) == ("failed", "An unexpected KeyError.")
+    assert "secret" not in reading["error"]
+    api.start(id, model="label")
+    assert api.ended(id)[0]["result"] == same_as(read_directly(models["label"], TEXT))
+
+
+def test_an_unexpected_error_fails_an_extraction(api, monkeypatch):
+    monkeypatch.setattr(extractions, "extractor", broken)
+    page = "<html><body><p>The fee.</p></body></html>"
+    assert_problem(api.post("/v1/documents", content=page), 422, "An unexpected KeyError")
+
+
+def test_readiness_fails_while_background_work_does_and_recovers_with_it(api, monkeypatch):
+    monkeypatch.setattr(driver, "_RETRY_SECONDS", 0.01)
+    with monkeypatch.context() as patch:
+        patch.setattr(api.ingress.store, "claim", broken)
+        until(lambda: not api.get("/readyz").is_success)
+        assert_problem(api.get("/readyz"), 503, "An unexpected KeyError")
+    until(lambda: api.get("/readyz").is_success)
+    assert api.ended(api.store("the fee", classify="label"))[0]["status"] == "done"
+
+
+def test_readiness_notices_a_driver_that_has_ended(api, monkeypatch):
+    monkeypatch.setattr(api.ingress._driver._notifier, "listen", broken)
+    until(lambda: not api.get("/readyz").is_success)
+    assert_problem(api.get("/readyz"), 503, "Background work has stopped")

@@ -17,8 +17,8 @@ async def health() -> Health:
 
 @router.get("/readyz")
 async def readiness(ingress: TheIngress) -> Readiness:
-    """The store and every model answer; otherwise 503, with the cause."""
-    return await ingress.monitor.readiness()
+    """The store, every model and background work are sound; otherwise 503, with the cause."""
+    return await ingress.readiness()
 
 
 @router.get("/metrics", response_class=Response)
