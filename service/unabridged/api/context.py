@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Container, Coroutine, Iterable, Mapping
 from typing import Annotated, Any
 
 from fastapi import Depends, Header, Request, Response
@@ -57,6 +57,12 @@ class JsonRoute(APIRoute):
             return await handle(Request(request.scope, request.receive))
 
         return handle_as_json
+
+
+def ignored(names: Iterable[str], known: Container[str] = ()) -> list[str]:
+    """Warnings about options in a query or a form that mean nothing there."""
+    unknown = [name for name in names if name not in known][:10]
+    return [f"The option {name[:40]!r} is not known here, and was ignored." for name in unknown]
 
 
 def document_options(fields: Mapping[str, Any], content_type: str | None = None) -> DocumentOptions:

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from tests.needs import need
-from tests.service.harness import assert_problem, leftovers, read_directly, same_as, until
+from tests.service.harness import TUS, assert_problem, leftovers, read_directly, same_as, until
 from tests.texts import prose
 
 TEXT = prose(400)
@@ -127,3 +127,32 @@ def test_deleting_during_a_slice_removes_every_key(serve, either_store):
     until(lambda: not api.ingress._driver._in_hand)
     assert leftovers(api.ingress.settings) == []
     assert_problem(api.delete(f"/v1/documents/{id}"), 404, "no document")
+
+
+FORM = {"Content-Type": "application/x-www-form-urlencoded"}  # what `curl -d` sends
+
+
+@pytest.mark.parametrize("first", ['"verbatim": true', '"charset": "utf-8"', '"ttl": 60'])
+def test_a_request_by_curl_may_start_with_any_option(api, first):
+    made = api.ok(api.post("/v1/documents", content=f'{{{first}, "text": "hi"}}', headers=FORM))
+    assert (api.get(f"/v1/documents/{made['id']}/text").text, made["warnings"]) == ("hi", [])
+
+
+@pytest.mark.parametrize("body", ['{"tll": 60, "text": "hi"}', "text=hi&ttl=60"])
+def test_a_file_that_may_have_been_meant_as_a_request_is_warned_of(api, body):
+    made = api.ok(api.post("/v1/documents", content=body, headers=FORM))
+    assert api.get(f"/v1/documents/{made['id']}/text").text == body
+    assert "stored as a file" in made["warnings"][0]
+
+
+def test_unknown_options_in_a_query_or_a_form_are_warned_of(api):
+    def named(warnings):
+        return [warning.split("'")[1] for warning in warnings]
+
+    parts = {"files": {"file": ("a.txt", b"fee")}, "data": {"clasify": "", "charset": "utf-8"}}
+    made = api.ok(api.post("/v1/documents?tll=5&ttl=50", **parts))
+    assert (named(made["warnings"]), made["ttl"]) == (["tll", "clasify"], 50)
+    upload = api.post("/v1/uploads?tll=5", headers=TUS | {"Upload-Length": "3"})
+    assert named(json.loads(upload.headers["x-warnings"])) == ["tll"]
+    reply = api.ok(api.post("/v1/classify?pooling=max", json={"text": "fee"}))
+    assert named(reply["warnings"]) == ["pooling"]

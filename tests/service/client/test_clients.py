@@ -4,6 +4,7 @@ import io
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -14,6 +15,7 @@ from tests.texts import prose
 from unabridged import AsyncClient, Client, InputError, Reader, UnabridgedError
 from unabridged.errors import ConflictError, NotFoundError, TemporaryError
 from unabridged.tasks.classify import ClassifyOptions
+from unabridged_model.runtime.choice import available_runtimes
 
 TEXT = prose(600)
 QUESTION = "Who shall pay?"
@@ -200,3 +202,59 @@ def test_importing_and_reading_load_neither_ray_nor_torch(models):
     )
     command = [sys.executable, "-c", script, models["label"].bundle.path]
     assert subprocess.check_output(command, text=True) == "set()\n"
+
+
+def test_a_documents_id_given_as_a_text_is_warned_of_at_the_callers_line(either):
+    with pytest.warns(UserWarning, match="pass what `upload`") as caught:
+        either.ask(either.upload(TEXT).id, QUESTION)
+    assert caught[0].filename == __file__
+
+
+def test_progress_is_told_in_the_callers_thread_which_may_use_the_client(api):
+    seen = set()
+    with Client(api.url, part_size=1000) as client:
+
+        def on_progress(stage, share):
+            seen.add((threading.get_ident(), len(client.models())))
+
+        client.classify(TEXT, on_progress=on_progress)
+    assert seen == {(threading.get_ident(), 2)}
+
+
+def test_a_call_that_is_stopped_leaves_nothing_and_the_client_goes_on(api):
+    def stop(stage, share):
+        raise KeyboardInterrupt
+
+    with Client(api.url, part_size=1000) as client:
+        with pytest.raises(KeyboardInterrupt):
+            client.classify(TEXT, on_progress=stop)
+        assert client.documents().documents == []
+
+
+def test_the_client_works_inside_an_event_loop_after_a_fork_and_left_open(api):
+    script = """
+import asyncio, os, sys
+from unabridged import Client
+client = Client(sys.argv[1])
+async def inside():
+    return client.classify("good film").model
+events = client.events(client.upload("fee"))
+print(asyncio.run(inside()), next(events).name, flush=True)
+if os.fork():
+    os.wait()
+print(len(client.models()), flush=True)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script, api.url], text=True)
+    assert printed.split() == ["label", "document", "2", "2"]
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_threads_can_share_a_reader(bundles, precision):
+    if precision not in (runtime.precision for runtime in available_runtimes()):
+        pytest.skip("needs a CPU with bf16 instructions")
+    bundle = bundles("bert", "single_label", precision="bf16")
+    reader = Reader(bundle.path, precision=precision, device="cpu")
+    texts = [prose(20 + seed, seed) for seed in range(100)]
+    alone = [fields(reader.classify(text)) for text in texts]
+    with ThreadPoolExecutor(8) as threads:
+        assert [fields(reply) for reply in threads.map(reader.classify, texts)] == same_as(alone)

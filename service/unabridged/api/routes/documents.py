@@ -18,6 +18,7 @@ from unabridged.api.context import (
     TheIngress,
     TheTenant,
     document_options,
+    ignored,
 )
 from unabridged.ingress.documents import APPEND_SIZE, chunks_of
 from unabridged.schema.documents import (
@@ -32,10 +33,15 @@ from unabridged_model.errors import InputError
 router = APIRouter(prefix="/v1/documents", tags=["documents"])
 
 # A body that starts so is a request, and any other is a file. `curl -d` calls everything a form.
+_FORM, _NAMES = "application/x-www-form-urlencoded", "|".join(DocumentRequest.model_fields)
 _JSON_STARTS = {
     "application/json": re.compile(rb"(\xef\xbb\xbf)?\s*[{\[]"),
-    "application/x-www-form-urlencoded": re.compile(rb'\s*{\s*"(text|classify|readings|ttl)"\s*:'),
+    _FORM: re.compile(rf'(\xef\xbb\xbf)?\s*{{\s*"({_NAMES})"\s*:'.encode()),
 }
+_NEARLY_A_REQUEST = re.compile(rf'({_NAMES})=|\s*{{.{{0,4096}}"text"\s*:'.encode(), re.DOTALL)
+_TAKEN_FOR_A_FILE = (
+    "The body was stored as a file. To send options, use JSON that starts with `text`."
+)
 _FILE = {"type": "string", "format": "binary"}
 _CREATION: dict[str, Any] = {
     "parameters": [
@@ -69,12 +75,14 @@ async def create_document(
     idempotency_key: IdempotencyKey = None,
 ) -> DocumentStatus:
     """Store a raw body, a multipart file, or JSON with `text`. Readings start as bytes arrive."""
-    async with _content(request) as (options, chunks, length):
+    warnings = ignored(request.query_params, DocumentOptions.model_fields)
+    async with _content(request, warnings) as (options, chunks, length):
         document = await ingress.create(
             options, chunks, tenant, is_all=True, key=idempotency_key, length=length
         )
     response.headers["Location"] = f"{router.prefix}/{document.id}"
-    return await ingress.status(document)
+    status = await ingress.status(document)
+    return status.model_copy(update={"warnings": status.warnings + warnings})
 
 
 @router.get("")
@@ -110,7 +118,7 @@ async def get_text(document: TheDocument, ingress: TheIngress) -> StreamingRespo
 
 @contextlib.asynccontextmanager
 async def _content(
-    request: Request,
+    request: Request, warnings: list[str]
 ) -> AsyncIterator[tuple[DocumentOptions, AsyncIterable[bytes], int | None]]:
     """What is asked for, the bytes, and their number if it is known."""
     content_type = request.headers.get("content-type", "")
@@ -121,12 +129,16 @@ async def _content(
         if _JSON_STARTS[media_type].match(data):
             body = await to_thread(_parse, data, options)
             options, data = body.model_copy(update={"verbatim": True}), body.text.encode()
+        elif media_type == _FORM and _NEARLY_A_REQUEST.match(data):
+            warnings.append(_TAKEN_FOR_A_FILE)
         yield options, chunks_of(data), len(data)
     elif media_type == "multipart/form-data":
         async with request.form() as form:
             files = [value for _, value in form.multi_items() if isinstance(value, UploadFile)]
             if len(files) != 1:
                 raise InputError(f"The form holds {len(files)} files. Send one: -F file=@NAME.")
+            fields = (name for name, value in form.items() if isinstance(value, str))
+            warnings += ignored(fields, DocumentOptions.model_fields)
             options = document_options({**request.query_params, **form}, files[0].content_type)
             yield options, _blocks(files[0]), files[0].size
     else:

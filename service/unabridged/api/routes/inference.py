@@ -2,12 +2,13 @@
 
 from collections.abc import AsyncIterator
 from inspect import getdoc
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Header, Response
+from fastapi import APIRouter, Response
+from fastapi.requests import HTTPConnection
 from sse_starlette import EventSourceResponse, ServerSentEvent
 
-from unabridged.api.context import JsonRoute, TheIngress, TheTenant
+from unabridged.api.context import JsonRoute, TheIngress, TheTenant, ignored
 from unabridged.api.problems import respond
 from unabridged.ingress.ingress import Ingress
 from unabridged.schema.service import ModelInfo, ModelList
@@ -23,14 +24,12 @@ router = APIRouter(prefix="/v1", tags=["inference"], route_class=JsonRoute)
 
 def _add_route(endpoint: Endpoint[Any]) -> None:
     async def route(
-        request: Request,
-        ingress: TheIngress,
-        tenant: TheTenant,
-        accept: Annotated[str, Header(include_in_schema=False)] = "",
+        request: Request, ingress: TheIngress, tenant: TheTenant, http: HTTPConnection
     ) -> Reply | Response:
-        if endpoint.first_windows and _EVENTS in accept.lower():
+        if endpoint.first_windows and _EVENTS in http.headers.get("accept", "").lower():
             return await _stream(request, ingress, tenant, endpoint.first_windows)
-        return await ingress.inference.ask(request, tenant)
+        reply = await ingress.inference.ask(request, tenant)
+        return reply.model_copy(update={"warnings": reply.warnings + ignored(http.query_params)})
 
     route.__annotations__["request"] = endpoint.request_type
     router.post(

@@ -1,5 +1,6 @@
 """Resumable uploads. An upload is a document: the last part of its URL is the document's id."""
 
+import json
 from email.utils import format_datetime
 
 from fastapi import APIRouter, Request, Response
@@ -11,10 +12,12 @@ from unabridged.api.context import (
     TheIngress,
     TheTenant,
     document_options,
+    ignored,
 )
 from unabridged.errors import BadRequestError, ConflictError, MediaTypeError, TooLargeError
 from unabridged.ingress.documents import chunks_of
 from unabridged.ingress.ingress import Ingress
+from unabridged.schema.documents import DocumentOptions
 from unabridged.state.records import DocumentRecord
 
 router = APIRouter(prefix=tus.PREFIX, tags=["uploads"])
@@ -56,7 +59,10 @@ async def create_upload(
         length=length,
         metadata=metadata,
     )
-    return await _position(ingress, document, 201, {"Location": f"{tus.PREFIX}/{document.id}"})
+    headers = {"Location": f"{tus.PREFIX}/{document.id}"}
+    if warnings := ignored(request.query_params, DocumentOptions.model_fields):
+        headers["X-Warnings"] = json.dumps(warnings)
+    return await _position(ingress, document, 201, headers)
 
 
 @router.head("/{document_id}")
