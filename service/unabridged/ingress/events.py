@@ -5,15 +5,17 @@ comes back with an id gets the latest state of everything that has changed since
 """
 
 from asyncio import to_thread
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Container
 from dataclasses import dataclass
 
 from pydantic import BaseModel
 
 from unabridged.errors import NoDocumentError, StoreDownError
 from unabridged.ingress import notifier as notices
+from unabridged.schema.documents import ReadingStatus
 from unabridged.state.records import DocumentRecord, JobRecord
 from unabridged.store.base import RECORD, Row, Store
+from unabridged.tasks.table import ENDPOINTS
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,15 @@ class Change:
     name: str
     data: BaseModel
     is_final: bool  # the last one about this document or job
+
+
+@dataclass(frozen=True)
+class Scope:
+    job: str | None = None  # only this one
+    tasks: Container[str] = frozenset(ENDPOINTS)
+
+    def has_task_of(self, state: BaseModel) -> bool:
+        return not isinstance(state, ReadingStatus) or state.task in self.tasks
 
 
 class Deleted(BaseModel):
@@ -39,15 +50,15 @@ class Events:
         self._is_closed = True
 
     async def follow(
-        self, document: DocumentRecord, after: int, job: str | None = None
+        self, document: DocumentRecord, after: int, scope: Scope
     ) -> AsyncIterator[Change]:
-        """Events after an id, until the upload and every job (or the one job) have ended."""
+        """Events after an id, until the upload and every job in scope have ended."""
         latest: dict[str, Change] = {}
         while not latest or not all(event.is_final for event in latest.values()):
             notice = self._notifier.listen(document.id)
             seen = max((event.id for event in latest.values()), default=0)
             try:
-                events = await self._since(document, seen, job)
+                events = await self._since(document, seen, scope)
             except StoreDownError:
                 events = {}
             except NoDocumentError:
@@ -62,17 +73,18 @@ class Events:
             if not events:
                 await notices.wait(notice)
 
-    async def is_over(self, document: DocumentRecord, after: int, job: str | None = None) -> bool:
+    async def is_over(self, document: DocumentRecord, after: int, scope: Scope) -> bool:
         """Whether `follow` would end without an event."""
-        events = await self._since(document, 0, job)
+        events = await self._since(document, 0, scope)
         return all(event.is_final and event.id <= after for event in events.values())
 
     async def _since(
-        self, document: DocumentRecord, version: int, job: str | None
+        self, document: DocumentRecord, version: int, scope: Scope
     ) -> dict[str, Change]:
         rows = await to_thread(self._store.changes, document.id, version)
-        wanted = (name for name in rows if job is None or name == f"job:{job}")
-        return {name: _event(name, rows[name]) for name in wanted}
+        wanted = (name for name in rows if scope.job is None or name == f"job:{scope.job}")
+        events = {name: _event(name, rows[name]) for name in wanted}
+        return {name: event for name, event in events.items() if scope.has_task_of(event.data)}
 
 
 def _event(name: str, row: Row) -> Change:

@@ -89,6 +89,8 @@ class Ingress:
         """Make a document, start its jobs, and only then take its first bytes, or all of them."""
         plans = [self.catalog.plan(request) for request in options.all_readings]
         asked = options.model_dump(include=set(DocumentOptions.model_fields), exclude_defaults=True)
+        if options.readings:
+            asked["readings"] = [request.identity() for request in options.readings]
         decoding = VERBATIM if options.verbatim else Decoding(labelled_encoding(options.charset))
         id = new_id()
         try:

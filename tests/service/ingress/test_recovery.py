@@ -12,7 +12,7 @@ from tests.service.harness import assert_problem, local_service, read_directly, 
 from tests.tasks import make_task
 from tests.texts import prose
 from unabridged.config.settings import Settings
-from unabridged.ingress import dispatcher, driver
+from unabridged.ingress import dispatcher, driver, extractions
 from unabridged.ingress.metrics import Metrics
 from unabridged.state import text
 from unabridged.state.cost import Cost

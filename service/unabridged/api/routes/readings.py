@@ -3,14 +3,15 @@
 from collections.abc import AsyncIterator
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Header, Response
+from fastapi import APIRouter, Body, Header, Request, Response
 from sse_starlette import EventSourceResponse, ServerSentEvent
 
 from unabridged.api.context import JsonRoute, TheDocument, TheIngress
+from unabridged.ingress.events import Scope
 from unabridged.ingress.ingress import Ingress
 from unabridged.schema.documents import ReadingStatus
 from unabridged.state.records import DocumentRecord
-from unabridged.tasks.table import AnyOptions
+from unabridged.tasks.table import FIRST_TASKS, AnyOptions
 
 router = APIRouter(prefix="/v1/documents/{document_id}", tags=["readings"], route_class=JsonRoute)
 
@@ -46,10 +47,17 @@ async def cancel_reading(
 
 @router.get("/events", response_class=EventSourceResponse)
 async def follow_document(
-    document: TheDocument, ingress: TheIngress, last_event_id: LastEventId = 0
+    request: Request, document: TheDocument, ingress: TheIngress, last_event_id: LastEventId = 0
 ) -> Response:
     """Server-sent events, until the upload and all its readings have ended."""
-    return await _stream(ingress, document, last_event_id, None)
+    # The first release's client fails on another task's event. It is known by these headers.
+    is_first_client = (
+        request.headers.get("user-agent", "").startswith("python-httpx/")
+        and request.headers.get("accept") == "*/*"
+        and "last-event-id" in request.headers
+    )
+    scope = Scope(tasks=FIRST_TASKS) if is_first_client else Scope()
+    return await _stream(ingress, document, last_event_id, scope)
 
 
 @router.get("/readings/{reading_id}/events", response_class=EventSourceResponse)
@@ -58,17 +66,15 @@ async def follow_reading(
 ) -> Response:
     """Server-sent events of one reading, until it ends."""
     await ingress.jobs.get(document, reading_id)
-    return await _stream(ingress, document, last_event_id, reading_id)
+    return await _stream(ingress, document, last_event_id, Scope(reading_id))
 
 
-async def _stream(
-    ingress: Ingress, document: DocumentRecord, after: int, job: str | None
-) -> Response:
-    if await ingress.events.is_over(document, after, job):
+async def _stream(ingress: Ingress, document: DocumentRecord, after: int, scope: Scope) -> Response:
+    if await ingress.events.is_over(document, after, scope):
         return Response(status_code=204)  # tells a browser's EventSource not to come back
 
     async def events() -> AsyncIterator[ServerSentEvent]:
-        async for event in ingress.events.follow(document, after, job):
+        async for event in ingress.events.follow(document, after, scope):
             yield ServerSentEvent(event.data.model_dump_json(), event=event.name, id=str(event.id))
 
     return EventSourceResponse(events())
