@@ -11,8 +11,9 @@ from typing import Any
 
 import httpx
 
-from unabridged.cluster import launch
+from unabridged import launch
 from unabridged.errors import ServiceError
+from unabridged.settings import DEFAULT_MODELS
 
 CONTRACT = Path(__file__).with_name("contract.txt")
 QUESTIONS = [
@@ -20,13 +21,16 @@ QUESTIONS = [
     "How much notice is needed to terminate the agreement?",
     "Which law governs the agreement?",
 ]
+SOURCES = DEFAULT_MODELS | {"entities": "dslim/bert-base-NER"}
+MODELS = [f"--model={name}={source}" for name, source in SOURCES.items()]
 NUM_CHUNKS = 5
 TUS = {"Tus-Resumable": "1.0.0"}
 
 
 def main() -> None:
     with running_service() as url, httpx.Client(base_url=url, timeout=300, trust_env=False) as http:
-        for model in http.get("/v1/models").json()["models"]:
+        listed = http.get("/v1/models").json()
+        for model in listed["models"] + listed["other_models"]:
             runtime = "{engine}, {device}, {precision}".format(**model)
             print(f"Model {model['name']}: {model['source']} ({runtime})")
         data = CONTRACT.read_bytes()
@@ -52,14 +56,14 @@ def running_service() -> Iterator[str]:
         else:
             store = ["--data-dir", folder]
             print("Store: embedded, since redis-server is not on PATH.")
-        print("Starting the service. The first run downloads and exports two models.", flush=True)
+        print("Starting the service. The first run downloads and exports three models.", flush=True)
         quiet = {"UNABRIDGED_LOG_FORMAT": "text", "UNABRIDGED_LOG_LEVEL": "warning"}
-        yield stack.enter_context(launch.service(*store, environment=quiet)).url
+        yield stack.enter_context(launch.service(*store, *MODELS, environment=quiet)).url
 
 
 def begin_upload(http: httpx.Client, length: int) -> str:
     """The readings named here start with the first bytes."""
-    readings = json.dumps([{"model": "sentiment"}, {"questions": QUESTIONS}])
+    readings = json.dumps([{"model": "sentiment"}, {"questions": QUESTIONS}, {"task": "tag"}])
     metadata = f"readings {base64.b64encode(readings.encode()).decode()}"
     headers = TUS | {"Upload-Length": str(length), "Upload-Metadata": metadata}
     response = http.post("/v1/uploads", headers=headers).raise_for_status()
@@ -80,6 +84,9 @@ def show(http: httpx.Client, id: str) -> None:
     tone, answers = ask("/v1/classify"), ask("/v1/qa", questions=QUESTIONS, allow_no_answer=True)
     usage = "{tokens:,} tokens in {windows_read} windows".format(**tone["usage"])
     print(f"  Tone: {tone['label']} ({tone['scores'][tone['label']]:.2f}), from {usage}")
+    spans = ask("/v1/tag", threshold=0.5)["spans"]
+    entities = dict.fromkeys("{text} ({label})".format(**span) for span in spans)
+    print(f"  Named entities: {', '.join(entities) or 'none yet'}")
     for result in answers["results"]:
         found = ['"{text}" ({score:.2f}, at {start:,})'.format(**a) for a in result["answers"]]
         print(f"  {result['question']}  {found[0] if found else 'no answer yet'}", flush=True)

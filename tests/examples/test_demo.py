@@ -13,3 +13,4 @@ def test_the_demo_finds_its_answers_as_the_end_arrives():
     assert "no answer yet" in early
     assert "no answer yet" not in late
     assert "Tone: " in late
+    assert "Rotterdam (LOC)" in late

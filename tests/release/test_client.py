@@ -8,7 +8,7 @@ from tests.release.replies import assert_same
 from tests.service.harness import local_service
 from tests.texts import prose
 from unabridged.settings import Settings
-from unabridged.tasks.catalog import Model
+from unabridged.tasks.model import Model
 
 TEXT = prose(150)
 QUESTIONS = ["Who pays?"]
@@ -17,8 +17,8 @@ MODELS = {"label": ("xlnet", "single_label"), "qa": ("xlnet", "span")}
 READINGS = [{"model": "label"}, {"model": "qa", "questions": QUESTIONS}]
 
 # Kinds that the release does not know. They are served and stored too, and must not disturb it.
-NEW_MODELS = {}  # name: (architecture, head)
-NEW_READINGS = []  # bodies for POST /v1/documents/{id}/readings
+NEW_MODELS = {"entities": ("bert", "tokens")}
+NEW_READINGS = [{"task": "tag", "top_k": 2}]
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from tests.service.harness import local_service
 from tests.texts import prose
 from unabridged import launch
 from unabridged.settings import Settings
-from unabridged.tasks.catalog import Model
+from unabridged.tasks.model import Model
 from unabridged_model.bundle.bundle import Bundle
 
 QUESTIONS = ["Who pays?", "What is the fee?"]

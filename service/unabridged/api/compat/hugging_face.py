@@ -1,6 +1,6 @@
 """The route that `huggingface_hub.InferenceClient` calls."""
 
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, PositiveInt, field_validator
@@ -19,12 +19,13 @@ from unabridged.ingress.ingress import Ingress
 from unabridged.tasks.classify import HYPOTHESIS_TEMPLATE, ClassifyRequest
 from unabridged.tasks.qa import QAReply, QARequest
 from unabridged.tasks.schema import Strict, validated
+from unabridged.tasks.tag import TagReply, TagRequest
 from unabridged_model.tasks.qa import MAX_ANSWER_TOKENS, MAX_ANSWERS
 
 router = APIRouter(tags=["drop-in"], route_class=DropInRoute)
 
 # They say how to cut a text. Here export has fixed the windows, and nothing is cut off.
-_LAYOUT = ("doc_stride", "max_seq_len", "max_question_len", "align_to_words")
+_LAYOUT = ("doc_stride", "max_seq_len", "max_question_len", "align_to_words", "stride")
 _TRUNCATION = ("truncation", "max_length", "padding")
 
 
@@ -64,11 +65,27 @@ class AnswerSpan(BaseModel):
     end: int
 
 
+class _Tagging(Strict):
+    aggregation_strategy: Literal["none", "simple", "first", "average", "max"] = "first"
+    ignore_labels: tuple[str, ...] = ()
+
+
+class Entity(BaseModel):
+    entity_group: str
+    word: str
+    score: float
+    start: int
+    end: int
+
+
+Labelled = list[LabelScore] | list[Entity]
+
+
 @router.post("/models/{name:path}")
 async def infer(
     name: str, request: InferenceRequest, ingress: TheIngress, tenant: TheTenant, response: Response
-) -> AnswerSpan | list[AnswerSpan] | list[LabelScore] | list[list[LabelScore]]:
-    """Text classification, zero-shot classification or QA, in Hugging Face's shapes."""
+) -> AnswerSpan | list[AnswerSpan] | Labelled | list[Labelled]:
+    """Text, zero-shot or token classification, or QA, in Hugging Face's shapes."""
     model = served(ingress, name.rstrip("/"))
     name, manifest = model.name, model.bundle.manifest
     given = {key: value for key, value in (request.parameters or {}).items() if value is not None}
@@ -83,14 +100,31 @@ async def infer(
         account(response, [reply], warnings)
         return spans
 
-    asked = validated(_Labelling, given)
     texts = [request.inputs] if isinstance(request.inputs, str) else request.inputs
+    if manifest.task == "tag":
+        tagging = validated(_Tagging, given)
+        if tagging.aggregation_strategy != "first":
+            warnings.append("`aggregation_strategy` has no effect: it is always `first`.")
+        replies = await ask_all(ingress, tenant, TagRequest, texts, model=name)
+        account(response, replies, warnings)
+        found = [_entities(reply, tagging.ignore_labels) for reply in replies]
+        return found[0] if isinstance(request.inputs, str) else found
+
+    asked = validated(_Labelling, given)
     options = asked.model_dump(exclude={"top_k", "function_to_apply"}) | {"evidence": 0}
     replies = await ask_all(ingress, tenant, ClassifyRequest, texts, model=name, **options)
     account(response, replies, warnings)
     function = asked.function_to_apply or ("sigmoid" if manifest.is_single_logit else None)
-    rows = [ranked(reply, function)[: asked.top_k] for reply in replies]
+    rows: list[Labelled] = [ranked(reply, function)[: asked.top_k] for reply in replies]
     return rows[0] if asked.candidate_labels and isinstance(request.inputs, str) else rows
+
+
+def _entities(reply: TagReply, left_out: tuple[str, ...]) -> Labelled:
+    return [
+        Entity(entity_group=span.label, word=span.text, **dict(span))
+        for span in reply.spans
+        if span.label not in left_out
+    ]
 
 
 async def _answer(
