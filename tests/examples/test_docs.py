@@ -35,7 +35,11 @@ def blocks(*languages):
 
 @pytest.fixture(scope="module")
 def tiny(bundles):
-    return {"qa": bundles("roberta", "span"), "sentiment": bundles("bert", "single_label")}
+    return {
+        "qa": bundles("roberta", "span"),
+        "sentiment": bundles("bert", "single_label"),
+        "entities": bundles("bert", "tokens"),
+    }
 
 
 @pytest.fixture(scope="module")

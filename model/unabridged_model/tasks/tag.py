@@ -111,7 +111,7 @@ def _join(
             for label, each in list(before.items()):
                 if span := grown(each.span, end):
                     held[label] = replace(before.pop(label), span=span)
-        for column in np.flatnonzero(words.is_inside[number]) if start >= reached else ():
+        for column in np.flatnonzero(words.is_inside[number]).tolist() if start >= reached else ():
             label, prefix = words.labels[column], words.prefixes[number, column]
             score, last = float(words.scores[number, column]), before.get(label)
             if last and last.takes_more and prefix not in "BSU" and (span := grown(last.span, end)):
