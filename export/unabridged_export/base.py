@@ -6,6 +6,7 @@ from typing import Any
 from transformers import TokenizersBackend
 
 from unabridged_export.checkpoint import Checkpoint, load_config, load_tokenizer
+from unabridged_export.families import family_of
 from unabridged_export.plan import LayoutSettings, plan
 from unabridged_export.source import fetch
 from unabridged_model.bundle.bundle import is_bundle
@@ -22,4 +23,5 @@ def open_base(name: str) -> Base:
     def planner(model: Any, tokenizer: TokenizersBackend, head: Head, layout: Layouts) -> Manifest:
         return plan(Checkpoint(source, model, tokenizer, head), LayoutSettings(**layout))
 
-    return Base(source.name, source.folder, load_config(source), load_tokenizer(source), planner)
+    config, tokenizer = load_config(source), load_tokenizer(source)
+    return Base(source.name, source.folder, config, tokenizer, planner, family_of)

@@ -3,25 +3,21 @@
 import logging
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import torch
-import transformers
 from transformers import (
     AutoConfig,
-    AutoModelForQuestionAnswering,
-    AutoModelForSequenceClassification,
-    AutoModelForTokenClassification,
     AutoTokenizer,
     PreTrainedConfig,
     PreTrainedModel,
     TokenizersBackend,
-    XLNetForQuestionAnswering,
 )
 
+from unabridged_export.families import family_of
+from unabridged_export.families.encoder import EncoderFamily
 from unabridged_export.source import CheckpointFiles, fetch
 from unabridged_model.bundle.manifest import Head
 from unabridged_model.errors import ModelError
+from unabridged_model.training.base import load_weights
 
 log = logging.getLogger(__name__)
 
@@ -50,23 +46,8 @@ class Checkpoint:
         return cls(source, model, tokenizer, head)
 
     @property
-    def is_xlnet(self) -> bool:
-        return self.model.config.model_type == "xlnet"
-
-    @property
-    def takes_segments(self) -> bool:
-        # XLNet was trained with segments, though its tokenizer now gives them only on request.
-        return self.is_xlnet or "token_type_ids" in self.tokenizer.model_input_names
-
-    @property
-    def num_positions(self) -> int | None:
-        """The longest window that the model can read, if there is one."""
-        limit: int = getattr(self.model.config, "max_position_embeddings", -1)
-        if limit <= 0:
-            return None
-        embeddings = getattr(self.model.base_model, "embeddings", None)
-        padding = getattr(getattr(embeddings, "position_embeddings", None), "padding_idx", None)
-        return limit if padding is None else limit - int(padding) - 1  # RoBERTa counts on from it
+    def family(self) -> EncoderFamily:
+        return family_of(self.model.config)
 
 
 def load_config(source: CheckpointFiles) -> PreTrainedConfig:
@@ -89,17 +70,8 @@ def load_config(source: CheckpointFiles) -> PreTrainedConfig:
         raise
     except Exception as error:  # a wrong field can raise nearly anything
         raise ModelError(f"Cannot use the config.json of {source.name}: {error}") from error
-    is_encoder = type(config) in _encoder_configs() and not config.is_encoder_decoder
-    if not is_encoder and config.model_type != "bart":  # the usual model for zero-shot labels
-        raise ModelError(
-            f"{source.name} is a {config.model_type} model, and Unabridged serves encoders. Use "
-            "XLNet or a model of the BERT family."
-        )
+    family_of(config)  # or it is refused, before any weights are loaded
     return config
-
-
-def _encoder_configs() -> set[type]:
-    return {*transformers.MODEL_FOR_MASKED_LM_MAPPING.keys(), transformers.XLNetConfig}
 
 
 def load_tokenizer(source: CheckpointFiles) -> TokenizersBackend:
@@ -122,40 +94,23 @@ def load_tokenizer(source: CheckpointFiles) -> TokenizersBackend:
 
 def _load_model(source: CheckpointFiles, config: PreTrainedConfig) -> tuple[PreTrainedModel, Head]:
     """The weights decide which head there is; the config's class name only says where to start."""
-    loaders: list[tuple[Any, Head]] = [
-        (AutoModelForSequenceClassification, _label_head(config)),
-        (AutoModelForQuestionAnswering, "span"),
-    ]
-    if config.model_type == "xlnet":
-        loaders.append((XLNetForQuestionAnswering, "beam"))
-    declared = " ".join(config.architectures or ())
+    classes, declared = family_of(config).classes, " ".join(config.architectures or ())
+    heads: list[Head] = [_label_head(config), "span", "beam"]
     if "QuestionAnswering" in declared:
-        loaders.reverse()
+        heads.reverse()
     if "TokenClassification" in declared or "MultipleChoice" in declared:
-        loaders.clear()  # their heads have a classifier's names and another meaning
+        heads.clear()  # their heads have a classifier's names and another meaning
     if "TokenClassification" in declared or not declared:
-        is_multi_label = config.problem_type == "multi_label_classification"
-        loaders.append(
-            (AutoModelForTokenClassification, "multi_label_tokens" if is_multi_label else "tokens")
-        )
+        heads.append("multi_label_tokens" if _label_head(config) == "multi_label" else "tokens")
 
-    for loader, head in loaders:
-        try:
-            model, report = loader.from_pretrained(
-                source.folder,
-                config=config,
-                dtype=torch.float32,
-                output_loading_info=True,
-                trust_remote_code=False,
-            )
-        except Exception as error:  # safetensors, torch and transformers each have their own
-            raise ModelError(f"Cannot load the weights of {source.name}: {error}") from error
-        if not report["missing_keys"]:
+    for head in [each for each in heads if each in classes]:
+        model, is_trained = load_weights(classes[head], source.name, source.folder, config)
+        if is_trained:
             return model.eval().requires_grad_(False), head
     raise ModelError(
         f"{source.name} ({declared or config.model_type}) has no trained head for classification, "
-        "token labelling or question answering, or lacks other weights, so its answers would be "
-        "random. Fine-tune it first, or use a checkpoint that was."
+        "token labelling or question answering, so its answers would be random. Fine-tune it "
+        "first, or use a checkpoint that was."
     )
 
 

@@ -60,7 +60,7 @@ def _fill(draft: Bundle, checkpoint: Checkpoint, precision: Precision, sample: s
     (draft.path / TOKENIZER_FILE).write_text(definition, encoding="utf-8")
 
     log.info("Building the graph")
-    traced = trace(checkpoint, draft.manifest)
+    traced = trace(checkpoint.family.graph(checkpoint.model, draft.manifest), draft.manifest)
     _save(build(traced, "fp32"), draft, "fp32")
     log.info("Checking it against the checkpoint")
     reference = open_runner(draft, REFERENCE)

@@ -10,7 +10,7 @@ from unabridged_model.bundle.manifest import Manifest, Pooling, Slot
 from unabridged_model.errors import ModelError
 from unabridged_model.runtime.layout import Layout
 
-WINDOW, OVERLAP, MEMORY = 512, 128, 384
+WINDOW, OVERLAP = 512, 128
 
 
 class LayoutSettings(BaseModel):
@@ -28,13 +28,13 @@ class LayoutSettings(BaseModel):
 
 def plan(checkpoint: Checkpoint, asked: LayoutSettings) -> Manifest:
     settings = _recorded(checkpoint).model_copy(update=asked.model_dump(exclude_defaults=True))
-    config, tokenizer = checkpoint.model.config, checkpoint.tokenizer
+    config, tokenizer, family = checkpoint.model.config, checkpoint.tokenizer, checkpoint.family
     is_qa = checkpoint.head in ("span", "beam")
     if settings.question_first and not is_qa:
         raise ModelError("A classifier takes no question. Leave out --question-first.")
     if not is_qa:
         template = _template(checkpoint, "document")
-    elif checkpoint.is_xlnet and not settings.question_first:
+    elif family.is_document_first and not settings.question_first:
         template = _template(checkpoint, "document", "question")
     else:
         template = _template(checkpoint, "question", "document")
@@ -58,7 +58,7 @@ def plan(checkpoint: Checkpoint, asked: LayoutSettings) -> Manifest:
         is_single_logit=len(labels) == 1 and config.problem_type != "regression",
         template=template,
         pair_template=() if is_qa else _template(checkpoint, "document", "question"),
-        cls_id=specials[-1] if checkpoint.is_xlnet else specials[0],
+        cls_id=specials[-1] if family.is_document_first else specials[0],
         pad_id=tokenizer.pad_token_id or 0,
         unknown_id=tokenizer.unk_token_id,
         window=window,
@@ -86,11 +86,9 @@ def _recorded(checkpoint: Checkpoint) -> LayoutSettings:
 def _template(checkpoint: Checkpoint, *parts: Literal["document", "question"]) -> tuple[Slot, ...]:
     """Read the template off what the tokenizer makes of one text, or of two."""
     encoding = checkpoint.tokenizer(*["a"] * len(parts), return_token_type_ids=True)
+    takes_segments = checkpoint.family.takes_segments(checkpoint.model, checkpoint.tokenizer)
     slots = (
-        Slot(
-            part=token if text is None else parts[text],
-            segment=segment if checkpoint.takes_segments else 0,
-        )
+        Slot(part=token if text is None else parts[text], segment=segment if takes_segments else 0)
         for token, segment, text in zip(
             encoding["input_ids"], encoding["token_type_ids"], encoding.sequence_ids(), strict=True
         )
@@ -102,7 +100,7 @@ def _template(checkpoint: Checkpoint, *parts: Literal["document", "question"]) -
 
 
 def _window(checkpoint: Checkpoint, settings: LayoutSettings) -> int:
-    limit = checkpoint.num_positions
+    limit = checkpoint.family.num_positions(checkpoint.model)
     if settings.window is None:
         return min(WINDOW, limit or WINDOW)
     if limit and settings.window > limit:
@@ -115,22 +113,22 @@ def _window(checkpoint: Checkpoint, settings: LayoutSettings) -> int:
 
 
 def _memory(checkpoint: Checkpoint, settings: LayoutSettings, window: int) -> int:
+    family, limit = checkpoint.family, checkpoint.family.num_positions(checkpoint.model)
     if settings.memory is None:
-        return MEMORY if checkpoint.is_xlnet and not settings.question_first else 0
+        return 0 if settings.question_first else family.default_memory
     if settings.memory < 0:
         raise ModelError(f"Memory cannot be {settings.memory} tokens. Use 0 for none.")
-    architecture, limit = checkpoint.model.config.model_type, checkpoint.num_positions
-    if settings.memory and architecture not in ("xlnet", "modernbert"):
+    if settings.memory and not family.takes_memory:
         raise ModelError(
-            f"A {architecture} model cannot use memory: that takes XLNet's or ModernBERT's "
-            "relative positions. Use --memory 0; windows still overlap."
+            f"A {checkpoint.model.config.model_type} model cannot use memory: that takes XLNet's "
+            "or ModernBERT's relative positions. Use --memory 0; windows still overlap."
         )
     if limit and window + settings.memory > limit:
         raise ModelError(
             f"A window of {window} and a memory of {settings.memory} are together beyond the "
             f"{limit} positions of {checkpoint.source.name}. Use --memory {limit - window} or less."
         )
-    if settings.memory and settings.question_first and checkpoint.is_xlnet:
+    if settings.memory and settings.question_first and family.is_document_first:
         raise ModelError(
             "With --question-first the question would stand between memory and the document. "
             "Use --memory 0."

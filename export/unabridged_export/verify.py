@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from unabridged_export.checkpoint import Checkpoint
-from unabridged_export.modernbert_reference import ConcatenatingRunner
-from unabridged_export.reference import ReferenceRunner
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.manifest import Verification
 from unabridged_model.errors import ModelError
@@ -20,6 +19,7 @@ from unabridged_model.runtime.passes import Output, Pass, Runner
 MAX_ERROR = 1e-3
 
 
+@torch.inference_mode()
 def verify(checkpoint: Checkpoint, bundle: Bundle, runner: Runner) -> Verification:
     """Compare on a full window, a short one after it, and a padded batch of mixed windows."""
     manifest = bundle.manifest
@@ -30,8 +30,7 @@ def verify(checkpoint: Checkpoint, bundle: Bundle, runner: Runner) -> Verificati
     layout = Layout(manifest)
     if manifest.task == "qa":
         layout = Layout(manifest, tuple(random.choice(ordinary, min(5, layout.step - 1)).tolist()))
-    is_concatenated = manifest.architecture == "modernbert" and manifest.memory
-    reference = (ConcatenatingRunner if is_concatenated else ReferenceRunner)(checkpoint, layout)
+    oracle = checkpoint.family.oracle(checkpoint.model, layout)
 
     # Transformers' beam head fails on a window with fewer tokens than it has beams.
     fewest = min(layout.room, 16 if manifest.head == "beam" else 1)
@@ -44,7 +43,7 @@ def verify(checkpoint: Checkpoint, bundle: Bundle, runner: Runner) -> Verificati
         for length in lengths:
             window = layout.frame(random.choice(ordinary, length), ours.memory)
             [ours] = runner.run([window])
-            [theirs] = reference.run([replace(window, memory=theirs.memory)])
+            theirs = oracle.read(replace(window, memory=theirs.memory))
             errors.append(difference(ours, theirs))
         endings.append((window, theirs))
     batch = runner.run([window for window, _ in endings])

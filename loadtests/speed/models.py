@@ -63,7 +63,7 @@ def _compare(name: str, source: str, text: str, rounds: int, int8: bool) -> list
     windows = [window.ids for window in full]
 
     # Random weights say nothing of fidelity, so XLNet takes what a trained model is given.
-    auto = choose_runtime(resolve(QA) if checkpoint.is_xlnet else bundle).precision
+    auto = choose_runtime(resolve(QA) if manifest.architecture == "xlnet" else bundle).precision
     ours = {f"ours, {each}": _ours(bundle, each, layout, windows) for each in (auto, "fp32")}
     if int8:
         ours["ours, int8"] = _ours(resolve(source, "int8"), "int8", layout, windows)

@@ -31,7 +31,7 @@ class Plain(nn.Module):
     def __init__(self, checkpoint: Checkpoint, layout: Layout) -> None:
         super().__init__()
         self.model: Any = checkpoint.model
-        self.is_xlnet = checkpoint.is_xlnet
+        self.is_xlnet = layout.manifest.architecture == "xlnet"
         if self.is_xlnet:
             body: Any = self.model.transformer
             body.mem_len, body.reuse_len = layout.manifest.memory, layout.step
@@ -104,7 +104,9 @@ def operations(checkpoint: Checkpoint, layout: Layout) -> float:
     """In the products that one window needs. A classifier's last layer needs only keys, values."""
     config, manifest = checkpoint.model.config, layout.manifest
     width, keys = config.hidden_size, manifest.window + manifest.memory
-    attention = (3 if checkpoint.is_xlnet else 2) * keys * width  # content, distance, values
+    attention = (
+        (3 if manifest.architecture == "xlnet" else 2) * keys * width
+    )  # content, distance, values
     layer = 12 * width**2 + attention
     saved = layer - 2 * width**2 if manifest.task == "classify" else 0
     return float(2 * manifest.window * (config.num_hidden_layers * layer - saved))

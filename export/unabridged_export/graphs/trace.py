@@ -1,6 +1,5 @@
 """A checkpoint's network as an ONNX graph whose batch, length and memory axes are free."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import onnx_ir as ir
@@ -8,62 +7,31 @@ import torch
 from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
 
-from unabridged_export.checkpoint import Checkpoint
-from unabridged_export.graphs.modernbert import ModernBertGraph
-from unabridged_export.graphs.xlnet import XLNetGraph
 from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.errors import ModelError
-from unabridged_model.networks.heads import logits_of
-from unabridged_model.networks.relative_attention import take_rows
-from unabridged_model.runtime.batch import MEMORY
+from unabridged_model.networks.xlnet import Past
+from unabridged_model.runtime.batch import MEMORY, NEXT_MEMORY
+from unabridged_model.training.learners import Heads, Inputs
 
 OPSET = 23  # the first with Attention
 
-Tensors = Mapping[str, Tensor]
 
+class Graph(nn.Module):
+    """A family's network, with each layer of its memory as a named input and a named output."""
 
-class EncoderGraph(nn.Module):
-    """Any other encoder, as transformers runs it."""
-
-    def __init__(self, checkpoint: Checkpoint) -> None:
+    def __init__(self, network: nn.Module, num_layers: int) -> None:
         super().__init__()
-        self.model = checkpoint.model
-        self.names = ["input_ids", "attention_mask"]
-        self.names += ["token_type_ids"] if checkpoint.takes_segments else []
+        self.network, self.num_layers = network, num_layers
 
-    def forward(self, inputs: Tensors) -> Tensors:
-        outputs = self.model(**{name: inputs[name] for name in self.names}, return_dict=True)
-        return logits_of(outputs)
-
-
-class BartClassifierGraph(nn.Module):
-    """It finds a window's last token by the mask. Transformers' search for it cannot be traced."""
-
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        super().__init__()
-        self.model: Any = checkpoint.model
-
-    def forward(self, inputs: Tensors) -> Tensors:
-        ids, mask = inputs["input_ids"], inputs["attention_mask"]
-        start = torch.full_like(ids[:, :1], self.model.config.decoder_start_token_id)
-        shifted = torch.cat([start, ids[:, :-1]], 1)
-        hidden = self.model.model(ids, mask, shifted, use_cache=False).last_hidden_state
-        last = take_rows(hidden, mask.sum(1, keepdim=True) - 1)
-        return {"logits": self.model.classification_head(last[:, 0])}
+    def forward(self, inputs: Inputs) -> Heads:
+        layers = [inputs[MEMORY.format(number)] for number in range(self.num_layers)]
+        past = Past(layers, inputs["memory_mask"], inputs["keep"]) if layers else None
+        heads, memory = self.network(inputs, past)
+        return {**heads, **{NEXT_MEMORY.format(n): layer for n, layer in enumerate(memory)}}
 
 
-def _module(checkpoint: Checkpoint, manifest: Manifest) -> nn.Module:
-    if manifest.architecture == "xlnet":
-        return XLNetGraph(checkpoint, manifest)
-    if manifest.architecture == "modernbert":
-        return ModernBertGraph(checkpoint, manifest)
-    if manifest.architecture == "bart" and manifest.task == "classify":
-        return BartClassifierGraph(checkpoint)
-    return EncoderGraph(checkpoint)
-
-
-def trace(checkpoint: Checkpoint, manifest: Manifest) -> ir.Model:
-    module = _module(checkpoint, manifest).eval().requires_grad_(False)
+def trace(network: nn.Module, manifest: Manifest) -> ir.Model:
+    module = Graph(network, manifest.memory_layers).eval().requires_grad_(False)
     inputs, axes = _example(manifest)
     try:
         program = torch.onnx.export(

@@ -1,24 +1,13 @@
-"""XLNet behind a bundle's inputs and outputs, with all that is constant worked out beforehand."""
-
-from collections.abc import Mapping
-from typing import cast
+"""XLNet's attention, with all that is constant worked out beforehand."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import XLNetConfig
 
-from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.graphs.xlnet_attention import PLACEHOLDER
-from unabridged_model.bundle.manifest import Manifest
-from unabridged_model.networks.relative_attention import (
-    NUM_SEGMENTS,
-    Relations,
-    RelativeAttention,
-)
-from unabridged_model.networks.xlnet import Past
-from unabridged_model.networks.xlnet_checkpoint import load_head, load_xlnet
-from unabridged_model.runtime.batch import MEMORY, NEXT_MEMORY
+from unabridged_model.networks.heads import TaskHead
+from unabridged_model.networks.relative_attention import NUM_SEGMENTS, Relations, RelativeAttention
+from unabridged_model.networks.xlnet import XLNet
 
 
 class FoldedAttention(nn.Module):
@@ -65,30 +54,12 @@ class FoldedAttention(nn.Module):
         return output
 
 
-class XLNetGraph(nn.Module):
-    def __init__(self, checkpoint: Checkpoint, manifest: Manifest) -> None:
-        super().__init__()
-        config, weights = cast(XLNetConfig, checkpoint.model.config), checkpoint.model.state_dict()
-        self.network = load_xlnet(config, weights, manifest.window, manifest.memory)
-        self.network.freeze()
-        self.head = load_head(config, weights, manifest.head)
-        self.num_layers = manifest.memory_layers
-        layers = list(self.network)
-        if self.head.wanted(torch.ones(1, 1, dtype=torch.int64)) is not None:
-            layers.pop()  # with one query, the core needs no special form
-        for layer in layers:
-            assert layer.distances is not None
-            folded = FoldedAttention(layer.attention, layer.distances, self.network.reach)
-            layer.add_module("attention", folded)
-
-    def forward(self, inputs: Mapping[str, Tensor]) -> Mapping[str, Tensor]:
-        past = None
-        if self.num_layers:
-            layers = [inputs[MEMORY.format(number)] for number in range(self.num_layers)]
-            past = Past(layers, inputs["memory_mask"], inputs["keep"])
-        mask = inputs["attention_mask"]
-        hidden, memory = self.network(
-            inputs["input_ids"], mask, inputs["token_type_ids"], past, self.head.wanted(mask)
-        )
-        heads: dict[str, Tensor] = self.head(hidden, mask, inputs["document_mask"])
-        return heads | {NEXT_MEMORY.format(number): layer for number, layer in enumerate(memory)}
+def fold_attention(network: XLNet, head: TaskHead) -> None:
+    network.freeze()
+    layers = list(network)
+    if head.wanted(torch.ones(1, 1, dtype=torch.int64)) is not None:
+        layers.pop()  # with one query, the core needs no special form
+    for layer in layers:
+        assert layer.distances is not None
+        folded = FoldedAttention(layer.attention, layer.distances, network.reach)
+        layer.add_module("attention", folded)

@@ -1,27 +1,36 @@
 """The checkpoint that a run starts from."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 from torch import nn
-from transformers import (
-    AutoModelForQuestionAnswering,
-    AutoModelForSequenceClassification,
-    TokenizersBackend,
-)
+from transformers import TokenizersBackend
 
 from unabridged_model.bundle.bundle import TOKENIZER_FILE, Bundle
 from unabridged_model.bundle.manifest import Head, Manifest
 from unabridged_model.errors import ModelError
 from unabridged_model.text.tokens import plain_definition
+from unabridged_model.training.learners import Learner
 
 Layouts = dict[str, Any]  # any of window, overlap, memory and pooling
 Planner = Callable[[Any, TokenizersBackend, Head, Layouts], Manifest]
+
+
+class Family(Protocol):
+    """What training asks of an architecture. Export's `EncoderFamily` says what each means."""
+
+    layer_parts: str
+    default_memory: int
+    language: Any
+    has_permutation_loss: bool
+    classes: Mapping[Head, Any]
+
+    def network(self, model: Any, manifest: Manifest) -> Learner: ...
 
 
 @dataclass(frozen=True)
@@ -31,42 +40,31 @@ class Base:
     config: Any
     tokenizer: TokenizersBackend
     planner: Planner  # export's, so that both settle a layout alike
+    family_of: Callable[[Any], Family]  # a config
+
+    @property
+    def family(self) -> Family:
+        return self.family_of(self.config)
 
     @property
     def labels(self) -> list[str]:
         return [str(name) for _, name in sorted(self.config.id2label.items())]
 
     def load(self, kind: Any, **changes: Any) -> tuple[Any, bool]:
-        """As this transformers class, and whether all of it is trained: its head may be new."""
         config = copy.deepcopy(self.config)
         config.update(changes)
-        try:
-            model, report = kind.from_pretrained(
-                self.folder,
-                config=config,
-                dtype=torch.float32,
-                ignore_mismatched_sizes=True,
-                output_loading_info=True,
-                trust_remote_code=False,
-            )
-        except Exception as error:  # safetensors, torch and transformers each have their own
-            raise ModelError(f"Cannot load the weights of {self.name}: {error}") from error
-        new = {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
-        prefix = "" if model.base_model is model else f"{model.base_model_prefix}."
-        if lost := sorted(n for n in new if n.startswith(prefix) and "pooler" not in n):
-            raise ModelError(f"{self.name} lacks weights that its config calls for: {lost[0]}.")
-        return model, not new
+        return load_weights(kind, self.name, self.folder, config)
 
     def load_for(self, head: Head, labels: Sequence[str]) -> tuple[Any, bool]:
         """With a task's head. One that was trained for the same labels is kept."""
         if head == "span":
-            return self.load(AutoModelForQuestionAnswering, id2label={0: "start", 1: "end"})
+            return self.load(self.family.classes[head], id2label={0: "start", 1: "end"})
         theirs = [name.casefold() for name in self.labels]
         is_same = sorted(theirs) == sorted(name.casefold() for name in labels)
         if is_same:
             labels = sorted(labels, key=lambda name: theirs.index(name.casefold()))
         model, is_trained = self.load(
-            AutoModelForSequenceClassification,
+            self.family.classes[head],
             id2label=dict(enumerate(labels)),
             label2id={name: number for number, name in enumerate(labels)},
             problem_type=f"{head}_classification",
@@ -86,6 +84,26 @@ class Base:
             bundle = Bundle(Path(folder), manifest)
             _ = bundle.tokenizer  # loaded, and kept, while its file exists
         return bundle
+
+
+def load_weights(kind: Any, name: str, folder: Path, config: Any) -> tuple[Any, bool]:
+    """As this transformers class, and whether all of it is trained: its head may be new."""
+    try:
+        model, report = kind.from_pretrained(
+            folder,
+            config=config,
+            dtype=torch.float32,
+            ignore_mismatched_sizes=True,
+            output_loading_info=True,
+            trust_remote_code=False,
+        )
+    except Exception as error:  # safetensors, torch and transformers each have their own
+        raise ModelError(f"Cannot load the weights of {name}: {error}") from error
+    new = {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
+    prefix = "" if model.base_model is model else f"{model.base_model_prefix}."
+    if lost := sorted(key for key in new if key.startswith(prefix) and "pooler" not in key):
+        raise ModelError(f"{name} lacks weights that its config calls for: {lost[0]}.")
+    return model, not new
 
 
 def record_layout(model: Any, manifest: Manifest, *names: str) -> None:

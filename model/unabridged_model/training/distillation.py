@@ -32,10 +32,10 @@ class Student(XLNetLearner):
         states: list[Tensor] = []
         hooks = [
             layer.register_forward_hook(lambda _, __, output: states.append(output))
-            for layer in self.network
+            for layer in self.body
         ]
         inputs = (batch.inputs[name] for name in ("input_ids", "attention_mask", "token_type_ids"))
-        _, memory = self.network(*inputs, past)
+        _, memory = self.body(*inputs, past)
         for hook in hooks:
             hook.remove()
         return states, memory

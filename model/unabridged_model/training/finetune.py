@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import XLNetLMHeadModel
 
 from unabridged_model.bundle.manifest import Head
 from unabridged_model.datasets import Dataset, Document
@@ -15,15 +14,14 @@ from unabridged_model.training.base import Base, Layouts, record_layout
 from unabridged_model.training.examples import examples_of, passages_of
 from unabridged_model.training.folder import RunRecord, digest, run_folder
 from unabridged_model.training.labels import LabelObjective
-from unabridged_model.training.language import XLNET_SPAN, Language, XLNetLanguage
-from unabridged_model.training.learners import Learner, task_learner
+from unabridged_model.training.language import Language, XLNetLanguage
+from unabridged_model.training.learners import Learner
 from unabridged_model.training.loop import Loop
 from unabridged_model.training.objective import Scores
 from unabridged_model.training.progress import announce
 from unabridged_model.training.recipe import Recipe, Resources
 from unabridged_model.training.sampling import hold_out
 from unabridged_model.training.spans import AnswerObjective
-from unabridged_model.training.transfer import check_transferable
 from unabridged_model.training.walk import Walk
 from unabridged_model.training.warm_start import warm_start
 
@@ -45,12 +43,16 @@ def finetune(
     """Given `warm_start_steps`, a base that is no XLNet is first turned into one."""
     head, walk = _head(data), Walk.on(resources)
     training, held_out = _split(data, validation, recipe)
-    if base.config.model_type == "xlnet":
+    if base.family.default_memory:  # it has what a warm start would give it
         warm_start_steps = None
-    elif warm_start_steps is not None:
-        check_transferable(base.config.model_type)
+    if warm_start_steps is not None:
+        if not base.family.layer_parts:
+            raise ModelError(
+                f"A {base.config.model_type} model cannot be turned into an XLNet. Leave out "
+                "--architecture, or start from BERT, DistilBERT, ELECTRA, MPNet, RoBERTa or XLM-R."
+            )
         recipe.check_freeze(base.config.num_hidden_layers)
-    elif reports_permutation_loss:
+    elif reports_permutation_loss and not base.family.has_permutation_loss:
         raise ModelError("Only an XLNet has a permutation loss. Leave out --permutation-loss.")
     settings = {
         "base": base.name,
@@ -82,7 +84,7 @@ def finetune(
         examples = examples_of(training, bundle), examples_of(held_out, bundle)
         announce(bundle.manifest, walk, *examples, has_trained_head=has_trained_head)
 
-        learner = task_learner(model, bundle.manifest)
+        learner = base.family.network(model, bundle.manifest)
         objective = (AnswerObjective if head == "span" else LabelObjective)(
             learner, walk, bundle.manifest
         )
@@ -142,15 +144,15 @@ def _permutation_loss(
     base: Base, model: Any, learner: Learner, documents: Sequence[Document], walk: Walk
 ) -> Callable[[], Scores]:
     """The pretraining loss on held-out text, of the layers being tuned under the base's output."""
-    source, _ = base.load(XLNetLMHeadModel)
+    source, _ = base.load(XLNetLanguage.kind)
     recorded = model.config.unabridged
     layout = {"window": recorded["window"], "memory": recorded["memory"], "overlap": 0}
     bundle = base.bundle(source, "single_label", layout)
-    language = XLNetLanguage(source, bundle.manifest, learner.body).to(walk.device)
+    language = XLNetLanguage(source, bundle.manifest, base.tokenizer, learner.body).to(walk.device)
     passages = passages_of(documents, bundle)
 
     def score() -> Scores:
-        scores = Language(language.eval(), walk, XLNET_SPAN).score(passages)
+        scores = Language(language.eval(), walk, language.span).score(passages)
         return {"permutation_loss": scores["loss"]}
 
     return score

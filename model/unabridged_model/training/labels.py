@@ -27,7 +27,7 @@ class LabelObjective(Objective):
     def learn(self, examples: Sequence[Example]) -> float:
         total = 0.0
         for group in self.walk.groups(examples):
-            slices: Iterator[Results] = self.walk.slices(group, self.learner)
+            slices: Iterator[Results] = self.walk.slices(group, self.heads)
             if self.walk.fits(group):
                 held = list(slices)
                 (votes, winners), slices = _count(group, iter(held)), iter(held)
@@ -35,7 +35,7 @@ class LabelObjective(Objective):
                 # No window's gradient is known until the last is read. So a long document is read
                 # twice, with the same dropout: first for its votes, then for the gradient.
                 with torch.no_grad(), torch.random.fork_rng():
-                    votes, winners = _count(group, self.walk.slices(group, self.learner))
+                    votes, winners = _count(group, self.walk.slices(group, self.heads))
             pooled = self._pooled(votes).requires_grad_()
             loss = self._losses(pooled, group).sum() / len(examples)
             [slope] = torch.autograd.grad(loss, pooled)
@@ -53,7 +53,7 @@ class LabelObjective(Objective):
         return {"loss": fmean(losses), metric: 100 * fmean(hits)}
 
     def votes(self, group: Sequence[Example]) -> list[PooledLogits]:
-        return _count(group, self.walk.slices(group, self.learner))[0]
+        return _count(group, self.walk.slices(group, self.heads))[0]
 
     def _pooled(self, votes: Sequence[PooledLogits]) -> Tensor:
         return torch.stack([torch.tensor(each.logits(self.manifest.pooling)) for each in votes])

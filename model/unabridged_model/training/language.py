@@ -9,8 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+from transformers import AutoModelForMaskedLM, XLNetLMHeadModel
 
 from unabridged_model.bundle.manifest import Manifest
+from unabridged_model.errors import ModelError
 from unabridged_model.networks.modernbert import ModernBert
 from unabridged_model.networks.mpnet_streams import mpnet_streams
 from unabridged_model.networks.relative_attention import take_rows
@@ -22,7 +24,6 @@ from unabridged_model.training.objective import WindowObjective
 from unabridged_model.training.walk import Batch
 
 TARGET_SHARE = 0.15
-XLNET_SPAN = 5  # the longest run of targets, as in its pretraining
 
 Prediction = tuple[Tensor, Sequence[Tensor]]  # logits [batch, targets, vocabulary], next memory
 
@@ -34,11 +35,13 @@ class Targets:
 
 
 class XLNetLanguage(XLNetLearner):
-    def __init__(self, model: Any, manifest: Manifest, content: Any = None) -> None:
+    kind, span = XLNetLMHeadModel, 5  # its class in transformers, and the longest run of targets
+
+    def __init__(self, model: Any, manifest: Manifest, tokenizer: Any, content: Any = None) -> None:
         """Given `content`, a network that something else trains, the streams run through that."""
         super().__init__(model, manifest)
         self.streams = XLNetStreams(
-            self.network if content is None else content,
+            self.body if content is None else content,
             model.transformer.mask_emb.data,
             model.lm_loss.bias.data,
         )
@@ -55,9 +58,11 @@ class XLNetLanguage(XLNetLearner):
 
 
 class MPNetLanguage(SharingLearner):
-    def __init__(self, model: Any, mask_id: int) -> None:
+    kind, span = AutoModelForMaskedLM, 1
+
+    def __init__(self, model: Any, manifest: Manifest, tokenizer: Any) -> None:
         super().__init__(model, model.base_model)
-        self._mask_id = mask_id
+        self._mask_id = _mask_id(tokenizer, manifest)
 
     def forward(self, batch: Batch, targets: Targets, past: Past | None) -> Prediction:
         ids, mask = batch.inputs["input_ids"], batch.inputs["attention_mask"]
@@ -68,15 +73,23 @@ class MPNetLanguage(SharingLearner):
 
 
 class ModernBertLanguage(SharingLearner):
-    def __init__(self, model: Any, manifest: Manifest, mask_id: int) -> None:
+    kind, span = AutoModelForMaskedLM, 1
+
+    def __init__(self, model: Any, manifest: Manifest, tokenizer: Any) -> None:
         super().__init__(model, ModernBert(model.base_model, manifest.window, manifest.memory))
-        self._mask_id = mask_id
+        self._mask_id = _mask_id(tokenizer, manifest)
 
     def forward(self, batch: Batch, targets: Targets, past: Past | None) -> Prediction:
         inputs = batch.inputs
         ids = inputs["input_ids"].masked_fill(targets.turns > 0, self._mask_id)
         hidden, memory = self.body(ids, inputs["attention_mask"], inputs["document_mask"], past)
         return self.model.decoder(self.model.head(take_rows(hidden, targets.positions))), memory
+
+
+def _mask_id(tokenizer: Any, manifest: Manifest) -> int:
+    if tokenizer.mask_token_id is None:
+        raise ModelError(f"The tokenizer of {manifest.source} has no mask token.")
+    return int(tokenizer.mask_token_id)
 
 
 @dataclass

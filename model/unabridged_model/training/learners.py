@@ -1,7 +1,7 @@
 """A transformers model as the network that training runs: the one that export traces."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,17 +11,16 @@ from torch.utils.checkpoint import checkpoint
 
 from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.errors import ModelError
-from unabridged_model.networks.modernbert import ModernBert
-from unabridged_model.networks.modernbert_head import ModernBertHead
-from unabridged_model.networks.xlnet import Past
-from unabridged_model.networks.xlnet_checkpoint import load_head, load_xlnet
-from unabridged_model.networks.xlnet_saving import head_weights, xlnet_weights
+from unabridged_model.networks.xlnet import XLNet
+from unabridged_model.networks.xlnet_checkpoint import load_xlnet
+from unabridged_model.networks.xlnet_saving import xlnet_weights
 from unabridged_model.training.recipe import Recipe
-from unabridged_model.training.walk import Batch
 
 USUAL_SIZE = 0.05  # of a pretrained embedding's entries, which learning rates are chosen for
 
+Inputs = Mapping[str, Tensor]  # as a bundle's graph takes them, less the memory itself
 Heads = dict[str, Tensor]
+Outputs = tuple[Heads, Sequence[Tensor]]  # and the next memory
 
 
 class Learner(nn.Module, ABC):
@@ -67,13 +66,13 @@ class Learner(nn.Module, ABC):
 class XLNetLearner(Learner):
     """It has weights of its own, in the shapes that our network takes."""
 
+    body: XLNet
+
     def __init__(self, model: Any, manifest: Manifest) -> None:
         super().__init__()
         self._source = [model]  # in a list, lest its weights be counted as ours
-        self.body = self.network = load_xlnet(
-            model.config, model.state_dict(), manifest.window, manifest.memory
-        )
-        self._embedding_growth = max(1.0, self.network.embedding.weight.std().item() / USUAL_SIZE)
+        self.body = load_xlnet(model.config, model.state_dict(), manifest.window, manifest.memory)
+        self._embedding_growth = max(1.0, self.body.embedding.weight.std().item() / USUAL_SIZE)
 
     def trained(self) -> Any:
         [model] = self._source
@@ -83,27 +82,11 @@ class XLNetLearner(Learner):
         return model
 
     def their_weights(self) -> dict[str, Tensor]:
-        return xlnet_weights(self.network)
+        return xlnet_weights(self.body)
 
     def rate_factor(self, name: str) -> float:
         """A warm start folds a norm into the embeddings. Their steps grow as their size did."""
         return self._embedding_growth if name.endswith(".embedding.weight") else 1.0
-
-
-class XLNetTask(XLNetLearner):
-    def __init__(self, model: Any, manifest: Manifest) -> None:
-        super().__init__(model, manifest)
-        self.head = load_head(model.config, model.state_dict(), manifest.head)
-
-    def forward(self, batch: Batch, past: Past | None) -> tuple[Heads, Sequence[Tensor]]:
-        inputs, mask = batch.inputs, batch.inputs["attention_mask"]
-        hidden, memory = self.network(
-            inputs["input_ids"], mask, inputs["token_type_ids"], past, self.head.wanted(mask)
-        )
-        return self.head(hidden, mask, inputs["document_mask"]), memory
-
-    def their_weights(self) -> dict[str, Tensor]:
-        return super().their_weights() | head_weights(self.head)
 
 
 class SharingLearner(Learner):
@@ -115,33 +98,3 @@ class SharingLearner(Learner):
 
     def trained(self) -> Any:
         return self.model
-
-
-class Encoder(SharingLearner):
-    """Any encoder, as transformers runs it: without memory."""
-
-    def __init__(self, model: Any, manifest: Manifest) -> None:
-        super().__init__(model, model.base_model)
-        self._names = ["input_ids", "attention_mask"]
-        self._names += ["token_type_ids"] if any(s.segment for s in manifest.template) else []
-
-    def forward(self, batch: Batch, past: Past | None) -> tuple[Heads, Sequence[Tensor]]:
-        outputs = self.model(**{name: batch.inputs[name] for name in self._names}, return_dict=True)
-        return {name: each for name, each in outputs.items() if name.endswith("logits")}, ()
-
-
-class ModernBertTask(SharingLearner):
-    def __init__(self, model: Any, manifest: Manifest) -> None:
-        super().__init__(model, ModernBert(model.base_model, manifest.window, manifest.memory))
-        self.head = ModernBertHead(model)
-
-    def forward(self, batch: Batch, past: Past | None) -> tuple[Heads, Sequence[Tensor]]:
-        inputs, mask = batch.inputs, batch.inputs["attention_mask"]
-        hidden, memory = self.body(inputs["input_ids"], mask, inputs["document_mask"], past)
-        return self.head(hidden, mask), memory
-
-
-def task_learner(model: Any, manifest: Manifest) -> Learner:
-    kinds = {"xlnet": XLNetTask, "modernbert": ModernBertTask}
-    learner: Learner = kinds.get(manifest.architecture, Encoder)(model, manifest)
-    return learner

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from unabridged_model.networks.xlnet import Past
 from unabridged_model.training.examples import Example
-from unabridged_model.training.learners import Learner
+from unabridged_model.training.learners import Learner, Outputs
 from unabridged_model.training.walk import Batch, Walk
 
 Scores = dict[str, float]  # "loss", and any of METRICS from 0 to 100
@@ -21,6 +21,10 @@ METRICS = ("accuracy", "f1")
 class Objective(ABC):
     learner: Learner
     walk: Walk
+
+    def heads(self, batch: Batch, past: Past | None) -> Outputs:
+        outputs: Outputs = self.learner(batch.inputs, past)
+        return outputs
 
     @abstractmethod
     def learn(self, examples: Sequence[Example]) -> float:

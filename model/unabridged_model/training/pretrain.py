@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
-from transformers import AutoModelForMaskedLM, XLNetLMHeadModel
 
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.datasets import Document
@@ -13,13 +12,7 @@ from unabridged_model.errors import ModelError
 from unabridged_model.training.base import Base, Layouts, record_layout
 from unabridged_model.training.examples import passages_of
 from unabridged_model.training.folder import RunRecord, digest, run_folder
-from unabridged_model.training.language import (
-    XLNET_SPAN,
-    Language,
-    ModernBertLanguage,
-    MPNetLanguage,
-    XLNetLanguage,
-)
+from unabridged_model.training.language import Language
 from unabridged_model.training.loop import Loop
 from unabridged_model.training.progress import announce
 from unabridged_model.training.recipe import Recipe, Resources
@@ -61,22 +54,13 @@ def pretrain(
 
 def language_objective(base: Base, layout: Layouts, walk: Walk) -> tuple[Language, Bundle, bool]:
     """The base's objective, the windows that it reads, and whether its output layer is trained."""
-    architecture, mask_id = base.config.model_type, base.tokenizer.mask_token_id
-    if architecture not in ("xlnet", "mpnet", "modernbert"):
+    if not (learner := base.family.language):
         raise ModelError(
-            f"{base.name} is a {architecture} model, and pretraining takes an XLNet, an MPNet or a "
-            "ModernBERT. Fine-tune it as it is."
+            f"{base.name} is a {base.config.model_type} model, and pretraining takes an XLNet, an "
+            "MPNet or a ModernBERT. Fine-tune it as it is."
         )
-    is_xlnet = architecture == "xlnet"
-    if mask_id is None and not is_xlnet:
-        raise ModelError(f"The tokenizer of {base.name} has no mask token.")
-    model, is_trained = base.load(XLNetLMHeadModel if is_xlnet else AutoModelForMaskedLM)
+    model, is_trained = base.load(learner.kind)
     # Overlap would only predict some tokens twice, and put held-out ones in training.
     bundle = base.bundle(model, "single_label", layout | {"overlap": 0})
-    if is_xlnet:
-        objective = Language(XLNetLanguage(model, bundle.manifest), walk, XLNET_SPAN)
-    elif architecture == "mpnet":
-        objective = Language(MPNetLanguage(model, mask_id), walk)
-    else:
-        objective = Language(ModernBertLanguage(model, bundle.manifest, mask_id), walk)
+    objective = Language(learner(model, bundle.manifest, base.tokenizer), walk, learner.span)
     return objective, bundle, is_trained

@@ -25,14 +25,14 @@ class AnswerObjective(WindowObjective):
     manifest: Manifest
 
     def losses(self, batch: Batch, past: Past | None) -> tuple[Tensor, Sequence[Tensor]]:
-        heads, memory = self.learner(batch, past)
+        heads, memory = self.heads(batch, past)
         return self._losses(batch, heads), memory
 
     def score(self, examples: Sequence[Example]) -> Scores:
         best: dict[Example, tuple[Candidate, ...]] = dict.fromkeys(examples, ())
         total = 0.0
         for group in self.walk.groups(examples):
-            for results in self.walk.slices(group, self.learner):
+            for results in self.walk.slices(group, self.heads):
                 for batch, heads in results:
                     total += self._losses(batch, heads).sum().item()
                     for row, example in enumerate(batch.examples):

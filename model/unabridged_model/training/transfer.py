@@ -12,24 +12,23 @@ from tokenizers.processors import TemplateProcessing
 from torch import Tensor
 from transformers import TokenizersBackend, XLNetConfig, XLNetLMHeadModel
 
-from unabridged_model.errors import ModelError
-
 NUM_AVERAGED_POSITIONS = 16
 RIDGE = 0.01  # the exact shift can be thrice a state's size; distillation makes up what this leaves
 
 # In each layer: query, key, value, output, its norm, both feed-forward products, their norm.
 _FEED_FORWARD = "intermediate.dense output.dense output.LayerNorm"
-_BERT = (
+BERT_PARTS = (
     "attention.self.query attention.self.key attention.self.value attention.output.dense "
     f"attention.output.LayerNorm {_FEED_FORWARD}"
 )
-_PARTS = {
-    **dict.fromkeys(("bert", "electra", "roberta", "xlm-roberta"), _BERT),
-    "distilbert": "attention.q_lin attention.k_lin attention.v_lin attention.out_lin "
-    "sa_layer_norm ffn.lin1 ffn.lin2 output_layer_norm",
-    "mpnet": "attention.attn.q attention.attn.k attention.attn.v attention.attn.o "
-    f"attention.LayerNorm {_FEED_FORWARD}",
-}
+DISTILBERT_PARTS = (
+    "attention.q_lin attention.k_lin attention.v_lin attention.out_lin sa_layer_norm ffn.lin1 "
+    "ffn.lin2 output_layer_norm"
+)
+MPNET_PARTS = (
+    "attention.attn.q attention.attn.k attention.attn.v attention.attn.o attention.LayerNorm "
+    f"{_FEED_FORWARD}"
+)
 
 
 @dataclass(frozen=True)
@@ -38,19 +37,12 @@ class Transfer:
     shifts: Tensor  # [layers, width]: each layer's output, less the encoder's
 
 
-def check_transferable(architecture: str) -> None:
-    if architecture not in _PARTS:
-        raise ModelError(
-            f"A {architecture} model cannot be turned into an XLNet. Leave out --architecture, or "
-            f"start from one of these: {', '.join(_PARTS)}."
-        )
-
-
 @torch.no_grad()
-def transfer(encoder: Any, tokenizer: TokenizersBackend, num_positions: int) -> Transfer:
-    names = _PARTS[encoder.config.model_type].split()
+def transfer(
+    encoder: Any, parts: str, tokenizer: TokenizersBackend, num_positions: int
+) -> Transfer:
     stack = encoder.encoder if hasattr(encoder, "encoder") else encoder.transformer
-    layers = [[layer.get_submodule(name) for name in names] for layer in stack.layer]
+    layers = [[layer.get_submodule(name) for name in parts.split()] for layer in stack.layer]
     model: Any = XLNetLMHeadModel(_config(encoder.config, tokenizer, layers[0]))
     shifts = [_shift(value, output) for _, _, value, output, *_ in layers]
     shifts.append(torch.zeros_like(shifts[0]))

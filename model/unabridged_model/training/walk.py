@@ -4,7 +4,7 @@ Activations are held for one slice of windows and memory is detached between sli
 training needs does not grow with a document's length.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -18,6 +18,7 @@ from unabridged_model.runtime.batch import stack
 from unabridged_model.runtime.passes import Pass
 from unabridged_model.text.windows import Window
 from unabridged_model.training.examples import Example
+from unabridged_model.training.learners import Inputs
 from unabridged_model.training.recipe import Resources
 
 T = TypeVar("T")
@@ -30,7 +31,7 @@ class Batch:
     examples: Sequence[Example]
     windows: Sequence[Window]
     passes: Sequence[Pass]
-    inputs: Mapping[str, Tensor]  # as a bundle's graph takes them, less the memory itself
+    inputs: Inputs
 
 
 Forward = Callable[[Batch, Past | None], tuple[T, Sequence[Tensor]]]

@@ -43,7 +43,8 @@ def warm_start(
     base.planner(teacher, base.tokenizer, "single_label", {"window": window, "overlap": 0})
     layout = {"window": window, "memory": widest.window // 2} | layout
 
-    moved = transfer(teacher.eval(), base.tokenizer, min(widest.window, window + layout["memory"]))
+    num_positions = min(widest.window, window + layout["memory"])
+    moved = transfer(teacher.eval(), base.family.layer_parts, base.tokenizer, num_positions)
     model, tokenizer = moved.model, xlnet_tokenizer(base.tokenizer)
     model.config.clamp_len = window + layout["memory"]  # it learns nothing of longer distances
     result = replace(base, folder=out, config=model.config, tokenizer=tokenizer)

@@ -6,12 +6,15 @@ from safetensors.torch import load_file
 from tests.checkpoints import LABELS
 from unabridged_model.datasets import Document, Question, Span
 from unabridged_model.training.examples import examples_of
-from unabridged_model.training.learners import task_learner
 from unabridged_model.training.walk import Walk
 
 
 def walk(slice_tokens=10**6):
     return Walk(torch.device("cpu"), torch.float32, slice_tokens)
+
+
+def heads_by(learner):
+    return lambda batch, past: learner(batch.inputs, past)
 
 
 def labelled(text, *labels):
@@ -27,7 +30,7 @@ def prepare(base, head, documents, labels=LABELS, **layout):
     """A learner without dropout, its manifest, and the documents as examples."""
     model, _ = base.load_for(head, labels)
     bundle = base.bundle(model, head, {"window": 64, "overlap": 16} | layout)
-    learner = task_learner(model, bundle.manifest).eval()
+    learner = base.family.network(model, bundle.manifest).eval()
     return learner, bundle.manifest, examples_of(documents, bundle)
 
 

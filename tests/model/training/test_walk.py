@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from tests.export.oracles import Recorder, assert_same_heads
-from tests.model.training.setups import asked, gradients, labelled, prepare, walk
+from tests.model.training.setups import asked, gradients, heads_by, labelled, prepare, walk
 from tests.tasks import make_task
 from tests.texts import prose
 from unabridged_model.errors import InputError
@@ -42,7 +42,7 @@ def test_training_reads_a_mixed_batch_as_serving_reads_each_document(
     [group] = walk().groups(examples)
     ours = {example: [] for example in examples}
     with torch.no_grad():
-        for results in walk(slice_tokens=512).slices(group, learner):
+        for results in walk(slice_tokens=512).slices(group, heads_by(learner)):
             for batch, heads in results:
                 for row, (example, framed) in enumerate(
                     zip(batch.examples, batch.passes, strict=True)
@@ -68,7 +68,9 @@ def test_gradients_pass_through_memory_within_a_slice(
     learner, _, examples = prepare(
         bases(architecture, "single_label"), "single_label", documents, memory=48
     )
-    results = [each for part in walk(slice_tokens).slices(examples, learner) for each in part]
+    results = [
+        each for part in walk(slice_tokens).slices(examples, heads_by(learner)) for each in part
+    ]
     first, second = (batch.windows[0].ids for batch, _ in results[:2])
     [fox, *_] = set(first[:3]) - set(second)
     results[1][1]["logits"].sum().backward()

@@ -25,7 +25,7 @@ def test_all_but_position_carries_over(bases, monkeypatch, family):
     for name, weight in encoder.named_parameters():
         if "position" in name or "relative" in name:
             weight.zero_()
-    moved = transfer.transfer(encoder, base.tokenizer, 64)
+    moved = transfer.transfer(encoder, base.family.layer_parts, base.tokenizer, 64)
     ids = torch.randint(10, 100, (2, 20))
     theirs = encoder(ids, output_hidden_states=True).hidden_states[1:]
     ours = moved.model.transformer(ids, output_hidden_states=True).hidden_states[1:]

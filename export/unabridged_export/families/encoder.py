@@ -1,0 +1,93 @@
+"""An encoder that transformers runs as it is. Other families say how they differ from it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import torch
+import transformers
+from torch import Tensor
+
+from unabridged_model.bundle.manifest import Head, Manifest
+from unabridged_model.networks.heads import logits_of
+from unabridged_model.networks.xlnet import Past
+from unabridged_model.runtime.layout import Layout
+from unabridged_model.runtime.passes import Output, Pass
+from unabridged_model.training.language import MPNetLanguage
+from unabridged_model.training.learners import Inputs, Learner, Outputs, SharingLearner
+
+
+class EncoderNetwork(SharingLearner):
+    def __init__(self, model: Any, manifest: Manifest) -> None:
+        super().__init__(model, model.base_model)
+        slots = manifest.template + manifest.pair_template
+        self._names = ["input_ids", "attention_mask"]
+        self._names += ["token_type_ids"] if any(slot.segment for slot in slots) else []
+
+    def forward(self, inputs: Inputs, past: Past | None) -> Outputs:
+        given = {name: inputs[name] for name in self._names}
+        return logits_of(self.model(**given, return_dict=True)), ()
+
+
+@dataclass
+class Oracle:
+    """What transformers makes of one unpadded pass. Its memory can be fed back to it alone."""
+
+    model: Any
+    layout: Layout
+
+    def read(self, window: Pass) -> Output:
+        heads = logits_of(self.call(window))
+        return Output({name: head[0].numpy() for name, head in heads.items()}, ())
+
+    def call(self, window: Pass, **more: Any) -> Mapping[str, Tensor]:
+        ids, segments = torch.tensor(window.ids)[None], torch.tensor(window.segments)[None]
+        outputs: Mapping[str, Tensor] = self.model(
+            ids, token_type_ids=segments, return_dict=True, **more
+        )
+        return outputs
+
+
+@dataclass(frozen=True)
+class EncoderFamily:
+    layer_parts: str = ""  # what `transfer` needs to turn it into an XLNet
+
+    takes_memory: ClassVar[bool] = False
+    default_memory: ClassVar[int] = 0
+    # Then the document follows its memory at once, and the token for "no answer" comes last.
+    is_document_first: ClassVar[bool] = False
+    language: ClassVar[Any] = None  # the learner that pretrains it
+    has_permutation_loss: ClassVar[bool] = False
+    oracle: ClassVar[type[Oracle]] = Oracle
+    classes: ClassVar[Mapping[Head, Any]] = {
+        "single_label": transformers.AutoModelForSequenceClassification,
+        "multi_label": transformers.AutoModelForSequenceClassification,
+        "regression": transformers.AutoModelForSequenceClassification,
+        "span": transformers.AutoModelForQuestionAnswering,
+        "tokens": transformers.AutoModelForTokenClassification,
+        "multi_label_tokens": transformers.AutoModelForTokenClassification,
+    }
+
+    def takes_segments(self, model: Any, tokenizer: Any) -> bool:
+        return "token_type_ids" in tokenizer.model_input_names
+
+    def num_positions(self, model: Any) -> int | None:
+        """The longest window that the model can read, if there is one."""
+        limit: int = getattr(model.config, "max_position_embeddings", -1)
+        if limit <= 0:
+            return None
+        embeddings = getattr(model.base_model, "embeddings", None)
+        padding = getattr(getattr(embeddings, "position_embeddings", None), "padding_idx", None)
+        return limit if padding is None else limit - int(padding) - 1  # RoBERTa counts on from it
+
+    def network(self, model: Any, manifest: Manifest) -> Learner:
+        """From a bundle's inputs to its heads and next memory. Training runs this."""
+        return EncoderNetwork(model, manifest)
+
+    def graph(self, model: Any, manifest: Manifest) -> Learner:
+        """The network as export traces it, whose weights will not change again."""
+        return self.network(model, manifest)
+
+
+class MPNetFamily(EncoderFamily):
+    language = MPNetLanguage

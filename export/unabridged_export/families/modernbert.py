@@ -1,0 +1,72 @@
+"""ModernBERT, whose rotary positions let it use memory when that is asked for."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from unabridged_export.families.encoder import EncoderFamily, Oracle
+from unabridged_model.bundle.manifest import Manifest
+from unabridged_model.networks.modernbert import ModernBert
+from unabridged_model.networks.modernbert_head import ModernBertHead
+from unabridged_model.networks.xlnet import Past
+from unabridged_model.runtime.passes import Output, Pass
+from unabridged_model.training.language import ModernBertLanguage
+from unabridged_model.training.learners import Inputs, Learner, Outputs, SharingLearner
+
+
+class ModernBertNetwork(SharingLearner):
+    def __init__(self, model: Any, manifest: Manifest) -> None:
+        super().__init__(model, ModernBert(model.base_model, manifest.window, manifest.memory))
+        self.head = ModernBertHead(model)
+
+    def forward(self, inputs: Inputs, past: Past | None) -> Outputs:
+        mask = inputs["attention_mask"]
+        hidden, memory = self.body(inputs["input_ids"], mask, inputs["document_mask"], past)
+        return self.head(hidden, mask), memory
+
+
+class ModernBertOracle(Oracle):
+    """Caches nothing: each pass reads all the windows so far, laid end to end under a block mask.
+
+    Its memory is a table of those windows' tokens.
+    """
+
+    def read(self, window: Pass) -> Output:
+        tokens = np.concatenate([*window.memory, self._describe(window)])
+        if not window.memory:
+            return Output(super().read(window).heads, (tokens,) if len(window.keep) else ())
+        ids, numbers, positions, is_kept = torch.from_numpy(tokens).long().T
+        starts = numbers[:, None] * self.layout.step  # of each query's window, in the document
+        is_recent = (starts - self.layout.manifest.memory <= positions) & (positions < starts)
+        is_visible = (numbers[:, None] == numbers) | (is_recent & (is_kept == 1))
+        is_near = (positions[:, None] - positions).abs() <= self.model.config.sliding_window
+        masks = {"full_attention": is_visible, "sliding_attention": is_visible & is_near}
+        hidden = self.model.base_model(
+            ids[None],
+            position_ids=positions[None] + window.document.start,
+            attention_mask={
+                kind: torch.where(mask, 0.0, -torch.inf)[None, None] for kind, mask in masks.items()
+            },
+        ).last_hidden_state[:, -len(window.ids) :]
+        heads = ModernBertHead(self.model)(hidden, torch.ones(hidden.shape[:2]))
+        return Output({name: head[0].numpy() for name, head in heads.items()}, (tokens,))
+
+    def _describe(self, window: Pass) -> Any:
+        """For each token: its id, its window, its place in the document, and if memory keeps it."""
+        number = window.memory[0][-1, 1] + 1 if window.memory else 0
+        start = number * self.layout.step
+        offsets = np.arange(len(window.ids)) - window.document.start
+        # What comes before the document stands before the memory too.
+        positions = start + offsets - (offsets < 0) * min(start, self.layout.manifest.memory)
+        is_kept = (offsets >= 0) & (offsets < self.layout.step)
+        return np.stack([window.ids, np.full_like(offsets, number), positions, is_kept], 1)
+
+
+class ModernBertFamily(EncoderFamily):
+    takes_memory = True
+    language = ModernBertLanguage
+    oracle = ModernBertOracle
+
+    def network(self, model: Any, manifest: Manifest) -> Learner:
+        return ModernBertNetwork(model, manifest)
