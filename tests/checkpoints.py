@@ -102,6 +102,16 @@ def tiny_encoder(folder: Path, family: str, head: Head | None, **config: Any) ->
     return _save_model(folder, transformers.AutoConfig.for_model(family, **fields), head)
 
 
+def use_plain_tokenizer(folder: Path) -> Path:
+    """Save its tokenizer as a plain `PreTrainedTokenizerFast`, as home-made ones are."""
+    own = transformers.AutoTokenizer.from_pretrained(folder)
+    plain = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=own.backend_tokenizer, **own.special_tokens_map
+    )
+    plain.save_pretrained(folder)
+    return folder
+
+
 def edit_config(folder: Path, **fields: Any) -> None:
     file = folder / "config.json"
     file.write_text(json.dumps(json.loads(file.read_text()) | fields))

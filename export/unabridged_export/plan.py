@@ -86,7 +86,7 @@ def _recorded(checkpoint: Checkpoint) -> LayoutSettings:
 def _template(checkpoint: Checkpoint, *parts: Literal["document", "question"]) -> tuple[Slot, ...]:
     """Read the template off what the tokenizer makes of one text, or of two."""
     encoding = checkpoint.tokenizer(*["a"] * len(parts), return_token_type_ids=True)
-    takes_segments = checkpoint.family.takes_segments(checkpoint.model, checkpoint.tokenizer)
+    takes_segments = checkpoint.family.takes_segments(checkpoint.model)
     slots = (
         Slot(part=token if text is None else parts[text], segment=segment if takes_segments else 0)
         for token, segment, text in zip(

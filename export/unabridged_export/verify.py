@@ -1,7 +1,7 @@
 """Check a bundle's fp32 graph against the model that it came from."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,10 +18,13 @@ from unabridged_model.runtime.passes import Output, Pass, Runner
 # Rounding alone stays under 1e-4 in a base-size model; a wrong graph is off by 1e-2 or more.
 MAX_ERROR = 1e-3
 
+_TEXT = "On 3 May 2021, Zoë Hart of Acme AG agreed to pay $5,000 (in full) for the café's ovens."
+_QUESTION = "Who agreed to pay?"
+
 
 @torch.inference_mode()
 def verify(checkpoint: Checkpoint, bundle: Bundle, runner: Runner) -> Verification:
-    """Compare on a full window, a short one after it, and a padded batch of mixed windows."""
+    """Compare on a full window, a short one after it, a padded batch of them, and real text."""
     manifest = bundle.manifest
     random = np.random.default_rng(0)
     ordinary = np.setdiff1d(
@@ -48,21 +51,47 @@ def verify(checkpoint: Checkpoint, bundle: Bundle, runner: Runner) -> Verificati
         endings.append((window, theirs))
     batch = runner.run([window for window, _ in endings])
     errors += [difference(ours, theirs) for ours, (_, theirs) in zip(batch, endings, strict=True)]
+    for window, own in _real_windows(checkpoint, bundle):
+        errors.append(difference(runner.run([window])[0], oracle.read(own)))
 
     error = float(np.max(errors))
     if not error <= MAX_ERROR:  # NaN fails too
         raise ModelError(
             f"The graph differs from {manifest.source} by {error:.2g}, and may by {MAX_ERROR} at "
-            f"most. Either its weights are damaged, or this {manifest.architecture} model cannot "
-            "be exported faithfully."
+            f"most. Either its weights are damaged, or this {manifest.architecture} model or its "
+            "tokenizer cannot be exported faithfully."
         )
     return Verification(num_passes=len(errors), max_error=error)
+
+
+def _real_windows(checkpoint: Checkpoint, bundle: Bundle) -> Iterator[tuple[Pass, Pass]]:
+    """A text in each template: as the bundle frames it, and as the checkpoint's tokenizer does."""
+    manifest = bundle.manifest
+
+    def fitted(text: str, room: int) -> tuple[str, tuple[int, ...]]:
+        while len(ids := tuple(bundle.tokenizer.ids(text))) > max(room, 0):
+            text = text[:-1].rstrip()
+        return text, ids
+
+    for asked in {"qa": [_QUESTION], "classify": ["", _QUESTION]}.get(manifest.task, [""]):
+        question, ids = fitted(asked, Layout(manifest, (0,)).room // 2)
+        layout = Layout(manifest, ids)
+        text, tokens = fitted(_TEXT, layout.room)
+        if not tokens or (asked and not ids):  # a window of a few tokens holds neither
+            continue
+        order = [slot.part for slot in layout.template if isinstance(slot.part, str)]
+        texts = (text if part == "document" else question for part in order)
+        own = checkpoint.tokenizer(*texts, return_token_type_ids=True, return_tensors="np")
+        [places] = np.nonzero(np.array(own.sequence_ids()) == order.index("document"))
+        document, keep = slice(places[0], places[-1] + 1), np.empty(0, np.int64)
+        theirs = Pass(own["input_ids"][0], own["token_type_ids"][0], document, (), keep)
+        yield layout.frame(np.array(tokens)), theirs
 
 
 def difference(one: Output, other: Output) -> float:
     """The largest difference between two outputs' scores."""
     pairs = zip(_scores(one), _scores(other), strict=True)
-    return float(np.max([np.abs(a - b).max() for a, b in pairs]))
+    return float(np.max([np.abs(a - b).max() if a.shape == b.shape else np.inf for a, b in pairs]))
 
 
 def _scores(output: Output) -> Sequence[NDArray[np.float32]]:

@@ -22,9 +22,11 @@ def assert_matches_transformers(bundle, source, texts):
     tokenizer = transformers.AutoTokenizer.from_pretrained(source)
     model, expected = oracles.load(source, manifest.head), []
     recorder = oracles.Recorder(open_runner(bundle, REFERENCE))
+    # ALBERT was trained with segments, and its tokenizer now gives them only on request.
+    more = {"return_token_type_ids": True} if manifest.architecture == "albert" else {}
     for text in texts:
         WindowReader(bundle, recorder).read(text, make_task(bundle, question))
-        inputs = tokenizer(*filter(None, [question, text]), return_tensors="pt")
+        inputs = tokenizer(*filter(None, [question, text]), return_tensors="pt", **more)
         with torch.no_grad():
             expected.append(oracles.heads_of(model(**inputs)))
     oracles.assert_same_heads(recorder.heads, expected)

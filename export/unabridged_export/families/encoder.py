@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from inspect import signature
 from typing import Any, ClassVar
 
 import torch
 import transformers
-from torch import Tensor
 
 from unabridged_model.bundle.manifest import Head, Manifest
 from unabridged_model.networks.heads import logits_of
@@ -40,12 +40,13 @@ class Oracle:
         heads = logits_of(self.call(window))
         return Output({name: head[0].numpy() for name, head in heads.items()}, ())
 
-    def call(self, window: Pass, **more: Any) -> Mapping[str, Tensor]:
+    def call(self, window: Pass, **more: Any) -> Any:
+        """Every model is offered segments, so that no rule of ours decides which use them."""
         ids, segments = torch.tensor(window.ids)[None], torch.tensor(window.segments)[None]
-        outputs: Mapping[str, Tensor] = self.model(
-            ids, token_type_ids=segments, return_dict=True, **more
-        )
-        return outputs
+        try:
+            return self.model(ids, token_type_ids=segments, return_dict=True, **more)
+        except IndexError:  # it has only one kind of segment
+            return self.model(ids, return_dict=True, **more)
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,10 @@ class EncoderFamily:
         "multi_label_tokens": transformers.AutoModelForTokenClassification,
     }
 
-    def takes_segments(self, model: Any, tokenizer: Any) -> bool:
-        return "token_type_ids" in tokenizer.model_input_names
+    def takes_segments(self, model: Any) -> bool:
+        """Ask the model. Tokenizers leave segments out of `model_input_names`, even ALBERT's."""
+        has_input = "token_type_ids" in signature(model.forward).parameters
+        return has_input and getattr(model.config, "type_vocab_size", 2) > 1
 
     def num_positions(self, model: Any) -> int | None:
         """The longest window that the model can read, if there is one."""

@@ -60,9 +60,6 @@ class XLNetFamily(EncoderFamily):
     oracle = XLNetOracle
     classes = {**EncoderFamily.classes, "beam": XLNetForQuestionAnswering}  # noqa: RUF012
 
-    def takes_segments(self, model: Any, tokenizer: Any) -> bool:
-        return True
-
     def network(self, model: Any, manifest: Manifest) -> Learner:
         return XLNetNetwork(model, manifest)
 
