@@ -17,13 +17,13 @@ from loadtests.quality import baselines
 from loadtests.quality.saved_passes import SavedPasses
 from loadtests.quality.sets import reported_part, tuning_part
 from unabridged.config.settings import DEFAULT_MODELS, Settings
+from unabridged.evaluation.evaluator import Choices
 from unabridged.evaluation.fitting import fit_answers, is_right
-from unabridged.evaluation.predictions import AnswerPrediction, Predictor
+from unabridged.evaluation.predictions import AnswerPrediction
+from unabridged.evaluation.qa import QAEvaluator
 from unabridged.evaluation.statistics import Estimate, calibration_error, difference, mean, roc_auc
 from unabridged.evaluation.tables import table
 from unabridged.evaluation.ways import Way
-from unabridged.tasks.catalog import Catalog
-from unabridged.tasks.classify import ClassifyOptions
 from unabridged.tasks.model import Model
 from unabridged_export.cache import resolve
 from unabridged_model.bundle.calibration import Calibration
@@ -47,10 +47,8 @@ class Study:
 
     def predict(self, dataset: Dataset, ways: Sequence[Way]) -> list[list[AnswerPrediction]]:
         """For each way, in the data's order. A span is always given."""
-        catalog = Catalog([self.model], Settings())
-        predictor = Predictor(catalog, self.runner, ways, False, ClassifyOptions())
-        found = [each for document in dataset.documents for each in predictor.predict(document)]
-        answers = [each for each in found if isinstance(each, AnswerPrediction)]
+        task = QAEvaluator(self.model, Settings(), Choices(allow_no_answer=False))
+        answers = [x for each in dataset.documents for x in task.predict(each, ways, self.runner)]
         return [[each for each in answers if each.reading == way.name] for way in ways]
 
     def spans(self, by_way: list[list[AnswerPrediction]]) -> Iterator[Row]:

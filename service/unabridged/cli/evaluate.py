@@ -54,6 +54,7 @@ def evaluate(
 ) -> None:
     """Measure a model on labelled documents or questions."""
     from unabridged.evaluation import evaluation, progress, tables
+    from unabridged.evaluation.evaluator import Choices
     from unabridged.tasks.classify import HYPOTHESIS_TEMPLATE
     from unabridged.tasks.model import Model
     from unabridged_export.cache import resolve
@@ -61,7 +62,7 @@ def evaluate(
     from unabridged_model.runtime.choice import open_runner
 
     settings = settings_from(precision=precision, device=device)
-    choices = evaluation.Choices(
+    choices = Choices(
         limit=limit,
         seed=seed,
         max_windows=max_windows,
@@ -77,4 +78,8 @@ def evaluate(
     served = Model.of(model, resolve(model, settings.precision), settings)
     runner = open_runner(served.bundle, served.runtime, settings.threads)
     figures = evaluation.evaluate(dataset, served, runner, settings, choices, progress.Log())
-    typer.echo(json.dumps(figures) if as_json else tables.render(figures))
+    typer.echo(
+        json.dumps(figures)
+        if as_json
+        else tables.render(figures, evaluation.EVALUATORS[dataset.task])
+    )

@@ -2,41 +2,27 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
-from pydantic import ValidationError
-
 from unabridged.config.settings import Settings
-from unabridged.evaluation import report
-from unabridged.evaluation.examples import parse_renames, relabel, sample
+from unabridged.evaluation.classify import ClassifyEvaluator
+from unabridged.evaluation.evaluator import Choices, Evaluator
 from unabridged.evaluation.fitting import check_enough
-from unabridged.evaluation.predictions import Prediction, Predictor
-from unabridged.evaluation.statistics import difference
-from unabridged.evaluation.ways import ways_for
-from unabridged.tasks.catalog import Catalog
-from unabridged.tasks.classify import HYPOTHESIS_TEMPLATE, ClassifyOptions
+from unabridged.evaluation.predictions import Prediction
+from unabridged.evaluation.qa import QAEvaluator
+from unabridged.evaluation.statistics import Figures, flat
+from unabridged.evaluation.ways import Way
 from unabridged.tasks.model import Model
 from unabridged_model.datasets import Dataset
 from unabridged_model.errors import InputError
 from unabridged_model.reading.reader import Progress
 from unabridged_model.runtime.passes import Runner
 
-
-@dataclass(frozen=True)
-class Choices:
-    limit: int | None = None
-    seed: int = 0
-    max_windows: int | None = None
-    allow_no_answer: bool | None = None
-    renames: Sequence[str] = ()  # DATA=MODEL
-    is_zero_shot: bool = False
-    hypothesis_template: str = HYPOTHESIS_TEMPLATE
-    compare: bool = False
-    calibrate: bool = False
-    predictions: Path | None = None
+EVALUATORS: dict[str, type[Evaluator[Any]]] = {"classify": ClassifyEvaluator, "qa": QAEvaluator}
 
 
 def evaluate(
@@ -46,17 +32,10 @@ def evaluate(
     settings: Settings,
     choices: Choices,
     on_progress: Progress = lambda share: None,
-) -> report.Figures:
-    manifest = model.bundle.manifest
+) -> Figures:
     _check(dataset, model, choices)
-    renames = parse_renames(choices.renames, dataset)
-    labels, is_multi_label = manifest.labels, manifest.head == "multi_label"
-    if choices.is_zero_shot:
-        labels = tuple(dict.fromkeys(renames.get(name, name) for name in dataset.labels))
-        is_multi_label = dataset.is_multi_label or len(labels) == 1
-    dataset = _with_unique_ids(
-        sample(relabel(dataset, renames, labels), choices.limit, choices.seed)
-    )
+    task = EVALUATORS[dataset.task](model, settings, choices)
+    dataset = _with_unique_ids(task.prepare(dataset))
     count = sum(len(each.questions) or 1 for each in dataset.documents)
     if choices.calibrate:
         check_enough(count, len(dataset.documents))
@@ -65,42 +44,40 @@ def evaluate(
                 f"--calibrate cannot write to {model.bundle.path}. Copy it to a writable folder."
             )
 
-    ways = ways_for(manifest, choices.max_windows, choices.compare)
-    options = _label_options(choices, labels, is_multi_label)
-    predictor = Predictor(
-        Catalog([model], settings), runner, ways, choices.allow_no_answer, options
-    )
-    for document in dataset.documents:
-        predictor.check(document)
-    found: dict[str, list[Any]] = {way.name: [] for way in ways}
+    whole = Way("memory", has_memory=True) if task.manifest.memory else Way("windows")
+    ways = [whole.best(choices.max_windows) if choices.max_windows else whole]
+    if choices.compare:
+        others = whole, Way("windows"), Way("truncation", is_truncated=True)
+        ways = list(dict.fromkeys([*ways, *others, *task.other_ways(whole)]))
+    found: dict[str, list[Prediction]] = {way.name: [] for way in ways}
     with _writing(choices.predictions, dataset) as write:
         for document in dataset.documents:
-            for prediction in predictor.predict(document):
+            for prediction in task.predict(document, ways, runner):
                 write(prediction)
                 found[prediction.reading].append(prediction)
                 on_progress(sum(map(len, found.values())) / (count * len(ways)))
 
-    def figures(name: str) -> report.Figures:
-        if dataset.task == "qa":
-            return {"reading": name} | report.answer_figures(found[name])
-        return {"reading": name} | report.label_figures(found[name], labels, is_multi_label)
-
-    def compared(name: str) -> report.Figures:
-        change = difference([x.credit for x in found[name]], [x.credit for x in asked])
-        return figures(name) | report.flat(difference=change)
+    def figures(name: str) -> Figures:
+        return (
+            {"reading": name, "count": count}
+            | task.figures(found[name])
+            | {
+                "windows_per_example": fmean(x.windows_read for x in found[name]),
+                "seconds_per_example": fmean(x.seconds for x in found[name]),
+            }
+        )
 
     asked = found[ways[0].name]
     about = {"format": 1, "data": str(dataset.path), "task": dataset.task, "model": model.name}
     about |= {"fingerprint": model.fingerprint, "runtime": str(model.runtime)}
     result = about | figures(ways[0].name) | {"warned": sum(bool(x.warnings) for x in asked)}
     if choices.compare:
-        result["compare"] = [compared(way.name) for way in ways]
+        result["compare"] = [
+            figures(name) | flat(difference=task.change(each, asked))
+            for name, each in found.items()
+        ]
     if choices.calibrate:
-        calibration, held_out = (
-            report.calibrate_answers(asked)
-            if dataset.task == "qa"
-            else report.calibrate_labels(asked, labels, is_multi_label)
-        )
+        calibration, held_out = task.calibrate(asked)
         fitted = calibration.model_dump(include={"scale", "shift", "threshold"})
         file = calibration.save(model.bundle)
         result["calibration"] = fitted | {"file": str(file), "held_out": held_out}
@@ -108,41 +85,18 @@ def evaluate(
 
 
 def _check(dataset: Dataset, model: Model, choices: Choices) -> None:
-    manifest, holds = model.bundle.manifest, {"qa": "questions", "classify": "labels"}
-    if dataset.task != manifest.task:
+    holds, wanted = (EVALUATORS[x].holds for x in (dataset.task, model.bundle.manifest.task))
+    if holds != wanted:
         raise InputError(
-            f"{dataset.path} holds {holds[dataset.task]}, and {model.name} is a model for "
-            f"{holds[manifest.task]}. Choose another --model."
+            f"{dataset.path} holds {holds}, and {model.name} is a model for {wanted}. Choose "
+            "another --model."
         )
-    if manifest.head == "regression":
-        raise InputError(f"{model.name} predicts a number. Only labels and answers are evaluated.")
-    if dataset.task == "qa" and choices.is_zero_shot:
-        raise InputError(f"--zero-shot is for labels, and {dataset.path} holds questions.")
+    if dataset.task != "classify" and choices.is_zero_shot:
+        raise InputError(f"--zero-shot is for labels, and {dataset.path} holds {holds}.")
     if dataset.task != "qa" and (choices.max_windows or choices.allow_no_answer is not None):
         raise InputError(
             f"--max-windows and --allow-no-answer are for questions, and {dataset.path} has none."
         )
-    if choices.is_zero_shot and choices.calibrate:
-        raise InputError("Zero-shot scores depend on the labels asked for: leave out --calibrate.")
-    if dataset.is_multi_label and manifest.head == "single_label" and not choices.is_zero_shot:
-        place = next(each.place for each in dataset.documents if len(each.labels) != 1)
-        raise InputError(f"{place}: {model.name} gives one label, and this has none or several.")
-
-
-def _label_options(
-    choices: Choices, labels: Sequence[str], is_multi_label: bool
-) -> ClassifyOptions:
-    try:
-        return ClassifyOptions(
-            evidence=0,
-            candidate_labels=list(labels) if choices.is_zero_shot else None,
-            multi_label=choices.is_zero_shot and is_multi_label,
-            hypothesis_template=choices.hypothesis_template,
-        )
-    except ValidationError:
-        raise InputError(
-            "--hypothesis-template needs --zero-shot, and a {} where each label goes."
-        ) from None
 
 
 def _with_unique_ids(dataset: Dataset) -> Dataset:

@@ -1,12 +1,14 @@
 """Figures from per-example results, with their standard errors."""
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 _NUM_RESAMPLES = 500
+
+Figures = dict[str, Any]  # every share is in points, and `NAME_error` is its standard error
 
 
 class Estimate(NamedTuple):
@@ -14,6 +16,13 @@ class Estimate(NamedTuple):
 
     value: float
     error: float | None  # standard error over examples; None for a single one
+
+
+def flat(**estimates: Estimate) -> Figures:
+    figures: Figures = {}
+    for name, estimate in estimates.items():
+        figures |= {name: estimate.value, f"{name}_error": estimate.error}
+    return figures
 
 
 def mean(values: ArrayLike) -> Estimate:

@@ -1,13 +1,11 @@
 """An evaluation's figures, laid out for a person."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
-from unabridged.evaluation.report import Figures
-
-
-def render(figures: Figures) -> str:
-    return "\n\n".join(_sections(figures))
+from unabridged.evaluation.evaluator import Evaluator
+from unabridged.evaluation.statistics import Figures
 
 
 def estimate(figures: Figures, name: str, sign: str = "") -> str:
@@ -24,24 +22,21 @@ def table(rows: Iterable[Sequence[object]]) -> str:
     )
 
 
-def _sections(figures: Figures) -> Iterator[str]:
-    is_qa = figures["task"] == "qa"
-    yield (
-        f"{figures['model']}, {figures['runtime']}\n{figures['count']:,} "
-        f"{'questions' if is_qa else 'documents'} of {figures['data']}; ± is one standard error"
-    )
-    yield _ways(figures)
-    yield from _kinds(figures) if is_qa else [_confusion(figures["confusion"])]
-    if figures["warned"]:
-        yield f"{figures['warned']:,} replies carried a warning. --predictions shows them."
+def render(figures: Figures, task: type[Evaluator[Any]]) -> str:
+    sections = [
+        f"{figures['model']}, {figures['runtime']}\n{figures['count']:,} {task.unit} of "
+        f"{figures['data']}; ± is one standard error",
+        _ways(figures, dict(task.columns)),
+        *task.details(figures),
+    ]
+    if warned := figures["warned"]:
+        sections.append(f"{warned:,} replies carried a warning. --predictions shows them.")
     if "calibration" in figures:
-        yield _calibration(figures["calibration"])
+        sections.append(_calibration(figures["calibration"]))
+    return "\n\n".join(sections)
 
 
-def _ways(figures: Figures) -> str:
-    names = {"accuracy": "accuracy", "macro_f1": "macro F1"}
-    if figures["task"] == "qa":
-        names = {"f1": "F1", "exact_match": "exact match"}
+def _ways(figures: Figures, names: dict[str, str]) -> str:
     rows = [["reading", *names.values(), "windows each", "seconds each"]]
     for way in figures.get("compare", [figures]):
         speed = f"{way['windows_per_example']:.1f}", f"{way['seconds_per_example']:.3f}"
@@ -51,29 +46,6 @@ def _ways(figures: Figures) -> str:
         for row, cell in zip(rows, ["paired change", "", *changes], strict=True):
             row.insert(2, cell)
     return table(rows)
-
-
-def _kinds(figures: Figures) -> Iterator[str]:
-    if not figures["unanswerable"]:
-        return
-    kinds = {name: figures[name] for name in ("answerable", "unanswerable") if figures[name]}
-    rows = (
-        [name, each["count"], estimate(each, "f1"), estimate(each, "exact_match")]
-        for name, each in kinds.items()
-    )
-    yield table([["questions", "count", "F1", "exact match"], *rows])
-    if "roc_auc" in figures:
-        yield f"no_answer_score tells them apart with a ROC AUC of {figures['roc_auc'] / 100:.3f}."
-    if not figures["unanswerable"]["f1"] and "calibration" not in figures:
-        yield "Every unanswerable question got an answer. --calibrate fits a threshold for that."
-
-
-def _confusion(confusion: dict[str, dict[str, int]]) -> str:
-    columns = list(next(iter(confusion.values())))
-    corner = "right \\ predicted" if columns == list(confusion) else "label"
-    if corner == "label":
-        columns = [column.replace("_", " ") for column in columns]
-    return table([[corner, *columns], *([name, *row.values()] for name, row in confusion.items())])
 
 
 def _calibration(fitted: Figures) -> str:

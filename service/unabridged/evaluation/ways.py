@@ -6,14 +6,12 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from unabridged.tasks.plan import Plan
-from unabridged_model.bundle.manifest import Manifest, Pooling
+from unabridged_model.bundle.manifest import Pooling
 from unabridged_model.reading.reader import WindowReader, finish
 from unabridged_model.reading.reading import AnyReading, Reading
 from unabridged_model.reading.task import AnyTask
 from unabridged_model.runtime.passes import Output, Pass, Runner
 from unabridged_model.text.source import PlainText
-
-COMPARED_MAX_WINDOWS = (1, 2, 4, 8)
 
 
 @dataclass(frozen=True)
@@ -24,24 +22,8 @@ class Way:
     max_windows: int | None = None
     pooling: Pooling | None = None
 
-
-def ways_for(manifest: Manifest, max_windows: int | None, compare: bool) -> list[Way]:
-    """The way that was asked for, then the others."""
-    has_memory = manifest.memory > 0
-    whole = Way("memory" if has_memory else "windows", has_memory)
-
-    def best(count: int) -> Way:
-        return Way(f"max_windows {count}", has_memory, max_windows=count)
-
-    ways = [best(max_windows) if max_windows else whole]
-    if compare:
-        ways += [whole, Way("windows"), Way("truncation", is_truncated=True)]
-        if manifest.task == "qa":
-            ways += map(best, COMPARED_MAX_WINDOWS)
-        else:
-            other: Pooling = "max" if manifest.pooling == "mean" else "mean"
-            ways.append(Way(f"{whole.name}, {other} pooling", has_memory, pooling=other))
-    return list(dict.fromkeys(ways))
+    def best(self, count: int) -> "Way":
+        return Way(f"max_windows {count}", self.has_memory, max_windows=count)
 
 
 @dataclass

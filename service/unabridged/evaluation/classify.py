@@ -1,0 +1,96 @@
+"""Evaluating a classifier: accuracy, macro F1 and what it confuses."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from pydantic import ValidationError
+
+from unabridged.evaluation.calibrating import calibrate_labels
+from unabridged.evaluation.evaluator import Evaluator
+from unabridged.evaluation.examples import parse_renames, relabel, sample
+from unabridged.evaluation.predictions import LabelPrediction, cost
+from unabridged.evaluation.statistics import Figures, flat, label_counts, macro_f1, mean
+from unabridged.evaluation.tables import table
+from unabridged.evaluation.ways import SharedPasses, Way, read
+from unabridged.tasks.classify import ClassifyOptions, ClassifyReply
+from unabridged.tasks.plan import reply_to
+from unabridged_model.bundle.calibration import Calibration
+from unabridged_model.bundle.manifest import Pooling
+from unabridged_model.datasets import Dataset, Document
+from unabridged_model.errors import InputError
+
+
+class ClassifyEvaluator(Evaluator[LabelPrediction]):
+    holds, columns = "labels", (("accuracy", "accuracy"), ("macro_f1", "macro F1"))
+
+    def prepare(self, dataset: Dataset) -> Dataset:
+        choices, head, name = self.choices, self.manifest.head, self.model.name
+        if head == "regression":
+            raise InputError(f"{name} predicts a number. Only labels and answers are evaluated.")
+        if choices.is_zero_shot and choices.calibrate:
+            raise InputError(
+                "Zero-shot scores depend on the labels asked for: leave out --calibrate."
+            )
+        if dataset.is_multi_label and head == "single_label" and not choices.is_zero_shot:
+            place = next(each.place for each in dataset.documents if len(each.labels) != 1)
+            raise InputError(f"{place}: {name} gives one label, and this has none or several.")
+        renames = parse_renames(choices.renames, dataset)
+        self.labels, self.is_multi_label = self.manifest.labels, head == "multi_label"
+        if choices.is_zero_shot:
+            self.labels = tuple(dict.fromkeys(renames.get(each, each) for each in dataset.labels))
+            self.is_multi_label = dataset.is_multi_label or len(self.labels) == 1
+        try:
+            self.options = ClassifyOptions(
+                evidence=0,
+                candidate_labels=list(self.labels) if choices.is_zero_shot else None,
+                multi_label=choices.is_zero_shot and self.is_multi_label,
+                hypothesis_template=choices.hypothesis_template,
+            )
+        except ValidationError:
+            raise InputError(
+                "--hypothesis-template needs --zero-shot, and a {} where each label goes."
+            ) from None
+        return sample(relabel(dataset, renames, self.labels), choices.limit, choices.seed)
+
+    def other_ways(self, whole: Way) -> list[Way]:
+        other: Pooling = "max" if self.manifest.pooling == "mean" else "mean"
+        return [Way(f"{whole.name}, {other} pooling", whole.has_memory, pooling=other)]
+
+    def read(self, way: Way, document: Document, shared: SharedPasses) -> Iterator[LabelPrediction]:
+        plan = self.plan(self.options.model_copy(update={"pooling": way.pooling}))
+        readings, seconds = read(way, plan, document.text, shared)
+        reply = reply_to(plan, readings)
+        assert isinstance(reply, ClassifyReply)
+        yield LabelPrediction(
+            reading=way.name,
+            document=document.id,
+            **cost(reply, seconds),
+            expected=list(document.labels),
+            predicted=[str(reply.label)] if reply.labels is None else reply.labels,
+            scores=reply.scores,
+            logits=list(readings[0].state.votes.logits(way.pooling or self.manifest.pooling)),
+        )
+
+    def figures(self, predictions: Sequence[LabelPrediction]) -> Figures:
+        predicted, right = [x.predicted for x in predictions], [x.expected for x in predictions]
+        counts = label_counts(predicted, right, self.labels)
+        figures = flat(accuracy=mean([x.credit for x in predictions]), macro_f1=macro_f1(counts))
+        if self.is_multi_label:
+            kinds = ("true_positives", "false_positives", "false_negatives")
+            rows = [dict(zip(kinds, row, strict=True)) for row in counts.sum(axis=0).tolist()]
+        else:
+            pairs = Counter((x.expected[0], x.predicted[0]) for x in predictions)
+            rows = [{said: pairs[label, said] for said in self.labels} for label in self.labels]
+        return figures | {"confusion": dict(zip(self.labels, rows, strict=True))}
+
+    def calibrate(self, predictions: Sequence[LabelPrediction]) -> tuple[Calibration, Figures]:
+        return calibrate_labels(predictions, self.labels, self.is_multi_label)
+
+    @staticmethod
+    def details(figures: Figures) -> Iterator[str]:
+        confusion = figures["confusion"]
+        columns = list(next(iter(confusion.values())))
+        corner = "right \\ predicted" if columns == list(confusion) else "label"
+        if corner == "label":
+            columns = [column.replace("_", " ") for column in columns]
+        yield table([[corner, *columns], *([x, *row.values()] for x, row in confusion.items())])

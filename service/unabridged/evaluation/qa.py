@@ -1,0 +1,102 @@
+"""Evaluating answers: F1 and exact match, by SQuAD's rules."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from unabridged.evaluation.calibrating import calibrate_answers
+from unabridged.evaluation.evaluator import Evaluator
+from unabridged.evaluation.examples import parse_renames, sample
+from unabridged.evaluation.predictions import AnswerPrediction, cost
+from unabridged.evaluation.statistics import Figures, flat, mean, roc_auc
+from unabridged.evaluation.tables import estimate, table
+from unabridged.evaluation.ways import SharedPasses, Way, read
+from unabridged.tasks.plan import reply_to
+from unabridged.tasks.qa import QAOptions, QAReply
+from unabridged_model.datasets import Dataset, Document
+from unabridged_model.datasets.scoring import answer_f1, exact_match
+from unabridged_model.errors import InputError
+
+COMPARED_MAX_WINDOWS = (1, 2, 4, 8)
+
+
+class QAEvaluator(Evaluator[AnswerPrediction]):
+    holds = unit = "questions"
+    columns = (("f1", "F1"), ("exact_match", "exact match"))
+    calibrate = staticmethod(calibrate_answers)
+
+    def prepare(self, dataset: Dataset) -> Dataset:
+        parse_renames(self.choices.renames, dataset)  # it has no labels, so any is refused
+        dataset = sample(dataset, self.choices.limit, self.choices.seed)
+        for question in (each for document in dataset.documents for each in document.questions):
+            try:
+                self.plan(QAOptions(questions=[question.text]))
+            except InputError as error:
+                cause = str(error).removeprefix("Question 1: ")
+                raise InputError(f"{question.place}: {cause}") from None
+        return dataset
+
+    def other_ways(self, whole: Way) -> list[Way]:
+        return [whole.best(count) for count in COMPARED_MAX_WINDOWS]
+
+    def read(
+        self, way: Way, document: Document, shared: SharedPasses
+    ) -> Iterator[AnswerPrediction]:
+        options = QAOptions(
+            questions=[question.text for question in document.questions],
+            max_windows=way.max_windows,
+            allow_no_answer=self.choices.allow_no_answer,
+        )
+        plan = self.plan(options)
+        readings, seconds = read(way, plan, document.text, shared)
+        for question, reading in zip(document.questions, readings, strict=True):
+            alone = plan.options.model_copy(update={"questions": [question.text]})
+            reply = reply_to(replace(plan, options=alone), [reading])
+            assert isinstance(reply, QAReply)
+            [result] = reply.results
+            answer, best = next(iter(result.answers), None), next(iter(reading.state.answers), None)
+            said, expected = answer.text if answer else "", [x.text for x in question.answers]
+            yield AnswerPrediction(
+                reading=way.name,
+                document=document.id,
+                **cost(reply, seconds / len(readings)),
+                id=question.id,
+                question=question.text,
+                expected=expected,
+                predicted=answer,
+                no_answer_score=result.no_answer_score,
+                f1=answer_f1(said, expected),
+                exact_match=exact_match(said, expected),
+                log_odds=best.log_odds if best else None,
+                span_f1=answer_f1(best.text if best else "", expected),
+            )
+
+    def figures(self, predictions: Sequence[AnswerPrediction]) -> Figures:
+        def scores(group: Sequence[AnswerPrediction]) -> Figures:
+            f1, exact = mean([x.f1 for x in group]), mean([x.exact_match for x in group])
+            return {"count": len(group)} | flat(f1=f1, exact_match=exact)
+
+        answerable = [each for each in predictions if each.expected]
+        unanswerable = [each for each in predictions if not each.expected]
+        figures = scores(predictions)
+        figures["answerable"] = scores(answerable) if answerable else None
+        figures["unanswerable"] = scores(unanswerable) if unanswerable else None
+        if answerable and unanswerable:
+            groups = ([x.no_answer_score for x in group] for group in (unanswerable, answerable))
+            figures |= flat(roc_auc=roc_auc(*groups))
+        return figures
+
+    @staticmethod
+    def details(figures: Figures) -> Iterator[str]:
+        if not figures["unanswerable"]:
+            return
+        kinds = {name: figures[name] for name in ("answerable", "unanswerable") if figures[name]}
+        rows = (
+            [name, each["count"], estimate(each, "f1"), estimate(each, "exact_match")]
+            for name, each in kinds.items()
+        )
+        yield table([["questions", "count", "F1", "exact match"], *rows])
+        if "roc_auc" in figures:
+            area = figures["roc_auc"] / 100
+            yield f"no_answer_score tells them apart with a ROC AUC of {area:.3f}."
+        if not figures["unanswerable"]["f1"] and "calibration" not in figures:
+            yield "Every unanswerable question got an answer. --calibrate fits a threshold."
