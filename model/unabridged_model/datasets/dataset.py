@@ -1,7 +1,9 @@
 """What a data file holds, whatever its format."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from unabridged_model.bundle.manifest import TaskName
 
@@ -18,6 +20,14 @@ class Span:
         return self.start + len(self.text)
 
 
+class Annotation(NamedTuple):
+    """A stretch of a document that has a label, in code points."""
+
+    start: int
+    end: int
+    label: str
+
+
 @dataclass(frozen=True)
 class Question:
     id: str
@@ -31,8 +41,14 @@ class Document:
     id: str
     text: str
     place: str
-    labels: tuple[str, ...] = ()  # exactly one, unless the dataset is multi-label
+    labels: tuple[str, ...] = ()  # exactly one, unless the dataset is multi-label or of spans
     questions: tuple[Question, ...] = ()
+    spans: tuple[Annotation, ...] = ()
+
+    def with_spans(self, spans: Iterable[Annotation]) -> "Document":
+        """In order, and each once. The document's labels are then those of its spans."""
+        ordered = tuple(sorted(set(spans)))
+        return replace(self, spans=ordered, labels=tuple(sorted({x.label for x in ordered})))
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ _ALIASES = (
     ("questions", "qas"),
     ("answers", "answer", "answer_text"),
     ("start", "answer_start"),
+    ("end",),
+    ("spans", "entities"),
     ("is_impossible",),
     ("data",),
     ("paragraphs",),

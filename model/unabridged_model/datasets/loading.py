@@ -1,11 +1,15 @@
 """A data file to a dataset."""
 
+import logging
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from unabridged_model.bundle.manifest import TaskName
+from unabridged_model.datasets.annotations import annotated
+from unabridged_model.datasets.conll import DOCUMENT_START, conll_documents
 from unabridged_model.datasets.dataset import Dataset, Document
 from unabridged_model.datasets.decoding import read_text
 from unabridged_model.datasets.entries import Entry
@@ -15,33 +19,63 @@ from unabridged_model.datasets.questions import questions_of
 from unabridged_model.datasets.tables import table_records
 from unabridged_model.errors import InputError
 
+log = logging.getLogger(__name__)
+
+_CONLL_SUFFIXES = (".conll", ".bio", ".iob", ".iob2")
 _TABLE_SUFFIXES, _JSON_SUFFIXES = (".csv", ".tsv"), (".json", ".jsonl", ".ndjson")
 DATA_SUFFIXES = _TABLE_SUFFIXES + _JSON_SUFFIXES
 
 _FENCED = re.compile(r"\s*```\w*(\s.*[\r\n])```\s*", re.DOTALL)  # as copied from a chat or a wiki
 
 
-def load_dataset(path: Path | str) -> Dataset:
-    """Read JSON Lines, JSON, SQuAD JSON, CSV or TSV. A bad record is refused with its line."""
+def load_dataset(path: Path | str, task: TaskName | None = None) -> Dataset:
+    """Read JSON Lines, JSON, SQuAD JSON, CSV, TSV or CoNLL. A bad record is refused with its line.
+
+    `task` chooses in a file that could serve several.
+    """
     path = Path(path).expanduser()
-    records = _records(path, is_labelled=True)
-    if records[0].fields.keys() & {"question", "questions"}:
+    text = _text(path)
+    is_conll = path.suffix.lower() in _CONLL_SUFFIXES or text.lstrip().startswith(DOCUMENT_START)
+    if not _is_json(text, path) and (task == "tag" or (is_conll and not task)):
+        return _with_spans(conll_documents(text, str(path)), path)
+    records = _records(text, path, is_labelled=True)
+    fields = records[0].fields.keys()
+    if not task and fields & {"question", "questions"}:
+        task = "qa"
+    if not task and "spans" in fields:
+        if fields & {"label", "labels"}:
+            log.info("%s is read for its documents' labels. For its spans, add --task tag.", path)
+        else:
+            task = "tag"
+    if task == "tag":
+        return _with_spans([annotated(each) for each in records], path)
+    if task == "qa":
         return Dataset(path, "qa", _with_questions(records, path))
     return Dataset(path, "classify", _with_labels(records))
 
 
 def load_texts(path: Path) -> list[Document]:
     """The distinct texts of a data file, which needs no labels."""
-    texts = {text_of(each, "text"): each for each in _records(path, is_labelled=False)}
+    records = _records(_text(path), path, is_labelled=False)
+    texts = {text_of(each, "text"): each for each in records}
     return [Document(identifier(each), text, each.place) for text, each in texts.items()]
 
 
-def _records(path: Path, *, is_labelled: bool) -> list[Entry]:
-    text, suffix = read_text(path), path.suffix.lower()
-    if fenced := _FENCED.fullmatch(text):
-        text = fenced.group(1)
-    looks_like_json = text.lstrip().startswith(("{", "[")) and suffix not in _TABLE_SUFFIXES
-    if looks_like_json or suffix in _JSON_SUFFIXES or not text.strip():
+def _text(path: Path) -> str:
+    fenced = _FENCED.fullmatch(text := read_text(path))
+    return fenced.group(1) if fenced else text
+
+
+def _is_json(text: str, path: Path) -> bool:
+    suffix = path.suffix.lower()
+    is_other = suffix in _TABLE_SUFFIXES + _CONLL_SUFFIXES
+    # A CoNLL file's first word may be a bracket.
+    looks_like_json = bool(re.match(r'\s*[{[](?![ \t]+[^\s"{[\]])', text)) and not is_other
+    return looks_like_json or suffix in _JSON_SUFFIXES or not text.strip()
+
+
+def _records(text: str, path: Path, *, is_labelled: bool) -> list[Entry]:
+    if _is_json(text, path):
         records = list(json_records(text, str(path)))
     else:
         records = table_records(text, str(path), is_labelled=is_labelled)
@@ -51,10 +85,20 @@ def _records(path: Path, *, is_labelled: bool) -> list[Entry]:
 
 
 def _with_labels(records: Sequence[Entry]) -> tuple[Document, ...]:
-    documents = tuple(
+    return _spelled_alike(
         Document(identifier(each), text_of(each, "text"), each.place, labels=labels_of(each))
         for each in records
     )
+
+
+def _with_spans(documents: Sequence[Document], path: Path) -> Dataset:
+    if not any(each.spans for each in documents):
+        raise InputError(f"{path} holds no labelled spans.")
+    return Dataset(path, "tag", _spelled_alike(documents))
+
+
+def _spelled_alike(given: Iterable[Document]) -> tuple[Document, ...]:
+    documents = tuple(given)
     spellings: dict[str, str] = {}
     for document in documents:
         for label in document.labels:

@@ -87,7 +87,11 @@ def _find_header(lines: list[str], name: str, is_labelled: bool) -> Header:
     wanted = 'them "text" and "label" (or "labels"), or "text", "question" and "answer"'
     raise InputError(
         f"{name} has no header row that names its columns; it starts with {first[:60]!r}. Name "
-        + (f"{wanted}." if is_labelled else 'the one that holds the documents "text".')
+        + (
+            f"{wanted}. For a CoNLL file, add --task tag."
+            if is_labelled
+            else 'the one that holds the documents "text".'
+        )
     )
 
 

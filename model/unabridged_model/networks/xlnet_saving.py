@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from unabridged_model.networks.heads import LabelHead, SpanHead
+from unabridged_model.networks.heads import LabelHead, SpanHead, TokenHead
 from unabridged_model.networks.xlnet import XLNet, XLNetLayer
 
 
@@ -16,6 +16,8 @@ def xlnet_weights(network: XLNet) -> dict[str, Tensor]:
 def head_weights(head: nn.Module) -> dict[str, Tensor]:
     if isinstance(head, SpanHead):
         return _named({"qa_outputs": head.logits})
+    if isinstance(head, TokenHead):
+        return _named({"classifier": head.logits})
     assert isinstance(head, LabelHead)  # the beam head is never trained
     return _named({"sequence_summary.summary": head.summary, "logits_proj": head.logits})
 

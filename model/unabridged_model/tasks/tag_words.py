@@ -52,7 +52,10 @@ class Words:
 
     @classmethod
     def of(cls, step: Step) -> "Words":
-        manifest, found = step.layout.manifest, np.array(_find(step.window), int).reshape(-1, 3)
+        manifest, found = (
+            step.layout.manifest,
+            np.array(find_words(step.window), int).reshape(-1, 3),
+        )
         logits = step.heads["token_logits"][step.framed.document][found[:, 0]].astype(np.float64)
         columns = span_labels(manifest.labels)
         best = np.zeros((len(found), len(columns)), int)
@@ -73,7 +76,7 @@ class Words:
         return cls(tokens, starts, ends, list(columns), scores, is_inside, prefixes)
 
 
-def _find(window: Window) -> list[list[int]]:
+def find_words(window: Window) -> list[list[int]]:
     """Each word's first token, start and end. One that began before the window starts early."""
     text, origin = window.text, window.start.char
     words: list[list[int]] = []

@@ -67,12 +67,13 @@ class Base:
             self.family.classes[head],
             id2label=dict(enumerate(labels)),
             label2id={name: number for number, name in enumerate(labels)},
-            problem_type=f"{head}_classification",
+            problem_type=f"{'multi' if 'multi' in head else 'single'}_label_classification",
         )
         if not is_same:  # its last layer may have the right shape, and mean something else
             last = [each for each in model.modules() if isinstance(each, nn.Linear)][-1]
             nn.init.normal_(last.weight, std=0.02)
-            nn.init.zeros_(last.bias)
+            # Few tokens have any one label. From even odds, all early steps would go on that.
+            nn.init.constant_(last.bias, -5 if head == "multi_label_tokens" else 0)
         return model, is_trained and is_same
 
     def bundle(self, model: Any, head: Head, layout: Layouts) -> Bundle:

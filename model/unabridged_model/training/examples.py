@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from unabridged_model.bundle.bundle import Bundle
-from unabridged_model.datasets import Document, Span
+from unabridged_model.datasets import Annotation, Document, Span
 from unabridged_model.errors import InputError
 from unabridged_model.reading.task import tokenise_question
 from unabridged_model.runtime.layout import Layout
@@ -30,6 +30,7 @@ class Example:
     labels: tuple[str, ...] = ()
     answers: tuple[Span, ...] = ()
     answer_tokens: tuple[tuple[int, int], ...] = ()  # each answer's first and last, in the document
+    spans: tuple[Annotation, ...] = ()
 
     def windows(self) -> Iterator[Window]:
         return islice(_slide(self.pieces, self.layout, self.first), self.num_windows)
@@ -42,7 +43,7 @@ def examples_of(documents: Sequence[Document], bundle: Bundle) -> list[Example]:
         pieces = _tokenise(document, bundle)
         if not document.questions:
             whole = _whole(pieces, Layout(bundle.manifest))
-            examples.append(replace(whole, labels=document.labels))
+            examples.append(replace(whole, labels=document.labels, spans=document.spans))
         offsets = np.concatenate([piece.offsets for piece in pieces])
         for question in document.questions:
             try:
@@ -65,7 +66,9 @@ def passages_of(
         sizes = [len(window.ids) for window in _slide(pieces, layout)]
         for first in range(0, len(sizes), length):
             run = sizes[first : first + length]
-            passages.append(Example(pieces, layout, len(run), sum(run), first))
+            passages.append(
+                Example(pieces, layout, len(run), sum(run), first, spans=document.spans)
+            )
     return passages
 
 

@@ -7,25 +7,33 @@ from typing import Any
 
 import torch
 
-from unabridged_model.bundle.manifest import Head
+from unabridged_model.bundle.manifest import Head, TaskName
 from unabridged_model.datasets import Dataset, Document
 from unabridged_model.errors import InputError, ModelError
 from unabridged_model.training.base import Base, Layouts, record_layout
-from unabridged_model.training.examples import examples_of, passages_of
+from unabridged_model.training.examples import Example, examples_of, passages_of
 from unabridged_model.training.folder import RunRecord, digest, run_folder
 from unabridged_model.training.labels import LabelObjective
 from unabridged_model.training.language import Language, XLNetLanguage
 from unabridged_model.training.learners import Learner
 from unabridged_model.training.loop import Loop
-from unabridged_model.training.objective import Scores
+from unabridged_model.training.objective import Objective, Scores
 from unabridged_model.training.progress import announce
 from unabridged_model.training.recipe import Recipe, Resources
 from unabridged_model.training.sampling import hold_out
 from unabridged_model.training.spans import AnswerObjective
+from unabridged_model.training.tags import TagObjective, tag_examples, tag_head
 from unabridged_model.training.walk import Walk
 from unabridged_model.training.warm_start import warm_start
 
 log = logging.getLogger(__name__)
+
+# How each task's documents become training examples, and what is learnt from those.
+_TASKS: dict[TaskName, tuple[Callable[..., list[Example]], Callable[..., Objective]]] = {
+    "classify": (examples_of, LabelObjective),
+    "qa": (examples_of, AnswerObjective),
+    "tag": (tag_examples, TagObjective),
+}
 
 
 def finetune(
@@ -41,7 +49,8 @@ def finetune(
     reports_permutation_loss: bool = False,
 ) -> RunRecord:
     """Given `warm_start_steps`, a base that is no XLNet is first turned into one."""
-    head, walk = _head(data), Walk.on(resources)
+    head, labels = tag_head(data, base) if data.task == "tag" else (_head(data), data.labels)
+    walk = Walk.on(resources)
     training, held_out = _split(data, validation, recipe)
     if base.family.default_memory:  # it has what a warm start would give it
         warm_start_steps = None
@@ -78,16 +87,15 @@ def finetune(
                 resources=resources,
             )
         torch.manual_seed(recipe.seed)  # a resumed run skips a finished warm start's draws
-        model, has_trained_head = base.load_for(head, data.labels)
+        model, has_trained_head = base.load_for(head, labels)
         bundle = base.bundle(model, head, layout)
         record_layout(model, bundle.manifest, "window", "overlap", "memory", "pooling")
-        examples = examples_of(training, bundle), examples_of(held_out, bundle)
+        make_examples, make_objective = _TASKS[data.task]
+        examples = make_examples(training, bundle), examples_of(held_out, bundle)
         announce(bundle.manifest, walk, *examples, has_trained_head=has_trained_head)
 
         learner = base.family.network(model, bundle.manifest)
-        objective = (AnswerObjective if head == "span" else LabelObjective)(
-            learner, walk, bundle.manifest
-        )
+        objective = make_objective(learner, walk, bundle.manifest)
         loop = Loop(
             "Fine-tuning",
             objective,
@@ -124,12 +132,13 @@ def _split(
     data: Dataset, validation: Dataset | None, recipe: Recipe
 ) -> tuple[Sequence[Document], Sequence[Document]]:
     if validation is None:
+        has_classes = data.task == "classify" and not data.is_multi_label
         return hold_out(
             data.documents,
             recipe.validation_share,
             recipe.seed,
             content=lambda document: document.text,
-            kind=lambda document: None if data.is_multi_label else document.labels,
+            kind=lambda document: document.labels if has_classes else None,
         )
     if validation.task != data.task or (validation.is_multi_label and not data.is_multi_label):
         raise InputError(f"{validation.path} is data for another task than {data.path} is.")

@@ -121,7 +121,7 @@ def digest(documents: Sequence[Document]) -> str:
     checksum = hashlib.sha256()
     for each in documents:
         asked = [(question.text, question.answers) for question in each.questions]
-        checksum.update(ascii((each.text, each.labels, asked)).encode())
+        checksum.update(ascii((each.text, each.labels, asked, *map(tuple, each.spans))).encode())
     return checksum.hexdigest()
 
 

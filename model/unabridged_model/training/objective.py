@@ -14,7 +14,7 @@ from unabridged_model.training.walk import Batch, Walk
 
 Scores = dict[str, float]  # "loss", and any of METRICS from 0 to 100
 
-METRICS = ("accuracy", "f1")
+METRICS = ("accuracy", "f1", "span_f1", "overlap_f1")
 
 
 @dataclass

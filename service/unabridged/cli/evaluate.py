@@ -6,12 +6,18 @@ from typing import Annotated
 
 import typer
 
-from unabridged.cli.options import DeviceOption, LabelOption, PrecisionOption, settings_from
+from unabridged.cli.options import (
+    DeviceOption,
+    LabelOption,
+    PrecisionOption,
+    TaskOption,
+    settings_from,
+)
 
 
 def evaluate(
     data: Annotated[
-        Path, typer.Argument(metavar="DATA", help="JSON Lines, SQuAD JSON, CSV or TSV.")
+        Path, typer.Argument(metavar="DATA", help="JSON Lines, SQuAD JSON, CSV, TSV or CoNLL.")
     ],
     model: Annotated[
         str, typer.Option(metavar="SOURCE", help="A bundle, checkpoint folder or Hugging Face id.")
@@ -30,6 +36,7 @@ def evaluate(
             help="Withhold answers under the threshold. Unset, only if one has been fitted.",
         ),
     ] = None,
+    task: TaskOption = None,
     label: LabelOption = None,
     zero_shot: Annotated[
         bool, typer.Option("--zero-shot", help="Offer the data's labels to an NLI model.")
@@ -52,7 +59,7 @@ def evaluate(
     device: DeviceOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
-    """Measure a model on labelled documents or questions."""
+    """Measure a model on labelled documents, questions or spans."""
     from unabridged.evaluation import evaluation, progress, tables
     from unabridged.evaluation.evaluator import Choices
     from unabridged.tasks.classify import HYPOTHESIS_TEMPLATE
@@ -74,7 +81,7 @@ def evaluate(
         calibrate=calibrate,
         predictions=predictions,
     )
-    dataset = load_dataset(data)
+    dataset = load_dataset(data, task)
     served = Model.of(model, resolve(model, settings.precision), settings)
     runner = open_runner(served.bundle, served.runtime, settings.threads)
     figures = evaluation.evaluate(dataset, served, runner, settings, choices, progress.Log())

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from unabridged_model.bundle.manifest import TaskName
+
 if TYPE_CHECKING:
     from unabridged.config.settings import Settings
 
@@ -21,6 +23,9 @@ DeviceOption = Annotated[
 LabelOption = Annotated[
     list[str] | None,
     typer.Option(metavar="DATA=MODEL", help="Which of the model's labels one of yours means."),
+]
+TaskOption = Annotated[
+    TaskName | None, typer.Option(help="What to take from data that has labels and spans too.")
 ]
 
 FILES = "Text, Markdown, PDF, DOCX, HTML, e-mail or gzip files; folders; - for standard input."

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from unabridged.cli.options import DeviceOption, LabelOption
+from unabridged.cli.options import DeviceOption, LabelOption, TaskOption
 from unabridged_model.errors import InputError
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ SaveSeconds = Annotated[
 
 
 def finetune(
-    data: Annotated[Path, typer.Argument(help="JSON Lines, CSV, TSV or SQuAD JSON.")],
+    data: Annotated[Path, typer.Argument(help="JSON Lines, CSV, TSV, SQuAD JSON or CoNLL.")],
     base: BaseOption,
     out: Out,
     architecture: Annotated[
@@ -76,6 +76,7 @@ def finetune(
     warm_start_steps: Annotated[
         int, typer.Option(min=0, help="Steps of distillation for --architecture.")
     ] = 200,
+    task: TaskOption = None,
     label: LabelOption = None,
     window: Window = None,
     overlap: Overlap = None,
@@ -104,12 +105,15 @@ def finetune(
     checkpoint_activations: Recompute = False,
     save_seconds: SaveSeconds = None,
 ) -> None:
-    """Train a classifier or a question answerer on your labels, reading as it will when served."""
+    """Train a model on your labels, answers or spans, reading as it will when served."""
     settings = _settings(locals())
 
     from unabridged_model.datasets import load_dataset
 
-    dataset, held_out = load_dataset(data), load_dataset(validation) if validation else None
+    dataset = load_dataset(data, task)
+    held_out = (
+        load_dataset(validation, "tag" if dataset.task == "tag" else task) if validation else None
+    )
 
     from unabridged.evaluation.examples import parse_renames, relabel
     from unabridged_export.base import open_base

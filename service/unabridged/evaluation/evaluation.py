@@ -15,6 +15,7 @@ from unabridged.evaluation.fitting import check_enough
 from unabridged.evaluation.predictions import Prediction
 from unabridged.evaluation.qa import QAEvaluator
 from unabridged.evaluation.statistics import Figures, flat
+from unabridged.evaluation.tag import TagEvaluator
 from unabridged.evaluation.ways import Way
 from unabridged.tasks.model import Model
 from unabridged_model.datasets import Dataset
@@ -22,7 +23,11 @@ from unabridged_model.errors import InputError
 from unabridged_model.reading.reader import Progress
 from unabridged_model.runtime.passes import Runner
 
-EVALUATORS: dict[str, type[Evaluator[Any]]] = {"classify": ClassifyEvaluator, "qa": QAEvaluator}
+EVALUATORS: dict[str, type[Evaluator[Any]]] = {
+    "classify": ClassifyEvaluator,
+    "qa": QAEvaluator,
+    "tag": TagEvaluator,
+}
 
 
 def evaluate(
@@ -87,9 +92,10 @@ def evaluate(
 def _check(dataset: Dataset, model: Model, choices: Choices) -> None:
     holds, wanted = (EVALUATORS[x].holds for x in (dataset.task, model.bundle.manifest.task))
     if holds != wanted:
+        hint = ", or if the file has spans too, add --task tag" if wanted == "spans" else ""
         raise InputError(
             f"{dataset.path} holds {holds}, and {model.name} is a model for {wanted}. Choose "
-            "another --model."
+            f"another --model{hint}."
         )
     if dataset.task != "classify" and choices.is_zero_shot:
         raise InputError(f"--zero-shot is for labels, and {dataset.path} holds {holds}.")

@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from unabridged_model.datasets import Dataset, Question
+from unabridged_model.datasets import Dataset, Document, Question
 from unabridged_model.errors import InputError
+from unabridged_model.tasks.tag_words import OUTSIDE, span_labels
 
 _MAX_LISTED = 20
 
@@ -42,6 +43,8 @@ def parse_renames(pairs: Sequence[str], dataset: Dataset) -> dict[str, str]:
 
 def relabel(dataset: Dataset, renames: Mapping[str, str], labels: Sequence[str]) -> Dataset:
     """Give each document the model's own labels. Case is ignored where that leaves no doubt."""
+    if dataset.task == "tag":  # spans that are mapped to "O" are left out
+        labels = [*span_labels(tuple(labels)), OUTSIDE]
 
     def match(name: str) -> str | None:
         alike = [label for label in labels if label.casefold() == name.casefold()]
@@ -56,11 +59,14 @@ def relabel(dataset: Dataset, renames: Mapping[str, str], labels: Sequence[str])
             f"Its labels are {_listed(labels)}. Say which one each label of {dataset.path} means, "
             f"as in: --label {' --label '.join(flags)}"
         )
-    documents = (
-        replace(each, labels=tuple(sorted({str(matches[name]) for name in each.labels})))
-        for each in dataset.documents
-    )
-    return replace(dataset, documents=tuple(documents))
+
+    def renamed(each: Document) -> Document:
+        if dataset.task == "tag":
+            spans = (span._replace(label=str(matches[span.label])) for span in each.spans)
+            return each.with_spans(span for span in spans if span.label != OUTSIDE)
+        return replace(each, labels=tuple(sorted({str(matches[name]) for name in each.labels})))
+
+    return replace(dataset, documents=tuple(map(renamed, dataset.documents)))
 
 
 def _guess(name: str, labels: Sequence[str]) -> str:

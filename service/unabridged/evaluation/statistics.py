@@ -1,6 +1,6 @@
 """Figures from per-example results, with their standard errors."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,17 +48,23 @@ def label_counts(
 
 
 def macro_f1(counts: NDArray[np.int64]) -> Estimate:
-    """Over the labels that are right or predicted somewhere. The error is a seeded bootstrap's."""
+    """Over the labels that are right or predicted somewhere."""
 
     def of(totals: NDArray[np.int64]) -> float:
         hits, extra, missed = totals[totals.any(axis=1)].T
         return float(100 * np.mean(2 * hits / (2 * hits + extra + missed))) if len(hits) else 100.0
 
+    return bootstrap(counts, of)
+
+
+def bootstrap(counts: NDArray[np.int64], of: Callable[[NDArray[np.int64]], float]) -> Estimate:
+    """A figure of the sum of the examples' counts. The error is from seeded draws of examples."""
     random, size = np.random.default_rng(0), len(counts)
     resampled = [
         of(counts[random.integers(size, size=size)].sum(axis=0)) for _ in range(_NUM_RESAMPLES)
     ]
-    return Estimate(of(counts.sum(axis=0)), float(np.std(resampled, ddof=1)) if size > 1 else None)
+    error = float(np.std(resampled, ddof=1)) if size > 1 else None
+    return Estimate(float(of(counts.sum(axis=0))), error)
 
 
 def roc_auc(positives: ArrayLike, negatives: ArrayLike) -> Estimate:

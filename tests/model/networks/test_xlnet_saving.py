@@ -6,7 +6,7 @@ from unabridged_model.networks.xlnet_checkpoint import load_head, load_xlnet
 from unabridged_model.networks.xlnet_saving import head_weights, xlnet_weights
 
 
-@pytest.mark.parametrize("head", ["single_label", "span"])
+@pytest.mark.parametrize("head", ["single_label", "span", "tokens"])
 def test_saving_undoes_loading(checkpoints, head):
     model = load(checkpoints("xlnet", head), head)
     theirs = model.state_dict()

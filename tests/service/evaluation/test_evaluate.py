@@ -1,18 +1,14 @@
 """The command, against replies that the tests get for themselves."""
 
-import json
 import math
 import shutil
 from dataclasses import replace
 
 import pytest
-import typer
-from typer.testing import CliRunner
 
 from tests.checkpoints import LABELS
 from tests.service.harness import read_directly
 from tests.texts import prose
-from unabridged.cli.evaluate import evaluate
 from unabridged.config.settings import Settings
 from unabridged.schema.service import ModelInfo
 from unabridged.tasks.model import Model
@@ -21,23 +17,6 @@ from unabridged_model.errors import InputError, ModelError
 
 TEXTS = [prose(60 + 9 * seed, seed) for seed in range(8)]
 QUESTIONS = ["Who signed?", "What is the fee?", "Which law?"]
-
-
-@pytest.fixture
-def run(tmp_path):
-    """`run(model, records, *flags)` gives the figures and the predictions."""
-    app, data, out = typer.Typer(), tmp_path / "data.jsonl", tmp_path / "predictions.jsonl"
-    app.command()(evaluate)
-
-    def invoke(model, records, *flags, as_json=True):
-        data.write_text("\n".join(map(json.dumps, records)))
-        common = [str(data), "--model", str(model.bundle.path), "--precision", "fp32"]
-        arguments = [*common, "--predictions", str(out), *["--json"] * as_json, *flags]
-        printed = CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
-        lines = [json.loads(line) for line in out.read_text().splitlines()]
-        return json.loads(printed) if as_json else printed, lines
-
-    return invoke
 
 
 def copy_of(model, folder, **changes):
