@@ -7,7 +7,7 @@ Usage: python -m loadtests.quality.entities DATA... [--model SOURCE]
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import transformers
@@ -71,6 +71,15 @@ def _theirs(dataset: Dataset, source: str, bundle: Bundle) -> Iterator[Row]:
             "token-classification", source, device="cpu", dtype="float32"
         )
     pipeline.tokenizer.model_max_length = bundle.manifest.window
+    forward, known = pipeline.model.forward, dict[bytes, Any]()
+
+    def once(**inputs: Any) -> Any:
+        """The strategies differ only after the model, so they share its passes."""
+        if (key := inputs["input_ids"].numpy().tobytes()) not in known:
+            known[key] = forward(**inputs)
+        return known[key]
+
+    pipeline.model.forward = once
     for strategy in ("first", "simple"):
         counts = []
         for document in dataset.documents:

@@ -18,6 +18,7 @@ from unabridged_model.datasets.json_files import json_records
 from unabridged_model.datasets.questions import questions_of
 from unabridged_model.datasets.tables import table_records
 from unabridged_model.errors import InputError
+from unabridged_model.tasks.tag_words import ends_word
 
 log = logging.getLogger(__name__)
 
@@ -94,6 +95,22 @@ def _with_labels(records: Sequence[Entry]) -> tuple[Document, ...]:
 def _with_spans(documents: Sequence[Document], path: Path) -> Dataset:
     if not any(each.spans for each in documents):
         raise InputError(f"{path} holds no labelled spans.")
+    cuts = [
+        f"{each.place}: {each.text[span.start : span.end]!r:.60}"
+        for each in documents
+        for span in each.spans
+        if any(
+            0 < at < len(each.text) and not any(map(ends_word, each.text[at - 1 : at + 1]))
+            for at in (span.start, span.end)
+        )
+    ]
+    if cuts:
+        log.warning(
+            "%s starts or ends inside a word (spans that do: %d). A model labels whole words, so "
+            "check that offsets count code points of the text as it is here.",
+            cuts[0],
+            len(cuts),
+        )
     return Dataset(path, "tag", _spelled_alike(documents))
 
 

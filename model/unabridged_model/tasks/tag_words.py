@@ -90,7 +90,7 @@ def find_words(window: Window) -> list[list[int]]:
         start, end = end - len(token.lstrip()), start + len(token.rstrip())
         while end < len(text) and unicodedata.category(text[end])[0] == "M":  # a dropped accent
             end += 1
-        goes_on = start > 0 and not _parts(text[start - 1]) and not _parts(text[start])
+        goes_on = start > 0 and not ends_word(text[start - 1]) and not ends_word(text[start])
         if words and (goes_on or origin + start < words[-1][2]):
             words[-1][2] = max(words[-1][2], origin + end)
         else:
@@ -101,7 +101,7 @@ def find_words(window: Window) -> list[list[int]]:
 
 
 @cache
-def _parts(char: str) -> bool:
+def ends_word(char: str) -> bool:
     """Whether a word ends at this character, as BERT's tokenizer has it."""
     is_punctuation = char in string.punctuation or unicodedata.category(char)[0] == "P"
     return char.isspace() or is_punctuation or bool(_UNSPACED.match(char))

@@ -81,6 +81,13 @@ def test_json_spans_may_overlap_and_lose_their_blank_edges(load):
     assert second.spans == ()
 
 
+def test_offsets_that_cut_a_word_are_pointed_out(load, caplog):
+    load(json.dumps({"text": TEXT, "spans": [[2, 6, "A"], [10, 14, "A"]]}), "data.jsonl")
+    assert not caplog.text
+    load(json.dumps({"text": TEXT, "spans": [[3, 7, "A"]]}), "data.jsonl")  # counted in UTF-16
+    assert "line 1: 'cme' starts or ends inside a word" in caplog.text
+
+
 def test_a_file_with_labels_too_is_for_classification_unless_told(load, caplog):
     row = json.dumps({"text": TEXT, "label": "invoice", "spans": [[2, 6, "ORG"]]})
     with caplog.at_level(logging.INFO):
