@@ -1,11 +1,12 @@
 import contextlib
+import hashlib
 
 import pytest
 import torch
 
-from tests.model.training.setups import weights
+from tests.model.training.setups import asked, labelled, weights
 from unabridged_model.errors import InputError, ModelError
-from unabridged_model.training.folder import run_folder
+from unabridged_model.training.folder import digest, run_folder
 from unabridged_model.training.labels import LabelObjective
 
 HEADS = ("sequence_summary", "logits_proj", "head", "classifier", "pre_classifier")
@@ -149,3 +150,9 @@ def test_documents_that_all_have_the_same_labels_are_refused(tune):
 def test_one_gap_that_makes_a_task_multi_label_is_pointed_out(tune, reviews, caplog):
     tune(rows=[*reviews, {"text": "fee", "labels": []}], max_steps=0)
     assert "line 13 has no label" in caplog.text
+
+
+def test_data_has_the_digest_that_the_first_release_gave_it():
+    documents = [labelled("fee", "good"), asked("the fee", "What?", "fee")]
+    written = b"('fee', ('good',), [])('the fee', (), [('What?', (Span(text='fee', start=4),))])"
+    assert digest(documents) == hashlib.sha256(written).hexdigest()
