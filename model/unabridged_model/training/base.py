@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import torch
 from torch import nn
@@ -24,11 +24,13 @@ Planner = Callable[[Any, TokenizersBackend, Head, Layouts], Manifest]
 class Family(Protocol):
     """What training asks of an architecture. Export's `EncoderFamily` says what each means."""
 
-    layer_parts: str
-    default_memory: int
-    language: Any
-    has_permutation_loss: bool
-    classes: Mapping[Head, Any]
+    default_memory: ClassVar[int]
+    language: ClassVar[Any]
+    has_permutation_loss: ClassVar[bool]
+    classes: ClassVar[Mapping[Head, Any]]
+
+    @property
+    def layer_parts(self) -> str: ...
 
     def network(self, model: Any, manifest: Manifest) -> Learner: ...
 
