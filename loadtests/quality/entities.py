@@ -67,7 +67,7 @@ def _ours(dataset: Dataset, bundle: Bundle) -> Iterator[Row]:
 
 def _theirs(dataset: Dataset, source: str, bundle: Bundle) -> Iterator[Row]:
     with quiet():
-        pipeline = transformers.pipeline(
+        pipeline: Any = transformers.pipeline(
             "token-classification", source, device="cpu", dtype="float32"
         )
     pipeline.tokenizer.model_max_length = bundle.manifest.window

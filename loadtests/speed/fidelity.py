@@ -42,7 +42,11 @@ def main(
         drawn.append(SampleText(layout, run))
         left -= len(run)
     exact, lower = (
-        [Alternatives.of(manifest, *each) for each in read(open_runner(bundle, which), drawn)]
+        [
+            one
+            for each in read(open_runner(bundle, which), drawn)
+            for one in Alternatives.of(manifest, *each)
+        ]
         for which in (REFERENCE, runtime)
     )
     found = compare(manifest, exact, lower)
