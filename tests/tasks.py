@@ -10,4 +10,5 @@ def make_task(bundle, question=None, max_windows=None, **options):
     tokens = () if question is None else tokenise_question(bundle, question)
     if bundle.manifest.task == "classify":
         return Classify(tokens)
-    return QA(tokens, selection=max_windows and Selection.of(question, max_windows), **options)
+    selection = max_windows and Selection.of(bundle.tokenizer.fold(question), max_windows)
+    return QA(tokens, selection=selection, **options)

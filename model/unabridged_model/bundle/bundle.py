@@ -47,6 +47,7 @@ class Bundle:
     def tokenizer(self) -> TextTokenizer:
         file = self.path / TOKENIZER_FILE
         try:
-            return TextTokenizer(file.read_text(encoding="utf-8"))
+            definition = file.read_text(encoding="utf-8")
+            return TextTokenizer(definition, keep_layout=self.manifest.keep_layout)
         except Exception as error:  # the tokenizers library raises bare Exception
             raise ModelError(f"Cannot read {file}: {error}. Export the model again.") from error

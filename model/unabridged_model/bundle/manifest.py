@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-FORMAT = 1
+FORMAT = 2  # 1 had no `keep_layout`, and its readers would not fold
 
 Head = Literal[
     "single_label", "multi_label", "regression", "span", "beam", "tokens", "multi_label_tokens"
@@ -74,6 +74,7 @@ class Manifest(BaseModel):
     cls_id: int  # the template token at which a QA model says "no answer here"
     pad_id: int
     unknown_id: int | None
+    keep_layout: bool = True  # if not, white space and invisible characters are folded
 
     window: int
     overlap: int

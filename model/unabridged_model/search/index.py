@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 
 from unabridged_model.search.words import find_terms
+from unabridged_model.text.folding import Folded
 from unabridged_model.text.tokens import Ids, Mark, Piece
 
 FORMAT = 1
@@ -32,9 +33,11 @@ class Block:
 
     @classmethod
     def of(cls, pieces: Sequence[Piece]) -> "Block":
-        hashes, starts = find_terms("".join(piece.text for piece in pieces))
+        text, first = "".join(piece.text for piece in pieces), pieces[0]
+        folded = Folded.of(text, first.start.char, keep_layout=first.keep_layout)
+        hashes, starts = find_terms(folded.text)
         token_ends = np.concatenate([piece.offsets[:, 1] for piece in pieces])
-        places = np.searchsorted(token_ends, starts + pieces[0].start.char, side="right")
+        places = np.searchsorted(token_ends, folded.places[starts], side="right")
         order = np.lexsort((places, hashes))
         terms, firsts = np.unique(hashes[order], return_index=True)
         marks = [*(piece.start for piece in pieces), pieces[-1].end]

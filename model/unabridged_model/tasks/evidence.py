@@ -25,10 +25,14 @@ class Excerpt:
 
     @classmethod
     def of(cls, window: Window, votes: PooledLogits) -> "Excerpt":
-        end = int(window.offsets[-1, 1])
-        text = window.excerpt(int(window.offsets[0, 0]), end).lstrip()
-        start, text = end - len(text), text.rstrip()
-        return cls(start, start + len(text), window.page_at(start), text, votes)
+        folded = window.folded()
+        first, last = folded.locate(window.offsets[[0, -1], [0, 1]]).tolist()
+        seen = folded.text[first:last].lstrip()
+        start = end = int(window.offsets[-1, 1])
+        if seen:
+            first = last - len(seen)
+            [[start, end]] = folded.unfold(np.array([[first, first + len(seen.rstrip())]])).tolist()
+        return cls(start, end, window.page_at(start), window.excerpt(start, end), votes)
 
 
 def weightiest(

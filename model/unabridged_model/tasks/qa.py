@@ -128,11 +128,13 @@ def _answer(window: Window, start: int, end: int, log_odds: float) -> Candidate:
 
 def _tidy_offsets(window: Window) -> tuple[Ids, Ids]:
     """Where an answer that starts or ends at each token does so: inside spaces, outside accents."""
-    text, origin = window.text, window.start.char
-    solid = origin + np.array([-1, *(i for i, c in enumerate(text) if not c.isspace()), len(text)])
-    bases = origin + np.array(
+    folded = window.folded()
+    text, offsets = folded.text, folded.locate(window.offsets)
+    solid = np.array([-1, *(i for i, c in enumerate(text) if not c.isspace()), len(text)])
+    bases = np.array(
         [*(i for i, c in enumerate(text) if unicodedata.category(c)[0] != "M"), len(text)]
     )
-    starts = solid[np.searchsorted(solid, window.offsets[:, 0])]
-    ends = bases[np.searchsorted(bases, window.offsets[:, 1])]
-    return starts, solid[np.searchsorted(solid, ends) - 1] + 1
+    firsts = solid[np.searchsorted(solid, offsets[:, 0])]
+    lasts = solid[np.searchsorted(solid, bases[np.searchsorted(bases, offsets[:, 1])]) - 1]
+    places = np.r_[folded.places, window.start.char + len(window.text), window.start.char - 1]
+    return places[firsts], places[lasts] + 1

@@ -78,10 +78,11 @@ class Words:
 
 def find_words(window: Window) -> list[list[int]]:
     """Each word's first token, start and end. One that began before the window starts early."""
-    text, origin = window.text, window.start.char
+    folded = window.folded()
+    text, places = folded.text, folded.places.tolist()
     words: list[list[int]] = []
     space = None  # a token of white space alone, which a tokenizer counts as a word's first
-    for number, (start, end) in enumerate((window.offsets - origin).tolist()):
+    for number, (start, end) in enumerate(folded.locate(window.offsets).tolist()):
         token = text[start:end]
         if not token.strip():
             space = number
@@ -91,12 +92,11 @@ def find_words(window: Window) -> list[list[int]]:
         while end < len(text) and unicodedata.category(text[end])[0] == "M":  # a dropped accent
             end += 1
         goes_on = start > 0 and not ends_word(text[start - 1]) and not ends_word(text[start])
-        if words and (goes_on or origin + start < words[-1][2]):
-            words[-1][2] = max(words[-1][2], origin + end)
+        stop = places[end - 1] + 1
+        if words and (goes_on or places[start] < words[-1][2]):
+            words[-1][2] = max(words[-1][2], stop)
         else:
-            words.append(
-                [first or 0, origin + start - (goes_on and window.index > 0), origin + end]
-            )
+            words.append([first or 0, places[start - (goes_on and window.index > 0)], stop])
     return words
 
 

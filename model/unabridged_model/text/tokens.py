@@ -1,26 +1,20 @@
-"""Text to token ids with exact offsets, a piece at a time.
-
-Piece borders depend on the text alone, so it makes no difference how the text arrives.
-"""
+"""Text to token ids with exact offsets, a piece at a time."""
 
 import json
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from unabridged_model.errors import InputError
+from unabridged_model.text.cutting import MAX_PIECE, cut, cut_folded
+from unabridged_model.text.folding import Folded
 
-MIN_PIECE = 256  # code points; short, so that reading keeps close behind an upload
-MAX_PIECE = 4096
-
-# Normalisers drop these or turn them into spaces, which would make the space a double one.
-_SOLID = r"[^\s\x00-\x1f\x7f-\x9f\u200b-\u200f\u202a-\u202e\u2060-\u2064\u2581\ufeff\ufffd]"
-_CUT = re.compile(rf"(?<={_SOLID}) (?={_SOLID})")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _BLANK = ("Cc", "Cf", "Zl", "Zp", "Zs")
 
@@ -53,58 +47,51 @@ class Piece:
     text: str
     ids: Ids  # [tokens]
     offsets: Ids  # [tokens, 2], code points from the start of the document
+    keep_layout: bool = True  # if not, the tokens are those of the folded text
 
     @property
     def end(self) -> Mark:
         return self.start.after(self.text, len(self.ids))
 
 
-def cut(chunks: Iterable[str], *, is_complete: bool) -> Iterator[str]:
-    """Regroup text into pieces. The open end of an incomplete text is held back."""
-    text, start = "", 0
-    for chunk in chunks:
-        text, start = text[start:] + chunk, 0
-        while (end := _piece_end(text, start)) is not None:
-            yield text[start:end]
-            start = end
-    if is_complete:
-        # The last piece may be one over MAX_PIECE: no cut can be judged without what follows it.
-        yield from filter(None, [text[start:]])
-
-
-def _piece_end(text: str, start: int) -> int | None:
-    """Where the piece at `start` ends, or None if that depends on text still to come."""
-    horizon = start + MAX_PIECE + 2  # a cut at MAX_PIECE needs its space and one more character
-    if space := _CUT.search(text, start + MIN_PIECE, horizon):
-        return space.start()
-    if len(text) < horizon:
-        return None
-    early = [space.start() for space in _CUT.finditer(text, start + 1, start + MIN_PIECE + 1)]
-    return early[-1] if early else start + MAX_PIECE
-
-
 class TextTokenizer:
     """A tokenizer for users' text. It never changes after loading, so threads can share it."""
 
-    def __init__(self, definition: str) -> None:
+    def __init__(self, definition: str, *, keep_layout: bool) -> None:
         """Load a definition made by `plain_definition`."""
         self._tokenizer = Tokenizer.from_str(definition)
         self._tokenizer.encode_special_tokens = True
+        self._keep_layout = keep_layout
 
     def pieces(
         self, chunks: Iterable[str], start: Mark = Mark(), *, is_complete: bool = True
     ) -> Iterator[Piece]:
         """Tokenise, as lazily as it is consumed, the text that follows `start`."""
-        for text in cut(chunks, is_complete=is_complete):
-            encoding = self._tokenizer.encode(text, add_special_tokens=False)
-            offsets = np.array(encoding.offsets, np.int64).reshape(-1, 2) + start.char
-            piece = Piece(start, text, np.array(encoding.ids, np.int64), offsets)
+        for text, folded in self._cut(chunks, start.char, is_complete):
+            if folded and not start.token:
+                folded = folded.trimmed()
+            seen = folded.text if folded else text
+            encoding = self._tokenizer.encode(seen, add_special_tokens=False)
+            spans = np.fromiter(chain.from_iterable(encoding.offsets), np.int64).reshape(-1, 2)
+            offsets = folded.unfold(spans) if folded else spans + start.char
+            piece = Piece(start, text, np.array(encoding.ids, np.int64), offsets, self._keep_layout)
             yield piece
             start = piece.end
 
     def ids(self, text: str) -> Iterator[int]:
         for piece in self.pieces([text]):
             yield from piece.ids.tolist()
+
+    def fold(self, text: str) -> str:
+        """A text as it is tokenised."""
+        return Folded.of(text, keep_layout=self._keep_layout).text
+
+    def _cut(
+        self, chunks: Iterable[str], origin: int, is_complete: bool
+    ) -> Iterator[tuple[str, Folded | None]]:
+        if self._keep_layout:
+            return ((text, None) for text in cut(chunks, is_complete=is_complete))
+        return cut_folded(chunks, origin, is_complete=is_complete)
 
 
 def plain_definition(definition: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unabridged_model.text.folding import Folded
 from unabridged_model.text.paragraphs import Paragraph
 from unabridged_model.text.tokens import Ids, Mark, Piece
 
@@ -23,6 +24,11 @@ class Window:
     next_start: Mark | None  # where the next window can be resumed; None unless this one is full
     restart: Mark | None = None  # in place of that: where reading goes on without this memory
     paragraph: Paragraph | None = None  # if it is read apart
+    keep_layout: bool = True
+
+    def folded(self) -> Folded:
+        """`text` as it was tokenised. What a task finds in this does not depend on layout."""
+        return Folded.of(self.text, self.start.char, keep_layout=self.keep_layout)
 
     def excerpt(self, start: int, end: int) -> str:
         return self.text[max(start - self.start.char, 0) : end - self.start.char]
@@ -57,6 +63,7 @@ def slide(
             start=held[0].start,
             text="".join(piece.text for piece in held),
             next_start=starts[-1] if is_full else None,
+            keep_layout=held[0].keep_layout,
         )
 
     for piece in pieces:

@@ -15,7 +15,9 @@ from unabridged_model.search.index import FORMAT, Block, index
 from unabridged_model.text.tokens import Mark
 
 _BATCH = 32  # blocks fetched at a time
-_LOOKAHEAD = 8  # bytes after a piece border that bear on it: two characters
+# Bytes after a piece border that bear on it: two characters. In a folded text they may lie beyond
+# a long gap, but a text that stops in that gap has the same tokens with the border as without.
+_LOOKAHEAD = 8
 
 
 @dataclass

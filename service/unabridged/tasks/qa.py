@@ -67,10 +67,11 @@ class QAEndpoint(Endpoint[QAOptions]):
 
     def plan(self, options: QAOptions, model: Model, settings: Settings) -> list[QA]:
         asked = tokenise_all(options.questions, "question", "question", model, settings)
+        count, fold = options.max_windows, model.bundle.tokenizer.fold
         return [
             QA(
                 tokens,
-                selection=Selection.of(text, options.max_windows) if options.max_windows else None,
+                selection=Selection.of(fold(text), count) if count else None,
                 max_answer_tokens=min(options.max_answer_tokens, model.bundle.manifest.window),
             )
             for text, tokens in zip(options.questions, asked, strict=True)

@@ -52,8 +52,9 @@ def test_forms_of_a_word_match_and_numbers_match_whole():
     [
         (prose(400) + " ", "the fox watches the warehouse", "Who watched warehouses?"),
         ("供应商应在三十天内交货。" * 400, "我们在北京读书", "谁在北京？"),
+        (prose(400) + " ", "the wa\u00adre\u00ad\nhouse", "Which ware\u00adhouse?"),
     ],
-    ids=["english", "unspaced"],
+    ids=["english", "unspaced", "soft hyphens"],
 )
 def test_the_one_window_with_the_questions_words_is_chosen(reader, filler, clause, question):
     [best] = chosen_texts(reader, filler + clause + " " + filler, question, 1)

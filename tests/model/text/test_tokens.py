@@ -1,5 +1,6 @@
 import codecs
 import re
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -7,9 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import AutoTokenizer
 
-from tests.texts import awkward_texts, cut_at, prose
+from tests.texts import awkward_texts, cut_at, folded, laid_out, prose
+from unabridged_model.bundle.bundle import TOKENIZER_FILE
 from unabridged_model.errors import InputError
-from unabridged_model.text.tokens import MAX_PIECE, check_text, cut
+from unabridged_model.text import folding
+from unabridged_model.text.cutting import MAX_PIECE, cut, cut_folded
+from unabridged_model.text.tokens import TextTokenizer, check_text
 
 KINDS = {"wordpiece": "bert", "byte-level BPE": "roberta", "sentencepiece": "xlnet"}
 
@@ -19,9 +23,15 @@ def architecture(request):
     return request.param
 
 
+@pytest.fixture(scope="module", params=[False, True], ids=["folded", "kept"])
+def keep_layout(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def tokenizer(architecture, bundles):
-    return bundles(architecture, "span").tokenizer
+def tokenizer(architecture, bundles, keep_layout):
+    definition = (bundles(architecture, "span").path / TOKENIZER_FILE).read_text("utf-8")
+    return TextTokenizer(definition, keep_layout=keep_layout)
 
 
 @pytest.fixture(scope="module")
@@ -35,35 +45,49 @@ def tokens(pieces):
     return ids, np.concatenate([piece.offsets for piece in pieces]).tolist()
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(text=awkward_texts, cuts=st.lists(st.integers(0, 20_000), max_size=30))
 def test_any_cutting_of_the_bytes_gives_the_same_tokens_and_offsets(tokenizer, text, cuts):
     chunks = codecs.iterdecode(cut_at(text.encode(), cuts), "utf-8")
     assert tokens(tokenizer.pieces(chunks)) == tokens(tokenizer.pieces([text]))
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(text=awkward_texts.filter(lambda text: len(text) < MAX_PIECE))
-def test_without_a_forced_cut_the_ids_are_those_of_the_whole_string(tokenizer, oracle, text):
+def test_without_a_forced_cut_the_ids_are_those_of_the_whole_string(
+    tokenizer, oracle, keep_layout, text
+):
     text = re.sub(r"<cls>|\[SEP\]|</s>", "x", text)
-    assert list(tokenizer.ids(text)) == oracle(text, add_special_tokens=False)["input_ids"]
+    expected = oracle(text if keep_layout else folded(text), add_special_tokens=False)
+    assert list(tokenizer.ids(text)) == expected["input_ids"]
 
 
-def test_offsets_are_those_of_the_whole_string(tokenizer, oracle):
-    text = prose(500)
-    expected = oracle(text, add_special_tokens=False, return_offsets_mapping=True)
-    assert [text[start:end].strip() for start, end in tokens(tokenizer.pieces([text]))[1]] == [
-        text[start:end].strip() for start, end in expected["offset_mapping"]
-    ]
+def test_offsets_are_those_of_the_whole_string(tokenizer, oracle, keep_layout):
+    text, seen = laid_out(prose(500), 0), str if keep_layout else folded
+    whole = seen(text)
+    expected = oracle(whole, add_special_tokens=False, return_offsets_mapping=True)
+    found = [seen(text[start:end]).strip() for start, end in tokens(tokenizer.pieces([text]))[1]]
+    assert found == [whole[start:end].strip() for start, end in expected["offset_mapping"]]
+
+
+@settings(max_examples=20)
+@given(text=awkward_texts, seed=st.integers(0, 999))
+def test_layout_changes_no_token_and_no_border(bundles, architecture, text, seed):
+    tokenizer = bundles(architecture, "span").tokenizer
+    one, other = (tokenizer.pieces([each]) for each in (text, laid_out(text, seed)))
+    assert [piece.ids.tolist() for piece in one] == [piece.ids.tolist() for piece in other]
 
 
 def test_tokenising_resumes_at_any_mark(tokenizer):
-    text = prose(400) + "\f" + prose(100)
+    forced = "供应商交货" * 900 + "x" * 4500 + "👩\u200d" * 2500 + "\ufffd " * 2500
+    text = laid_out(f"{prose(400)} {forced}", 0) + "\f" + prose(100)
     pieces = list(tokenizer.pieces([text]))
     assert len(pieces) > 5
+    assert "".join(piece.text for piece in pieces) == text
     for number, piece in enumerate(pieces):
         rest = text.encode()[piece.start.byte :].decode()
-        assert tokens(tokenizer.pieces([rest], piece.start)) == tokens(pieces[number:])
+        again = islice(tokenizer.pieces([rest], piece.start), 2)
+        assert tokens(again) == tokens(pieces[number : number + 2])
         assert piece.start.page == text[: piece.start.char].count("\f")
 
 
@@ -72,15 +96,39 @@ def test_special_tokens_in_a_document_are_ordinary_text(tokenizer, oracle):
     assert not ids & set(oracle.all_special_ids)
 
 
+def pieces_of(text, keep_layout, is_complete=True):
+    if keep_layout:
+        return list(cut([text], is_complete=is_complete))
+    return [piece for piece, _ in cut_folded([text], 0, is_complete=is_complete)]
+
+
 @given(text=awkward_texts, length=st.integers(0, 6000))
-def test_an_incomplete_text_yields_only_pieces_that_stay(text, length):
-    early = list(cut([text[:length]], is_complete=False))
-    assert early == list(cut([text], is_complete=True))[: len(early)]
+def test_an_incomplete_text_yields_only_pieces_that_stay(keep_layout, text, length):
+    early = pieces_of(text[:length], keep_layout, is_complete=False)
+    assert early == pieces_of(text, keep_layout)[: len(early)]
 
 
-def test_a_megabyte_without_white_space_is_tokenised_in_bounded_pieces():
-    pieces = list(cut(["x" * 2**20], is_complete=True))
-    assert [len(piece) for piece in pieces] == [MAX_PIECE] * 256
+def test_a_megabyte_without_white_space_is_tokenised_in_bounded_pieces(keep_layout):
+    assert list(map(len, pieces_of("x" * 2**20, keep_layout))) == [MAX_PIECE] * 256
+
+
+def test_a_megabyte_of_white_space_is_one_space_and_is_folded_once(monkeypatch):
+    sizes, fold = [], folding._fold
+    monkeypatch.setattr(folding, "_fold", lambda text: sizes.append(len(text)) or fold(text))
+    text = "a" + " \n" * 2**19 + "b"
+    [(piece, seen)] = cut_folded([text], 0, is_complete=True)
+    assert (piece, seen.text, seen.places[-1]) == (text, "a b", 2**20 + 1)
+    assert sum(sizes) < 1.01 * len(text)
+
+
+@pytest.mark.parametrize("run", ["x", "供", "👩\u200d", "\ufffd "])
+@pytest.mark.parametrize("lead", ["", "a", "\n", "\n\na"])
+def test_a_forced_cut_leaves_pieces_that_fold_alone_as_they_do_together(lead, run):
+    text = lead + "\u200b".join([run] * 5000)
+    pieces = list(cut_folded([text], 0, is_complete=True))
+    assert len(pieces) > 1
+    assert "".join(seen.text for _, seen in pieces).lstrip() == folded(text)
+    assert [folded("a" + piece)[1:] for piece, _ in pieces] == [seen.text for _, seen in pieces]
 
 
 def test_an_early_space_is_preferred_to_a_forced_cut():
