@@ -15,7 +15,7 @@ from unabridged_model.bundle.manifest import Precision
 from unabridged_model.errors import ModelError
 from unabridged_model.runtime.choice import available_runtimes
 
-REVISION = 1  # Raise it whenever exports change, or cached bundles will hide the change.
+REVISION = 2  # Raise it whenever exports change, or cached bundles will hide the change.
 
 log = logging.getLogger(__name__)
 

@@ -21,6 +21,7 @@ def describe(bundle: Bundle) -> str:
         ("Bundle", str(bundle.path)),
         ("Model", f"{manifest.source} ({manifest.architecture}, {_HEADS[manifest.head]})"),
         ("Layout", _layout(manifest)),
+        ("Text", f"white space is {'kept as it is' if manifest.keep_layout else 'folded'}"),
     ]
     if checked := manifest.verification:
         error = f"{checked.max_error:.1e} of the checkpoint on {checked.num_passes} windows"

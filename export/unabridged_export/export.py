@@ -37,6 +37,7 @@ def export(
     overlap: int | None = None,
     memory: int | None = None,
     question_first: bool = False,
+    keep_layout: bool | None = None,
     precision: Precision = "auto",
     sample: Path | None = None,
 ) -> Bundle:
@@ -45,7 +46,11 @@ def export(
     check_replaceable(out)
     text = read_sample(sample)
     asked = LayoutSettings(
-        window=window, overlap=overlap, memory=memory, question_first=question_first
+        window=window,
+        overlap=overlap,
+        memory=memory,
+        question_first=question_first,
+        keep_layout=keep_layout,
     )
     with quiet():
         checkpoint = Checkpoint.load(source)

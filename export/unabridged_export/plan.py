@@ -24,6 +24,7 @@ class LayoutSettings(BaseModel):
     memory: int | None = None
     question_first: bool = False
     pooling: Pooling | None = None
+    keep_layout: bool | None = None
 
 
 def plan(checkpoint: Checkpoint, asked: LayoutSettings) -> Manifest:
@@ -61,6 +62,7 @@ def plan(checkpoint: Checkpoint, asked: LayoutSettings) -> Manifest:
         cls_id=specials[-1] if family.is_document_first else specials[0],
         pad_id=tokenizer.pad_token_id or 0,
         unknown_id=tokenizer.unk_token_id,
+        keep_layout=bool(settings.keep_layout),
         window=window,
         overlap=min(OVERLAP, window // 4) if settings.overlap is None else settings.overlap,
         memory=memory,
@@ -72,15 +74,17 @@ def plan(checkpoint: Checkpoint, asked: LayoutSettings) -> Manifest:
 
 
 def _recorded(checkpoint: Checkpoint) -> LayoutSettings:
+    recorded = getattr(checkpoint.model.config, "unabridged", None) or {}
     try:
-        return LayoutSettings.model_validate(
-            getattr(checkpoint.model.config, "unabridged", None) or {}
-        )
+        settings = LayoutSettings.model_validate(recorded)
     except ValidationError as error:
         raise ModelError(
             f'Correct the "unabridged" settings in the config.json of {checkpoint.source.name}: '
             f"{error}"
         ) from error
+    if recorded and settings.keep_layout is None:  # trained by a release that did not fold
+        return settings.model_copy(update={"keep_layout": True})
+    return settings
 
 
 def _template(checkpoint: Checkpoint, *parts: Literal["document", "question"]) -> tuple[Slot, ...]:

@@ -29,6 +29,23 @@ def test_recorded_settings_beat_defaults_and_options_beat_both(checkpoints, tmp_
         layout(folder)
 
 
+@pytest.mark.parametrize("asked", [None, False, True])
+@pytest.mark.parametrize(
+    ("recorded", "is_kept"),
+    [
+        (None, False),
+        ({"format": 1}, True),
+        ({"keep_layout": False}, False),
+        ({"keep_layout": True}, True),
+    ],
+)
+def test_text_is_folded_unless_it_was_not_in_training(checkpoints, recorded, is_kept, asked):
+    checkpoint = Checkpoint.load(str(checkpoints("bert", "span")))
+    checkpoint.model.config.unabridged = recorded
+    manifest = plan(checkpoint, LayoutSettings(keep_layout=asked))
+    assert manifest.keep_layout == (is_kept if asked is None else asked)
+
+
 @pytest.mark.parametrize(
     ("family", "head", "asked", "cause"),
     [

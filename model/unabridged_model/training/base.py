@@ -17,7 +17,7 @@ from unabridged_model.errors import ModelError
 from unabridged_model.text.tokens import plain_definition
 from unabridged_model.training.learners import Learner
 
-Layouts = dict[str, Any]  # any of window, overlap, memory and pooling
+Layouts = dict[str, Any]  # any of window, overlap, memory, pooling and keep_layout
 Planner = Callable[[Any, TokenizersBackend, Head, Layouts], Manifest]
 
 
@@ -112,5 +112,5 @@ def load_weights(kind: Any, name: str, folder: Path, config: Any) -> tuple[Any, 
 def record_layout(model: Any, manifest: Manifest, *names: str) -> None:
     """Put these of the manifest's settings in the config, where export looks for them."""
     recorded = getattr(model.config, "unabridged", None) or {}
-    settings = {name: getattr(manifest, name) for name in names}
+    settings = {name: getattr(manifest, name) for name in (*names, "keep_layout")}
     model.config.unabridged = {**recorded, "format": 1, **settings}

@@ -74,6 +74,7 @@ def finetune(
         if folder.record.is_finished:
             log.info("%s holds this run already, finished.", out)
             return folder.record
+        layout = folder.resumed(layout)
         torch.manual_seed(recipe.seed)
         if warm_start_steps is not None:
             base = warm_start(
@@ -155,7 +156,7 @@ def _permutation_loss(
     """The pretraining loss on held-out text, of the layers being tuned under the base's output."""
     source, _ = base.load(XLNetLanguage.kind)
     recorded = model.config.unabridged
-    layout = {"window": recorded["window"], "memory": recorded["memory"], "overlap": 0}
+    layout = {name: recorded[name] for name in ("window", "memory", "keep_layout")} | {"overlap": 0}
     bundle = base.bundle(source, "single_label", layout)
     language = XLNetLanguage(source, bundle.manifest, base.tokenizer, learner.body).to(walk.device)
     passages = passages_of(documents, bundle)

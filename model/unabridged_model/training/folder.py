@@ -31,7 +31,7 @@ class Validation(BaseModel):
 class RunRecord(BaseModel):
     """The contents of `training.json`."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2  # a run of format 1 does not fold its text
     settings: dict[str, JsonValue]
     history: list[Validation] = []
     best: Validation | None = None  # of the checkpoint that is kept
@@ -42,6 +42,10 @@ class RunRecord(BaseModel):
 class RunFolder:
     path: Path
     record: RunRecord
+
+    def resumed(self, layout: dict[str, Any]) -> dict[str, Any]:
+        """The layout that was asked for, as this run reads it."""
+        return layout | {"keep_layout": True} if self.record.format == 1 else layout
 
     def save_record(self) -> None:
         with self._drafting() as draft:

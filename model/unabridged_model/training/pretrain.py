@@ -36,6 +36,7 @@ def pretrain(
         if folder.record.is_finished:
             log.info("%s holds this run already, finished.", out)
             return folder.record
+        layout = folder.resumed(layout)
         torch.manual_seed(recipe.seed)
         walk = Walk.on(resources)
         objective, bundle, has_trained_head = language_objective(base, layout, walk)

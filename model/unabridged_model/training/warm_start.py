@@ -41,7 +41,8 @@ def warm_start(
     widest = base.planner(teacher, base.tokenizer, "single_label", {"memory": 0, "overlap": 0})
     window = layout.get("window", widest.window // 2)
     base.planner(teacher, base.tokenizer, "single_label", {"window": window, "overlap": 0})
-    layout = {"window": window, "memory": widest.window // 2} | layout
+    defaults = {"window": window, "memory": widest.window // 2, "keep_layout": widest.keep_layout}
+    layout = defaults | layout
 
     num_positions = min(widest.window, window + layout["memory"])
     moved = transfer(teacher.eval(), base.family.layer_parts, base.tokenizer, num_positions)

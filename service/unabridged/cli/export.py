@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from unabridged.cli.options import PrecisionOption, settings_from
+from unabridged.cli.options import KeepLayoutOption, PrecisionOption, settings_from
 
 
 def export(
@@ -24,6 +24,7 @@ def export(
     question_first: Annotated[
         bool, typer.Option("--question-first", help="For an XLNet tuned that way round.")
     ] = False,
+    keep_layout: KeepLayoutOption = None,
     sample: Annotated[
         Path | None,
         typer.Option(
@@ -44,6 +45,7 @@ def export(
         overlap=overlap,
         memory=memory,
         question_first=question_first,
+        keep_layout=keep_layout,
         precision=chosen,
         sample=sample,
     )

@@ -20,6 +20,14 @@ PrecisionOption = Annotated[
 DeviceOption = Annotated[
     str | None, typer.Option(metavar="D", help="auto, cpu or cuda. auto takes a GPU that works.")
 ]
+KeepLayoutOption = Annotated[
+    bool | None,
+    typer.Option(
+        "--keep-layout/--fold-layout",
+        help="Give the model white space as it is, or folded. Unset, it is folded unless the "
+        "checkpoint records otherwise.",
+    ),
+]
 LabelOption = Annotated[
     list[str] | None,
     typer.Option(metavar="DATA=MODEL", help="Which of the model's labels one of yours means."),

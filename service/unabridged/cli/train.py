@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from unabridged.cli.options import DeviceOption, LabelOption, TaskOption
+from unabridged.cli.options import DeviceOption, KeepLayoutOption, LabelOption, TaskOption
 from unabridged_model.errors import InputError
 
 if TYPE_CHECKING:
@@ -82,6 +82,7 @@ def finetune(
     overlap: Overlap = None,
     memory: Memory = None,
     pooling: PoolingOption = None,
+    keep_layout: KeepLayoutOption = None,
     epochs: Epochs = None,
     max_steps: MaxSteps = None,
     batch_size: BatchSize = None,
@@ -146,6 +147,7 @@ def pretrain(
     out: Out,
     window: Window = None,
     memory: Memory = None,
+    keep_layout: KeepLayoutOption = None,
     epochs: Epochs = None,
     max_steps: MaxSteps = None,
     batch_size: BatchSize = None,
@@ -191,7 +193,7 @@ def _settings(options: Mapping[str, Any]) -> dict[str, Any]:
 
     try:
         return {
-            "layout": given("window", "overlap", "memory", "pooling"),
+            "layout": given("window", "overlap", "memory", "pooling", "keep_layout"),
             "recipe": Recipe(**given(*Recipe.model_fields)),
             "resources": Resources(**given(*Resources.model_fields)),
         }
