@@ -27,6 +27,7 @@ def base_xlnet(*, answers: bool = False) -> str:
 def small_xlnet(*, answers: bool = False, window: int = 128) -> Path:
     """A bundle that is so quick that the service around it does most of the work."""
     layout = {"window": window, "overlap": window // 4, "memory": window - window // 4}
+    layout["keep_layout"] = False
     return resolve(_xlnet(f"small-{window}", answers, _SMALL | {"unabridged": layout}), "fp32").path
 
 

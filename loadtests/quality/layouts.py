@@ -94,7 +94,7 @@ def main(
     cache: Annotated[Path, typer.Option(help="Each window's logits are kept here.")],
     files: Annotated[list[Path] | None, typer.Argument()] = None,
     model: str = DEFAULT_MODELS["qa"],
-    questions: Size = 150,
+    questions: Size = 100,
 ) -> None:
     served = Model.of(model, resolve(model), Settings())
     runner = SavedPasses(served, cache)

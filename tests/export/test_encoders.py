@@ -5,6 +5,7 @@ import transformers
 from tests.checkpoints import ENGLISH, FAMILIES, TAGS
 from tests.export import oracles
 from tests.tasks import make_task
+from tests.texts import folded
 from unabridged_export.cache import resolve
 from unabridged_export.export import export
 from unabridged_model.reading.reader import WindowReader
@@ -12,7 +13,7 @@ from unabridged_model.runtime.choice import REFERENCE, open_runner
 from unabridged_model.runtime.layout import Layout
 
 QA_FAMILIES = ("albert", "bert", "deberta-v2", "modernbert", "roberta")
-TEXTS = ["fee", "Signed by Acme AG.", ENGLISH.splitlines()[0]]
+TEXTS = ["fee", " Sig\u00adned\u00a0by\n  Acme AG.\n", ENGLISH.splitlines()[0]]
 
 
 def assert_matches_transformers(bundle, source, texts):
@@ -26,7 +27,7 @@ def assert_matches_transformers(bundle, source, texts):
     more = {"return_token_type_ids": True} if manifest.architecture == "albert" else {}
     for text in texts:
         WindowReader(bundle, recorder).read(text, make_task(bundle, question))
-        inputs = tokenizer(*filter(None, [question, text]), return_tensors="pt", **more)
+        inputs = tokenizer(*filter(None, [question, folded(text)]), return_tensors="pt", **more)
         with torch.no_grad():
             expected.append(oracles.heads_of(model(**inputs)))
     oracles.assert_same_heads(recorder.heads, expected)
@@ -90,7 +91,8 @@ def test_a_token_classifier_matches_transformers_token_by_token(bundles, checkpo
         oracles.load(folder, "tokens"),
     )
     with torch.no_grad():
-        theirs = [oracles.heads_of(model(**tokenizer(text, return_tensors="pt"))) for text in TEXTS]
+        inputs = [tokenizer(folded(text), return_tensors="pt") for text in TEXTS]
+        theirs = [oracles.heads_of(model(**each)) for each in inputs]
     oracles.assert_same_heads(ours, theirs)
     assert bundle.manifest.labels == TAGS
     assert len(set(ours[-1]["token_logits"].argmax(1))) > 2

@@ -7,7 +7,7 @@ from tests.checkpoints import tiny_xlnet
 from tests.export import oracles
 from tests.export.oracles import assert_same_heads, cut, random_ids, read_together
 from tests.tasks import make_task
-from tests.texts import prose
+from tests.texts import folded, prose
 from unabridged_export.export import export
 from unabridged_model.reading.memory import dump_memory
 from unabridged_model.reading.reader import WindowReader
@@ -37,7 +37,7 @@ def test_a_long_text_matches_transformers_with_memory_and_not_without(bundles, c
     tokenizer = AutoTokenizer.from_pretrained(folder)
     asked = tokenizer.encode(question or "", add_special_tokens=False)
     room = 64 - 2 - (len(asked) + 1 if asked else 0)
-    windows = cut(tokenizer.encode(text, add_special_tokens=False), room, 16)
+    windows = cut(tokenizer.encode(folded(text), add_special_tokens=False), room, 16)
     expected = oracles.xlnet_document(oracles.load(folder, head), windows, asked, 48, room - 16)
     assert len(expected) >= 6
     assert_same_heads(recorder.heads, expected)
@@ -67,7 +67,7 @@ def test_one_window_gives_what_the_checkpoint_gives(bundles, checkpoints, head, 
     WindowReader(bundle, recorder).read(text, make_task(bundle, question))
 
     tokenizer = AutoTokenizer.from_pretrained(folder)
-    inputs = tokenizer(text, question, return_token_type_ids=True, return_tensors="pt")
+    inputs = tokenizer(folded(text), question, return_token_type_ids=True, return_tensors="pt")
     with torch.no_grad():
         expected = oracles.heads_of(oracles.load(folder, head)(**inputs))
     assert recorder.passes[0].ids.tolist() == inputs["input_ids"][0].tolist()

@@ -7,7 +7,7 @@ from torch.nn import functional
 from tests.checkpoints import LABELS
 from tests.export.oracles import cut
 from tests.model.training.setups import gradients, labelled, prepare, walk
-from tests.texts import prose
+from tests.texts import folded, prose
 from unabridged_model.training.labels import LabelObjective
 
 DOCUMENTS = [labelled(prose(n, seed=n), LABELS[n % 3]) for n in (5, 120, 61)]
@@ -15,7 +15,7 @@ DOCUMENTS = [labelled(prose(n, seed=n), LABELS[n % 3]) for n in (5, 120, 61)]
 
 def plain_loss(model, tokenizer, document, head, pooling):
     """One graph over the whole document, by transformers alone."""
-    windows = cut(tokenizer(document.text, add_special_tokens=False)["input_ids"], 62, 16)
+    windows = cut(tokenizer(folded(document.text), add_special_tokens=False)["input_ids"], 62, 16)
     framed = ([tokenizer.cls_token_id, *ids, tokenizer.sep_token_id] for ids in windows)
     logits = torch.cat([model(torch.tensor([ids])).logits for ids in framed])
     new = torch.tensor([len(ids) - 16 * (n > 0) for n, ids in enumerate(windows)]).float()

@@ -43,7 +43,8 @@ def test_held_out_loss_falls_on_real_text_and_stays_down_when_saved(
     assert record.best.scores["loss"] < record.history[0].scores["loss"] - 1
     assert not any(kind.from_pretrained(tmp_path / "out", output_loading_info=True)[1].values())
     adapted = open_base(str(tmp_path / "out"))
-    assert adapted.config.unabridged == {"format": 1, "window": 32, "memory": memory}
+    recorded = {"format": 1, "window": 32, "memory": memory, "keep_layout": False}
+    assert adapted.config.unabridged == recorded
     saved = run(adapted, tmp_path / "again", memory, max_steps=0)
     assert saved.best.scores == pytest.approx(record.best.scores, abs=1e-5)
 

@@ -6,7 +6,7 @@ from transformers import AutoModel, AutoTokenizer, XLNetForSequenceClassificatio
 
 from tests.export.oracles import cut
 from tests.model.training.setups import labelled, prepare, walk
-from tests.texts import prose
+from tests.texts import folded, prose
 from unabridged_export.base import open_base
 from unabridged_model.datasets import load_dataset
 from unabridged_model.errors import InputError, ModelError
@@ -49,8 +49,12 @@ def test_transformers_loads_the_result_and_agrees(tune, family):
     model, report = XLNetForSequenceClassification.from_pretrained(out, output_loading_info=True)
     assert not any(report.values())
     tokenizer, text = AutoTokenizer.from_pretrained(out), prose(90)
-    ids = tokenizer(text, add_special_tokens=False)["input_ids"]
-    assert tokenizer(text)["input_ids"] == [*ids, tokenizer.sep_token_id, tokenizer.cls_token_id]
+    ids = tokenizer(folded(text), add_special_tokens=False)["input_ids"]
+    assert tokenizer(folded(text))["input_ids"] == [
+        *ids,
+        tokenizer.sep_token_id,
+        tokenizer.cls_token_id,
+    ]
 
     model.transformer.mem_len, model.transformer.reuse_len = 32, 38
     mems, total = None, 0
