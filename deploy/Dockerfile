@@ -16,7 +16,7 @@ RUN pip install --no-deps --index-url "$TORCH_INDEX" torch
 # No virtual environment: KubeRay starts Ray from a login shell, which resets PATH.
 WORKDIR /opt/unabridged
 COPY . .
-RUN pip install . && rm -rf build
+RUN pip install '.[ocr]' && rm -rf build
 
 # Without ray_bootstrap_config.yaml in its home, Ray probes the cloud's metadata addresses.
 RUN useradd --uid 1000 --create-home unabridged \

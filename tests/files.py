@@ -3,14 +3,19 @@
 import gzip
 import html
 import io
+import struct
+import zipfile
 from email.message import EmailMessage
 from pathlib import Path
 
 import docx
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
+
+from unabridged.files.formats import parse
+from unabridged.files.limits import Limits
 
 SCAN = object()  # a page that is one picture
 
@@ -21,6 +26,103 @@ def public_file(name):
     if not (_PUBLIC / name).exists():
         pytest.skip(f"needs the public sample file {name}")
     return _PUBLIC / name
+
+
+def sample(name):
+    return (Path(__file__).parent / "service" / "files" / "samples" / name).read_bytes()
+
+
+def parsed(data, encoding=None, **limits):
+    """In this process, which is quicker."""
+    return parse(data, encoding, Limits(**limits))
+
+
+def photograph(text):
+    image = Image.new("L", (800, 240), "white")
+    ImageDraw.Draw(image).multiline_text(
+        (30, 30), text, font=ImageFont.load_default(32), spacing=14
+    )
+    return image
+
+
+def encoded(image, format="PNG", **options):
+    out = io.BytesIO()
+    image.save(out, format, **options)
+    return out.getvalue()
+
+
+def zip_of(parts):
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w") as archive:
+        for name, data in parts.items():
+            archive.writestr(name, data)
+    return out.getvalue()
+
+
+def compound_file(tree):
+    """An OLE file, from a dict of streams and further dicts. Every stream is in the mini stream."""
+    end, free, entries, mini, chains = 0xFFFFFFFE, 0xFFFFFFFF, [], bytearray(), []
+
+    def chain(table, count):
+        first = len(table)
+        table += [*range(first + 1, first + count), end]
+        return first
+
+    def add(name, node, kind):
+        entries.append(
+            entry := {
+                "name": name,
+                "kind": kind,
+                "next": free,
+                "child": free,
+                "start": end,
+                "size": 0,
+            }
+        )
+        number = len(entries) - 1
+        if kind == 2:
+            entry |= {"start": chain(chains, len(node) // 64 + 1), "size": len(node)}
+            mini.extend(node + bytes(64 - len(node) % 64))
+            return number
+        for key, value in node.items():
+            child = add(key, value, 1 if isinstance(value, dict) else 2)
+            entries[child]["next"], entry["child"] = entry["child"], child
+        return number
+
+    def sectors(data):
+        body.extend(data + bytes(512 - len(data) % 512))
+        return chain(table, len(data) // 512 + 1)
+
+    add("Root Entry", tree, 5)
+    table, body = [0xFFFFFFFD], bytearray()
+    entries[0] |= {"start": sectors(mini), "size": len(mini)}
+    mini_table = sectors(struct.pack(f"<{len(chains)}I", *chains))
+    directory = sectors(
+        b"".join(
+            struct.pack(
+                "<64sHBB3I36xIQ",
+                e["name"].encode("utf-16-le"),
+                2 * len(e["name"]) + 2,
+                e["kind"],
+                1,
+                free,
+                e["next"],
+                e["child"],
+                e["start"],
+                e["size"],
+            )
+            for e in entries
+        )
+    )
+    fields = (0, 1, directory, 0, 4096, mini_table, len(chains) // 128 + 1, end, 0, 0)
+    header = struct.pack(
+        "<8s16x5H6x10I", bytes.fromhex("d0cf11e0a1b11ae1"), 62, 3, 0xFFFE, 9, 6, *fields
+    )
+    return (
+        header.ljust(512, b"\xff")
+        + struct.pack(f"<{len(table)}I", *table).ljust(512, b"\xff")
+        + body
+    )
 
 
 def picture():

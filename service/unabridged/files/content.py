@@ -1,5 +1,6 @@
 """What a file was found to hold."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,7 +16,8 @@ class Content:
     format: Format  # for gzip, that of the file inside
     encoding: str | None = None
     num_pages: int | None = None  # each ends with a form feed
-    warnings: Sequence[str] = ()  # what was left unread
+    warnings: Sequence[str] = ()  # what was left unread, or may have been misread
+    ocr_pages: Sequence[int] = ()  # counted from 1
 
 
 def decode(data: bytes, encoding: str | None) -> Content:
@@ -29,3 +31,11 @@ def listing(names: Sequence[str]) -> str:
     """Names for a warning, which must stay short however many there are."""
     more = f" and {len(names) - _MAX_NAMED:,} more" if names[_MAX_NAMED:] else ""
     return ", ".join(name[:100] for name in names[:_MAX_NAMED]) + more
+
+
+def page_ranges(numbers: Sequence[int]) -> str:
+    """[2, 5, 6, 7] as "pages 2, 5-7"."""
+    groups = itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
+    runs = [[number for _, number in group] for _, group in groups]
+    names = [f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs]
+    return f"{'pages' if numbers[1:] else 'page'} {listing(names)}"

@@ -1,10 +1,12 @@
 """What one file may cost."""
 
+import time
 from dataclasses import dataclass
 
 from unabridged_model.errors import InputError
 
 _MIB = 2**20
+_OCR_SHARE = 0.7  # of the time limit; the rest is for the page in hand
 
 
 @dataclass(frozen=True)
@@ -18,3 +20,22 @@ class Limits:
             raise InputError(
                 f"The file expands to more than the limit of {self.size:,} bytes. Split it."
             )
+
+
+class Budget:
+    """What is left of the limits, for a file and all the files inside it."""
+
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self._size = 0
+        self._has_ocr_begun = False
+        self._ocr_ends_at = time.monotonic() + limits.seconds * _OCR_SHARE
+
+    def spend(self, size: int) -> None:
+        self.limits.check_size(self._size + size)
+        self._size += size
+
+    def take_ocr_page(self) -> bool:
+        """Whether there is time for one more. The first is always tried."""
+        is_first, self._has_ocr_begun = not self._has_ocr_begun, True
+        return is_first or time.monotonic() < self._ocr_ends_at

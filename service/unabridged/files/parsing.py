@@ -1,67 +1,30 @@
 """The process that parses one file: its bytes come in, and a line of JSON and its text go out."""
 
 import contextlib
-import gzip
-import io
+import gc
 import json
 import math
+import os
 import sys
-import zlib
 from dataclasses import asdict, replace
 
-from unabridged.files.content import Content, decode
+from unabridged.files.formats import parse
 from unabridged.files.limits import Limits
-from unabridged.files.sniffing import sniff
 from unabridged_model.errors import InputError
 
-_MAX_DEPTH = 2  # a .gz that was compressed again for the way
+_NETWORK_EVENTS = ("socket.connect", "socket.getaddrinfo", "socket.gethostby", "socket.send")
 
 
-def parse(data: bytes, encoding: str | None, limits: Limits) -> Content:
-    """Each parser is imported when it is needed, since this process starts anew for each file."""
-    for _ in range(_MAX_DEPTH + 1):
-        match sniff(data, is_complete=True):
-            case "gzip":
-                data = _unpack(data, limits)
-            case "pdf":
-                from unabridged.files.pdf import read_pdf
-
-                return read_pdf(data, limits)
-            case "docx":
-                from unabridged.files.docx import read_docx
-
-                return read_docx(data, limits)
-            case "html":
-                from unabridged.files.html import read_html
-
-                if not (page := read_html(data, encoding)).text.strip():
-                    raise InputError(
-                        "The HTML page shows no text. If scripts fill it in, print it to a PDF."
-                    )
-                return page
-            case "email":
-                from unabridged.files.mail import read_mail
-
-                return read_mail(data, encoding)
-            case _:
-                return decode(data, encoding)
-    raise InputError("The file has been gzipped several times over. Unpack it first.")
-
-
-def _unpack(data: bytes, limits: Limits) -> bytes:
-    try:
-        with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
-            inner = file.read(limits.size + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"The gzip file is damaged or cut short ({error}).") from None
-    limits.check_size(len(inner))
-    if inner[257:263] in (b"ustar\0", b"ustar "):
-        raise InputError("The file is a tar archive. Unpack it, and send its files one by one.")
-    return inner
+def _refuse_network(event: str, _: object) -> None:
+    if event.startswith(_NETWORK_EVENTS):
+        raise PermissionError("File parsers may not use the network.")
 
 
 def _confine(limits: Limits) -> None:
     """The limit on processor time ends this process even if its parent has died."""
+    sys.addaudithook(_refuse_network)
+    # Each thread of OCR's libraries would reserve address space.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
     with contextlib.suppress(ImportError, ValueError, OSError):  # not every system has them
         import resource
 
@@ -73,6 +36,9 @@ def _confine(limits: Limits) -> None:
 def main() -> None:
     encoding, limits = sys.argv[1] or None, Limits(**json.loads(sys.argv[2]))
     _confine(limits)
+    gc.set_threshold(100_000)  # parsers make many objects and few cycles
+    output = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what a library prints must not join the reply
     text = b""
     try:
         content = parse(sys.stdin.buffer.read(), encoding, limits)
@@ -84,10 +50,9 @@ def main() -> None:
     except MemoryError:
         limit = f"{limits.memory:,} bytes"
         fields = {"error": f"Reading the file takes more memory than the limit of {limit}."}
-    except Exception as error:  # parsers meet damage in more ways than they document
-        fields = {"error": f"The file is damaged ({type(error).__name__}: {str(error)[:200]})."}
     header = json.dumps(fields, ensure_ascii=False).encode(errors="replace")
-    sys.stdout.buffer.writelines([header, b"\n", text])
+    with output:
+        output.writelines([header, b"\n", text])
 
 
 if __name__ == "__main__":

@@ -1,4 +1,8 @@
-"""What kind of file some bytes begin. Once given, the answer holds whatever bytes follow."""
+"""What kind of file some bytes begin. Once given, the answer holds whatever bytes follow.
+
+The one exception is a PDF with junk before it: text is read as it arrives, so it cannot wait to see
+whether a PDF starts within its first `PDF_REACH` bytes.
+"""
 
 import re
 from typing import Literal
@@ -6,37 +10,52 @@ from typing import Literal
 from unabridged_model.errors import InputError
 from unabridged_model.text.charsets import marked_encoding
 
-Format = Literal["text", "pdf", "docx", "html", "email", "gzip"]
+OfficeFormat = Literal["rtf", "odt", "ods", "odp", "doc", "ppt", "pptx", "xls", "xlsx"]
+# What is inside "zip" and "ole" is known only once all of the file has arrived.
+Format = Literal[
+    "text",
+    "pdf",
+    "docx",
+    "html",
+    "epub",
+    "email",
+    "msg",
+    "image",
+    "gzip",
+    "zip",
+    "ole",
+    OfficeFormat,
+]
 
 HEAD = 64 * 1024  # bytes; no verdict waits for more
+PDF_REACH = 1024 + 64  # bytes: the junk that PDF viewers allow, and the header
 
 _MARKUP_HEAD = 4096  # characters
 _MAX_HEADER_LINE = 4096  # e-mail allows 998, and some programs write more
 
 _SIGNATURES: dict[bytes, Format] = {
-    b"PK\x03\x04": "docx",  # other zip files are told apart, and refused, once complete
-    b"\xd0\xcf\x11\xe0": "docx",  # likewise encrypted and older Office files
+    b"PK\x03\x04": "zip",
+    b"\xd0\xcf\x11\xe0": "ole",
     b"\x1f\x8b": "gzip",
+    b"{\\rtf": "rtf",
+    **dict.fromkeys(
+        [b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*"], "image"
+    ),
 }
-_PICTURE = "a picture. Run OCR on it first"
+_PICTURES = re.compile(rb"RIFF....WEBP|BM....\0\0\0\0", re.DOTALL)
 _ARCHIVE = "compressed in a way that is not read here. Unpack it first"
 _REFUSED = {
-    b"\x89PNG": _PICTURE,
-    b"\xff\xd8\xff": _PICTURE,
-    b"GIF87a": _PICTURE,
-    b"GIF89a": _PICTURE,
-    b"II*\0": _PICTURE,
-    b"MM\0*": _PICTURE,
     b"\xfd7zXZ": _ARCHIVE,
     b"\x28\xb5\x2f\xfd": _ARCHIVE,
     b"7z\xbc\xaf": _ARCHIVE,
     b"Rar!\x1a": _ARCHIVE,
     b"BZh91AY": _ARCHIVE,
-    b"{\\rtf": "in Rich Text Format. Save it as DOCX or plain text",
     b"%!PS": "PostScript. Convert it to PDF",
 }
 
 _PDF = "%PDF-"
+_LATE_PDF = re.compile(rb"%PDF-\d\.\d\s*?[\r\n]\s*+(%[^\r\n]*+\s++)*+\d+ \d+ obj")
+_APPLE_LENGTH = re.compile(r"\d{1,10} *(\r?\n|\r?\Z)")  # the first line of an .emlx file
 _PAGE = re.compile(r"<(!doctype\s+html|html|head|body)[\s>]", re.IGNORECASE)
 _FRAGMENT = re.compile(
     r"(<!--.*?-->\s*)?<"
@@ -63,8 +82,11 @@ def sniff(head: bytes, *, is_complete: bool) -> Format | None:
     """The format of the file that starts so, or None if that depends on bytes still to come."""
     is_all = is_complete or len(head) >= HEAD
     head = head[:HEAD]
-    if not is_all and (len(head) < 4 or any(_is_cut(head, signature) for signature in _REFUSED)):
+    is_cut = any(_is_cut(head, signature) for signature in (*_SIGNATURES, *_REFUSED))
+    if not is_all and (is_cut or len(head) < (12 if head.startswith((b"RIFF", b"BM")) else 4)):
         return None
+    if _PICTURES.match(head):
+        return "image"
     for signature, format in _SIGNATURES.items():
         if head.startswith(signature):
             return format
@@ -80,8 +102,17 @@ def sniff(head: bytes, *, is_complete: bool) -> Format | None:
     if _PDF.startswith(start):
         return "text" if is_all else None
     if start.startswith("<"):
-        return _markup(start[:_MARKUP_HEAD]) if is_all or len(start) >= _MARKUP_HEAD else None
-    return _mail(start, is_all)
+        if not is_all and len(start) < _MARKUP_HEAD:
+            return None
+        return "pdf" if _LATE_PDF.search(head, 0, _MARKUP_HEAD) else _markup(start[:_MARKUP_HEAD])
+    length = _APPLE_LENGTH.match(start)
+    found = _mail(start[length.end() if length else 0 :], is_all)
+    return "pdf" if found == "text" and has_late_pdf(head) else found
+
+
+def has_late_pdf(head: bytes) -> bool:
+    """As when a download was saved with its HTTP headers, or after a script's warning."""
+    return bool(_LATE_PDF.search(head, 0, PDF_REACH))
 
 
 def _is_cut(head: bytes, signature: bytes) -> bool:
@@ -101,7 +132,7 @@ def _markup(start: str) -> Format:
 
 def _mail(text: str, is_all: bool) -> Format | None:
     names: set[str] = set()
-    lines = text.split("\n")
+    lines = re.split(r"\r\n?|\n", text)
     for number, line in enumerate(lines, 1):
         is_cut = number == len(lines) and not is_all
         if len(line) > _MAX_HEADER_LINE:

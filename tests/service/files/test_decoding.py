@@ -134,11 +134,10 @@ def test_a_stray_byte_is_marked_and_counted():
         (random.Random(0).randbytes(5000), None, "binary"),
         (bytes(5000), None, "binary"),
         (b"\x7fELF\x02\x01\x01" + bytes(9) + b"text", None, "binary"),
-        (picture(), None, "a picture"),
-        (b"{\\rtf1 fee}", None, "Rich Text"),
+        (b"%!PS-Adobe-3.0", None, "PostScript"),
         (EASTERN["gbk"].encode("gbk"), "utf-8", "not UTF-8 text"),
     ],
-    ids=range(6),
+    ids=range(5),
 )
 def test_what_is_not_text_is_named(data, charset, words):
     with pytest.raises(InputError, match=words):
@@ -148,7 +147,13 @@ def test_what_is_not_text_is_named(data, charset, words):
 @pytest.mark.parametrize(
     ("data", "format"),
     [
-        *((SAVERS[name](WESTERN), name) for name in ("pdf", "docx", "html", "email", "gzip")),
+        *((SAVERS[name](WESTERN), name) for name in ("pdf", "html", "email", "gzip")),
+        (SAVERS["docx"](WESTERN), "zip"),
+        (picture(), "image"),
+        (b"{\\rtf1 fee}", "rtf"),
+        (b"85   \nFrom: a\nMessage-ID: b\n\nHi", "email"),
+        (b"85\nFrom here on", "text"),
+        (b"BMW shall pay", "text"),
         (b"\xef\xbb\xbf\r\n<!-- saved -->\n<HTML lang=en>", "html"),
         ("<html><p>fee".encode("utf-16"), "html"),
         (b"<p>The fee</p>", "html"),
@@ -160,7 +165,7 @@ def test_what_is_not_text_is_named(data, charset, words):
         (b"PKU is a disease", "text"),
         (b"%PD", "text"),
     ],
-    ids=range(15),
+    ids=range(20),
 )
 def test_no_prefix_of_a_file_suggests_another_format(data, format):
     assert sniff(data, is_complete=True) == format

@@ -2,7 +2,6 @@ import gzip
 import io
 import sys
 import tarfile
-import zipfile
 
 import docx
 import psutil
@@ -17,29 +16,20 @@ from tests.files import (
     SAVERS,
     SCAN,
     WESTERN,
+    compound_file,
     docx_of,
     draw_scan,
     mail_of,
+    parsed,
     pdf_of,
     picture,
     public_file,
     saved,
+    zip_of,
 )
 from unabridged.files.extraction import extractor, read_file
 from unabridged.files.limits import Limits
-from unabridged.files.parsing import parse
 from unabridged_model.errors import InputError
-
-
-def parsed(data, encoding=None):
-    return parse(data, encoding, Limits())
-
-
-def zip_of(name, data=b""):
-    out = io.BytesIO()
-    with zipfile.ZipFile(out, "w") as archive:
-        archive.writestr(name, data)
-    return out.getvalue()
 
 
 def tar_gz():
@@ -81,7 +71,7 @@ def test_public_files_are_read(name, words, num_pages):
     assert content.text.count("\f") == (num_pages or 0)
 
 
-def test_scanned_pages_are_named_and_keep_their_place():
+def test_without_ocr_scanned_pages_are_named_and_keep_their_place(without_ocr):
     def stamped(canvas):
         draw_scan(canvas)
         canvas.drawString(20, 20, "Page 6")
@@ -89,7 +79,8 @@ def test_scanned_pages_are_named_and_keep_their_place():
     content = parsed(pdf_of("one", SCAN, "", "four", SCAN, stamped))
     assert [page.strip() for page in content.text.split("\f")[:4]] == ["one", "", "", "four"]
     assert content.warnings == [
-        "3 of 6 pages could not be read, being scanned, or pictures without text: pages 2, 5-6."
+        "3 of 6 pages could not be read, being scanned, or pictures without text: pages 2, 5-6. "
+        "OCR is not installed. Run `pip install 'unabridged[ocr]'`, or `make setup` in a clone."
     ]
 
 
@@ -127,7 +118,7 @@ def test_a_docx_is_read_in_order_with_tables_changes_and_margins():
     )
 
 
-def test_a_page_sized_picture_in_a_docx_is_a_warning():
+def test_a_page_sized_picture_in_a_docx_is_a_warning(without_ocr):
     assert "page-sized pictures (1)" in parsed(docx_of_a_scan("Annex")).warnings[0]
 
 
@@ -147,14 +138,15 @@ def test_a_page_is_read_in_the_charset_that_it_declares():
     assert parsed(page.encode(), "utf-8").text == "Łódź"
 
 
-def test_an_email_is_read_once_and_its_attachments_are_named():
+def test_an_email_is_read_once_and_its_attachments_follow():
     message = mail_of(EASTERN["gbk"], charset="gb2312", cte="base64")
     message.replace_header("Subject", "Für Müller")
     message.add_alternative(f"<p>{EASTERN['gbk']}</p>", subtype="html")
     message.add_attachment(pdf_of("x"), "application", "pdf", filename="Annex ü.pdf")
     content = parsed(message.as_bytes())
-    assert content.text == f"From: sales@example.com\nSubject: Für Müller\n\n{EASTERN['gbk']}\n"
-    assert content.warnings == ["Attachments were not read: Annex ü.pdf."]
+    head = "From: sales@example.com\nSubject: Für Müller"
+    assert content.text == f"{head}\n\n{EASTERN['gbk']}\n\nAttachment: Annex ü.pdf\n\nx"
+    assert content.warnings == []
 
 
 def test_html_is_preferred_to_a_plain_part_that_only_points_at_it():
@@ -177,17 +169,18 @@ def test_an_email_that_is_cut_short_says_so():
 
 
 UNREADABLE = {
-    "scanned, or pictures without text. Run OCR": lambda: pdf_of(SCAN, SCAN),
+    "scanned, or pictures without text. OCR is not installed": lambda: pdf_of(SCAN, SCAN),
     "pages are blank": lambda: pdf_of(""),
     "PDF is encrypted": lambda: pdf_of("fee", encrypt="secret"),
     "PDF is damaged": lambda: pdf_of("fee")[:400],
     "zip file is damaged": lambda: docx_of("fee")[:4000],
     "DOCX holds no text": lambda: docx_of(""),
-    "only pictures": docx_of_a_scan,
-    "file is encrypted": lambda: b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"),
-    "older Office format": lambda: b"\xd0\xcf\x11\xe0" + bytes(512),
-    "Excel workbook": lambda: zip_of("xl/workbook.xml"),
-    "zip archive": lambda: zip_of("a.txt"),
+    "pictures need OCR.*unabridged.ocr.": picture,
+    "no text. Some page-sized pictures": docx_of_a_scan,
+    "file is encrypted": lambda: compound_file({"EncryptedPackage": b"x"}),
+    "Office format that is not read": lambda: compound_file({"VisioDocument": b"x"}),
+    "Office file is damaged": lambda: b"\xd0\xcf\x11\xe0" + bytes(512),
+    "zip archive": lambda: zip_of({"a.txt": ""}),
     "tar archive": tar_gz,
     "gzip file is damaged": lambda: gzip.compress(WESTERN.encode())[:-12],
     "several times over": lambda: gzip.compress(gzip.compress(gzip.compress(b"fee"))),
@@ -199,7 +192,7 @@ UNREADABLE = {
 
 
 @pytest.mark.parametrize("words", UNREADABLE)
-def test_an_unreadable_file_is_refused_with_the_cause(words):
+def test_an_unreadable_file_is_refused_with_the_cause(words, without_ocr):
     with pytest.raises(InputError, match=words):
         parsed(UNREADABLE[words]())
 

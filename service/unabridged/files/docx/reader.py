@@ -1,0 +1,75 @@
+"""A Word document: its body with tables and text boxes, then notes, comments, headers, footers.
+
+Tracked changes are read as if accepted.
+"""
+
+import re
+from xml.etree.ElementTree import Element
+
+from unabridged.files.archive import Archive, attribute
+from unabridged.files.content import Content
+from unabridged.files.docx.numbering import Numbering
+from unabridged.files.docx.styles import Styles
+from unabridged.files.docx.walk import Walk
+from unabridged.files.limits import Budget
+from unabridged.files.looks import resolve, struck_warnings
+from unabridged.files.pictures import EmbeddedPictures
+from unabridged_model.errors import InputError
+
+_OTHER_PARTS = ("footnotes", "endnotes", "comments", "header", "footer")
+_UNREAD_PARTS = {
+    "aFChunk": "inserted files",
+    "chart": "charts",
+    "diagramData": "SmartArt diagrams",
+    "oleObject": "embedded objects",
+    "package": "embedded files",
+}
+_NUMBER_FIELD = re.compile(r"\b(AUTONUM|LISTNUM)", re.IGNORECASE)
+_LARGE_PICTURE = 40 * 914_400**2  # 40 square inches, in Word's units: it may be a scanned page
+
+
+def read_docx(archive: Archive, main: str, budget: Budget) -> Content:
+    body, links = archive.part(main), archive.links(main)
+    kinds = [kind for kind, _ in links.values()]
+    has_words = any((each.text or "").strip() for each in body.iterfind(".//{*}t"))
+    pictures = EmbeddedPictures(budget)
+
+    def parts(wanted: str) -> list[Element]:
+        names = sorted(name for kind, name in links.values() if kind == wanted)
+        return [archive.part(name) for name in names if name in archive.names]
+
+    def read_picture(shape: Element) -> str:
+        id = attribute(shape.find(".//{*}blip"), "embed")
+        id = id or attribute(shape.find(".//{*}imagedata"), "id")
+        kind, name = links.get(id or "", ("", ""))
+        if kind != "image" or name not in archive.names or (has_words and not _is_large(shape)):
+            return ""
+        return pictures.read(archive.read(name))
+
+    styles = Styles(next(iter(parts("styles")), None))
+    numbering = Numbering(next(iter(parts("numbering")), None), styles)
+    walk = Walk(styles, numbering, body.find("{*}body/{*}sectPr"), read_picture)
+    texts = [walk.text(body)]
+    others = [part for kind in _OTHER_PARTS for part in parts(kind)]
+    links = {}  # they are the body's; the other parts reuse their ids
+    texts += map(walk.text, others)
+    text = "\n\n".join(filter(None, dict.fromkeys(resolve(each).strip() for each in texts)))
+
+    counts = {name: kinds.count(kind) for kind, name in _UNREAD_PARTS.items()}
+    counts["numbers made by fields"] = sum(
+        bool(_NUMBER_FIELD.search(each.text or "")) for each in body.iterfind(".//{*}instrText")
+    )
+    unread = ", ".join(f"{name} ({count})" for name, count in counts.items() if count)
+    warnings = [*struck_warnings("".join(texts)), *pictures.warnings]
+    if not text:
+        only = f", only {unread}" if unread else ""
+        raise InputError(" ".join([f"The DOCX holds no text{only}.", *warnings]))
+    warnings += [f"Parts of the DOCX were not read: {unread}."] * bool(unread)
+    return Content(text, "docx", warnings=warnings)
+
+
+def _is_large(shape: Element) -> bool:
+    extent = shape.find(".//{*}extent")
+    return (
+        extent is not None and int(extent.get("cx", 0)) * int(extent.get("cy", 0)) > _LARGE_PICTURE
+    )

@@ -1,0 +1,62 @@
+"""What Internet mail and Outlook's files share: attachments, and the choice among bodies."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from unabridged.files.content import Content, listing
+from unabridged_model.errors import InputError
+
+_LINK = re.compile(r"(https?|mailto|cid):\S+")
+_STUB = re.compile(
+    r"html|browser|(mail|e-mail) (client|program|reader)|online version", re.IGNORECASE
+)
+_MAX_STUB = 500  # characters
+_MAX_WARNINGS = 20
+_MIN_SCAN = 15_000  # bytes
+
+
+@dataclass
+class Attachments:
+    parse: Callable[[bytes, str | None], Content]
+    warnings: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+
+    def read(self, name: str, data: bytes, encoding: str | None = None) -> str:
+        """An attachment's text under its name. One that cannot be read is a warning."""
+        name = " ".join(name.split())[:100]
+        try:
+            content = self.parse(data, encoding)
+        except InputError as error:
+            self.warnings.append(f"The attachment {name} was not read. {error}")
+            return ""
+        self.warnings += [f"In the attachment {name}: {each}" for each in content.warnings]
+        return f"Attachment: {name}\n\n" + content.text.replace("\f", "\n").strip()
+
+    def all_warnings(self) -> list[str]:
+        warnings = list(dict.fromkeys(self.warnings))
+        if more := warnings[_MAX_WARNINGS:]:
+            warnings[_MAX_WARNINGS:] = [f"There are {len(more):,} more warnings about this mail."]
+        skipped = f"Attachments were not read: {listing(self.skipped)}."
+        return warnings + [skipped] * bool(self.skipped)
+
+
+def is_logo(data: bytes) -> bool:
+    """Whether a part that the body shows is a picture too small to be worth OCR."""
+    return len(data) < _MIN_SCAN and data.startswith((b"\x89PNG", b"\xff\xd8\xff", b"GIF8"))
+
+
+def choose_body(versions: list[str]) -> str:
+    """Mail programs show the last, richest version. A plainer one that says more is kept too."""
+    *others, shown = [text for text in versions if text.strip()] or [""]
+    known = set(_words(shown))
+    for text in others:
+        words = _words(text)
+        is_stub = len(" ".join(words)) < _MAX_STUB and _STUB.search(_LINK.sub("", text))
+        if sum(word not in known for word in words) > max(len(words) / 2, 2) and not is_stub:
+            shown = f"{shown}\n\n{text}"
+    return shown
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", _LINK.sub("", text).lower())

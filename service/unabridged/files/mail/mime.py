@@ -1,0 +1,135 @@
+"""An e-mail, or a mailbox of them: the headers that people read, the body, then attachments."""
+
+import contextlib
+import email.policy
+import re
+from dataclasses import dataclass
+from email import errors, message_from_bytes
+from email.message import EmailMessage
+from typing import cast
+
+from unabridged.files.content import Content, decode
+from unabridged.files.html.reader import read_html
+from unabridged.files.mail.message import Attachments, choose_body, is_logo
+from unabridged_model.errors import InputError
+from unabridged_model.text.charsets import labelled_encoding
+
+_HEADERS = ("From", "To", "Cc", "Date", "Subject")
+_NEXT_IN_MAILBOX = re.compile(rb"(?<=\n)(?=From \S+ [^\n]*\d{4}\s*\n[\w-]+:)")
+_APPLE_LENGTH = re.compile(rb"(\d{1,10}) *\r?\n")
+_ENCRYPTED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
+_BODIES = ("text/plain", "text/html")
+_NOT_PROSE = ("text/css", "text/javascript", "image/svg+xml", "application/pgp-keys")
+_DAMAGE = (
+    errors.CloseBoundaryNotFoundDefect,
+    errors.InvalidBase64CharactersDefect,
+    errors.InvalidBase64LengthDefect,
+    errors.InvalidBase64PaddingDefect,
+)
+
+
+def read_mail(data: bytes, encoding: str | None, attachments: Attachments) -> Content:
+    if data.startswith((b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf")) or b"\0" in data[:2]:
+        data, encoding = decode(data, None).text.encode(), "utf-8"  # saved again by an editor
+    mail, data = _Mail(encoding, attachments), data.lstrip()
+    if length := _APPLE_LENGTH.match(data):  # .emlx: the message's size, it, and a property list
+        end = data.rfind(b"<?xml") if data.rstrip().endswith(b"</plist>") else len(data)
+        data = data[length.end() : end]
+    messages = _NEXT_IN_MAILBOX.split(data) if data.startswith(b"From ") else [data]
+    texts = [mail.message(message_from_bytes(m, policy=email.policy.default)) for m in messages]
+    return Content("\n\n".join(texts), "email", warnings=attachments.all_warnings())
+
+
+@dataclass
+class _Mail:
+    encoding: str | None  # declared from outside; it wins over each part's own
+    attachments: Attachments
+
+    def message(self, message: EmailMessage) -> str:
+        raw = {name.title(): value for name, value in reversed(list(message.raw_items()))}
+        headers = "".join(
+            f"{name}: {self._header(raw[name])}\n" for name in _HEADERS if name in raw
+        )
+        return f"{headers}\n{self._body(message)}"
+
+    def _header(self, raw: str) -> str:
+        """As free text. The parser for addresses drops, or chokes on, what mail programs write."""
+        content = decode(raw.encode("utf-8", "surrogateescape"), self.encoding)
+        self.attachments.warnings += content.warnings
+        return str(email.policy.default.header_fetch_parse("Subject", content.text))
+
+    def _body(self, part: EmailMessage) -> str:
+        kind = part.get_content_type()
+        if kind in _ENCRYPTED:
+            if part.get_param("smime-type") == "signed-data":
+                raise InputError("The e-mail is wrapped in an S/MIME signature. Save it as text.")
+            raise InputError("The e-mail is encrypted. Save a decrypted copy.")
+        text = self._parts(part) if part.is_multipart() else self._leaf(part)
+        if any(isinstance(defect, _DAMAGE) for defect in part.defects):
+            self.attachments.warnings.append(
+                "The e-mail is damaged or cut short, so text may be missing."
+            )
+        return text
+
+    def _parts(self, parent: EmailMessage) -> str:
+        parts = cast("list[EmailMessage]", parent.get_payload())
+        if parent.get_content_maintype() == "message":
+            return "\n\n".join(map(self._forwarded, parts))
+        if parent.get_content_subtype() != "alternative":
+            return "\n\n".join(text for part in parts if (text := self._inner(part)).strip())
+        versions = [
+            part for part in parts if part.get_content_type() in _BODIES or part.is_multipart()
+        ]
+        others = [self._inner(part) for part in parts if part not in versions]  # an invitation, say
+        return "\n\n".join(filter(None, [choose_body(list(map(self._body, versions))), *others]))
+
+    def _inner(self, part: EmailMessage) -> str:
+        return (
+            self._leaf(part)
+            if part.is_attachment() and not part.is_multipart()
+            else self._body(part)
+        )
+
+    def _forwarded(self, message: EmailMessage) -> str:
+        try:
+            return self.message(message)
+        except InputError as error:
+            self.attachments.warnings.append(f"An attached message was not read. {error}")
+            return ""
+
+    def _leaf(self, part: EmailMessage) -> str:
+        kind, data = part.get_content_type(), cast("bytes", part.get_payload(decode=True))
+        encoding = self.encoding
+        with contextlib.suppress(InputError):  # such as "unknown-8bit"
+            encoding = encoding or labelled_encoding(part.get_content_charset(""))
+        if kind.endswith("-signature"):
+            return ""
+        # A multipart that could not be split is one piece, and is read as it stands.
+        if part.is_attachment() or not (kind in _BODIES or kind.startswith("multipart/")):
+            name = part.get_filename() or kind
+            if (is_logo(data) and not part.is_attachment()) or kind in _NOT_PROSE or not data:
+                self.attachments.skipped.append(name)
+                return ""
+            return self.attachments.read(name, data, encoding)
+        content = read_html(data, encoding) if kind == "text/html" else decode(data, encoding)
+        self.attachments.warnings += content.warnings
+        if content.text.lstrip().startswith("-----BEGIN PGP MESSAGE-----"):
+            raise InputError("The e-mail is encrypted. Save a decrypted copy.")
+        if str(part.get_param("format")).lower() == "flowed" and kind == "text/plain":
+            return _unflowed(content.text, str(part.get_param("delsp")).lower() == "yes")
+        return content.text
+
+
+def _unflowed(text: str, is_space_added: bool) -> str:
+    """RFC 3676: a line that ends with a space goes on in the next, if that is quoted as deeply."""
+    pieces: list[str] = []
+    open_quote = None
+    for line in re.split(r"\r?\n", text):
+        rest = line.lstrip(">")
+        quote, rest = line[: len(line) - len(rest)], rest.removeprefix(" ")
+        if quote != open_quote or rest == "-- ":
+            pieces.append("\n" * bool(pieces) + quote + " " * bool(quote))
+        is_open = rest.endswith(" ") and rest != "-- "
+        pieces.append(rest[:-1] if is_open and is_space_added else rest)
+        open_quote = quote if is_open else None
+    return "".join(pieces)

@@ -1,0 +1,1 @@
+"""The formats that anydoc reads, and the formatting that it would lose."""

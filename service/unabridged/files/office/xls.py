@@ -1,0 +1,45 @@
+"""The character formatting of an Excel 97-2003 file."""
+
+import io
+import itertools
+from typing import Any
+
+import xlrd
+
+from unabridged.files.content import listing
+from unabridged.files.looks import Look
+from unabridged.files.office.overlay import HIDDEN_CELLS, Overlay, Run
+from unabridged.files.symbols import shown
+
+
+def xls_overlay(data: bytes) -> tuple[Overlay, list[str]]:
+    book = xlrd.open_workbook(
+        file_contents=data, formatting_info=True, ragged_rows=True, logfile=io.StringIO()
+    )
+    overlay, struck, has_hidden = Overlay(), [], False
+    for sheet in book.sheets():
+        columns = {n for n, column in sheet.colinfo_map.items() if column.hidden}
+        for row in range(sheet.nrows):
+            is_hidden = sheet.visibility or getattr(sheet.rowinfo_map.get(row), "hidden", False)
+            for column, cell in enumerate(sheet.row(row)):
+                if cell.value == "":
+                    continue
+                font = book.xf_list[cell.xf_index].font_index
+                if is_hidden or column in columns:
+                    has_hidden = True
+                elif cell.ctype == xlrd.XL_CELL_TEXT:
+                    changes = sheet.rich_text_runlist_map.get((row, column), [])
+                    runs = itertools.pairwise([(0, font), *changes, (None, font)])
+                    overlay.add(
+                        _run(cell.value[start:end], book.font_list[n])
+                        for (start, n), (end, _) in runs
+                    )
+                elif book.font_list[font].struck_out:
+                    struck.append(f"{sheet.name}!{xlrd.cellname(row, column)}")
+    kept = f"Numbers that are struck out were read as if they were not: {listing(struck)}."
+    return overlay, [kept] * bool(struck) + [HIDDEN_CELLS] * has_hidden
+
+
+def _run(text: str, font: Any) -> Run:
+    look = {1: Look.RAISED, 2: Look.LOWERED}.get(font.escapement, Look.PLAIN)
+    return Run(text, shown(text, font.name), Look.STRUCK if font.struck_out else look)

@@ -1,0 +1,1 @@
+"""PDF files: characters to words, words to lines, lines to reading order."""

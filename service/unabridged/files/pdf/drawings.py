@@ -1,0 +1,108 @@
+"""What a page draws besides text: straight lines, and pictures."""
+
+import itertools
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
+
+from unabridged.files.pdf.bulk import address, call, outputs, results
+from unabridged.files.pdf.words import Box, turned, upright
+
+_THIN = 2.5  # points
+_MAX_SHAPES = 200  # more, or a longer path, make a picture
+_MAX_SEGMENTS = 1000
+_MAX_DEPTH = 15
+
+
+class Rule(NamedTuple):
+    """A straight line, across or down the upright page."""
+
+    at: float
+    start: float
+    end: float
+
+
+@dataclass
+class Drawings:
+    angle: int  # of the page's text
+    across: list[Rule] = field(default_factory=list)
+    down: list[Rule] = field(default_factory=list)
+    squares: list[Box] = field(default_factory=list)  # small ones
+    picture_area: float = 0
+    num_paths: int = 0
+
+    def add_line(self, start: tuple[float, float], end: tuple[float, float]) -> None:
+        (x0, y0), (x1, y1) = turned(*start, self.angle), turned(*end, self.angle)
+        if abs(y1 - y0) <= _THIN < abs(x1 - x0):
+            self.across.append(Rule((y0 + y1) / 2, min(x0, x1), max(x0, x1)))
+        elif abs(x1 - x0) <= _THIN < abs(y1 - y0):
+            self.down.append(Rule((x0 + x1) / 2, min(y0, y1), max(y0, y1)))
+
+    def add_page(self, page: pdfium.PdfPage) -> None:
+        indexes = range(raw.FPDFPage_CountObjects(page.raw))
+        self._add_shapes(
+            results("FPDFPage_GetObject", indexes, address(page.raw)), pdfium.PdfMatrix(), 0
+        )
+
+    def _add_shapes(self, shapes: list[int], outer: pdfium.PdfMatrix, depth: int) -> None:
+        kinds = results("FPDFPageObj_GetType", shapes)
+
+        def of_kind(wanted: int) -> list[int]:
+            return list(itertools.compress(shapes, map(wanted.__eq__, kinds)))
+
+        self._add_paths(of_kind(raw.FPDF_PAGEOBJ_PATH), outer)
+        for picture in of_kind(raw.FPDF_PAGEOBJ_IMAGE):
+            matrix = _matrix(picture, outer)
+            self.picture_area += abs(matrix.a * matrix.d - matrix.b * matrix.c)
+        for form in of_kind(raw.FPDF_PAGEOBJ_FORM) if depth < _MAX_DEPTH else ():
+            indexes = range(max(call("FPDFFormObj_CountObjects", form), 0))
+            self._add_shapes(
+                results("FPDFFormObj_GetObject", indexes, form), _matrix(form, outer), depth + 1
+            )
+
+    def _add_paths(self, paths: list[int], outer: pdfium.PdfMatrix) -> None:
+        self.num_paths += len(paths)
+        scale, wide = math.hypot(outer.a, outer.b), []
+        bounds = outputs("FPDFPageObj_GetBounds", paths, None, "f", 4, 4)
+        for path, left, bottom, right, top in zip(paths, *bounds, strict=True):
+            if min(right - left, top - bottom) * scale > _THIN:
+                wide.append(path)
+                width, height = (right - left) * scale, (top - bottom) * scale
+                if 7 < width < 17 and abs(width - height) < 1:
+                    self.squares.append(
+                        upright(outer.on_rect(left, bottom, right, top), self.angle)
+                    )
+            elif right - left > top - bottom:  # bounds reach past a line's ends
+                pad = (top - bottom) / 4
+                self.add_line(outer.on_point(left + pad, bottom), outer.on_point(right - pad, top))
+            else:
+                self.add_line(outer.on_point(left, bottom), outer.on_point(right, top))
+        for path in wide if len(wide) <= _MAX_SHAPES else ():
+            self._add_path(path, outer)
+
+    def _add_path(self, path: int, outer: pdfium.PdfMatrix) -> None:
+        """A grid, a box or a thick line."""
+        count = call("FPDFPath_CountSegments", path)
+        segments = results("FPDFPath_GetPathSegment", range(min(count, _MAX_SEGMENTS)), path)
+        kinds = results("FPDFPathSegment_GetType", segments)
+        if raw.FPDF_SEGMENT_BEZIERTO in kinds or count > 6 * kinds.count(raw.FPDF_SEGMENT_MOVETO):
+            return
+        columns = outputs("FPDFPathSegment_GetPoint", segments, None, "f", 2, 2)
+        points = list(map(_matrix(path, outer).on_point, *columns))
+        _, [is_stroked] = outputs("FPDFPath_GetDrawMode", [path], None, "i", 2, 2)
+        starts = [n for n, kind in enumerate(kinds) if kind == raw.FPDF_SEGMENT_MOVETO]
+        for start, end in itertools.pairwise([*starts, len(points)]):
+            if is_stroked:
+                for line in itertools.pairwise(points[start:end]):
+                    self.add_line(*line)
+            else:  # Word and browsers draw a line as a thin rectangle
+                xs, ys = zip(*points[start:end], strict=True)
+                self.add_line((min(xs), min(ys)), (max(xs), max(ys)))
+
+
+def _matrix(shape: int, outer: pdfium.PdfMatrix) -> pdfium.PdfMatrix:
+    own = outputs("FPDFPageObj_GetMatrix", [shape], None, "f", 6)
+    return pdfium.PdfMatrix(*(value for [value] in own)).multiply(outer)

@@ -1,0 +1,147 @@
+"""One page of a PDF, from its text layer or else by OCR."""
+
+import contextlib
+import math
+import re
+from dataclasses import dataclass, field
+from enum import Enum
+
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
+
+from unabridged.files import ocr
+from unabridged.files.limits import Budget
+from unabridged.files.pdf.annotations import Annotations, take_annotations
+from unabridged.files.pdf.characters import Characters
+from unabridged.files.pdf.drawings import Drawings, Rule
+from unabridged.files.pdf.margins import Line, lines_of
+from unabridged.files.pdf.order import arrange
+from unabridged.files.pdf.rules import has_drawn_boxes, join_fractions, part_cells, strike_out
+from unabridged.files.pdf.words import Word, upright
+from unabridged_model.errors import InputError
+
+_STAMP = 0.04  # the share of a page that a scanner's or a court's stamp may cover
+_MIN_OUTLINES = 50  # drawn shapes on a page without text that may be letters
+_NOISE = re.compile(r"[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
+_LOST = "[\ue000-\uf8e4\ufffd]"  # the last private codes are the pieces of large brackets
+_LOST_IN_VALUE = re.compile(rf"{_LOST}(?:(?<=\d.)|(?<=\d .)|(?=\d))")
+
+
+class Unread(Enum):
+    SCANNED = "scanned, or pictures without text"
+    GARBLED = "set in fonts that do not say which characters they show"
+    DAMAGED = "damaged"
+
+
+class Doubt(Enum):
+    """Each is a warning, given the pages."""
+
+    STRUCK = "Struck-out text was left out: {}."
+    CROSSED = "A line runs through text that was kept, and may strike it out: {}."
+    COLUMNS = "Text side by side was read row by row, and may be separate columns: {}."
+    SYMBOL = "A symbol beside a number does not say which character it is: {}."
+    BOXES = "Tick boxes are drawn as shapes, so which are ticked was not read: {}."
+    FAINT = "Some text was too unclear for OCR, and is missing or may be wrong: {}."
+
+
+@dataclass
+class Page:
+    lines: list[Line] = field(default_factory=list)
+    unread: Unread | None = None
+    obstacle: str = ""  # why OCR did not read it
+    is_ocr: bool = False
+    doubts: list[Doubt] = field(default_factory=list)
+
+
+def read_page(pdf: pdfium.PdfDocument, index: int, budget: Budget) -> Page:
+    with contextlib.closing(pdf[index]) as page:
+        annotations = take_annotations(pdf, page)
+        if not annotations.drawn:
+            return _read(page, annotations, budget)
+        raw.FPDFPage_Flatten(
+            page.raw, raw.FLAT_NORMALDISPLAY
+        )  # shows from the page's next loading on
+    with contextlib.closing(pdf[index]) as page:
+        return _read(page, annotations, budget)
+
+
+def _read(page: pdfium.PdfPage, annotations: Annotations, budget: Budget) -> Page:
+    rotation, characters = page.get_rotation(), Characters(page)
+    angle, words = characters.angle, characters.words()
+    drawings = Drawings(angle)
+    drawings.add_page(page)
+    unread = _fault(words, drawings, page.get_width() * page.get_height())
+    for left, bottom, right, top in (upright(box, angle) for box in annotations.strikes):
+        drawings.across.append(Rule(bottom + 0.45 * (top - bottom), left, right))
+
+    words = [] if unread is Unread.GARBLED else words
+    words = part_cells(words, drawings, characters) if drawings.down else words
+    is_struck = is_crossed = False
+    if drawings.across:
+        words = join_fractions(words, drawings)
+        is_struck, is_crossed = strike_out(words, drawings, characters)
+    rows, may_be_columns = arrange(annotations.place(words, angle), angle)
+    _, bottom, _, top = upright(page.get_bbox(), angle)
+    result = Page(lines_of(rows, angle, bottom, top), unread)
+    doubts = {
+        Doubt.STRUCK: is_struck,
+        Doubt.CROSSED: is_crossed,
+        Doubt.BOXES: not annotations.texts and has_drawn_boxes(words, drawings),
+        Doubt.COLUMNS: may_be_columns,
+        Doubt.SYMBOL: any(_LOST_IN_VALUE.search(line.text) for line in result.lines),
+    }
+    result.doubts = [doubt for doubt, holds in doubts.items() if holds]
+    if unread:
+        page.set_rotation(rotation)
+        _recognise(page, result, budget)
+    result.lines += [Line(comment, 0, 0) for comment in annotations.comments]
+    return result
+
+
+def _fault(words: list[Word], drawings: Drawings, area: float) -> Unread | None:
+    text = " ".join([word.text for word in words])
+    if len(_NOISE.findall(text)) > len(text) / 3:
+        return Unread.GARBLED
+    if not text:
+        is_scanned = drawings.picture_area > 0 or drawings.num_paths > _MIN_OUTLINES
+    else:
+        covered = sum(
+            (word.right - word.left) * word.size for word in words if word.angle % 90 == 0
+        )
+        is_scanned = drawings.picture_area > area / 2 and covered < _STAMP * area
+    return Unread.SCANNED if is_scanned else None
+
+
+def _recognise(page: pdfium.PdfPage, result: Page, budget: Budget) -> None:
+    """Read the page as a picture. Its own text is more exact, so that stays where both have it."""
+    if obstacle := ocr.obstacle(budget):
+        result.obstacle = obstacle
+        return
+    scale = ocr.SIDE / max(*page.get_size(), 1)
+    try:
+        scan = ocr.recognise(page.render(scale=scale, may_draw_forms=False).to_pil())
+    except InputError as error:
+        result.obstacle = str(error)
+        return
+    result.doubts += [Doubt.FAINT] * scan.is_unclear
+    own = _letters("".join(line.text for line in result.lines))
+    fresh = [word for word in scan.words if not _is_among(_letters(word.text), own)]
+    if result.lines and result.unread is Unread.SCANNED:
+        result.unread = None  # with nothing fresh, it is a title on a picture
+    if fresh:
+        rows, may_be_columns = arrange(fresh, 0)
+        result.doubts += [Doubt.COLUMNS] * may_be_columns
+        result.lines += lines_of(rows, 0, -scan.height, 0)
+        result.unread, result.is_ocr = None, True
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text).lower()
+
+
+def _is_among(letters: str, known: str) -> bool:
+    """Allowing for a few characters that OCR misread."""
+    if len(letters) < 12:
+        return len(letters) > 2 and letters in known
+    pieces = [letters[n : n + 6] for n in range(len(letters) - 5)]
+    return sum(piece in known for piece in pieces) >= math.ceil(0.8 * len(pieces))

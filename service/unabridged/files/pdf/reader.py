@@ -1,0 +1,73 @@
+"""A PDF, page by page."""
+
+from collections import defaultdict
+
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
+
+from unabridged.files import ocr
+from unabridged.files.content import Content, listing, page_ranges
+from unabridged.files.limits import Budget
+from unabridged.files.pdf.hyphens import join_broken_words
+from unabridged.files.pdf.margins import without_margins
+from unabridged.files.pdf.pages import Doubt, Page, Unread, read_page
+from unabridged_model.errors import InputError
+
+
+def read_pdf(data: bytes, budget: Budget) -> Content:
+    with _open(data[max(data.find(b"%PDF-"), 0) :]) as pdf:
+        if pdf.get_formtype() != raw.FORMTYPE_NONE:
+            pdf.init_forms()
+        pages = []
+        for index in range(len(pdf)):
+            try:
+                pages.append(read_page(pdf, index, budget))
+            except pdfium.PdfiumError:
+                pages.append(Page(unread=Unread.DAMAGED))
+            budget.spend(sum(len(line.text) for line in pages[-1].lines))
+        attachments = [pdf.get_attachment(n).get_name() for n in range(pdf.count_attachments())]
+        is_xfa = pdf.get_formtype() == raw.FORMTYPE_XFA_FULL
+
+    if not any(page.lines for page in pages):
+        faults = sorted({page.unread.value for page in pages if page.unread})
+        faults += ["struck out"] * any(Doubt.STRUCK in page.doubts for page in pages)
+        cause = f"The PDF has no text to read: its pages are {' or '.join(faults) or 'blank'}."
+        raise InputError(" ".join([cause, *{page.obstacle for page in pages} - {""}]))
+    warnings = _page_warnings(pages)
+    if scanned := [number for number, page in enumerate(pages, 1) if page.is_ocr]:
+        warnings.append(ocr.warning(page_ranges(scanned)))
+    if attachments:
+        warnings.append(f"Files attached to the PDF were not read: {listing(attachments)}.")
+    if is_xfa:
+        warnings.append(
+            "The PDF is an XFA form, whose fields were not read. Print it to a new PDF."
+        )
+    if b"%%EOF" not in data.rstrip(b"\0")[-4096:]:
+        warnings.append("The PDF is cut short, so some of its text may be missing.")
+    text = "".join(f"{page}\n\f" for page in without_margins([page.lines for page in pages]))
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # PDFium gives halves
+    return Content(join_broken_words(text), "pdf", None, len(pages), warnings, scanned)
+
+
+def _open(data: bytes) -> pdfium.PdfDocument:
+    try:
+        return pdfium.PdfDocument(data)
+    except pdfium.PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise InputError("The PDF is encrypted. Save a copy without its password.") from None
+        raise InputError("The PDF is damaged or cut short. Save or download it again.") from None
+
+
+def _page_warnings(pages: list[Page]) -> list[str]:
+    unread: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+    doubted: defaultdict[Doubt, list[int]] = defaultdict(list)
+    for number, page in enumerate(pages, 1):
+        if page.unread:
+            unread[page.unread.value, page.obstacle].append(number)
+        for doubt in dict.fromkeys(page.doubts):
+            doubted[doubt].append(number)
+    return [
+        f"{len(numbers):,} of {len(pages):,} pages could not be read, being {fault}: "
+        f"{page_ranges(numbers)}. {obstacle}".strip()
+        for (fault, obstacle), numbers in unread.items()
+    ] + [doubt.value.format(page_ranges(numbers)) for doubt, numbers in doubted.items()]
