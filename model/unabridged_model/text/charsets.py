@@ -13,8 +13,8 @@ LEAD = 256  # bytes before those, which show the language
 
 CONTROLS = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")  # not layout, DOS's end mark or Escape
 BINARY = (
-    "The file is binary, not text. Text, Markdown, PDF, DOCX, HTML and e-mail can be read, plain "
-    "or gzipped."
+    "The file is binary, not text. Text, PDF, Office files, HTML, EPUB, e-mail and pictures can "
+    "be read, plain or gzipped."
 )
 
 _MARKS = {  # UTF-32's little-endian mark starts with UTF-16's, so it comes first

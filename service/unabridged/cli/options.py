@@ -36,7 +36,7 @@ TaskOption = Annotated[
     TaskName | None, typer.Option(help="What to take from data that has labels and spans too.")
 ]
 
-FILES = "Text, Markdown, PDF, DOCX, HTML, e-mail or gzip files; folders; - for standard input."
+FILES = "Text, PDF, Office, HTML, EPUB, e-mail or picture files; folders; - for standard input."
 
 ModelOption = Annotated[
     str | None,

@@ -18,7 +18,10 @@ OnProgress = Callable[[Literal["uploading", "reading"], float], object]
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_FILE_NAME = re.compile(r"\S{1,255}\.(docx|eml|gz|html?|md|pdf|txt)", re.IGNORECASE)
+_FILE_NAME = re.compile(
+    r"\S{1,255}\.(docx?|emlx?|epub|gz|x?html?|jpe?g|md|msg|od[pst]|pdf|png|pptx?|rtf|tiff?|txt|xlsx?)",
+    re.IGNORECASE,
+)
 _DOCUMENT_ID = re.compile(r"[0-9a-f]{32}")
 
 

@@ -102,6 +102,7 @@ class Reader(Methods):
             format=content.format,
             encoding=content.encoding,
             pages=content.num_pages,
+            ocr_pages=list(content.ocr_pages),
             characters=len(content.text),
             created_at=datetime.now(UTC),
             ttl=0,

@@ -247,6 +247,7 @@ class Documents:
         self.check_size(length or size)
         if length is not None and size > length:
             raise TooLargeError(f"These bytes go past the document's length, {length} bytes.")
+        document = text.reconsider(self._store, document, data)
         grown = document.model_copy(update={"size": size, "length": length})
         additions = [Addition("bytes", document.size, data)]
         if not document.is_packed:

@@ -1,4 +1,4 @@
-"""Extracts the text of stored PDF, DOCX, HTML, e-mail and gzip files."""
+"""Extracts the text of stored files that are not plain text."""
 
 import asyncio
 import logging
@@ -8,7 +8,6 @@ from typing import Any
 
 from unabridged.config.settings import Settings
 from unabridged.errors import (
-    DamagedError,
     NoDocumentError,
     StoreFullError,
     TemporaryError,
@@ -70,11 +69,10 @@ class Extractions:
 
     def _keep(self, document: DocumentRecord, content: Content) -> DocumentRecord:
         data = content.text.encode()
-        if not data.startswith(
-            b"".join(read_blocks(self._store, document, 0, document.own_size, "text"))
-        ):
-            raise DamagedError("The file's parser changed while it was read. Upload it again.")
-        for start in range(document.own_size, len(data), APPEND_SIZE):
+        stored = read_blocks(self._store, document, document.own_start, document.own_size, "text")
+        if not data.startswith(b"".join(stored)):  # another version began it; nobody has seen that
+            document = document.without_text()
+        for start in range(document.own_size - document.own_start, len(data), APPEND_SIZE):
             document = self._append(document, data[start : start + APPEND_SIZE])
         return self._append(
             document,
@@ -83,6 +81,7 @@ class Extractions:
             kind=content.format,
             decoding=replace(document.decoding, encoding=content.encoding),
             num_pages=content.num_pages,
+            ocr_pages=tuple(content.ocr_pages),
             unread=tuple(content.warnings),
             num_chars=len(content.text),
             is_blank=is_blank(content.text),

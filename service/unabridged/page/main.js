@@ -7,7 +7,7 @@ import { Questions } from "./questions.js";
 import { Strip } from "./strip.js";
 import { Viewer } from "./viewer.js";
 
-const FORMATS = { pdf: "PDF", docx: "Word", html: "HTML", email: "E-mail", text: "Text" };
+const FORMATS = { docx: "Word", doc: "Word", email: "E-mail", msg: "E-mail", image: "Picture", text: "Text" };
 
 const viewer = new Viewer();
 const strip = new Strip(viewer);
@@ -57,7 +57,8 @@ function clear(name) {
 }
 
 function show({ format, pages, characters, warnings }, text) {
-  const facts = [FORMATS[format], pages && count(pages, "page"), count(characters, "character")];
+  const kind = FORMATS[format] ?? format?.toUpperCase();
+  const facts = [kind, pages && count(pages, "page"), count(characters, "character")];
   byId("file-facts").textContent = facts.filter(Boolean).join(" · ");
   byId("loading").hidden = true;
   showWarnings(warnings);

@@ -63,9 +63,10 @@ class DocumentSummary(BaseModel):
     status: Literal["uploading", "extracting", "complete", "failed"]
     error: str | None = Field(default=None, description="Why a failed one cannot be read.")
     size: int = Field(description="Bytes stored.")
-    format: str | None = Field(default=None, description="text, pdf, docx, html or email.")
+    format: str | None = Field(default=None, description="Such as text, pdf, docx or email.")
     encoding: str | None = Field(default=None, description="Of a text file or an HTML page.")
-    pages: int | None = Field(default=None, description="Of a PDF.")
+    pages: int | None = Field(default=None, description="Of a PDF or a picture.")
+    ocr_pages: list[int] = Field(default=[], description="Those whose text came from OCR.")
     characters: int
     created_at: datetime
     ttl: int

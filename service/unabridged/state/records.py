@@ -6,7 +6,7 @@ import json
 import re
 from datetime import datetime
 from functools import cache
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
@@ -27,6 +27,7 @@ _CUT_CHAR = 3  # the most bytes of an unfinished character
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True)
 
+    newest: ClassVar[int] = 1  # the last format that it opens, if that is not the one it writes
     format: int = 1
     version: int = Field(default=0, exclude=True)  # of the row that it came from
 
@@ -34,7 +35,7 @@ class Record(BaseModel):
     def load(cls, row: Row) -> Self:
         try:
             fields = json.loads(row.value)
-            if fields["format"] > cls.model_fields["format"].default:
+            if fields["format"] > max(cls.model_fields["format"].default, cls.newest):
                 raise DamagedError(
                     f"A record has format {fields['format']}. Upgrade Unabridged to open it."
                 )
@@ -49,6 +50,8 @@ class Record(BaseModel):
 
 class DocumentRecord(Record):
     """What is known of a document's bytes. Only appends change it."""
+
+    newest = 2
 
     id: str
     created_at: datetime
@@ -65,11 +68,13 @@ class DocumentRecord(Record):
     decoding: Decoding = UNDECLARED
     is_packed: bool = False  # its text has yet to be extracted
     num_pages: int | None = None
+    ocr_pages: tuple[int, ...] = ()
     unread: tuple[str, ...] = ()  # extraction's warnings
 
     # As UTF-8, the text is `shared_size` of its bytes from `shared_start`, then the `text` stream.
     shared_start: int = 0
     shared_size: int = 0
+    own_start: int = 0  # what the stream holds before this is void. Only format 2 has any.
     own_size: int = 0
     num_chars: int = 0
     is_blank: bool = True
@@ -93,7 +98,7 @@ class DocumentRecord(Record):
 
     @property
     def text_size(self) -> int:
-        return 0 if self.is_packed else self.shared_size + self.own_size
+        return 0 if self.is_packed else self.shared_size + self.own_size - self.own_start
 
     @property
     def warnings(self) -> list[str]:
@@ -105,6 +110,12 @@ class DocumentRecord(Record):
                 "Declare `charset` or `verbatim` to have them read at once."
             )
         return warnings
+
+    def without_text(self) -> Self:
+        """For reading its bytes anew. A stream cannot shrink, so what it holds is passed over."""
+        void = {"own_start": self.own_size, "format": 2} if self.own_size else {}
+        fresh = {"shared_start": 0, "shared_size": 0, "num_chars": 0, "is_blank": True}
+        return self.model_copy(update=void | fresh | {"decoding": Decoding(self.decoding.encoding)})
 
     def check_has_text(self) -> None:
         if self.error:
@@ -127,6 +138,7 @@ class DocumentRecord(Record):
             format=self.kind,
             encoding=self.decoding.encoding or ("utf-8" if is_plain else None),
             pages=self.num_pages,
+            ocr_pages=list(self.ocr_pages),
             characters=self.num_chars,
             created_at=self.created_at,
             ttl=self.ttl,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from unabridged.errors import DamagedError
-from unabridged.files.sniffing import sniff
+from unabridged.files.sniffing import PDF_REACH, has_late_pdf, sniff
 from unabridged.state.records import DocumentRecord
 from unabridged.store.base import Store, Stream
 from unabridged_model.errors import InputError
@@ -42,6 +42,15 @@ def extend(document: DocumentRecord, undecoded: bytes) -> tuple[DocumentRecord, 
         "is_blank": document.is_blank and is_blank(text),
     }
     return document.model_copy(update=decoded | changes), own
+
+
+def reconsider(store: Store, document: DocumentRecord, data: bytes) -> DocumentRecord:
+    """What began as text is a PDF, if these further bytes show that it was only junk before one."""
+    if document.kind != "text" or document.decoding.is_verbatim or document.size >= PDF_REACH:
+        return document
+    if not has_late_pdf(read_exactly(store, document, 0, document.size) + data):
+        return document
+    return document.without_text().model_copy(update={"kind": "pdf", "is_packed": True})
 
 
 def read_exactly(
@@ -83,4 +92,5 @@ class StoredText:
     def _spans(self, byte: int) -> Iterator[tuple[Stream, int, int]]:
         first, shared = self.document.shared_start, self.document.shared_size
         yield "bytes", first + byte, first + shared
-        yield "text", max(byte - shared, 0), self.document.text_size - shared
+        start = self.document.own_start
+        yield "text", start + max(byte - shared, 0), start + self.document.text_size - shared

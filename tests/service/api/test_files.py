@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from tests.files import EASTERN, SAVERS, SCAN, WESTERN, pdf_of, picture, public_file
+from tests.files import EASTERN, SAVERS, SCAN, WESTERN, encoded, pdf_of, photograph, public_file
 from tests.service.harness import assert_problem, leftovers, read_directly, same_as, until
 from tests.texts import cut_at, prose
 from unabridged.errors import StoreDownError, StoreFullError
@@ -107,18 +107,18 @@ def test_a_pdf_is_read_once_complete_and_every_reply_names_its_unread_pages(serv
 @pytest.mark.parametrize(
     ("data", "words"),
     [
-        (pdf_of(SCAN), "Run OCR"),
+        (pdf_of(""), "blank"),
         (random.Random(0).randbytes(999), "binary"),
-        (picture(), "picture"),
+        (b"%!PS-Adobe-3.0", "PostScript"),
     ],
-    ids=["scan", "binary", "picture"],
+    ids=["blank", "binary", "postscript"],
 )
 def test_an_unreadable_file_fails_with_its_cause_on_every_route(api, data, words):
     assert_problem(api.post("/v1/documents", content=data), 422, words)
     assert leftovers(api.ingress.settings) == []
 
     id = api.begin_upload(len(data), classify="label")
-    assert api.append(id, 0, data).status_code == (204 if words == "Run OCR" else 422)
+    assert api.append(id, 0, data).status_code == (204 if words == "blank" else 422)
     assert words in api.ended(id)[0]["error"]
     assert status_of(api, id)["status"] == "failed"
     assert words in status_of(api, id)["error"]
@@ -222,3 +222,35 @@ def test_the_body_tells_a_json_request_from_a_file(api):
     assert (text_of(api, sent["id"]), len(sent["readings"])) == ("fee", 1)
     as_json = {"Content-Type": "application/json"}
     assert api.ok(api.post("/v1/documents", content=pdf_of("fee"), headers=as_json))["pages"] == 1
+
+
+def test_a_document_says_which_pages_came_from_ocr(api):
+    data = encoded(photograph("The buyer shall pay the fee."))
+    status = api.ok(api.post("/v1/documents", content=data))
+    assert (status["format"], status["pages"], status["ocr_pages"]) == ("image", 1, [1])
+    assert "read by OCR" in api.ask(document_id=status["id"], **ASK)["warnings"][0]
+    assert status_of(api, api.store("the fee"))["ocr_pages"] == []
+
+
+@pytest.mark.parametrize("charset", ["", "cp1252"])
+def test_junk_before_a_pdf_is_passed_over_wherever_the_upload_is_cut(api, charset):
+    data = b"Saved by caf\xe9 script\n" + pdf_of("The buyer shall pay the fee.")
+    id = api.begin_upload(len(data), charset=charset, readings=[ASK])
+    api.append_all(id, cut_at(data, [9, 18, 25, 60]))
+    assert text_of(api, id) == "The buyer shall pay the fee.\n\f"
+    assert api.ended(id)[0]["result"] == same_as(api.ask(document_id=id, **ASK))
+
+
+def test_an_extraction_that_another_parser_half_stored_starts_again(
+    serve, either_store, monkeypatch
+):
+    api, text = serve(**either_store), prose(300)
+    keep = extractions.Extractions._keep
+
+    def after_other_text(self, document, content):
+        return keep(self, self._append(document, "Früher".encode()[:3]), content)
+
+    monkeypatch.setattr(extractions.Extractions, "_keep", after_other_text)
+    id = api.ok(api.post("/v1/documents", content=gzip.compress(text.encode())))["id"]
+    assert text_of(api, id) == text
+    assert api.ask(document_id=id, **ASK) == same_as(api.ask(text=text, **ASK))

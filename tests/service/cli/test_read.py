@@ -58,7 +58,7 @@ def test_a_bad_file_does_not_stop_a_folder(where, models):
     assert list(rows) == ["in/a.txt", "in/b.pdf", "in/deep/c.gz", "in/z.md", "missing.txt"]
     for name, text in TEXTS.items():
         assert rows[name] | {"model": "label"} == same_as(read_directly(models["label"], text))
-    assert "Run OCR" in rows["in/b.pdf"]["error"]
+    assert "pictures without text" in rows["in/b.pdf"]["error"]
     assert "Error: missing.txt: Cannot read the file: No such file" in result.stderr
     assert (result.exit_code, result.stderr.splitlines()[-1]) == (1, "3 read, 2 failed.")
 

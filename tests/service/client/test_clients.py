@@ -84,7 +84,7 @@ def test_mistakes_are_named(either, tmp_path):
         "is empty or holds": lambda: either.classify(b""),
         "No such file": lambda: either.classify(tmp_path / "missing"),
         "opened with 'rb'": lambda: either.classify(io.StringIO("fee")),
-        "Run OCR": lambda: either.classify(pdf_of(SCAN)),
+        "pictures without text": lambda: either.classify(pdf_of(SCAN)),
         "encrypted": lambda: either.upload(pdf_of("fee", encrypt="secret")),
         "charset 'klingon'": lambda: either.classify(b"fee", charset="klingon"),
         "Question 1": lambda: either.ask(b"fee", "fee " * 300),
