@@ -53,6 +53,7 @@ def main() -> None:
     header = json.dumps(fields, ensure_ascii=False).encode(errors="replace")
     with output:
         output.writelines([header, b"\n", text])
+    os._exit(0)  # freeing all that a parser made would only take time
 
 
 if __name__ == "__main__":

@@ -16,14 +16,17 @@ def address(handle: Any) -> int:
 
 
 @functools.cache
-def _plain(name: str) -> Callable[..., Any]:
-    """The function with addresses in place of typed pointers."""
+def _plain(name: str, is_checked: bool = True) -> Callable[..., Any]:
+    """The function with addresses in place of typed pointers.
+
+    Unchecked, it is twice as quick, and takes every integer for a C int.
+    """
     function = getattr(raw, name)
     result, *arguments = (
         ctypes.c_void_p if hasattr(kind, "contents") else kind
         for kind in (function.restype, *function.argtypes)
     )
-    return ctypes.cast(function, ctypes.PYFUNCTYPE(result, *arguments))
+    return ctypes.cast(function, ctypes.PYFUNCTYPE(result, *(arguments if is_checked else ())))
 
 
 def call(name: str, *arguments: Any) -> Any:
@@ -31,9 +34,11 @@ def call(name: str, *arguments: Any) -> Any:
 
 
 def results(name: str, items: Iterable[Any], owner: int | None = None) -> list[Any]:
-    """What a function returns for each item, which is its first argument or follows `owner`."""
+    """What a function returns for each handle, or for each index into `owner`."""
+    if owner is None:
+        return list(map(_plain(name), items))
     return list(
-        map(_plain(name), items) if owner is None else map(_plain(name), repeat(owner), items)
+        map(_plain(name, is_checked=False), repeat(ctypes.c_void_p.from_param(owner)), items)
     )
 
 

@@ -29,7 +29,7 @@ _ACCENTS = dict(
 _ACCENT = re.compile(f"[{re.escape(''.join(_ACCENTS))}]")
 # Symbol has no Latin letters and few signs, so these can only be its raw codes.
 _RAW_SYMBOL = re.compile("[A-Za-z£¥³´¸¹»\uf020-\uf0ff]")
-_ACCENT_REACH = 40  # characters; PDFium may list a raised accent after its word
+_ACCENT_REACH = 6  # characters between an accent and its letter, as PDFium lists them
 _MAX_TILT = 12  # degrees; a scan's hidden text is a little askew
 
 
@@ -43,7 +43,7 @@ class Characters:
             page.set_rotation(self.angle)
             self._load(page)
         self._bounds = page.get_bbox()
-        self._objects = results("FPDFText_GetTextObject", range(self._count), self._handle)
+        self._objects: dict[int, int | None] = {}  # which text object draws a character
         buffer = (ctypes.c_ushort * (2 * self._count + 1))()
         length = raw.FPDFText_GetText(self._text_page.raw, 0, self._count, buffer) - 1
         text = bytes(buffer)[: 2 * max(length, 0)].decode("utf-16-le", "surrogatepass")
@@ -56,10 +56,15 @@ class Characters:
     def words(self) -> list[Word]:
         """Those that lie on the page, in the order in which they are drawn."""
         text, objects = self._joined_accents(), self._objects
+        spans = [match.span() for match in _WORD.finditer(text)]
+        self._find_objects(
+            [*(start for start, _ in spans), *(end - 1 for start, end in spans if end - start > 1)]
+        )
+        mixed = [(start, end) for start, end in spans if objects[start] != objects[end - 1]]
+        self._find_objects([n for start, end in mixed for n in range(start + 1, end - 1)])
         starts: list[int] = []
         ends: list[int] = []
-        for match in _WORD.finditer(text):
-            start, end = match.span()
+        for start, end in spans:
             starts.append(start)
             if objects[start] != objects[end - 1]:
                 cuts = [n for n in range(start + 1, end) if objects[n] != objects[n - 1]]
@@ -97,6 +102,10 @@ class Characters:
         self._text_page = page.get_textpage()
         self._handle, self._count = address(self._text_page.raw), self._text_page.count_chars()
 
+    def _find_objects(self, indexes: list[int]) -> None:
+        found = results("FPDFText_GetTextObject", indexes, self._handle)
+        self._objects.update(zip(indexes, found, strict=True))
+
     def _words(self, starts: list[int], ends: list[int], text: str) -> list[Word]:
         """Pieces of one word that touch, on one baseline, are joined again."""
         objects, (x0, y0, x1, y1) = self._objects, self._bounds
@@ -133,13 +142,15 @@ class Characters:
                 width = (right - left) / (end - start)
                 if width > 1 and not 0.04 * size < width < 3 * size:
                     size = 2 * width  # bitmap fonts have sizes in units of their own
-                before = " " if text[done:start].strip("\r\n") else ""
+                before = " " if done < start and text[done:start].strip("\r\n") else ""
                 words.append(
                     word := Word("", left, right, base, size, angle, before, range(start, end))
                 )
             done = end
+        is_as_stored = "".join(self.chars) == text and "\0" not in text
         for word in words:
-            word.text = self.text_of(word.span)
+            span = word.span
+            word.text = text[span.start : span.stop] if is_as_stored else self.text_of(span)
         return words
 
     def _settings(self, indexes: Sequence[int]) -> dict[int | None, tuple[int, float, float, str]]:
@@ -148,8 +159,7 @@ class Characters:
         indexes, fonts = list(samples.values()), results("FPDFTextObj_GetFont", samples)
         names = {font: _symbol_font(font) for font in set(fonts)}
         columns = (
-            *outputs("FPDFText_GetMatrix", indexes, self._handle, "f", 6)[:4],
-            *outputs("FPDFText_GetCharOrigin", indexes, self._handle, "d", 2, 2),
+            *outputs("FPDFText_GetMatrix", indexes, self._handle, "f", 6),
             results("FPDFText_GetFontSize", indexes, self._handle),
         )
         settings = {}
@@ -188,6 +198,7 @@ class Characters:
             at = accent.start()
             near = range(max(at - _ACCENT_REACH, 0), min(at + _ACCENT_REACH, len(text)))
             letters = [n for n in near if text[n].isalpha() and text[n] not in _ACCENTS]
+            self._find_objects([at, *letters])
             settings = self._settings([at, *letters])
             angle, base, size, _ = settings[self._objects[at]]
             own, *extents = self.extents([at, *letters], angle)

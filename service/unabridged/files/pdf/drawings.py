@@ -12,6 +12,7 @@ from unabridged.files.pdf.bulk import address, call, outputs, results
 from unabridged.files.pdf.words import Box, turned, upright
 
 _THIN = 2.5  # points
+_MIN_CELL = 12
 _MAX_SHAPES = 200  # more, or a longer path, make a picture
 _MAX_SEGMENTS = 1000
 _MAX_DEPTH = 15
@@ -53,7 +54,8 @@ class Drawings:
         def of_kind(wanted: int) -> list[int]:
             return list(itertools.compress(shapes, map(wanted.__eq__, kinds)))
 
-        self._add_paths(of_kind(raw.FPDF_PAGEOBJ_PATH), outer)
+        paths = of_kind(raw.FPDF_PAGEOBJ_PATH)
+        self._add_paths(paths, outer, len(paths) > 10 * kinds.count(raw.FPDF_PAGEOBJ_TEXT))
         for picture in of_kind(raw.FPDF_PAGEOBJ_IMAGE):
             matrix = _matrix(picture, outer)
             self.picture_area += abs(matrix.a * matrix.d - matrix.b * matrix.c)
@@ -63,19 +65,23 @@ class Drawings:
                 results("FPDFFormObj_GetObject", indexes, form), _matrix(form, outer), depth + 1
             )
 
-    def _add_paths(self, paths: list[int], outer: pdfium.PdfMatrix) -> None:
+    def _add_paths(self, paths: list[int], outer: pdfium.PdfMatrix, is_figure: bool) -> None:
         self.num_paths += len(paths)
+        if len(paths) > _MAX_SHAPES and is_figure:
+            return
         scale, wide = math.hypot(outer.a, outer.b), []
         bounds = outputs("FPDFPageObj_GetBounds", paths, None, "f", 4, 4)
         for path, left, bottom, right, top in zip(paths, *bounds, strict=True):
-            if min(right - left, top - bottom) * scale > _THIN:
-                wide.append(path)
-                width, height = (right - left) * scale, (top - bottom) * scale
+            width, height = (right - left) * scale, (top - bottom) * scale
+            if width <= _THIN >= height:
+                continue
+            if width > _THIN < height:
+                wide += [path] * (max(width, height) > _MIN_CELL)
                 if 7 < width < 17 and abs(width - height) < 1:
                     self.squares.append(
                         upright(outer.on_rect(left, bottom, right, top), self.angle)
                     )
-            elif right - left > top - bottom:  # bounds reach past a line's ends
+            elif width > height:  # bounds reach past a line's ends
                 pad = (top - bottom) / 4
                 self.add_line(outer.on_point(left + pad, bottom), outer.on_point(right - pad, top))
             else:
@@ -86,6 +92,12 @@ class Drawings:
     def _add_path(self, path: int, outer: pdfium.PdfMatrix) -> None:
         """A grid, a box or a thick line."""
         count = call("FPDFPath_CountSegments", path)
+        head = results("FPDFPath_GetPathSegment", range(1, min(count, 7)), path)
+        kinds = results("FPDFPathSegment_GetType", head)
+        if raw.FPDF_SEGMENT_BEZIERTO in kinds or (
+            count > 6 and raw.FPDF_SEGMENT_MOVETO not in kinds
+        ):
+            return  # a curve shows early, and may have thousands of segments
         segments = results("FPDFPath_GetPathSegment", range(min(count, _MAX_SEGMENTS)), path)
         kinds = results("FPDFPathSegment_GetType", segments)
         if raw.FPDF_SEGMENT_BEZIERTO in kinds or count > 6 * kinds.count(raw.FPDF_SEGMENT_MOVETO):

@@ -2,7 +2,8 @@
 
 import re
 
-_BREAK = re.compile(r"(?<![^\W_])([^\W_]++)([-‐\xad])\n(?=([^\W_]+))")
+_BREAK = re.compile(r"([-‐\xad])(?<=[^\W_].)\n(?=([^\W_]+))")
+_LAST_WORD = re.compile(r"[^\W_]+$")
 _PREFIXES = (
     "all anti cross ex full half long multi non one post pre quasi self semi short third well"
 )
@@ -12,10 +13,11 @@ _ENDING = re.compile(r"\w{0,4}(tion|sion)s?|ments?|ings?|i?ty|ties|[ae]nces?|[ai
 
 def join_broken_words(text: str) -> str:
     """The rest of the document decides. Where it doesn't, the hyphen stays."""
-    breaks = [(left.lower(), right.lower()) for left, _, right in _BREAK.findall(text)]
+    breaks = [(_left(match).lower(), match[2].lower()) for match in _BREAK.finditer(text)]
     if not breaks:
         return text
     unbroken = re.sub(r"[-‐\xad]\n[^\W_]+", "\0 ", text.lower())
+    unbroken = " ".join(set(unbroken.split()))
     words = set(re.findall(r"[^\W_]++(?!\0)", unbroken))
     compounds = set(re.findall(r"(?<![^\W_])([^\W_]++)[-‐](?=([^\W_]+))", unbroken))
     is_typeset = sum(left + right in words for left, right in breaks) > sum(
@@ -23,20 +25,24 @@ def join_broken_words(text: str) -> str:
     )
 
     def join(match: re.Match[str]) -> str:
-        left, right = match[1].lower(), match[3].lower()
+        left, right = _left(match).lower(), match[2].lower()
         if not (left[-1] + right[0]).isalpha() or (left, right) in compounds:
             is_typed = True
         elif left + right in words:
             is_typed = False
-        elif match[3][0].isupper() and not match[1].isupper():
+        elif match[2][0].isupper() and not _left(match).isupper():
             is_typed = True
         elif right in _CONJUNCTIONS:
             return match[0]
-        elif match[2] == "\xad" or _ENDING.fullmatch(right):
+        elif match[1] == "\xad" or _ENDING.fullmatch(right):
             is_typed = False
         else:
             are_words = min(len(left), len(right)) > 2 and {left, right} <= words
             is_typed = not is_typeset or are_words or left in _PREFIXES.split()
-        return match[1] + "-" * is_typed
+        return "-" * is_typed
 
     return _BREAK.sub(join, text)
+
+
+def _left(match: re.Match[str]) -> str:
+    return "".join(_LAST_WORD.findall(match.string[max(match.start() - 60, 0) : match.start()]))

@@ -136,16 +136,17 @@ class _Levels:
     """Finds the rows at one height."""
 
     def __init__(self, rows: list[Row]) -> None:
-        self._rows = sorted(rows, key=_base)
+        self._rows = sorted(rows, key=lambda row: row.base)
+        self._bases = [row.base for row in self._rows]
 
     def add(self, row: Row) -> None:
-        bisect.insort(self._rows, row, key=_base)
+        index = bisect.bisect(self._bases, row.base)
+        self._rows.insert(index, row)
+        self._bases.insert(index, row.base)
 
     def beside(self, row: Row, ems: float) -> list[Row]:
-        start, end = (
-            bisect.bisect(self._rows, row.base + sign * ems * row.size, key=_base)
-            for sign in (-1, 1)
-        )
+        start = bisect.bisect(self._bases, row.base - ems * row.size)
+        end = bisect.bisect(self._bases, row.base + ems * row.size)
         return [other for other in self._rows[start:end] if other is not row]
 
     def left_of(self, row: Row, gone: set[Row]) -> Row | None:
@@ -155,7 +156,3 @@ class _Levels:
             if o.left < row.left and o not in gone and 0.5 < o.size / row.size < 2
         ]
         return max(others, key=lambda other: other.left, default=None)
-
-
-def _base(row: Row) -> float:
-    return row.base

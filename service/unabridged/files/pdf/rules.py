@@ -10,6 +10,7 @@ from unabridged.files.pdf.rows import Row
 from unabridged.files.pdf.words import BLANK, Word
 
 _MAX_BOXES = 200
+_MAX_BAR = 200  # points
 
 
 def part_cells(words: list[Word], drawings: Drawings, characters: Characters) -> list[Word]:
@@ -61,13 +62,10 @@ def strike_out(words: list[Word], drawings: Drawings, characters: Characters) ->
         if not any(char.isalnum() for word in crossed for char in word.text):
             continue
         slack = 1.2 * max(word.size for word in crossed)
-        if (
-            min(w.left for w in crossed) - start > slack
-            or end - max(w.right for w in crossed) > slack
-        ):
-            is_crossed |= (
-                len(crossed) > 3 or sum(w.right - w.left for w in crossed) > (end - start) / 2
-            )
+        left, right = min(word.left for word in crossed), max(word.right for word in crossed)
+        share = sum(word.right - word.left for word in crossed) / (end - start)
+        if left - start > slack or end - right > slack or share < 0.6:
+            is_crossed |= share > 0.5 or sum(word.text.isalpha() for word in crossed) > 3
             continue  # it may belong to a chart or a table
         for word in crossed:
             for index, extent in zip(
@@ -85,6 +83,8 @@ def join_fractions(words: list[Word], drawings: Drawings) -> list[Word]:
     upright = sorted((word for word in words if word.angle == drawings.angle), key=lambda w: w.base)
     bases, used = [word.base for word in upright], set()
     for at, start, end in drawings.across:
+        if end - start > _MAX_BAR:
+            continue
         near = upright[bisect.bisect(bases, at - 20) : bisect.bisect(bases, at + 12)]
         inside = [w for w in near if start - 1 < w.left and w.right < end + 1 and w not in used]
         above = sorted((w for w in inside if 0 < w.base - at < 0.8 * w.size), key=order.__getitem__)
