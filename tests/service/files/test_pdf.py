@@ -1,10 +1,14 @@
+import random
 import textwrap
+from collections import Counter
 
 import pytest
 from reportlab.pdfbase.pdfdoc import PDFArray, PDFDictionary, PDFName, PDFString
 from reportlab.pdfbase.pdfmetrics import stringWidth
 
 from tests.files import parsed, pdf_of, sample
+from unabridged.files.pdf.order import arrange
+from unabridged.files.pdf.words import Word
 
 LEFT = (
     "The Supplier shall deliver the goods to the north warehouse within twenty days of each order, "
@@ -259,3 +263,16 @@ def test_junk_before_a_pdf_is_passed_over(junk):
 def test_a_text_that_quotes_a_pdf_header_is_text():
     text = "It starts:\n%PDF-1.4\n1 0 obj\nand so on."
     assert parsed(text.encode()).text == text
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_layout_loses_or_repeats_a_word(seed):
+    rng = random.Random(seed)
+    for _ in range(100):
+        words = []
+        for _ in range(40):
+            left, text = rng.uniform(0, 200), rng.choice(["fee", "Rent:", "12", "____"])
+            place = left, left + rng.uniform(3, 60), rng.uniform(0, 40), rng.choice([7, 10, 10])
+            words.append(Word(text, *place, is_added=rng.random() < 0.1))
+        rows, _ = arrange(words, 0)
+        assert Counter(word for row in rows for word in row.words) == Counter(words)

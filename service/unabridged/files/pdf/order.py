@@ -78,7 +78,7 @@ def _place_values(rows: list[Row]) -> list[Row]:
             continue
         figures = [row for row, host in zip(block, hosts, strict=True) if host and _is_figure(row)]
         for row, host in zip(block, hosts, strict=True):
-            if not host or row in wrapped or _OWN_LABEL.search(row.text):
+            if not host or host in moved or row in wrapped or _OWN_LABEL.search(row.text):
                 continue
             label = "".join(word.text for word in host.words if word.left < row.left)
             is_loose = len(block) == 1 and abs(number[host] - n) > 1 and count_words(row.text) <= 4
