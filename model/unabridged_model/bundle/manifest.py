@@ -7,9 +7,16 @@ from pydantic import BaseModel, ConfigDict
 FORMAT = 2  # 1 had no `keep_layout`, and its readers would not fold
 
 Head = Literal[
-    "single_label", "multi_label", "regression", "span", "beam", "tokens", "multi_label_tokens"
+    "single_label",
+    "multi_label",
+    "regression",
+    "span",
+    "beam",
+    "tokens",
+    "multi_label_tokens",
+    "vector",
 ]
-TaskName = Literal["classify", "qa", "tag"]
+TaskName = Literal["classify", "qa", "tag", "embed"]
 Pooling = Literal["mean", "max"]
 Precision = Literal["auto", "fp32", "bf16", "int8", "fp16"]
 
@@ -18,6 +25,7 @@ _TASKS: dict[Head, TaskName] = {
     "beam": "qa",
     "tokens": "tag",
     "multi_label_tokens": "tag",
+    "vector": "embed",
 }
 
 
@@ -67,6 +75,11 @@ class Manifest(BaseModel):
     pooling: Pooling = "mean"
     # One output that is not declared a regression. transformers puts it through a sigmoid.
     is_single_logit: bool = False
+
+    dimensions: int = 0  # of a vector
+    is_normalised: bool = False  # a vector has length 1
+    prompts: dict[str, str] = {}  # by name: texts that go in the template's "question" slot
+    default_prompt: str | None = None  # the name of one
 
     template: tuple[Slot, ...]
     # A classifier's template for the document and then a hypothesis, in the "question" slot.

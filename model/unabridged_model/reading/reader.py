@@ -10,15 +10,19 @@ from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.errors import InputError, ModelError
 from unabridged_model.reading.reading import AnyReading, Reading
 from unabridged_model.reading.task import AnyTask, Step
+from unabridged_model.runtime.batch import run_by_length
 from unabridged_model.runtime.passes import Memory, Runner
 from unabridged_model.search.index import Block, index
 from unabridged_model.search.ranking import Choice, choose
 from unabridged_model.text.paragraphs import paragraphs
+from unabridged_model.text.passages import passages
 from unabridged_model.text.source import PlainText, Text
 from unabridged_model.text.tokens import Mark, check_text
 from unabridged_model.text.windows import Window, slide
 
 Progress = Callable[[float], object]  # is told the share done, from 0 to 1
+
+_PASSAGES_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -29,18 +33,38 @@ class WindowReader:
     runner: Runner
 
     def step(
-        self, task: AnyTask, reading: AnyReading, memory: Memory, window: Window
+        self, task: AnyTask, reading: AnyReading, memory: Memory, *windows: Window
     ) -> tuple[AnyReading, Memory]:
-        """Read one window."""
+        """Read one window, or one of `groups`."""
         layout = task.layout(self.bundle.manifest)
-        framed = layout.frame(window.ids, memory)
-        [output] = self.runner.run([framed])
-        if not all(np.isfinite(values).all() for values in output.heads.values()):
-            raise ModelError(f"The model gave NaN or infinity on window {window.index}.")
-        step = Step(layout, window, framed, output.heads)
-        state, parts = task.fold(reading.state, step)
-        reading = replace(reading.past(step), state=state, parts=(*reading.parts, *parts))
-        return reading, () if window.restart else output.memory
+        passes = [layout.frame(window.ids, memory) for window in windows]
+        outputs = run_by_length(self.runner, passes)
+        for window, framed, output in zip(windows, passes, outputs, strict=True):
+            reading = _fold(task, reading, Step(layout, window, framed, output.heads))
+        return reading, () if windows[-1].restart else outputs[-1].memory
+
+    def groups(self, task: AnyTask, windows: Iterator[Window]) -> Iterator[list[Window]]:
+        """The windows that one step reads. Passages are short and share no memory."""
+        while group := list(islice(windows, _PASSAGES_AT_ONCE if task.unit == "passage" else 1)):
+            yield group
+
+    def read_texts(self, texts: Sequence[str], task: AnyTask) -> list[AnyReading]:
+        """Read several short texts. Without memory, all their windows can share batches."""
+        layout = task.layout(self.bundle.manifest)
+        if layout.memory or task.selection:
+            return [self.read(text, task) for text in texts]
+        readings: list[AnyReading] = [Reading(task.start()) for _ in texts]
+        owned = [
+            (number, window, layout.frame(window.ids))
+            for number, text in enumerate(texts)
+            for window in self.windows(PlainText(text), task, readings[number])
+        ]
+        outputs = run_by_length(self.runner, [framed for *_, framed in owned])
+        for (number, window, framed), output in zip(owned, outputs, strict=True):
+            readings[number] = _fold(
+                task, readings[number], Step(layout, window, framed, output.heads)
+            )
+        return [finish(task, reading) for reading in readings]
 
     def read(self, text: str, task: AnyTask) -> AnyReading:
         return self.read_all(text, [task])[0]
@@ -58,8 +82,8 @@ class WindowReader:
             reading: AnyReading = Reading(task.start())
             memory: Memory = ()
             choice, parts = self.choose(task, blocks), list[object]()
-            for window in self.windows(PlainText(text), task, reading, choice):
-                reading, memory = self.step(task, replace(reading, parts=()), memory, window)
+            for group in self.groups(task, self.windows(PlainText(text), task, reading, choice)):
+                reading, memory = self.step(task, replace(reading, parts=()), memory, *group)
                 parts += reading.parts  # kept apart, or every step would copy them all
                 tell((len(readings) + reading.marks[-1].char / len(text)) / len(tasks))
             readings.append(finish(task, replace(reading, parts=tuple(parts)), choice))
@@ -84,7 +108,7 @@ class WindowReader:
         start, first = reading.marks[-1 - num_back], reading.num_windows - num_back
         if choice:
             return self._chosen_windows(text, task, choice, first)
-        if task.by_paragraph:
+        if task.unit:
             first = reading.paragraph.num_windows - num_back
             return self._paragraph_windows(text, task, reading.paragraph.start, first, start)
         return self._slide(text.chunks(start.byte), task, first, start, text.is_complete)
@@ -124,7 +148,8 @@ class WindowReader:
         self, text: Text, task: AnyTask, origin: Mark, first: int, start: Mark
     ) -> Iterator[Window]:
         """From window `first` of the paragraph at `origin`, which can be resumed at `start`."""
-        for paragraph in paragraphs(text.chunks(origin.byte), origin, is_complete=text.is_complete):
+        split = passages if task.unit == "passage" else paragraphs
+        for paragraph in split(text.chunks(origin.byte), origin, is_complete=text.is_complete):
             start = start if first else paragraph.start
             windows = self._slide(
                 [paragraph.text[start.char - paragraph.start.char :]], task, first, start
@@ -135,6 +160,13 @@ class WindowReader:
                     window = replace(window, next_start=None, restart=paragraph.end)
                 yield replace(window, paragraph=paragraph)
             first = 0
+
+
+def _fold(task: AnyTask, reading: AnyReading, step: Step) -> AnyReading:
+    if not all(np.isfinite(values).all() for values in step.heads.values()):
+        raise ModelError(f"The model gave NaN or infinity on window {step.window.index}.")
+    state, parts = task.fold(reading.state, step)
+    return replace(reading.past(step), state=state, parts=(*reading.parts, *parts))
 
 
 def finish(task: AnyTask, reading: AnyReading, choice: Choice | None = None) -> AnyReading:

@@ -43,7 +43,7 @@ class Reading(Generic[State, Part]):
         if window.next_start:
             marks = (*marks, window.next_start)[-(step.layout.num_replay_windows + 1) :]
             if window.paragraph:
-                paragraph = OpenParagraph(window.paragraph.start, window.index + 1)
+                paragraph = OpenParagraph(window.paragraph.origin, window.index + 1)
         elif window.restart:
             marks, paragraph = (window.restart,), OpenParagraph(window.restart)
         new = slice(len(window.ids) - window.num_new, None)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from numpy.typing import NDArray
 
@@ -42,9 +42,10 @@ class Task(ABC, Generic[State, Part]):
     """
 
     types: ClassVar[tuple[Any, Any]]  # of the state and of a part
+    is_counted: ClassVar[bool] = False  # whether its readings count toward a tenant's quota
 
     question: tuple[int, ...] = ()  # or a hypothesis: tokens that every window holds
-    by_paragraph: bool = False  # each is read apart, without memory of the others
+    unit: Literal["paragraph", "passage"] | None = None  # each is read apart from the others
     selection: Selection | None = None  # read only the windows that match best
 
     @abstractmethod

@@ -7,12 +7,25 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from unabridged_model.bundle.manifest import Manifest
-from unabridged_model.runtime.passes import Output, Pass, memory_length
+from unabridged_model.runtime.passes import Output, Pass, Runner, memory_length
 
 Tensors = Mapping[str, NDArray[Any]]
 
 MEMORY = "memory.{}"
 NEXT_MEMORY = "next_memory.{}"
+
+BATCH_TOKENS = 1000  # under two full windows, so a batch holds nothing up for long
+
+
+def run_by_length(runner: Runner, passes: Sequence[Pass]) -> list[Output]:
+    """Run short passes in batches of about one length, so that little is padding."""
+    waiting = sorted(range(len(passes)), key=lambda number: len(passes[number].ids))
+    outputs: dict[int, Output] = {}
+    while waiting:
+        longest = len(passes[waiting[-1]].ids)
+        batch = [waiting.pop() for _ in range(min(BATCH_TOKENS // longest or 1, len(waiting)))]
+        outputs.update(zip(batch, runner.run([passes[number] for number in batch]), strict=True))
+    return [outputs[number] for number in range(len(passes))]
 
 
 def stack(passes: Sequence[Pass], manifest: Manifest, dtype: DTypeLike = np.float32) -> Tensors:

@@ -17,6 +17,12 @@ class Layout:
 
     manifest: Manifest
     question: tuple[int, ...] = ()
+    forgets: bool = False  # no window leaves memory, even if the model has it
+    is_swapped: bool = False  # the question takes the document's place in the template
+
+    @property
+    def memory(self) -> int:
+        return 0 if self.forgets else self.manifest.memory
 
     @property
     def template(self) -> tuple[Slot, ...]:
@@ -36,7 +42,7 @@ class Layout:
     @property
     def num_replay_windows(self) -> int:
         """How many earlier windows bear on memory: each layer reaches a little further."""
-        return self.manifest.memory_layers * math.ceil(self.manifest.memory / self.step)
+        return self.manifest.memory_layers * math.ceil(self.memory / self.step)
 
     def count_windows(self, num_tokens: int) -> int:
         return num_tokens and 1 + math.ceil(max(num_tokens - self.room, 0) / self.step)
@@ -47,11 +53,11 @@ class Layout:
         segments: list[int] = []
         start = 0
         for slot in self.template:
-            if slot.part == "document":
+            if slot.part == ("question" if self.is_swapped else "document"):
                 start = len(ids)
                 ids += tokens.tolist()
             else:
-                ids += self.question if slot.part == "question" else [slot.part]
+                ids += [slot.part] if isinstance(slot.part, int) else self.question
             segments += [slot.segment] * (len(ids) - len(segments))
         return Pass(
             ids=np.array(ids, np.int64),
@@ -63,7 +69,7 @@ class Layout:
 
     def _keep(self, num_remembered: int, start: int, num_tokens: int) -> Ids:
         """Only a window's first `step` tokens enter memory; the next one reads the rest again."""
-        if not self.manifest.memory or num_tokens < self.room:  # no window follows a short one
+        if not self.memory or num_tokens < self.room:  # no window follows a short one
             return np.empty(0, np.int64)
         entering = num_remembered + start + np.arange(self.step)
-        return np.concatenate([np.arange(num_remembered), entering])[-self.manifest.memory :]
+        return np.concatenate([np.arange(num_remembered), entering])[-self.memory :]

@@ -27,7 +27,7 @@ class Classify(Task[ClassifyState, Excerpt]):
     lists_windows: bool = False
 
     def key(self) -> Sequence[object]:
-        parts = "paragraphs" if self.by_paragraph else "windows" if self.lists_windows else None
+        parts = "paragraphs" if self.unit else "windows" if self.lists_windows else None
         return self.question, 0, parts, None, ()  # as format 1 names them
 
     def start(self) -> ClassifyState:

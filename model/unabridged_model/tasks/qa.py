@@ -42,6 +42,7 @@ class QA(Task[QAState, None]):
     types = QAState, None
 
     max_answer_tokens: int = MAX_ANSWER_TOKENS
+    borders: tuple[int, ...] = ()  # in a packed text, which is never stored: no answer crosses one
 
     def key(self) -> Sequence[object]:
         count, terms, size = astuple(self.selection) if self.selection else (None, (), None)
@@ -57,6 +58,9 @@ class QA(Task[QAState, None]):
         else:
             null = int(np.argmax(step.framed.ids == manifest.cls_id))
             spans = all_spans(step.heads, document, null, self.max_answer_tokens)
+        if self.borders:
+            runs = np.searchsorted(self.borders, step.window.offsets[:, 1])
+            spans.log_odds[runs[spans.first] != runs[spans.last]] = -np.inf
         return QAState(rank(state.answers, spans, step.window)), ()
 
 

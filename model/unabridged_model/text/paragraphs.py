@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from itertools import chain
 
 from unabridged_model.text.tokens import Mark, is_blank
@@ -37,10 +37,21 @@ _RUNS_ON = re.compile(
 class Paragraph:
     start: Mark  # its tokens are counted from here
     text: str  # without outer white space
+    lead: str = ""  # of a passage: the white space before it
 
     @property
     def end(self) -> Mark:
         return self.start.after(self.text)
+
+    @property
+    def origin(self) -> Mark:
+        """Where its lead starts."""
+        return Mark(
+            *(
+                a - b
+                for a, b in zip(astuple(self.start), astuple(Mark().after(self.lead)), strict=True)
+            )
+        )
 
 
 def paragraphs(
@@ -60,6 +71,10 @@ def paragraphs(
             if not is_blank(paragraph.text):
                 yield paragraph
             mark, at = paragraph.end, at + len(paragraph.text)
+
+
+def starts_clause(paragraph: str) -> bool:
+    return bool(_NUMBER.match(paragraph) or _ITEM.match(paragraph))
 
 
 def _end(text: str, start: int, *, is_complete: bool) -> int | None:

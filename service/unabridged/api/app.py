@@ -10,11 +10,11 @@ from fastapi import FastAPI, Security
 from fastapi.security import HTTPBearer
 
 from unabridged.api import problems, tus
-from unabridged.api.compat import hugging_face, tei
+from unabridged.api.compat import hugging_face, openai, tei
 from unabridged.api.middleware.access import AccessCheck
 from unabridged.api.middleware.observer import Observer
 from unabridged.api.middleware.request_cap import RequestCap
-from unabridged.api.routes import documents, inference, monitoring, page, readings, uploads
+from unabridged.api.routes import documents, inference, monitoring, page, readings, search, uploads
 from unabridged.ingress.ingress import Ingress
 
 _STORE_THREADS = 16
@@ -40,7 +40,18 @@ def build_app(ingress: Ingress) -> FastAPI:
     )
     app.state.ingress = ingress
     # TEI's come first: Hugging Face's one route takes any path under /models.
-    for routes in (inference, documents, readings, uploads, tei, hugging_face, monitoring, page):
+    for routes in (
+        inference,
+        documents,
+        readings,
+        uploads,
+        search,
+        openai,
+        tei,
+        hugging_face,
+        monitoring,
+        page,
+    ):
         app.include_router(routes.router)
     problems.handle_errors(app)
     app.add_middleware(tus.TusMiddleware)

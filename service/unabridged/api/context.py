@@ -17,6 +17,9 @@ from unabridged_model.errors import InputError
 
 # `file --mime` says "binary" or "unknown-8bit" when it does not know.
 _CHARSET = re.compile(r';\s*charset="?(?!binary|unknown)([^";\s]+)', re.IGNORECASE)
+_IN_JSON = {"readings": "a JSON list of requests"} | dict.fromkeys(
+    ["metadata", "where"], "a JSON object"
+)
 
 
 async def _ingress(request: Request) -> Ingress:
@@ -65,14 +68,21 @@ def ignored(names: Iterable[str], known: Container[str] = ()) -> list[str]:
     return [f"The option {name[:40]!r} is not known here, and was ignored." for name in unknown]
 
 
-def document_options(fields: Mapping[str, Any], content_type: str | None = None) -> DocumentOptions:
-    """The options among the strings of a query, a form or tus metadata, and the file's type."""
+def document_options(
+    fields: Mapping[str, Any], content_type: str | None = None, file_name: str | None = None
+) -> DocumentOptions:
+    """The options among the strings of a query, a form or tus metadata, and the file's own."""
     chosen = {name: fields[name] for name in DocumentOptions.model_fields if name in fields}
     if declared := _CHARSET.search(content_type or ""):
         chosen.setdefault("charset", declared[1])
-    try:
-        if "readings" in chosen:
-            chosen["readings"] = json.loads(chosen["readings"])
-    except (ValueError, TypeError, RecursionError) as error:
-        raise InputError(f"`readings` must be a JSON list of requests: {error}.") from None
+    if name := chosen.pop("name", None) or (file_name or "").strip()[-1000:]:
+        chosen["name"] = name
+    chosen |= {name: from_json(name, chosen[name]) for name in chosen.keys() & _IN_JSON}
     return validated(DocumentOptions, chosen)
+
+
+def from_json(name: str, value: str) -> Any:
+    try:
+        return json.loads(value)
+    except (ValueError, TypeError, RecursionError) as error:
+        raise InputError(f"`{name}` must be {_IN_JSON[name]}: {error}.") from None

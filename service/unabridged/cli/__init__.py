@@ -4,7 +4,18 @@ import sys
 
 import typer
 
-from unabridged.cli import ask, classify, evaluate, export, read, serve, tag, train
+from unabridged.cli import (
+    ask,
+    classify,
+    collections,
+    embed,
+    evaluate,
+    export,
+    read,
+    serve,
+    tag,
+    train,
+)
 from unabridged.config import logs
 from unabridged_model.errors import UnabridgedError
 
@@ -18,6 +29,9 @@ for command in (
     classify.classify,
     ask.ask,
     tag.tag,
+    embed.embed,
+    collections.add,
+    collections.search,
     read.text,
     serve.serve,
     export.export,

@@ -31,6 +31,9 @@ def ask(
     allow_no_answer: Annotated[
         bool | None, typer.Option(help="Leave out answers under the model's threshold.")
     ] = None,
+    focus: Annotated[
+        bool, typer.Option("--focus", help="Read only the passages that match best.")
+    ] = False,
     url: shared.UrlOption = None,
     api_key: shared.KeyOption = None,
     jobs: shared.JobsOption = 32,
@@ -61,7 +64,7 @@ def _lines(reply: "QAReply", name: str, has_names: bool) -> Iterator[str]:
             yield f"    {_in_context(answer)}"
         if not result.answers:
             yield "  no answer"
-    if reply.usage.windows_read != reply.usage.windows:
+    if reply.usage.windows and reply.usage.windows_read < reply.usage.windows:
         yield f"Read {reply.usage.windows_read:,} of {reply.usage.windows:,} windows."
 
 

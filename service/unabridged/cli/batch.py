@@ -2,8 +2,6 @@
 
 import asyncio
 import contextlib
-import io
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,14 +11,14 @@ import typer
 from unabridged.cli import report
 from unabridged.cli.inputs import Input, gather
 from unabridged.cli.journal import Journal
-from unabridged.cli.wording import Lines
+from unabridged.cli.wording import Lines, tolerate_any_text
 from unabridged.errors import ServiceError
 from unabridged.ingress.concurrency import each
 from unabridged.state.records import digest
 from unabridged.tasks.schema import Options
 from unabridged_model.errors import InputError
 
-_PATIENCE = 600  # seconds: a batch should outlast a restart, or a spell of 429s
+PATIENCE = 600  # seconds: a batch should outlast a restart, or a spell of 429s
 _ABOUT_ONE_FILE = (409, 410, 500)  # any other status would meet the next file too
 
 
@@ -41,8 +39,7 @@ class FileBatch:
 
     def run(self) -> bool:
         """Whether every file was read."""
-        if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack a document's characters
-            sys.stdout.reconfigure(errors="replace")
+        tolerate_any_text()
         inputs = gather(self.files, self.out)
         if self.out:
             request = digest(self.options.identity(), self.model, self.charset)
@@ -75,11 +72,11 @@ class FileBatch:
         for item in inputs:
             # A file is opened first: a wrong name should not have to wait for a model's download.
             document = None
-            with _noting_faults(item, results), results.bars, results.bar(item):
+            with noting_faults(item, results), results.bars, results.bar(item):
                 document = reader.upload(item.source(), charset=self.charset)
             if document:
                 reader.prepare(self.options)
-                with _noting_faults(item, results), results.bars, results.bar(item) as on_progress:
+                with noting_faults(item, results), results.bars, results.bar(item) as on_progress:
                     reply = reader.read(document, self.options, on_progress=on_progress)
                     results.add(item, reply.model_copy(update={"document": None}))
                 reader.delete(document)
@@ -90,19 +87,19 @@ class FileBatch:
         async def send(item: Input) -> None:
             # With a key, the service keeps what a stopped batch had sent, and goes on reading it.
             key = f"{self.out.resolve()}\n{item.name}" if self.out else None
-            with _noting_faults(item, results), results.bar(item) as on_progress:
+            with noting_faults(item, results), results.bar(item) as on_progress:
                 reply = await client.read(
                     item.source(), self.options, self.charset, on_progress, key
                 )
                 results.add(item, reply)
 
-        async with AsyncClient(self.url, self.api_key, patience=_PATIENCE) as client:
+        async with AsyncClient(self.url, self.api_key, patience=PATIENCE) as client:
             with results.bars:
                 await each(send, inputs, self.jobs)
 
 
 @contextlib.contextmanager
-def _noting_faults(item: Input, results: report.Report) -> Iterator[None]:
+def noting_faults(item: Input, results: report.Report) -> Iterator[None]:
     try:
         yield
     except (InputError, ServiceError) as error:

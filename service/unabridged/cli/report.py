@@ -14,9 +14,10 @@ from unabridged.cli.inputs import Input
 from unabridged.cli.journal import Journal
 from unabridged.cli.wording import Lines, printable
 from unabridged.client.methods import OnProgress
+from unabridged.schema.documents import DocumentSummary
 from unabridged.tasks.schema import Reply
 
-Outcome = Reply | str  # a reply, or why there is none
+Outcome = Reply | DocumentSummary | str  # a reply, or why there is none
 Show = Callable[[Input, Outcome], None]
 
 _MAX_BARS = 8

@@ -1,6 +1,8 @@
 """Users' text, and places in it, for a terminal."""
 
+import io
 import re
+import sys
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -22,3 +24,9 @@ def printable(text: str) -> str:
 def where(place: "Place") -> str:
     page = f"page {place.page}, " if place.page else ""
     return f"{page}characters {place.start} to {place.end}"
+
+
+def tolerate_any_text() -> None:
+    """A console's encoding may lack a document's characters."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")

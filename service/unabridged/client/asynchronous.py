@@ -2,20 +2,34 @@
 
 import contextlib
 import inspect
-from collections.abc import AsyncGenerator, AsyncIterator
+import json
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from os import PathLike
+from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import quote
 
 import anyio
 import httpx
+from pydantic import BaseModel
 
 from unabridged.client import events, uploading
-from unabridged.client.connection import Connection
+from unabridged.client.connection import Connection, M
 from unabridged.client.methods import AsyncMethods, OnProgress
 from unabridged.client.sources import File, Source, Stored, id_of, opened
 from unabridged.errors import ConflictError
-from unabridged.schema.documents import DocumentList, DocumentStatus, DocumentSummary, ReadingStatus
+from unabridged.schema.documents import (
+    DocumentList,
+    DocumentOptions,
+    DocumentStatus,
+    DocumentSummary,
+    Filter,
+    ReadingStatus,
+)
+from unabridged.schema.search import CollectionStatus, SearchReply, SearchRequest
 from unabridged.schema.service import ModelInfo, ModelList
+from unabridged.tasks.qa import QAReply, QARequest
+from unabridged.tasks.rerank import RerankReply, RerankRequest
 from unabridged.tasks.schema import Options, Reply, validated
 from unabridged.tasks.table import ENDPOINTS, task_of
 from unabridged_model.errors import InputError, UnabridgedError
@@ -78,6 +92,27 @@ class AsyncClient(AsyncMethods):
         await self._discard(id)
         return reply.model_copy(update={"document": None})
 
+    async def rerank(self, query: str, documents: Sequence[str], **options: Any) -> RerankReply:
+        """Order texts by how well they answer a query. `options` are those of /v1/rerank."""
+        request = validated(RerankRequest, options | {"query": query, "documents": documents})
+        return await self._post(RerankReply, "/v1/rerank", request)
+
+    async def search(self, query: str, **options: Any) -> SearchReply:
+        """Find passages in a `collection` or `document_ids`. `options` are those of /v1/search."""
+        request = validated(SearchRequest, options | {"query": query})
+        return await self._post(SearchReply, "/v1/search", request)
+
+    async def ask_across(self, questions: str | Sequence[str], **options: Any) -> QAReply:
+        """Answer from a `collection` or from `document_ids`. `options` are those of /v1/qa."""
+        questions = [questions] if isinstance(questions, str) else questions
+        request = validated(QARequest, options | {"questions": questions})
+        return await self._post(QAReply, "/v1/qa", request)
+
+    async def collection(self, name: str) -> CollectionStatus:
+        """How many documents a collection has, and how many of them are indexed."""
+        path = f"/v1/collections/{quote(name, safe='').replace('.', '%2E')}"
+        return await self._connection.fetch(CollectionStatus, "GET", path)
+
     async def upload(
         self,
         source: str | File,
@@ -86,9 +121,14 @@ class AsyncClient(AsyncMethods):
         ttl: int | None = None,
         key: str | None = None,
         on_progress: OnProgress | None = None,
+        **about: Any,
     ) -> DocumentStatus:
-        """Store a text or a file, to ask it many times. With a `key`, another call resumes it."""
-        async with self._uploaded(source, charset, ttl, key, on_progress) as id:
+        """Store a text or a file, to ask it many times. With a `key`, another call resumes it.
+
+        `about` may hold its `name`, `collection`, `metadata` and `checksum`.
+        """
+        validated(DocumentOptions, about)
+        async with self._uploaded(source, charset, ttl, key, on_progress, **about) as id:
             async with contextlib.aclosing(self.events(id)) as changes:
                 async for event in changes:
                     if event.name == "document" and event.data.status != "extracting":
@@ -101,8 +141,12 @@ class AsyncClient(AsyncMethods):
         """A stored document's status, with its readings."""
         return await self._connection.fetch(DocumentStatus, "GET", _path(document))
 
-    async def documents(self, after: str = "", limit: int = 100) -> DocumentList:
-        query = {"after": after, "limit": limit}
+    async def documents(self, after: str = "", limit: int = 100, **wanted: Any) -> DocumentList:
+        """A page of documents. `wanted` may hold a `name`, a `collection` and `where`."""
+        query = {"after": after, "limit": limit} | validated(Filter, wanted).model_dump(
+            exclude_none=True
+        )
+        query |= {"where": json.dumps(query["where"])} if "where" in query else {}
         return await self._connection.fetch(DocumentList, "GET", "/v1/documents", params=query)
 
     async def text(self, document: Stored) -> str:
@@ -152,6 +196,10 @@ class AsyncClient(AsyncMethods):
         kind = ENDPOINTS[options.task].reply_type
         return await self._connection.fetch(kind, "POST", f"/v1/{options.task}", **parts)
 
+    async def _post(self, kind: type[M], path: str, request: BaseModel) -> M:
+        body = request.model_dump(mode="json", exclude_unset=True)
+        return await self._connection.fetch(kind, "POST", path, json=body, timeout=_NO_LIMIT)
+
     async def _start(self, document: Stored, options: Options) -> ReadingStatus:
         path = _path(document, "readings")
         return await self._connection.fetch(ReadingStatus, "POST", path, json=_body(options))
@@ -165,16 +213,24 @@ class AsyncClient(AsyncMethods):
         key: str | None,
         on_progress: OnProgress | None,
         early: Options | None = None,
+        /,
+        **about: Any,
     ) -> AsyncIterator[str]:
         """A new document's id. A failure deletes the document, unless its key can resume it."""
         fields: dict[str, object] = {"charset": charset, "ttl": ttl}
         if isinstance(source, str):
             check_text(source)
             source, fields = source.encode(), {"verbatim": "true", "ttl": ttl}
+        name = about.pop("name", None) or (
+            Path(source).name if isinstance(source, PathLike) else None
+        )
+        fields |= {k: v if isinstance(v, str | None) else json.dumps(v) for k, v in about.items()}
         id = ""
         try:
             with opened(source) as file:
-                sending = uploading.upload(self._connection, file, fields, key, self._part_size)
+                sending = uploading.upload(
+                    self._connection, file, name, fields, key, self._part_size
+                )
                 async with contextlib.aclosing(sending):
                     async for id, share in sending:
                         if early and share < 1:  # it is read while the rest is on its way

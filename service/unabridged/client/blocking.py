@@ -84,6 +84,10 @@ class Client(Methods):
 
     read = _blocking(AsyncClient.read)
     models = _blocking(AsyncClient.models)
+    rerank = _blocking(AsyncClient.rerank)
+    search = _blocking(AsyncClient.search)
+    ask_across = _blocking(AsyncClient.ask_across)
+    collection = _blocking(AsyncClient.collection)
     upload = _blocking(AsyncClient.upload)
     document = _blocking(AsyncClient.document)
     documents = _blocking(AsyncClient.documents)

@@ -8,6 +8,7 @@ from typing import Any, Concatenate, Literal, ParamSpec, TypeVar, cast
 
 from unabridged.client.sources import Source
 from unabridged.tasks.classify import ClassifyOptions, ClassifyReply
+from unabridged.tasks.embed import EmbedOptions, EmbedReply
 from unabridged.tasks.qa import QAOptions, QAReply
 from unabridged.tasks.schema import validated
 from unabridged.tasks.tag import TagOptions, TagReply
@@ -69,6 +70,19 @@ class Methods:
         request = validated(TagOptions, options)
         return cast("TagReply", self.read(_checked(source), request, charset, on_progress))
 
+    def embed(
+        self,
+        /,
+        source: Source,
+        *,
+        charset: str | None = None,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> EmbedReply:
+        """Give its vector, or one for each passage. `options` are those of /v1/embed."""
+        request = validated(EmbedOptions, options)
+        return cast("EmbedReply", self.read(_checked(source), request, charset, on_progress))
+
 
 def _awaited(
     method: Callable[Concatenate[Methods, P], T],
@@ -86,6 +100,7 @@ class AsyncMethods:
     classify = _awaited(Methods.classify)
     ask = _awaited(Methods.ask)
     tag = _awaited(Methods.tag)
+    embed = _awaited(Methods.embed)
 
 
 def _checked(source: Source) -> Source:

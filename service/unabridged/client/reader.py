@@ -3,7 +3,8 @@
 import io
 import secrets
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from os import PathLike, fspath
@@ -19,14 +20,19 @@ from unabridged.files.extraction import read_file
 from unabridged.schema.documents import DocumentSummary
 from unabridged.schema.service import ModelInfo
 from unabridged.tasks.catalog import Catalog
+from unabridged.tasks.focus import Focus, Found
 from unabridged.tasks.model import Model
 from unabridged.tasks.plan import Plan, reply_to
-from unabridged.tasks.schema import DocumentRead, Options, Reply
+from unabridged.tasks.rerank import RerankEndpoint, RerankReply, RerankRequest
+from unabridged.tasks.schema import DocumentRead, Options, Reply, validated
 from unabridged.tasks.table import ENDPOINTS
 from unabridged_export.cache import resolve
 from unabridged_model.errors import InputError
 from unabridged_model.reading.reader import WindowReader
 from unabridged_model.runtime.choice import open_runner
+from unabridged_model.search.fusion import PassageTable
+from unabridged_model.search.vectors import Vector
+from unabridged_model.text.passages import split
 from unabridged_model.text.tokens import check_text
 
 ModelSource = str | PathLike[str]
@@ -64,6 +70,7 @@ class Reader(Methods):
         }
         self._documents: dict[str, Content] = {}
         self._loaded: dict[str, tuple[Model, WindowReader]] = {}
+        self._tables: dict[str, PassageTable] = {}  # of the documents that were asked with focus
         self._lock = threading.Lock()
 
     def read(
@@ -80,8 +87,22 @@ class Reader(Methods):
             content, about = load(source, charset, self._settings)[0], None
         plan = self._plan(options)
         tell = partial(on_progress, "reading") if on_progress else None
-        readings = self._loaded[plan.model.name][1].read_all(content.text, plan.tasks, tell)
-        return reply_to(plan, readings, about, content.warnings)
+        if options.is_focused:
+            return self._focus(Focus(plan), content, about)
+        return reply_to(
+            plan,
+            self._reader(plan).read_all(content.text, plan.tasks, tell),
+            about,
+            content.warnings,
+        )
+
+    def rerank(self, query: str, documents: Sequence[str], **options: Any) -> RerankReply:
+        """Order texts by how well they answer a query. `options` are those of /v1/rerank."""
+        request = validated(RerankRequest, options | {"query": query, "documents": documents})
+        plan = self._plan(request)
+        readings = self._reader(plan).read_texts(documents, plan.tasks[0])
+        replies: list[Any] = [reply_to(plan, [reading]) for reading in readings]
+        return RerankEndpoint().combine(request, replies)
 
     def prepare(self, options: Options) -> None:
         """Load the model that a request needs, and check the request against it."""
@@ -116,19 +137,46 @@ class Reader(Methods):
     def delete(self, document: Stored) -> None:
         self._stored(document)
         del self._documents[id_of(document)]
+        self._tables.pop(id_of(document), None)
 
     def _stored(self, document: Stored) -> Content:
         if id_of(document) not in self._documents:
             raise NoDocumentError(id_of(document))
         return self._documents[id_of(document)]
 
+    def _focus(self, focus: Focus, content: Content, about: DocumentRead | None) -> Reply:
+        id, questions = about.id if about else "", focus.options.questions
+        for_passages, for_query = self._catalog("embed").search_plans()
+        vectors: list[Vector | None] = [None] * len(questions)
+        if for_query:
+            readings = self._reader(for_query).read_texts(questions, for_query.tasks[0])
+            vectors = [each.state.vector(for_query.model.bundle.manifest) for each in readings]
+        table = self._tables.get(id) or PassageTable(
+            self._reader(for_passages).read(content.text, for_passages.tasks[0]).parts
+            if for_passages
+            else list(split([content.text]))
+        )
+        if about:
+            self._tables[id] = table
+        found = Found.among({id: table}, questions, vectors, focus.num_hits)
+        packs, reader = focus.packs(found.hits), self._reader(focus.plan)
+        readings = [reader.read(packed.text, focus.task(n, packed)) for n, packed in packs]
+        found = replace(found, warnings=[*content.warnings, *found.warnings])
+        return focus.reply(found, packs, readings).model_copy(update={"document": about})
+
     def _plan(self, options: Options) -> Plan:
+        return self._catalog(options.task, options.model).plan(options)
+
+    def _reader(self, plan: Plan) -> WindowReader:
+        return self._loaded[plan.model.name][1]
+
+    def _catalog(self, task: str, name: str | None = None) -> Catalog:
         wanted = list(self._sources.items())
-        if options.model and options.model in self._sources:
-            wanted = [(options.model, self._sources[options.model])]
+        if name in self._sources:
+            wanted = [(name, self._sources[name])]
         elif self._sources == DEFAULT_MODELS:  # download only the one that is needed
-            wanted = [ENDPOINTS[options.task].default_model]
-        return Catalog((self._model(*pair) for pair in wanted), self._settings).plan(options)
+            wanted = [ENDPOINTS[task].default_model]
+        return Catalog((self._model(*pair) for pair in wanted), self._settings)
 
     def _model(self, name: str, source: str) -> Model:
         with self._lock:

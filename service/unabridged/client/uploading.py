@@ -25,6 +25,7 @@ class Position(NamedTuple):
 async def upload(
     connection: Connection,
     file: BinaryIO,
+    name: str | None,
     fields: Mapping[str, object],
     key: str | None,
     part_size: int,
@@ -40,8 +41,8 @@ async def upload(
         return data
 
     metadata = ",".join(
-        f"{name} {base64.b64encode(str(value).encode()).decode()}"
-        for name, value in fields.items()
+        f"{field} {base64.b64encode(str(value).encode()).decode()}"
+        for field, value in fields.items()
         if value is not None
     )
     identity = secrets.token_hex(16)
@@ -52,11 +53,13 @@ async def upload(
         "Upload-Metadata": metadata,
         "Idempotency-Key": identity,
     }
+    # Apart from the metadata, so that an upload resumes whatever its file is called by then.
+    query = {"name": name.encode(errors="replace").decode()} if name else {}
     response, backoff = None, connection.backoff()
     while not response:
         try:
             response = await connection.request(
-                "POST", "/v1/uploads", headers=_BYTES | headers, content=await part(0)
+                "POST", "/v1/uploads", params=query, headers=_BYTES | headers, content=await part(0)
             )
         except ConflictError as error:  # a try that seemed lost is still being stored
             await backoff.wait(error)

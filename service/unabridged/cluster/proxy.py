@@ -12,7 +12,7 @@ from unabridged.api.problems import MEDIA_TYPE, respond
 from unabridged.config.settings import Settings
 from unabridged.errors import TemporaryError
 
-_OURS = ("/v1/", "/models/", "/predict", "/healthz", "/readyz")
+_OURS = ("/v1/", "/models/", "/predict", "/embed", "/rerank", "/healthz", "/readyz")
 _ABSENT = TemporaryError("The service is starting or restarting. Try again shortly.")
 
 

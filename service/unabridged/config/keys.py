@@ -27,6 +27,10 @@ class Keys:
     def __init__(self, entries: Iterable[SecretStr]) -> None:
         self._tenants = dict(parse_key(entry.get_secret_value()) for entry in entries)
 
+    @property
+    def tenants(self) -> set[str]:
+        return set(self._tenants.values()) or {ANONYMOUS}
+
     def tenant(self, authorization: str | None) -> str:
         """The tenant behind an Authorization header."""
         if not self._tenants:

@@ -29,6 +29,7 @@ from unabridged_model.runtime.choice import Device, Precision
 DEFAULT_MODELS = {
     "qa": "deepset/roberta-base-squad2",
     "sentiment": "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+    "vectors": "ibm-granite/granite-embedding-small-english-r2",
 }
 
 _MIB = 2**20
@@ -92,6 +93,7 @@ class Settings(BaseSettings, ReplicaSettings):
     ray_address: str | None = None
     redis: SecretStr | None = None
     data_dir: Path = Field(default_factory=_default_data_dir)
+    index_dir: Path | None = None
 
     api_key: Annotated[list[SecretStr], NoDecode, BeforeValidator(_split)] = []
     allow_anonymous: bool = False
@@ -158,11 +160,11 @@ class Settings(BaseSettings, ReplicaSettings):
             raise ValueError("one key is given to two tenants")
         return entries
 
-    @field_validator("data_dir")
+    @field_validator("data_dir", "index_dir")
     @classmethod
-    def _resolve(cls, path: Path) -> Path:
+    def _resolve(cls, path: Path | None) -> Path | None:
         """Ray's processes run with another home and working directory."""
-        return path.expanduser().resolve()
+        return path and path.expanduser().resolve()
 
     @model_validator(mode="after")
     def _check_replicas(self) -> Self:

@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import logging
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from unabridged.errors import ServiceError
 from unabridged.ingress.metrics import Metrics
@@ -32,7 +32,7 @@ class Dispatcher:
         self._retrying: defaultdict[str, set[tuple[float, int]]] = defaultdict(set)
         self._arrivals, self._notifier = itertools.count(), Notifier()
 
-    async def do(self, model: str, work: Work) -> ReadingRecord:
+    async def do(self, model: str, work: Work) -> Sequence[ReadingRecord]:
         queue, place = self._retrying[model], (work.urgency, next(self._arrivals))
         try:
             for delay in (None, *RETRY_DELAYS):
@@ -52,7 +52,7 @@ class Dispatcher:
                     continue
                 self._metrics.charge(model, outcome.cost)
                 self._note_pace(model, outcome.cost)
-                return outcome.record
+                return outcome.records
         finally:
             queue.discard(place)
             self._notifier.notify(model)

@@ -8,7 +8,7 @@ import re
 import secrets
 import time
 from asyncio import to_thread
-from collections.abc import AsyncIterable, AsyncIterator, Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Iterator, Sequence
 from datetime import UTC, datetime
 from weakref import WeakValueDictionary
 
@@ -23,14 +23,15 @@ from unabridged.errors import (
     TooLargeError,
 )
 from unabridged.files.decoding import VERBATIM, Decoding
-from unabridged.ingress.notifier import AGENDA, Notifier, wait
-from unabridged.schema.documents import DocumentList
+from unabridged.ingress.notifier import AGENDA, COLLECTIONS, Notifier, wait
+from unabridged.schema.documents import DocumentList, DocumentOptions
 from unabridged.state import text
 from unabridged.state.records import DocumentRecord, digest
 from unabridged.store.base import RECORD, Addition, Store
 from unabridged_model.errors import InputError
 
 APPEND_SIZE = 256 * 1024  # the most bytes in one write, so that none holds the store up
+KEPT = 100 * 365 * 24 * 3600  # the ttl of a document in a collection: clients need an expiry
 
 _ID = re.compile(r"[0-9a-f]{32}")
 _REUSED_KEY = "This Idempotency-Key was used for a different request. Choose a new key."
@@ -61,8 +62,8 @@ class Documents:
         self,
         id: str,
         tenant: str | None,
+        options: DocumentOptions,
         *,
-        ttl: int | None = None,
         length: int | None = None,
         metadata: str = "",
         key: str | None = None,
@@ -70,8 +71,8 @@ class Documents:
         decoding: Decoding = VERBATIM,
     ) -> DocumentRecord:
         """Make an empty document, or return the one that an earlier try with this `key` made."""
-        ttl = ttl or self._settings.document_ttl
-        if ttl > self._settings.max_document_ttl:
+        ttl = options.ttl or (KEPT if options.collection else self._settings.document_ttl)
+        if (options.ttl or not options.collection) and ttl > self._settings.max_document_ttl:
             raise InputError(f"`ttl` is over the limit of {self._settings.max_document_ttl} s.")
         self.check_size(length or 0)
         draft = DocumentRecord(
@@ -82,6 +83,10 @@ class Documents:
             length=length,
             metadata=metadata,
             origin=origin,
+            name=options.name,
+            collection=options.collection,
+            properties=options.metadata,
+            checksum=options.checksum,
             kind="text" if decoding.is_verbatim else None,
             decoding=decoding,
         )
@@ -97,6 +102,12 @@ class Documents:
         document = await self.get(id)
         if document.tenant != tenant:
             raise NoDocumentError(id)
+        return document
+
+    async def use(self, id: str, tenant: str) -> DocumentRecord:
+        """A document that is about to be read: with its text extracted, and its expiry put off."""
+        document = await self.extracted(await self.open(id, tenant))
+        await self.touch(document)
         return document
 
     async def get(self, id: str) -> DocumentRecord:
@@ -115,8 +126,8 @@ class Documents:
     async def expiry(self, document: DocumentRecord) -> datetime:
         return datetime.fromtimestamp(await to_thread(self._store.expiry, document.id), UTC)
 
-    async def page(self, tenant: str, after: str, limit: int) -> DocumentList:
-        ids = await to_thread(self._store.documents, tenant, after, limit + 1)
+    async def page(self, ids: Sequence[str], limit: int) -> DocumentList:
+        """The first `limit` of these."""
         summaries = []
         for id in ids[:limit]:
             try:
@@ -130,13 +141,14 @@ class Documents:
 
     async def delete(self, id: str, tenant: str) -> None:
         try:
-            await self.open(id, tenant)
+            collection = (await self.open(id, tenant)).collection
         except DamagedError:  # its record cannot say whose it is, but its tenant's list can
+            collection = None
             if id not in await to_thread(self._store.documents, tenant, id[:-1], 16):
                 raise NoDocumentError(id) from None
         if not await to_thread(self._store.delete, id):
             raise NoDocumentError(id)
-        self._notifier.notify(id)
+        self._notifier.notify(id, *[COLLECTIONS] * bool(collection))
 
     async def extracted(self, document: DocumentRecord) -> DocumentRecord:
         """The document, once no extraction is under way."""
@@ -156,7 +168,7 @@ class Documents:
         """Tell those who wait that an extraction has ended, or why the store cannot say so."""
         if waiting := self._waits.pop(id, None):
             waiting.error = error
-        self._notifier.notify(id)
+        self._notifier.notify(id, COLLECTIONS)
 
     async def text(self, document: DocumentRecord) -> tuple[int, Iterator[str]]:
         """The text's size as UTF-8, and its blocks. Lost bytes are reported before the first."""
@@ -206,7 +218,9 @@ class Documents:
         """A document for one request. Its expiry covers a process that dies meanwhile."""
         data, id = content.encode(), new_id()
         ttl = min(math.ceil(self._settings.deadline) + 60, self._settings.max_document_ttl)
-        creating = asyncio.ensure_future(self.create(id, None, ttl=ttl, length=len(data)))
+        creating = asyncio.ensure_future(
+            self.create(id, None, DocumentOptions(ttl=ttl), length=len(data))
+        )
         try:
             yield await self.receive(await asyncio.shield(creating), 0, chunks_of(data))
         finally:
@@ -235,7 +249,7 @@ class Documents:
     ) -> DocumentRecord:
         if not document.error:
             document = await to_thread(self._append_now, document, data, length)
-            self._notifier.notify(document.id, AGENDA)
+            self._notifier.notify(document.id, AGENDA, *[COLLECTIONS] * bool(document.collection))
         if document.error:
             raise InputError(document.error)
         return document

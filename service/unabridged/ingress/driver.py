@@ -18,6 +18,7 @@ from unabridged.ingress.documents import Documents
 from unabridged.ingress.extractions import Extractions
 from unabridged.ingress.jobs import Jobs
 from unabridged.ingress.readings import WIDTH, Readings, width_for
+from unabridged.ingress.search import Search
 from unabridged.schema.documents import ReadingStatus
 from unabridged.state.records import DocumentRecord, ReadingRecord
 from unabridged.store.base import Claim, Store
@@ -53,6 +54,7 @@ class Driver:
         documents: Documents,
         jobs: Jobs,
         readings: Readings,
+        search: Search,
         settings: Settings,
         notifier: notices.Notifier,
     ) -> None:
@@ -61,6 +63,7 @@ class Driver:
         self._documents = documents
         self._jobs = jobs
         self._readings = readings
+        self._search = search
         self._notifier = notifier
         self._turn_seconds = settings.slice_seconds
         self._extractions = Extractions(store, documents, settings)
@@ -147,6 +150,8 @@ class Driver:
             plan = self._catalog.plan(job.request)
             if document.status != "uploading":
                 document.check_readable()
+            if job.request.is_focused:
+                return await self._ask_focused(document, job.id, plan)
             return await self._advance_readings(document, job.id, plan)
         except (NoDocumentError, TemporaryError):
             raise
@@ -157,6 +162,15 @@ class Driver:
             if plan:
                 await self._readings.release(plan, document)
             return Next.WHEN_WOKEN
+
+    async def _ask_focused(self, document: DocumentRecord, job: str, plan: Plan) -> Next:
+        """It waits for the last of the text, to choose its passages from."""
+        if document.is_complete:
+            async with self._slots[plan.model.name]:
+                reply = await self._search.ask_document(plan, document)
+            done = {"status": "done", "progress": 1, "error": None, "result": reply}
+            await self._jobs.update(document, job, **done)
+        return Next.WHEN_WOKEN
 
     async def _advance_readings(self, document: DocumentRecord, job: str, plan: Plan) -> Next:
         records = await self._readings.records(plan, document)

@@ -5,7 +5,7 @@ comes back with an id gets the latest state of everything that has changed since
 """
 
 from asyncio import to_thread
-from collections.abc import AsyncIterator, Container
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 from pydantic import BaseModel
@@ -15,7 +15,7 @@ from unabridged.ingress import notifier as notices
 from unabridged.schema.documents import ReadingStatus
 from unabridged.state.records import DocumentRecord, JobRecord
 from unabridged.store.base import RECORD, Row, Store
-from unabridged.tasks.table import ENDPOINTS
+from unabridged.tasks.table import is_first_kind
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,11 @@ class Change:
 @dataclass(frozen=True)
 class Scope:
     job: str | None = None  # only this one
-    tasks: Container[str] = frozenset(ENDPOINTS)
+    is_first_client: bool = False
 
-    def has_task_of(self, state: BaseModel) -> bool:
-        return not isinstance(state, ReadingStatus) or state.task in self.tasks
+    def shows(self, state: BaseModel) -> bool:
+        is_new = isinstance(state, ReadingStatus) and not is_first_kind(state.request)
+        return not (is_new and self.is_first_client)
 
 
 class Deleted(BaseModel):
@@ -84,7 +85,7 @@ class Events:
         rows = await to_thread(self._store.changes, document.id, version)
         wanted = (name for name in rows if scope.job is None or name == f"job:{scope.job}")
         events = {name: _event(name, rows[name]) for name in wanted}
-        return {name: event for name, event in events.items() if scope.has_task_of(event.data)}
+        return {name: event for name, event in events.items() if scope.shows(event.data)}
 
 
 def _event(name: str, row: Row) -> Change:

@@ -85,6 +85,7 @@ class Extractions:
             unread=tuple(content.warnings),
             num_chars=len(content.text),
             is_blank=is_blank(content.text),
+            has_pages="\f" in content.text,
         )
 
     def _append(self, document: DocumentRecord, data: bytes, **changes: Any) -> DocumentRecord:

@@ -3,15 +3,22 @@
 import asyncio
 import contextlib
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 
 from unabridged.config.settings import Settings
 from unabridged.errors import DeadlineError, OverloadError
+from unabridged.ingress.concurrency import each
 from unabridged.ingress.documents import Documents
 from unabridged.ingress.readings import Readings
 from unabridged.tasks.catalog import Catalog
+from unabridged.tasks.model import Model
 from unabridged.tasks.plan import Plan, reply_to
-from unabridged.tasks.schema import DocumentRead, Reply, Request
+from unabridged.tasks.schema import DocumentRead, Options, Reply, Request
+from unabridged.tasks.table import ENDPOINTS
+from unabridged_model.reading.reading import AnyReading
+
+_GROUPS_AT_ONCE = 8
+_NO_MODEL = "search"  # by words alone
 
 
 class Inference:
@@ -22,31 +29,55 @@ class Inference:
         self._documents = documents
         self._readings = readings
         self._settings = settings
-        self._limits = {
+        self._limits = {_NO_MODEL: settings.max_queue} | {
             name: own.max_queue * own.most_replicas
             for name, own in ((model.name, settings.of_model(model.name)) for model in catalog)
         }
         self.num_open: Counter[str] = Counter()  # requests, by model
 
     async def ask(self, request: Request, tenant: str) -> Reply:
+        if request.texts:
+            replies = await self.ask_each(request, request.texts)
+            return ENDPOINTS[request.task].combine(request, replies)
+        if request.text is not None:
+            return (await self.ask_each(request, [request.text]))[0]
         plan = self._catalog.plan(request)
-        async with self._admitted(plan):
-            if request.text is None:
-                document = await self._documents.open(request.document_id or "", tenant)
-                document = await self._documents.extracted(document)
-                await self._documents.touch(document)
-                about = DocumentRead(id=document.id, complete=document.is_complete)
-                readings = await self._readings.read(plan, document)
-                return reply_to(plan, readings, about, document.warnings)
-            if self._readings.is_short(plan, request.text):
-                return reply_to(plan, await self._readings.read_short(plan, request.text))
-            async with self._documents.transient(request.text) as document:
-                return reply_to(plan, await self._readings.read(plan, document))
+        async with self.admitted(plan.model):
+            document = await self._documents.use(request.document_id or "", tenant)
+            about = DocumentRead(id=document.id, complete=document.is_complete)
+            readings = await self._readings.read(plan, document)
+            return reply_to(plan, readings, about, document.warnings)
+
+    async def ask_each(self, options: Options, texts: Sequence[str]) -> list[Reply]:
+        """One request about several texts."""
+        plan = self._catalog.plan(options)
+        async with self.admitted(plan.model):
+            return [reply_to(plan, readings) for readings in await self.read_texts(plan, texts)]
+
+    async def read_texts(self, plan: Plan, texts: Sequence[str]) -> list[list[AnyReading]]:
+        """For each text, its readings. Short texts go to a replica together, and share batches."""
+        limit, size = self._readings.short_size(plan), 0
+        groups: list[list[str]] = []
+        for text in texts:
+            if not groups or (size := size + len(text)) > limit:
+                groups.append([])
+                size = len(text)
+            groups[-1].append(text)
+
+        async def read(group: list[str]) -> list[list[AnyReading]]:
+            if len(group[0]) <= limit:
+                return await self._readings.read_short(plan, group)
+            async with self._documents.transient(group[0]) as document:
+                return [await self._readings.read(plan, document)]
+
+        return [
+            readings for group in await each(read, groups, _GROUPS_AT_ONCE) for readings in group
+        ]
 
     @contextlib.asynccontextmanager
-    async def _admitted(self, plan: Plan) -> AsyncIterator[None]:
+    async def admitted(self, model: Model | None) -> AsyncIterator[None]:
         """Hold a place in the model's queue, for no longer than the deadline."""
-        name = plan.model.name
+        name = model.name if model else _NO_MODEL
         if self.num_open[name] >= self._limits[name]:
             raise OverloadError(
                 f"The model {name!r} has {self._limits[name]} requests in hand, which is its "

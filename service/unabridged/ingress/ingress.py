@@ -7,25 +7,36 @@ from collections.abc import AsyncIterable, AsyncIterator, Mapping, Sequence
 from unabridged.config.settings import Settings
 from unabridged.errors import ForbiddenError, NotFoundError, TemporaryError, TooLargeError
 from unabridged.files.decoding import VERBATIM, Decoding
+from unabridged.ingress.collections import Collections
 from unabridged.ingress.dispatcher import Dispatcher
 from unabridged.ingress.documents import Documents, new_id
 from unabridged.ingress.driver import Driver
 from unabridged.ingress.events import Events
+from unabridged.ingress.indexer import Indexer
 from unabridged.ingress.inference import Inference
 from unabridged.ingress.jobs import Jobs
 from unabridged.ingress.metrics import Metrics
 from unabridged.ingress.monitor import Monitor
 from unabridged.ingress.notifier import Notifier
+from unabridged.ingress.passages import Passages
 from unabridged.ingress.readings import Readings
-from unabridged.schema.documents import DocumentOptions, DocumentStatus, ReadingStatus
+from unabridged.ingress.search import Search
+from unabridged.schema.documents import (
+    DocumentList,
+    DocumentOptions,
+    DocumentStatus,
+    Filter,
+    ReadingStatus,
+)
 from unabridged.schema.service import Readiness
 from unabridged.state.records import DocumentRecord, digest
 from unabridged.state.work import Replicas
 from unabridged.store.base import Store
 from unabridged.tasks.catalog import Catalog
 from unabridged.tasks.model import Model
-from unabridged.tasks.schema import Options
-from unabridged.tasks.table import FIRST_TASKS
+from unabridged.tasks.qa import QARequest
+from unabridged.tasks.schema import Options, Reply, Request
+from unabridged.tasks.table import is_first_kind
 from unabridged_model.errors import InputError
 from unabridged_model.text.charsets import labelled_encoding
 
@@ -49,23 +60,43 @@ class Ingress:
         self._readings = Readings(store, Dispatcher(replicas, self.metrics), settings)
         self.inference = Inference(self.catalog, self.documents, self._readings, settings)
         self.monitor = Monitor(store, replicas, self.inference, self.metrics, settings)
-        self._driver = Driver(
-            store, self.catalog, self.documents, self.jobs, self._readings, settings, notifier
+        self._collections = Collections(store, settings, self.catalog.vectors)
+        passages = Passages(store, self.catalog, self.inference, self._readings)
+        self.search = Search(
+            self.catalog,
+            self.documents,
+            self._collections,
+            passages,
+            self.inference,
+            self._readings,
+            notifier,
         )
-        self._driving: asyncio.Task[None] | None = None
+        self._indexer = Indexer(self._collections, self.documents, passages, notifier)
+        self._driver = Driver(
+            store,
+            self.catalog,
+            self.documents,
+            self.jobs,
+            self._readings,
+            self.search,
+            settings,
+            notifier,
+        )
+        self._background: list[asyncio.Task[None]] = []
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        """Advance jobs in the background meanwhile."""
-        driving = self._driving = asyncio.create_task(self._driver.run())
+        """Advance jobs and indexes in the background meanwhile."""
+        self._background = [asyncio.create_task(x.run()) for x in (self._driver, self._indexer)]
         try:
             yield
         finally:
-            driving.cancel()
-            await asyncio.wait([driving])
+            for task in self._background:
+                task.cancel()
+            await asyncio.wait(self._background)
 
     def check_alive(self) -> None:
-        if self._driving and self._driving.done():
+        if any(task.done() for task in self._background):
             raise TemporaryError("Background work has stopped, and this ingress needs a restart.")
 
     async def readiness(self) -> Readiness:
@@ -74,6 +105,25 @@ class Ingress:
         if self._driver.fault:
             raise TemporaryError(self._driver.fault)
         return readiness
+
+    async def ask(self, request: Request, tenant: str) -> Reply:
+        if isinstance(request, QARequest) and request.is_focused:
+            return await self.search.ask(request, tenant)
+        return await self.inference.ask(request, tenant)
+
+    async def page(self, tenant: str, after: str, limit: int, wanted: Filter) -> DocumentList:
+        if wanted == Filter():
+            ids = await asyncio.to_thread(self.store.documents, tenant, after, limit + 1)
+        else:
+            ids = [
+                id
+                for id, entry in (await self._collections.entries(tenant)).items()
+                if id > after
+                and wanted.name in (None, entry.name)
+                and wanted.collection in (None, entry.collection)
+                and entry.matches(wanted.where)
+            ]
+        return await self.documents.page(ids, limit)
 
     async def create(
         self,
@@ -88,7 +138,9 @@ class Ingress:
     ) -> DocumentRecord:
         """Make a document, start its jobs, and only then take its first bytes, or all of them."""
         plans = [self.catalog.plan(request) for request in options.all_readings]
-        asked = options.model_dump(include=set(DocumentOptions.model_fields), exclude_defaults=True)
+        asked = options.model_dump(
+            include=DocumentOptions.model_fields.keys() - {"name"}, exclude_defaults=True
+        )
         if options.readings:
             asked["readings"] = [request.identity() for request in options.readings]
         decoding = VERBATIM if options.verbatim else Decoding(labelled_encoding(options.charset))
@@ -97,7 +149,7 @@ class Ingress:
             document = await self.documents.create(
                 id,
                 tenant,
-                ttl=options.ttl,
+                options,
                 length=length,
                 metadata=metadata,
                 key=key,
@@ -123,8 +175,8 @@ class Ingress:
         return DocumentStatus(
             **dict(document.summary()),
             expires_at=await self.documents.expiry(document),
-            readings=[state for state in states if state.task in FIRST_TASKS],
-            other_readings=[state for state in states if state.task not in FIRST_TASKS],
+            readings=[state for state in states if is_first_kind(state.request)],
+            other_readings=[state for state in states if not is_first_kind(state.request)],
         )
 
     async def start(self, document: DocumentRecord, options: Options) -> ReadingStatus:

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from weakref import WeakValueDictionary
 
-AGENDA = ""  # the topic of background work; other topics are document ids
+AGENDA, COLLECTIONS = "agenda", "collections"  # the topics that are not document ids
 
 POLL_SECONDS = 0.25
 

@@ -4,8 +4,11 @@ import asyncio
 import contextlib
 import math
 from asyncio import to_thread
+from collections.abc import Sequence
 from dataclasses import replace
 from enum import IntEnum
+from functools import partial
+from typing import Any
 from weakref import WeakValueDictionary
 
 from unabridged.config.settings import Settings
@@ -17,7 +20,7 @@ from unabridged.ingress.notifier import POLL_SECONDS
 from unabridged.state.parts import fetch_parts
 from unabridged.state.records import DocumentRecord, ReadingRecord, reading_name
 from unabridged.state.text import StoredText
-from unabridged.state.work import BACKGROUND, ShortText, Slice, Tail
+from unabridged.state.work import BACKGROUND, ShortTexts, Slice, Tail
 from unabridged.store.base import Store
 from unabridged.tasks.model import Model
 from unabridged.tasks.plan import Plan
@@ -49,19 +52,25 @@ class Readings:
         self._settings = settings
         self._moving: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
-    def is_short(self, plan: Plan, text: str) -> bool:
-        """Whether a text fits one slice even at a token a character."""
+    def short_size(self, plan: Plan) -> int:
+        """The characters that fit one slice, even at a token a character."""
         manifest = plan.model.bundle.manifest
-        return len(text) <= self._settings.slice_windows * (manifest.window - manifest.overlap)
+        return self._settings.slice_windows * (manifest.window - manifest.overlap)
 
-    async def read_short(self, plan: Plan, text: str) -> list[AnyReading]:
-        async def read(task: AnyTask) -> ReadingRecord:
-            work = ShortText(text, task, urgency=len(text) * len(plan.tasks))
-            return await self._dispatcher.do(plan.model.name, work)
+    async def read_short(
+        self, plan: Plan, texts: Sequence[str], is_urgent: bool = True
+    ) -> list[list[AnyReading]]:
+        """For each text, a reading for each task."""
+        urgency = sum(map(len, texts)) * len(plan.tasks) if is_urgent else BACKGROUND
+        works = [ShortTexts(texts, task, urgency) for task in plan.tasks]
+        done = await each(
+            partial(self._dispatcher.do, plan.model.name), works, width_for(plan.model)
+        )
+        return [[record.reading for record in records] for records in zip(*done, strict=True)]
 
-        return [record.reading for record in await each(read, plan.tasks, width_for(plan.model))]
-
-    async def read(self, plan: Plan, document: DocumentRecord) -> list[AnyReading]:
+    async def read(
+        self, plan: Plan, document: DocumentRecord, *, is_urgent: bool = True
+    ) -> list[AnyReading]:
         """Bring a request's readings to the document's present end, from wherever they are."""
         document.check_readable()
         if not document.is_complete:
@@ -70,12 +79,11 @@ class Readings:
         num_bytes = document.text_size * sum(1 - each.progress(document) for each in records)
         counts = (task.selection.count if task.selection else math.inf for task in plan.tasks)
         most = sum(counts) * plan.model.bundle.manifest.window
-        urgency = min(num_bytes, most)
+        urgency = min(num_bytes, most) if is_urgent else BACKGROUND
+        deadline = self._settings.deadline if is_urgent else math.inf
         width = min(len(plan.tasks), WIDTH, self._settings.of_model(plan.model.name).most_replicas)
         text = StoredText(self._store, document, document.is_complete)
-        forecast = Forecast(
-            self._dispatcher, plan, text, num_bytes, most, width, self._settings.deadline
-        )
+        forecast = Forecast(self._dispatcher, plan, text, num_bytes, most, width, deadline)
 
         records = await each(
             lambda pair: self._read(plan.model, document, *pair, urgency, forecast),
@@ -93,10 +101,26 @@ class Readings:
             task, reading = pair
             if not reading.num_filed:
                 return reading
-            name = reading_name(plan.model.fingerprint, task)
-            return await to_thread(fetch_parts, self._store, document.id, name, task, reading)
+            parts = await self._fetch(plan.model, document, task, reading, slice(None))
+            return replace(reading, parts=tuple(parts), num_filed=0)
 
         return await each(fetch, zip(plan.tasks, readings, strict=True), WIDTH)
+
+    async def parts(
+        self, plan: Plan, document: DocumentRecord, wanted: slice
+    ) -> tuple[list[Any], bool]:
+        """Some parts of a plan's one reading, read if need be, and whether they are its last."""
+        [task], [record] = plan.tasks, await self.records(plan, document)
+
+        def count() -> int:
+            return int(record.reading.num_filed + len(record.reading.parts))
+
+        while record.is_behind(document) and count() < wanted.start + 2:
+            if not (moved := await self.advance(plan.model, document, task)):
+                break
+            record = moved
+        parts = await self._fetch(plan.model, document, task, record.reading, wanted)
+        return parts, record.reading.is_finished and count() <= wanted.stop
 
     async def records(self, plan: Plan, document: DocumentRecord) -> list[ReadingRecord]:
         names = [reading_name(plan.model.fingerprint, task) for task in plan.tasks]
@@ -113,7 +137,7 @@ class Readings:
         async with self._moving.setdefault((document.id, name), asyncio.Lock()):
             if not await self._reserve(model, document, task, rank):
                 return None
-            record = await self._dispatcher.do(model.name, Slice(document, task, urgency))
+            [record] = await self._dispatcher.do(model.name, Slice(document, task, urgency))
             if record.reading.is_finished or not record.reading.num_windows:
                 await self._release(model, document, task)
             return record
@@ -141,11 +165,22 @@ class Readings:
                     await asyncio.sleep(POLL_SECONDS)
             if record.reading.is_finished:
                 return record
-            return await self._dispatcher.do(model.name, Tail(document, task, urgency))
+            return (await self._dispatcher.do(model.name, Tail(document, task, urgency)))[0]
         finally:
             if not record.reading.is_finished:
                 with contextlib.suppress(NoDocumentError, TemporaryError):
                     await asyncio.shield(self._set_aside(model, document, task, record))
+
+    async def _fetch(
+        self,
+        model: Model,
+        document: DocumentRecord,
+        task: AnyTask,
+        reading: AnyReading,
+        wanted: slice,
+    ) -> list[Any]:
+        name = reading_name(model.fingerprint, task)
+        return await to_thread(fetch_parts, self._store, document.id, name, task, reading, wanted)
 
     async def _set_aside(
         self, model: Model, document: DocumentRecord, task: AnyTask, record: ReadingRecord
@@ -160,7 +195,7 @@ class Readings:
         self, model: Model, document: DocumentRecord, task: AnyTask, rank: Rank
     ) -> bool:
         fits_a_slice = task.selection and task.selection.count <= self._settings.slice_windows
-        needs_none = bool(fits_a_slice) or not model.bundle.manifest.memory
+        needs_none = bool(fits_a_slice) or not task.layout(model.bundle.manifest).memory
         return needs_none or await to_thread(
             self._store.reserve_memory,
             document.id,

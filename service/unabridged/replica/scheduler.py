@@ -20,9 +20,9 @@ class AbandonedError(Exception):
 
 
 @dataclass
-class _QueuedPass:
-    item: Pass
-    output: Future[Output] = field(default_factory=Future)
+class _QueuedPasses:
+    items: Sequence[Pass]  # they run together
+    output: Future[list[Output]] = field(default_factory=Future)
     since: float = field(default_factory=time.perf_counter)
 
 
@@ -37,14 +37,14 @@ class SliceRunner:
     batch_tokens: int = 0
 
     def run(self, passes: Sequence[Pass]) -> list[Output]:
-        return [self.scheduler.submit(self, item).result() for item in passes]
+        return self.scheduler.submit(self, passes).result()
 
 
 class Scheduler:
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
         self._changed = threading.Condition()
-        self._clients: dict[SliceRunner, _QueuedPass | None] = {}
+        self._clients: dict[SliceRunner, _QueuedPasses | None] = {}
         self._arrivals = itertools.count()
         threading.Thread(target=self._serve, name="scheduler", daemon=True).start()
 
@@ -61,9 +61,9 @@ class Scheduler:
                 self._clients.pop(client, None)
                 self._changed.notify()
 
-    def submit(self, client: SliceRunner, item: Pass) -> Future[Output]:
+    def submit(self, client: SliceRunner, items: Sequence[Pass]) -> Future[list[Output]]:
         with self._changed:
-            queued = self._clients[client] = _QueuedPass(item)
+            queued = self._clients[client] = _QueuedPasses(items)
             self._changed.notify()
         return queued.output
 
@@ -77,27 +77,27 @@ class Scheduler:
                 self._run(batch)
             del batch  # an idle replica holds no memory
 
-    def _take_batch(self, is_fair: bool) -> list[tuple[SliceRunner, _QueuedPass]]:
+    def _take_batch(self, is_fair: bool) -> list[tuple[SliceRunner, _QueuedPasses]]:
         waiting = [(client, queued) for client, queued in self._clients.items() if queued]
         waiting.sort(key=lambda pair: (pair[1].since, 0) if is_fair else pair[0].order)
-        batch: list[tuple[SliceRunner, _QueuedPass]] = []
-        longest = 0
+        batch: list[tuple[SliceRunner, _QueuedPasses]] = []
+        longest, count = 0, 0
         for client, queued in waiting:
-            length = max(longest, len(queued.item.ids))
+            length = max(longest, *(len(item.ids) for item in queued.items))
             if client.abandoned.is_set():
                 queued.output.set_exception(AbandonedError())
-            elif not batch or length * (len(batch) + 1) <= self._runner.batch_tokens:
+            elif not batch or length * (count + len(queued.items)) <= self._runner.batch_tokens:
                 batch.append((client, queued))
-                longest = length
+                longest, count = length, count + len(queued.items)
             else:
                 continue
             self._clients[client] = None
         return batch
 
-    def _run(self, batch: list[tuple[SliceRunner, _QueuedPass]]) -> None:
-        started = time.perf_counter()
+    def _run(self, batch: list[tuple[SliceRunner, _QueuedPasses]]) -> None:
+        started, items = time.perf_counter(), [x for _, queued in batch for x in queued.items]
         try:
-            outputs = self._runner.run([queued.item for _, queued in batch])
+            outputs = iter(self._runner.run(items))
         except Exception as error:
             if len(batch) == 1:
                 batch[0][1].output.set_exception(error)
@@ -105,10 +105,10 @@ class Scheduler:
                 for pair in batch:
                     self._run([pair])
             return
-        share = (time.perf_counter() - started) / len(batch)
-        for (client, queued), output in zip(batch, outputs, strict=True):
+        share = (time.perf_counter() - started) / len(items)
+        for client, queued in batch:
             client.cost.seconds["queue"] += started - queued.since
-            client.cost.seconds["model"] += share
-            client.cost.batch_sizes.append(len(batch))
-            client.cost.num_tokens += len(queued.item.ids)
-            queued.output.set_result(output)
+            client.cost.seconds["model"] += share * len(queued.items)
+            client.cost.batch_sizes += [len(items)] * len(queued.items)
+            client.cost.num_tokens += sum(len(item.ids) for item in queued.items)
+            queued.output.set_result([next(outputs) for _ in queued.items])

@@ -16,7 +16,7 @@ from unabridged.state.cost import Cost
 from unabridged.state.parts import file_parts
 from unabridged.state.records import ReadingRecord, reading_name
 from unabridged.state.text import StoredText
-from unabridged.state.work import MAX_OPEN_SLICES, Outcome, ShortText, Slice, Tail, Work
+from unabridged.state.work import MAX_OPEN_SLICES, Outcome, ShortTexts, Slice, Tail, Work
 from unabridged.store.base import Store
 from unabridged.tasks.model import Model
 from unabridged_model.reading.reader import WindowReader, finish
@@ -44,22 +44,22 @@ class Worker:
         finally:
             abandoned.set()
 
-    def _do(self, work: Work, abandoned: threading.Event, cost: Cost) -> ReadingRecord:
+    def _do(self, work: Work, abandoned: threading.Event, cost: Cost) -> list[ReadingRecord]:
         with contextlib.ExitStack() as turn:
             runner = turn.enter_context(self._scheduler.runner(_class(work), abandoned, cost))
             reader = WindowReader(self._model.bundle, runner)
-            if isinstance(work, ShortText):
-                return ReadingRecord(reading=reader.read(work.text, work.task))
+            if isinstance(work, ShortTexts):
+                return [ReadingRecord(reading=x) for x in reader.read_texts(work.texts, work.task)]
             name = reading_name(self._model.fingerprint, work.task)
             with cost.timing("store"):
                 before = self._load(work, name)
             if before.reading.is_finished:
-                return before
+                return [before]
             after, memory = self._move(work, name, before, reader, abandoned, cost)
         if isinstance(work, Tail):
-            return after
+            return [after]
         with cost.timing("store"):
-            return self._commit(work, name, after, memory)
+            return [self._commit(work, name, after, memory)]
 
     def _move(
         self,
@@ -81,15 +81,17 @@ class Worker:
         max_windows = math.inf if is_tail else self._settings.slice_windows
         max_seconds = math.inf if is_tail else self._settings.slice_seconds
         reading, memory, text_size = record.reading, None, record.text_size
-        windows = cost.timed("tokenise", reader.windows(text, task, reading, choice))
+        groups = cost.timed(
+            "tokenise", reader.groups(task, reader.windows(text, task, reading, choice))
+        )
         with contextlib.suppress(AbandonedError):  # what was read is still worth committing
-            for count, window in enumerate(windows):
+            for count, group in enumerate(groups):
                 if memory is None:
                     replay = partial(reader.recall, text, task, reading, choice)
                     memory = self._recall(document.id, name, reading, replay, cost)
                 elif count >= max_windows or sum(cost.seconds.values()) >= max_seconds:
                     break
-                reading, memory = reader.step(task, reading, memory, window)
+                reading, memory = reader.step(task, reading, memory, *group)
             else:
                 text_size = max(text_size, document.text_size)
                 reading = finish(task, reading, choice) if is_whole else reading
@@ -117,9 +119,10 @@ class Worker:
     ) -> ReadingRecord:
         """Store the parts, the reading, then its memory. A crash between costs only a replay."""
         document = work.document.id
-        reading = file_parts(self._store, document, name, record.reading)
+        reading = file_parts(self._store, document, name, work.task, record.reading)
         record = record.model_copy(update={"reading": reading})
-        if not self._store.put(document, "readings", name, record.dump(), record.version):
+        row = name, record.dump(), record.version
+        if not self._store.put(document, "readings", *row, is_counted=work.task.is_counted):
             return self._load(work, name)  # another replica was quicker, with the same result
         if reading.is_finished and self._model.bundle.manifest.memory:
             self._memories.drop(document, name)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, computed_field, model_validator
 
 from unabridged.tasks.classify import ClassifyOptions
-from unabridged.tasks.schema import DocumentText, Options, Strict
+from unabridged.tasks.schema import DocumentText, Metadata, Name, Options, Strict, Where
 from unabridged.tasks.table import AnyOptions, AnyReply
 
 
@@ -23,6 +23,15 @@ class DocumentOptions(Strict):
     charset: str = Field(default="", description="A text file's encoding, instead of detecting it.")
     verbatim: bool = Field(
         default=False, description="The bytes are UTF-8 text, whatever they look like."
+    )
+    name: Name | None = Field(default=None, description="Its file's name, unless set.")
+    collection: Name | None = Field(
+        default=None,
+        description="Index it for search in this one, and keep it until it is deleted.",
+    )
+    metadata: Metadata = Field(default={}, description="A JSON object, to filter documents by.")
+    checksum: Name | None = Field(
+        default=None, description="Yours to choose, to tell later whether a file has changed."
     )
 
     @property
@@ -58,8 +67,18 @@ class ReadingStatus(BaseModel):
         return fields
 
 
+class Filter(Strict):
+    name: str | None = None
+    collection: str | None = None
+    where: Where | None = None
+
+
 class DocumentSummary(BaseModel):
     id: str
+    name: str | None = None
+    collection: str | None = None
+    metadata: Metadata = {}
+    checksum: str | None = None
     status: Literal["uploading", "extracting", "complete", "failed"]
     error: str | None = Field(default=None, description="Why a failed one cannot be read.")
     size: int = Field(description="Bytes stored.")
@@ -76,7 +95,9 @@ class DocumentSummary(BaseModel):
 class DocumentStatus(DocumentSummary):
     expires_at: datetime
     readings: list[ReadingStatus] = Field(description="Those that classify or answer questions.")
-    other_readings: list[ReadingStatus] = Field(default=[], description="Those of other tasks.")
+    other_readings: list[ReadingStatus] = Field(
+        default=[], description="Those of other tasks, or with `focus`."
+    )
 
 
 class DocumentList(BaseModel):

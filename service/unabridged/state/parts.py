@@ -17,20 +17,26 @@ class Parts(Record, Generic[Part]):
     parts: tuple[Part, ...]
 
 
-def file_parts(store: Store, document: str, name: str, reading: AnyReading) -> AnyReading:
+def file_parts(
+    store: Store, document: str, name: str, task: AnyTask, reading: AnyReading
+) -> AnyReading:
     """Store all but a reading's latest parts, and return it without them."""
     while len(reading.parts) > ROW:
         row = Parts[Any](parts=reading.parts[:ROW]).dump()
-        store.put(document, "readings", f"{name}:{reading.num_filed}", row, 0)
+        store.put(
+            document, "readings", f"{name}:{reading.num_filed}", row, 0, is_counted=task.is_counted
+        )
         reading = replace(reading, parts=reading.parts[ROW:], num_filed=reading.num_filed + ROW)
     return reading
 
 
 def fetch_parts(
-    store: Store, document: str, name: str, task: AnyTask, reading: AnyReading
-) -> AnyReading:
-    """The reading with all its parts."""
-    names = [f"{name}:{first}" for first in range(0, reading.num_filed, ROW)]
+    store: Store, document: str, name: str, task: AnyTask, reading: AnyReading, wanted: slice
+) -> list[Any]:
+    """Those of a reading's parts, filed or not."""
+    first, stop, _ = wanted.indices(reading.num_filed + len(reading.parts))
+    origin = min(first - first % ROW, reading.num_filed)
+    names = [f"{name}:{at}" for at in range(origin, min(stop, reading.num_filed), ROW)]
     kind: Any = Parts.__class_getitem__(task.types[1])
     parts: list[object] = []
     for start in range(0, len(names), _BATCH):
@@ -40,4 +46,4 @@ def fetch_parts(
                     "The store has lost some of this document's results. Upload it again."
                 )
             parts += kind.load(row).parts
-    return replace(reading, parts=(*parts, *reading.parts), num_filed=0)
+    return [*parts, *reading.parts][first - origin : stop - origin]

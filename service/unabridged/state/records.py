@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import re
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
 from typing import Any, ClassVar, Literal, Self
@@ -16,6 +17,7 @@ from unabridged.files.decoding import UNDECLARED, Decoding
 from unabridged.files.sniffing import Format
 from unabridged.schema.documents import DocumentSummary, ReadingStatus
 from unabridged.store.base import Row
+from unabridged.tasks.schema import Metadata
 from unabridged_model.errors import InputError
 from unabridged_model.reading.reading import AnyReading, Reading
 from unabridged_model.reading.task import AnyTask
@@ -59,6 +61,10 @@ class DocumentRecord(Record):
     tenant: str | None = ANONYMOUS  # None while it serves one request only
     origin: str = ""  # a digest of the request that made it, to tell a retry from a reused key
     metadata: str = ""  # tus' Upload-Metadata, as sent
+    name: str | None = None
+    collection: str | None = None
+    properties: Metadata = {}  # what the API calls its metadata
+    checksum: str | None = None
 
     size: int = 0
     length: int | None = None  # the final size, once it is known
@@ -78,6 +84,7 @@ class DocumentRecord(Record):
     own_size: int = 0
     num_chars: int = 0
     is_blank: bool = True
+    has_pages: bool = False  # its text has a form feed
 
     @property
     def has_all_bytes(self) -> bool:
@@ -132,6 +139,10 @@ class DocumentRecord(Record):
         is_plain = self.kind == "text" and self.is_complete
         return DocumentSummary(
             id=self.id,
+            name=self.name,
+            collection=self.collection,
+            metadata=self.properties,
+            checksum=self.checksum,
             status=self.status,
             error=self.error,
             size=self.size,
@@ -174,6 +185,14 @@ class ReadingRecord(Record):
         if self.reading.is_finished:
             return 1
         return min(float(self.reading.marks[-1].byte) / max(document.text_size, 1), 1)
+
+
+@dataclass(frozen=True)
+class Indexed:
+    """How much of a document a search index holds."""
+
+    num_passages: int = 0
+    is_whole: bool = False
 
 
 class JobRecord(Record):

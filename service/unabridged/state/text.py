@@ -40,6 +40,7 @@ def extend(document: DocumentRecord, undecoded: bytes) -> tuple[DocumentRecord, 
         "own_size": document.own_size + len(own),
         "num_chars": decoding.num_chars,
         "is_blank": document.is_blank and is_blank(text),
+        "has_pages": document.has_pages or "\f" in text,
     }
     return document.model_copy(update=decoded | changes), own
 

@@ -1,6 +1,7 @@
 """What the ingress asks of a model's replicas. Repeating any of it is harmless."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -15,10 +16,10 @@ MAX_OPEN_SLICES = 64  # in one replica
 
 
 @dataclass(frozen=True)
-class ShortText:
-    """Read a text that fits one slice, without the store."""
+class ShortTexts:
+    """Read texts that together fit one slice, without the store."""
 
-    text: str
+    texts: Sequence[str]
     task: AnyTask
     urgency: float
 
@@ -41,12 +42,12 @@ class Tail:
     urgency: float
 
 
-Work = ShortText | Slice | Tail
+Work = ShortTexts | Slice | Tail
 
 
 @dataclass(frozen=True)
 class Outcome:
-    record: ReadingRecord
+    records: Sequence[ReadingRecord]  # one, or one for each text
     cost: Cost
 
 

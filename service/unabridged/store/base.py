@@ -40,7 +40,7 @@ class Addition:
 
 @dataclass(frozen=True)
 class Quota:
-    """What one tenant may hold. Both streams count."""
+    """What one tenant may hold. Both streams count, and so do stored vectors."""
 
     max_documents: int = 2**53
     max_bytes: int = 2**53
@@ -118,8 +118,12 @@ class Store(Protocol):
         expected: int,
         *,
         wake: bool = False,
+        is_counted: bool = False,
     ) -> int | None:
-        """Write a row if its version is `expected` (0 for none); return the new one, or None."""
+        """Write a row if its version is `expected` (0 for none); return the new one, or None.
+
+        A row that `is_counted`, at each of its writes, counts toward its tenant's quota.
+        """
 
     # The agenda: documents that were woken and may have background work
 

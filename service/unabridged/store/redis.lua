@@ -43,6 +43,16 @@ local function wake(document)
   call('ZADD', AGENDA, 'NX', now, document)
 end
 
+local function charge(document, size, max_bytes)
+  local tenant = call('HGET', OWNERS, document)
+  if not tenant or size == 0 then return end
+  if size > 0 and (call('HGET', USAGE, tenant) or 0) + size > tonumber(max_bytes) then
+    error({err = 'MAXBYTES ' .. max_bytes})
+  end
+  call('HINCRBY', SIZES, document, size)
+  call('HINCRBY', USAGE, tenant, size)
+end
+
 local function release(memory)
   call('DEL', memory)
   call('HDEL', LEDGER, memory)
@@ -95,9 +105,12 @@ function op.create(document, record, ttl, alias, tenant, max_documents)
   return document
 end
 
-function op.put(document, part, name, value, expected, wakes)
+-- Given max_bytes, the row counts toward the quota.
+function op.put(document, part, name, value, expected, wakes, max_bytes)
   require_document(document)
-  if version_of(call('HGET', key(document, part), name)) ~= tonumber(expected) then return nil end
+  local row = call('HGET', key(document, part), name)
+  if version_of(row) ~= tonumber(expected) then return nil end
+  if max_bytes then charge(document, #value - (row and #row - #row:match('^%d+:') or 0), max_bytes) end
   local version = call('HINCRBY', key(document, 'status'), '#version', 1)
   call('HSET', key(document, part), name, version .. ':' .. value)
   follow_expiry(document, part)
@@ -110,8 +123,7 @@ function op.append(document, record, expected, ttl, max_bytes, ...)
   require_document(document)
   local row = call('HGET', key(document, 'status'), 'document')
   if version_of(row) ~= tonumber(expected) then return nil end
-  local additions, tenant, size = {...}, call('HGET', OWNERS, document), 0
-  local used = tenant and call('HGET', USAGE, tenant) or 0
+  local additions, size = {...}, 0
   for i = 1, #additions, 3 do
     local stream, offset, data = unpack(additions, i, i + 2)
     if call('STRLEN', key(document, stream)) ~= tonumber(offset) then
@@ -119,15 +131,9 @@ function op.append(document, record, expected, ttl, max_bytes, ...)
     end
     size = size + #data
   end
-  if tenant and size > 0 and used + size > tonumber(max_bytes) then
-    error({err = 'MAXBYTES ' .. max_bytes})
-  end
+  charge(document, size, max_bytes)
   local version = op.put(document, 'status', 'document', record, expected, '1')
   for i = 1, #additions, 3 do call('APPEND', key(document, additions[i]), additions[i + 2]) end
-  if tenant and size > 0 then
-    call('HINCRBY', SIZES, document, size)
-    call('HINCRBY', USAGE, tenant, size)
-  end
   op.touch(document, ttl)
   return version
 end

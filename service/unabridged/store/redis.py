@@ -112,8 +112,10 @@ class RedisStore:
         expected: int,
         *,
         wake: bool = False,
+        is_counted: bool = False,
     ) -> int | None:
-        version: int | None = self._write("put", document, table, name, value, expected, int(wake))
+        arguments = document, table, name, value, expected, int(wake)
+        version: int | None = self._write("put", *arguments, *[self._quota.max_bytes] * is_counted)
         return version
 
     def claim(self, limit: int, lease: float) -> list[Claim]:

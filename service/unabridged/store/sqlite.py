@@ -142,9 +142,16 @@ class SqliteStore:
         expected: int,
         *,
         wake: bool = False,
+        is_counted: bool = False,
     ) -> int | None:
         with self._transaction("durable" if table == "status" else "write", document) as db:
-            return _put(db, document, table, name, value, expected, wake=wake)
+            before = _get(db, document, table, name) if is_counted else None
+            version = _put(db, document, table, name, value, expected, wake=wake)
+            if version and is_counted:
+                _charge(
+                    db, document, len(value) - len(before.value if before else b""), self._quota
+                )
+            return version
 
     def claim(self, limit: int, lease: float) -> list[Claim]:
         with self._transaction("write") as db:
@@ -232,10 +239,14 @@ def _add(db: sqlite3.Connection, document: str, addition: Addition, quota: Quota
     if not addition.data:
         return
     db.execute("INSERT INTO chunks VALUES (?, ?, ?, ?)", (document, *astuple(addition)))
+    _charge(db, document, len(addition.data), quota)
+
+
+def _charge(db: sqlite3.Connection, document: str, size: int, quota: Quota) -> None:
     query = "UPDATE documents SET size = size + ? WHERE id = ? RETURNING tenant"
-    [tenant] = db.execute(query, (len(addition.data), document))
+    [tenant] = db.execute(query, (size, document))
     [[used]] = db.execute("SELECT total(size) FROM documents WHERE tenant = ?", tenant)
-    if used > quota.max_bytes:
+    if size > 0 and used > quota.max_bytes:
         raise TooManyBytesError(quota.max_bytes)
 
 

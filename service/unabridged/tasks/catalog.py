@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from unabridged.config.settings import Settings
 from unabridged.errors import NotFoundError
+from unabridged.tasks.embed import EmbedOptions
 from unabridged.tasks.model import Model
 from unabridged.tasks.plan import Plan
 from unabridged.tasks.schema import Options
@@ -23,6 +24,19 @@ class Catalog:
         model = self._choose(options)
         tasks = ENDPOINTS[options.task].plan(options, model, self._settings)
         return Plan(options, model, tuple(tasks))
+
+    @property
+    def vectors(self) -> Model | None:
+        """The model that search uses: the one named `vectors`, or else the first that gives any."""
+        able = [model for model in self if model.bundle.manifest.task == "embed"]
+        return min(able, key=lambda model: model.name != "vectors", default=None)
+
+    def search_plans(self) -> tuple[Plan | None, Plan | None]:
+        """For the vectors of passages and of a query."""
+        if not (model := self.vectors):
+            return None, None
+        passages, query = (EmbedOptions.for_search(model, by) for by in ("passage", "document"))
+        return self.plan(passages), self.plan(query)
 
     def named(self, name: str) -> Model:
         if name not in self._models:

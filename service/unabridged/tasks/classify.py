@@ -121,7 +121,11 @@ class ClassifyEndpoint(Endpoint[ClassifyOptions]):
         labels = options.candidate_labels or []
         texts = [options.hypothesis_template.replace("{}", label.strip(), 1) for label in labels]
         return [
-            Classify(tokens, options.by == "paragraph", lists_windows=options.window_scores)
+            Classify(
+                tokens,
+                None if options.by == "document" else options.by,
+                lists_windows=options.window_scores,
+            )
             for tokens in tokenise_all(texts, "candidate label", "hypothesis", model, settings)
             or [()]
         ]

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from unabridged.config.settings import Settings
 from unabridged.tasks.model import Model
@@ -43,6 +43,10 @@ class Endpoint(ABC, Generic[T]):
         self, options: T, model: Model, readings: Sequence[AnyReading], common: Reply
     ) -> Reply:
         """The reply, which extends `common`. Readings in the background may be unfinished."""
+
+    def combine(self, options: T, replies: Sequence[Any]) -> Reply:
+        """One reply from those about each text, for a request that can have several."""
+        raise NotImplementedError
 
 
 def tokenise_all(

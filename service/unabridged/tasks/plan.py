@@ -34,15 +34,15 @@ def reply_to(
             windows=num_windows if all(reading.is_finished for reading in readings) else None,
             windows_read=num_read,
         ),
-        warnings=[*warnings, *_warnings(plan, readings)],
+        warnings=[*warnings, *warnings_of(plan, readings)],
         document=document,
     )
     return ENDPOINTS[plan.options.task].reply(plan.options, plan.model, readings, common)
 
 
-def _warnings(plan: Plan, readings: Sequence[AnyReading]) -> list[str]:
+def warnings_of(plan: Plan, readings: Sequence[AnyReading]) -> list[str]:
     warnings = []
-    if count := max(reading.num_unknown_chars for reading in readings):
+    if count := max((reading.num_unknown_chars for reading in readings), default=0):
         warnings.append(
             f"{count:,} characters are outside the model's vocabulary and were not understood."
         )

@@ -1,18 +1,22 @@
 """Extractive question answering."""
 
+import operator
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from unabridged.config.settings import DEFAULT_MODELS, Settings
 from unabridged.tasks.endpoint import Endpoint, tokenise_all
 from unabridged.tasks.model import Model
-from unabridged.tasks.schema import Options, Place, Reply, Request, readable
+from unabridged.tasks.schema import Among, Options, Place, Reply, Request, readable
 from unabridged_model.bundle.calibration import Calibration
+from unabridged_model.errors import InputError
 from unabridged_model.reading.reading import AnyReading
 from unabridged_model.search.ranking import Selection
 from unabridged_model.tasks.qa import MAX_ANSWER_TOKENS, MAX_ANSWERS, QA
+
+MAX_FOCUSED_WINDOWS = 32
 
 
 class QAOptions(Options):
@@ -30,10 +34,29 @@ class QAOptions(Options):
         description="Leave out answers that score under the model's threshold. Unset, it is on if "
         "a threshold has been fitted.",
     )
+    focus: bool = Field(
+        default=False,
+        exclude_if=operator.not_,
+        description="Read only the best passages, packed into one window or `max_windows`.",
+    )
+
+    @property
+    def is_focused(self) -> bool:
+        return self.focus
 
 
-class QARequest(QAOptions, Request):
-    pass
+class QARequest(QAOptions, Request, Among):
+    sources = "text", "document_id", "collection", "document_ids"
+
+    @property
+    def is_focused(self) -> bool:
+        return self.focus or (self.text is None and self.document_id is None)
+
+    @model_validator(mode="after")
+    def _has_documents_to_filter(self) -> Self:
+        if self.where is not None and not (self.collection or self.document_ids):
+            raise ValueError("`where` needs `collection` or `document_ids`")
+        return self
 
 
 class Answer(Place):
@@ -41,6 +64,9 @@ class Answer(Place):
     score: float = Field(description="From 0 to 1, on one scale for all windows and documents.")
     context: str = Field(default="", description="The answer and some text around it.")
     context_start: int = 0
+    document_id: str | None = Field(
+        default=None, exclude_if=operator.not_, description="In a search of several documents."
+    )
 
 
 class QuestionResult(BaseModel):
@@ -66,6 +92,8 @@ class QAEndpoint(Endpoint[QAOptions]):
     first_windows = 4
 
     def plan(self, options: QAOptions, model: Model, settings: Settings) -> list[QA]:
+        if options.is_focused and (options.max_windows or 1) > MAX_FOCUSED_WINDOWS:
+            raise InputError(f"With `focus`, `max_windows` can be {MAX_FOCUSED_WINDOWS} at most.")
         asked = tokenise_all(options.questions, "question", "question", model, settings)
         count, fold = options.max_windows, model.bundle.tokenizer.fold
         return [
@@ -98,6 +126,14 @@ def _answers(
         )
         for answer in reading.state.answers[: options.top_k]
     ]
+    return question_result(options, calibration, question, answers)
+
+
+def question_result(
+    options: QAOptions, calibration: Calibration, question: str, answers: list[Answer]
+) -> QuestionResult:
+    """From answers that are the best first."""
+    answers = answers[: options.top_k]
     best = answers[0].score if answers else 0
     if calibration.is_fitted if options.allow_no_answer is None else options.allow_no_answer:
         answers = [answer for answer in answers if answer.score >= calibration.threshold]

@@ -1,7 +1,7 @@
 """What the requests and replies of all tasks have in common."""
 
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -9,6 +9,8 @@ from unabridged_model.errors import InputError
 from unabridged_model.text.tokens import check_text
 
 M = TypeVar("M", bound=BaseModel)
+
+MAX_TEXTS = 256  # or documents, in one request
 
 _MAX_FAULTS = 5
 
@@ -23,6 +25,12 @@ def readable(name: str) -> BeforeValidator:
 
 
 DocumentText = Annotated[str, readable("text")]
+Name = Annotated[str, readable("name"), Field(max_length=1000)]
+_Value = Name | bool | int | Annotated[float, Field(allow_inf_nan=False)] | Literal[""]
+Metadata = Annotated[
+    dict[Name, _Value | Annotated[list[_Value], Field(max_length=64)]], Field(max_length=64)
+]
+Where = Metadata
 
 
 class Strict(BaseModel):
@@ -40,30 +48,62 @@ class Options(Strict):
     task: str
     model: str | None = Field(default=None, description="Needed if several models serve the task.")
 
+    @property
+    def is_focused(self) -> bool:
+        """Whether it reads only the passages that a search finds."""
+        return False
+
     def identity(self) -> dict[str, Any]:
         """What sets this request apart. A new option with a default does not change it."""
         return self.model_dump(exclude_defaults=True) | self.model_dump(include={"task"})
 
 
-class Source(Strict):
-    text: DocumentText | None = None
-    document_id: str | None = None
+class _OneSource(Strict):
+    sources: ClassVar[tuple[str, ...]]  # the fields of which one must be given
 
     @model_validator(mode="after")
     def _has_one(self) -> Self:
-        if (self.text is None) == (self.document_id is None):
-            raise ValueError("give either `text` or `document_id`")
+        if sum(getattr(self, name) is not None for name in self.sources) != 1:
+            raise ValueError(f"give either {' or '.join(f'`{name}`' for name in self.sources)}")
         return self
+
+
+class Source(_OneSource):
+    sources: ClassVar[tuple[str, ...]] = "text", "document_id"
+
+    text: DocumentText | None = None
+    document_id: str | None = None
+
+
+class Among(_OneSource):
+    """Several stored documents."""
+
+    collection: Name | None = None
+    document_ids: list[str] | None = Field(default=None, min_length=1, max_length=MAX_TEXTS)
+    where: Where | None = Field(default=None, description="Only those with this metadata.")
 
 
 class Request(Options, Source):
     """Options, and what to read."""
+
+    @property
+    def texts(self) -> list[str] | None:
+        """For a request about several texts, whose endpoint combines their replies."""
+        return None
 
 
 class Usage(BaseModel):
     tokens: int = Field(description="In the document, as far as it has been gone through.")
     windows: int | None = Field(description="Over all questions; null until the end is reached.")
     windows_read: int
+
+
+class FocusUsage(Usage):
+    """In a collection, `tokens` are those read, and `windows` is null."""
+
+    tokens_read: int
+    passages: int = Field(description="How many there were to choose from.")
+    passages_read: int
 
 
 class DocumentRead(BaseModel):
@@ -76,7 +116,7 @@ class DocumentRead(BaseModel):
 class Reply(BaseModel):
     model: str
     fingerprint: str = Field(description="Names the bundle, the precision and the runtime.")
-    usage: Usage
+    usage: FocusUsage | Usage
     warnings: list[str]
     document: DocumentRead | None = None
 

@@ -5,16 +5,29 @@ from typing import TYPE_CHECKING, Annotated, Any, Union
 from pydantic import Discriminator, Tag
 
 from unabridged.tasks.classify import ClassifyEndpoint
+from unabridged.tasks.embed import EmbedEndpoint
 from unabridged.tasks.endpoint import Endpoint
 from unabridged.tasks.qa import QAEndpoint
+from unabridged.tasks.rerank import RerankEndpoint
 from unabridged.tasks.schema import Options, Reply
 from unabridged.tasks.tag import TagEndpoint
 
-_ALL: list[Endpoint[Any]] = [ClassifyEndpoint(), QAEndpoint(), TagEndpoint()]
+_ALL: list[Endpoint[Any]] = [
+    ClassifyEndpoint(),
+    QAEndpoint(),
+    TagEndpoint(),
+    EmbedEndpoint(),
+    RerankEndpoint(),
+]
 ENDPOINTS = {endpoint.name: endpoint for endpoint in _ALL}
 
 FIRST_TASKS = ("classify", "qa")
 """The first release's client refuses a list that holds any other, so others are listed apart."""
+
+
+def is_first_kind(options: Options) -> bool:
+    """Whether the first release's client can parse a reading of this request."""
+    return options.task in FIRST_TASKS and not options.is_focused
 
 
 def task_of(options: Any) -> str:

@@ -108,7 +108,7 @@ def test_many_windows_are_read_slice_by_slice(
 
     async def watched(work):
         outcome = await do(work)
-        counts.append(outcome.record.reading.num_windows)
+        counts.append(outcome.records[0].reading.num_windows)
         return outcome
 
     api.replicas["qa"].do = watched

@@ -16,7 +16,7 @@ from unabridged.ingress import dispatcher, driver, extractions
 from unabridged.ingress.metrics import Metrics
 from unabridged.state import text
 from unabridged.state.cost import Cost
-from unabridged.state.work import BACKGROUND, Outcome, ShortText
+from unabridged.state.work import BACKGROUND, Outcome, ShortTexts
 from unabridged.store import open_store
 from unabridged.tasks.model import Model
 
@@ -190,19 +190,19 @@ def test_a_short_retry_does_not_wait_for_long_ones_and_those_go_one_at_a_time():
         gate, tries, retrying = asyncio.Event(), Counter(), []
 
         async def do(work):
-            tries[work.text] += 1
-            if tries[work.text] == 1:
+            tries[work.texts] += 1
+            if tries[work.texts] == 1:
                 raise RuntimeError("the replica died")
-            retrying.append(work.text)
-            if work.text != "short":
+            retrying.append(work.texts)
+            if work.texts != "short":
                 await gate.wait()
-            return Outcome(work.text, Cost())
+            return Outcome(work.texts, Cost())
 
         sender = dispatcher.Dispatcher({"m": SimpleNamespace(do=do)}, Metrics())
-        books = asyncio.gather(*(sender.do("m", ShortText(x, None, BACKGROUND)) for x in "ab"))
+        books = asyncio.gather(*(sender.do("m", ShortTexts(x, None, BACKGROUND)) for x in "ab"))
         while not retrying:
             await asyncio.sleep(0.01)
-        assert await asyncio.wait_for(sender.do("m", ShortText("short", None, 5)), 60) == "short"
+        assert await asyncio.wait_for(sender.do("m", ShortTexts("short", None, 5)), 60) == "short"
         assert retrying == ["a", "short"]
         gate.set()
         assert await books == ["a", "b"]

@@ -11,15 +11,15 @@ from pydantic import BaseModel
 
 from unabridged.api.context import JsonRoute
 from unabridged.api.problems import MEDIA_TYPE, respond
-from unabridged.ingress.concurrency import each
 from unabridged.ingress.ingress import Ingress
-from unabridged.tasks import schema
 from unabridged.tasks.classify import ClassifyReply
 from unabridged.tasks.model import Model
-from unabridged.tasks.schema import Reply, validated
+from unabridged.tasks.schema import Options, Reply
 from unabridged_model.bundle.manifest import Head
 from unabridged_model.bundle.scores import to_scores
 from unabridged_model.errors import InputError, UnabridgedError
+from unabridged_model.search.vectors import Vector, unit
+from unabridged_model.text.tokens import check_text
 
 Function = Literal["softmax", "sigmoid", "none"]
 
@@ -28,8 +28,7 @@ _HEADS: dict[Function, Head] = {
     "sigmoid": "multi_label",
     "none": "regression",
 }
-_MAX_TEXTS = 256
-_TEXTS_AT_ONCE = 8
+_MAX_TEXTS = 2048  # as in OpenAI's API
 
 
 class LabelScore(BaseModel):
@@ -67,13 +66,24 @@ def served(ingress: Ingress, name: str) -> Model:
     return ingress.catalog.named(name if is_a_name else names.get(name, name))
 
 
-async def ask_all(
-    ingress: Ingress, tenant: str, kind: type[schema.Request], texts: Sequence[str], **options: Any
-) -> list[Any]:
+def name_of(ingress: Ingress, name: str | None) -> str | None:
+    return served(ingress, name).name if name else None
+
+
+async def ask_all(ingress: Ingress, options: Options, texts: Sequence[str]) -> list[Any]:
     if not 0 < len(texts) <= _MAX_TEXTS:
-        raise InputError(f"`inputs` holds {len(texts)} texts. Send from 1 to {_MAX_TEXTS}.")
-    requests = [validated(kind, options | {"text": text}) for text in texts]
-    return await each(lambda one: ingress.inference.ask(one, tenant), requests, _TEXTS_AT_ONCE)
+        raise InputError(f"The request holds {len(texts)} texts. Send from 1 to {_MAX_TEXTS}.")
+    for number, text in enumerate(texts):
+        check_text(text, f"text at index {number}" if texts[1:] else "text")
+    return await ingress.inference.ask_each(options, texts)
+
+
+def shortened(vector: Vector, dimensions: int | None) -> Vector:
+    """Its first dimensions, at the length that it had: for a model that was trained for that."""
+    if dimensions and dimensions > len(vector):
+        raise InputError(f"`dimensions` is {dimensions}, and the model has {len(vector)}.")
+    kept = unit(vector[:dimensions]) * np.linalg.norm(vector) if dimensions else vector
+    return kept.astype(np.float32)
 
 
 def ranked(reply: ClassifyReply, function: Function | None = None) -> list[LabelScore]:

@@ -16,10 +16,10 @@ from unabridged.api.compat.drop_in import (
 )
 from unabridged.api.context import TheIngress, TheTenant
 from unabridged.ingress.ingress import Ingress
-from unabridged.tasks.classify import HYPOTHESIS_TEMPLATE, ClassifyRequest
+from unabridged.tasks.classify import HYPOTHESIS_TEMPLATE, ClassifyOptions
 from unabridged.tasks.qa import QAReply, QARequest
 from unabridged.tasks.schema import Strict, validated
-from unabridged.tasks.tag import TagReply, TagRequest
+from unabridged.tasks.tag import TagOptions, TagReply
 from unabridged_model.tasks.qa import MAX_ANSWER_TOKENS, MAX_ANSWERS
 
 router = APIRouter(tags=["drop-in"], route_class=DropInRoute)
@@ -105,14 +105,17 @@ async def infer(
         tagging = validated(_Tagging, given)
         if tagging.aggregation_strategy != "first":
             warnings.append("`aggregation_strategy` has no effect: it is always `first`.")
-        replies = await ask_all(ingress, tenant, TagRequest, texts, model=name)
+        replies = await ask_all(ingress, TagOptions(model=name), texts)
         account(response, replies, warnings)
         found = [_entities(reply, tagging.ignore_labels) for reply in replies]
         return found[0] if isinstance(request.inputs, str) else found
 
     asked = validated(_Labelling, given)
-    options = asked.model_dump(exclude={"top_k", "function_to_apply"}) | {"evidence": 0}
-    replies = await ask_all(ingress, tenant, ClassifyRequest, texts, model=name, **options)
+    options = asked.model_dump(exclude={"top_k", "function_to_apply"}) | {
+        "evidence": 0,
+        "model": name,
+    }
+    replies = await ask_all(ingress, validated(ClassifyOptions, options), texts)
     account(response, replies, warnings)
     function = asked.function_to_apply or ("sigmoid" if manifest.is_single_logit else None)
     rows: list[Labelled] = [ranked(reply, function)[: asked.top_k] for reply in replies]

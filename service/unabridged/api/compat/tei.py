@@ -1,7 +1,8 @@
-"""The `/predict` route of Text Embeddings Inference."""
+"""The routes of Text Embeddings Inference."""
 
+import numpy as np
 from fastapi import APIRouter, Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, PositiveInt
 
 from unabridged.api.compat.drop_in import (
     DropInRoute,
@@ -9,12 +10,17 @@ from unabridged.api.compat.drop_in import (
     LabelScore,
     account,
     ask_all,
+    name_of,
     ranked,
-    served,
+    shortened,
 )
-from unabridged.api.context import TheIngress, TheTenant
-from unabridged.tasks.classify import ClassifyRequest
+from unabridged.api.context import TheIngress
+from unabridged.tasks.classify import ClassifyOptions
+from unabridged.tasks.embed import EmbedOptions
+from unabridged.tasks.rerank import RerankEndpoint, RerankOptions
+from unabridged.tasks.schema import validated
 from unabridged_model.errors import InputError
+from unabridged_model.search.vectors import unit
 
 router = APIRouter(tags=["drop-in"], route_class=DropInRoute)
 
@@ -26,12 +32,68 @@ class PredictRequest(BaseModel):
     raw_scores: bool = False
 
 
+class VectorsRequest(BaseModel):
+    """`truncate` is accepted, and nothing is truncated."""
+
+    inputs: str | list[str]
+    normalize: bool = True
+    prompt_name: str | None = None
+    dimensions: PositiveInt | None = None
+
+
+class RankingRequest(BaseModel):
+    query: str
+    texts: list[str]
+    raw_scores: bool = False
+    return_text: bool = False
+
+
+class RankedText(BaseModel):
+    index: int
+    score: float
+    text: str | None = None
+
+
+@router.post("/embed")
+@router.post("/models/{model:path}/embed", include_in_schema=False)
+async def embed(
+    request: VectorsRequest, ingress: TheIngress, response: Response, model: str | None = None
+) -> list[list[float]]:
+    """A vector for each text, in TEI's shapes."""
+    texts = [request.inputs] if isinstance(request.inputs, str) else request.inputs
+    options = EmbedOptions(model=name_of(ingress, model), prompt_name=request.prompt_name)
+    replies = await ask_all(ingress, options, texts)
+    account(response, replies)
+    vectors = (shortened(np.array(x.vector, np.float32), request.dimensions) for x in replies)
+    return [(unit(vector) if request.normalize else vector).tolist() for vector in vectors]
+
+
+@router.post("/rerank", response_model_exclude_none=True)
+@router.post(
+    "/models/{model:path}/rerank", include_in_schema=False, response_model_exclude_none=True
+)
+async def rerank(
+    request: RankingRequest, ingress: TheIngress, response: Response, model: str | None = None
+) -> list[RankedText]:
+    """Texts in the order of how well they answer a query, in TEI's shapes."""
+    options = validated(RerankOptions, {"query": request.query, "model": name_of(ingress, model)})
+    replies = await ask_all(ingress, options, request.texts)
+    account(response, replies)
+    return [
+        RankedText(
+            index=result.index,
+            score=result.logit if request.raw_scores else result.relevance_score,
+            text=request.texts[result.index] if request.return_text else None,
+        )
+        for result in RerankEndpoint().combine(options, replies).results
+    ]
+
+
 @router.post("/predict")
 @router.post("/models/{model:path}/predict", include_in_schema=False)
 async def predict(
     request: PredictRequest,
     ingress: TheIngress,
-    tenant: TheTenant,
     response: Response,
     model: str | None = None,
 ) -> list[LabelScore] | list[list[LabelScore]]:
@@ -44,8 +106,8 @@ async def predict(
             "as [[a], [b]]. For entailment, give `candidate_labels` to /v1/classify."
         )
     texts = [item if isinstance(item, str) else item[0] for item in inputs]
-    name = model and served(ingress, model).name
-    replies = await ask_all(ingress, tenant, ClassifyRequest, texts, model=name, evidence=0)
+    options = ClassifyOptions(model=name_of(ingress, model), evidence=0)
+    replies = await ask_all(ingress, options, texts)
     account(response, replies)
     usual: Function | None = "sigmoid" if len(replies[0].scores) == 1 else None
     rows = [ranked(reply, "none" if request.raw_scores else usual) for reply in replies]

@@ -18,6 +18,7 @@ from unabridged.api.context import (
     TheIngress,
     TheTenant,
     document_options,
+    from_json,
     ignored,
 )
 from unabridged.ingress.documents import APPEND_SIZE, chunks_of
@@ -26,6 +27,7 @@ from unabridged.schema.documents import (
     DocumentOptions,
     DocumentRequest,
     DocumentStatus,
+    Filter,
 )
 from unabridged.tasks.schema import validated
 from unabridged_model.errors import InputError
@@ -91,9 +93,13 @@ async def list_documents(
     tenant: TheTenant,
     after: Annotated[str, Query(pattern="^[0-9a-f]*$")] = "",
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    name: str | None = None,
+    collection: str | None = None,
+    where: Annotated[str | None, Query(description="Metadata that they have, as JSON.")] = None,
 ) -> DocumentList:
     """Your documents, in the order of their ids."""
-    return await ingress.documents.page(tenant, after, limit)
+    wanted = {"name": name, "collection": collection, "where": where and from_json("where", where)}
+    return await ingress.page(tenant, after, limit, validated(Filter, wanted))
 
 
 @router.get("/{document_id}")
@@ -139,7 +145,9 @@ async def _content(
                 raise InputError(f"The form holds {len(files)} files. Send one: -F file=@NAME.")
             fields = (name for name, value in form.items() if isinstance(value, str))
             warnings += ignored(fields, DocumentOptions.model_fields)
-            options = document_options({**request.query_params, **form}, files[0].content_type)
+            options = document_options(
+                {**request.query_params, **form}, files[0].content_type, files[0].filename
+            )
             yield options, _blocks(files[0]), files[0].size
     else:
         options = document_options(request.query_params, content_type)

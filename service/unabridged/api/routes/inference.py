@@ -28,7 +28,7 @@ def _add_route(endpoint: Endpoint[Any]) -> None:
     ) -> Reply | Response:
         if endpoint.first_windows and _EVENTS in http.headers.get("accept", "").lower():
             return await _stream(request, ingress, tenant, endpoint.first_windows)
-        reply = await ingress.inference.ask(request, tenant)
+        reply = await ingress.ask(request, tenant)
         return reply.model_copy(update={"warnings": reply.warnings + ignored(http.query_params)})
 
     route.__annotations__["request"] = endpoint.request_type
@@ -50,14 +50,16 @@ async def _stream(request: Request, ingress: Ingress, tenant: str, count: int) -
 
     async def ask(max_windows: int | None) -> Reply:
         changed = request.model_copy(update={"max_windows": max_windows})
-        return await ingress.inference.ask(changed, tenant)
+        return await ingress.ask(changed, tenant)
 
+    count = 1 if request.is_focused else count
     first = await ask(dict(request)["max_windows"] or count)  # here, a refusal still has its status
 
     async def events() -> AsyncIterator[ServerSentEvent]:
         yield ServerSentEvent(first.model_dump_json(), event="first")
         try:
-            last = first if first.usage.windows_read == first.usage.windows else await ask(None)
+            is_all = request.is_focused or first.usage.windows_read == first.usage.windows
+            last = first if is_all else await ask(None)
         except UnabridgedError as error:
             yield ServerSentEvent(bytes(respond(error).body).decode(), event="error")
         else:

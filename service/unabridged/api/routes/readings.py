@@ -11,7 +11,7 @@ from unabridged.ingress.events import Scope
 from unabridged.ingress.ingress import Ingress
 from unabridged.schema.documents import ReadingStatus
 from unabridged.state.records import DocumentRecord
-from unabridged.tasks.table import FIRST_TASKS, AnyOptions
+from unabridged.tasks.table import AnyOptions
 
 router = APIRouter(prefix="/v1/documents/{document_id}", tags=["readings"], route_class=JsonRoute)
 
@@ -56,7 +56,7 @@ async def follow_document(
         and request.headers.get("accept") == "*/*"
         and "last-event-id" in request.headers
     )
-    scope = Scope(tasks=FIRST_TASKS) if is_first_client else Scope()
+    scope = Scope(is_first_client=is_first_client)
     return await _stream(ingress, document, last_event_id, scope)
 
 

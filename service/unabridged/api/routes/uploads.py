@@ -51,7 +51,7 @@ async def create_upload(
     metadata = request.headers.get("upload-metadata", "")
     fields = {**request.query_params, **tus.parse_metadata(metadata)}
     document = await ingress.create(
-        document_options(fields, fields.get("filetype")),
+        document_options(fields, fields.get("filetype"), fields.get("filename")),
         await tus.body(request) if tus.has_bytes(request) else chunks_of(b""),
         tenant,
         is_all=False,

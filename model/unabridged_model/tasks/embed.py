@@ -1,0 +1,48 @@
+"""A vector for a document, or for each of its passages: the weighted mean of its windows'."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from unabridged_model.bundle.manifest import Manifest
+from unabridged_model.reading.task import Step, Task
+from unabridged_model.runtime.layout import Layout
+from unabridged_model.search.vectors import Vector, encode, unit
+from unabridged_model.text.passages import Passage
+
+
+@dataclass(frozen=True)
+class EmbedState:
+    weight: int = 0  # a window weighs as many tokens as it is the first to read
+    total: tuple[float, ...] = ()
+
+    def vector(self, manifest: Manifest) -> Vector:
+        mean = np.array(self.total) / self.weight
+        return (unit(mean) if manifest.is_normalised else mean).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Embed(Task[EmbedState, Passage]):
+    """Its `question` is the model's prompt. Its parts are the passages, if it reads those apart."""
+
+    types = EmbedState, Passage
+    is_counted = True
+
+    def key(self) -> Sequence[object]:
+        return "embed", self.question, self.unit
+
+    def layout(self, manifest: Manifest) -> Layout:
+        return Layout(manifest, self.question, forgets=self.unit is not None)
+
+    def start(self) -> EmbedState:
+        return EmbedState()
+
+    def fold(self, state: EmbedState, step: Step) -> tuple[EmbedState, Sequence[Passage]]:
+        window = step.window
+        total = window.num_new * step.heads["vector"].astype(np.float64) + (state.total or 0.0)
+        state = EmbedState(state.weight + window.num_new, tuple(total.tolist()))
+        if window.next_start or not window.paragraph:
+            return state, ()
+        vector = encode(state.vector(step.layout.manifest))
+        return EmbedState(), [Passage.of(window.paragraph, vector)]

@@ -1,0 +1,109 @@
+"""Putting files in a collection. The same command can be repeated, to resume or to update."""
+
+import asyncio
+import hashlib
+import os
+from collections import Counter
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import typer
+
+from unabridged.cli.batch import PATIENCE, noting_faults
+from unabridged.cli.inputs import STDIN, Input, gather
+from unabridged.cli.report import Report
+from unabridged.cli.wording import printable
+from unabridged.client.asynchronous import AsyncClient
+from unabridged.client.sources import opened
+from unabridged.ingress.concurrency import each
+from unabridged.schema.documents import DocumentSummary
+from unabridged.state.records import digest
+
+_POLL_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class FileAdder:
+    """A document's checksum names where its file lay, and then what it held.
+
+    So a changed file replaces its own earlier version, and never a namesake from another folder.
+    """
+
+    files: list[str]
+    collection: str
+    metadata: Mapping[str, object]
+    charset: str | None
+
+    async def run(self, url: str | None, api_key: str | None, jobs: int, *, waits: bool) -> bool:
+        """Whether every file was added."""
+        inputs, counts = gather(self.files, None), Counter[str]()
+        results = Report(len(inputs), lambda item, outcome: None)
+
+        async def send(item: Input) -> None:
+            with noting_faults(item, results), results.bar(item) as on_progress:
+                name, data = self._name(item), await asyncio.to_thread(_read, item)
+                place = digest(os.path.realpath(item.name)) if item.name != STDIN else ""
+                content = digest(hashlib.sha256(data).hexdigest(), self.metadata, self.charset)
+                namesakes = known.get(name, [])
+                same = [x for x in namesakes if (x.checksum or "").endswith(content)]
+                outdated = [x for x in namesakes if place and (x.checksum or "").startswith(place)]
+                kept = next((x for x in same if x.status == "complete"), None)
+                document = kept or await client.upload(
+                    data,
+                    charset=self.charset,
+                    key=name,
+                    on_progress=on_progress,
+                    name=name,
+                    collection=self.collection,
+                    metadata=self.metadata,
+                    checksum=f"{place}:{content}",
+                )
+                outdated = [old for old in outdated if old.id != document.id]
+                for old in outdated:
+                    await client.delete(old)
+                counts["unchanged" if kept else "updated" if outdated else "added"] += 1
+                results.add(item, document)
+
+        async with AsyncClient(url, api_key, patience=PATIENCE) as client:
+            known: dict[str | None, list[DocumentSummary]] = {}
+            async for document in self._members(client):
+                known.setdefault(document.name, []).append(document)
+            with results.bars:
+                await each(send, inputs, jobs)
+                num_unindexed = await self._wait(client, results) if waits and counts else 0
+        said = [f"{counts[kind]:,} {kind}" for kind in ("added", "updated", "unchanged")]
+        typer.echo(f"{', '.join(said)}, {results.num_failed:,} failed.", err=True)
+        return not (results.num_failed or num_unindexed)
+
+    def _name(self, item: Input) -> str:
+        """A file's path within the folder that was given, or else its own name."""
+        path = Path(item.name)
+        folder = next((x for x in self.files if Path(x) in path.parents), path.parent)
+        return path.relative_to(folder).as_posix().encode(errors="replace").decode()
+
+    async def _members(self, client: AsyncClient) -> AsyncIterator[DocumentSummary]:
+        after: str | None = ""
+        while after is not None:
+            page = await client.documents(after, 1000, collection=self.collection)
+            for document in page.documents:
+                yield document
+            after = page.next
+
+    async def _wait(self, client: AsyncClient, results: Report) -> int:
+        """Until all is indexed that can be. Returns how many documents could not."""
+        bar = results.bars.add_task("indexing", total=None)
+        num_unsent = sum([x.status == "uploading" async for x in self._members(client)])
+        while True:
+            status = await client.collection(self.collection)
+            results.bars.update(bar, total=status.documents, completed=status.indexed)
+            if status.indexed + status.failed + num_unsent >= status.documents:
+                for warning in status.warnings:
+                    typer.echo(f"Warning: {printable(warning)}", err=True)
+                return status.failed
+            await asyncio.sleep(_POLL_SECONDS)
+
+
+def _read(item: Input) -> bytes:
+    with opened(item.source()) as file:
+        return file.read()

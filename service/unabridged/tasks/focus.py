@@ -1,0 +1,131 @@
+"""Focused questions: each reads only its best passages, packed into a window or a few."""
+
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import cast
+
+from unabridged.tasks.plan import Plan, warnings_of
+from unabridged.tasks.qa import Answer, QAOptions, QAReply, question_result
+from unabridged.tasks.schema import FocusUsage
+from unabridged_model.reading.reading import AnyReading
+from unabridged_model.search.fusion import Hit, PassageTable, rank
+from unabridged_model.search.packing import Pack, pack
+from unabridged_model.search.vectors import Vector
+from unabridged_model.tasks.qa import QA, Candidate
+from unabridged_model.text.sentences import whole_sentences
+
+NO_VECTORS = "No vector model is served, so passages were ranked by their words alone."
+
+_HITS = 32  # offered for each window
+
+
+@dataclass(frozen=True)
+class Found:
+    """The best passages for each query, and what they were chosen from."""
+
+    hits: list[list[Hit]]
+    num_documents: int
+    num_indexed: int
+    num_passages: int
+    warnings: Sequence[str] = ()
+    tables: Sequence[PassageTable] = ()  # unless an index was searched
+    names: Mapping[str, str | None] = field(default_factory=dict)
+    paged: frozenset[str] = frozenset()  # the documents that have pages
+
+    @classmethod
+    def among(
+        cls,
+        tables: Mapping[str, PassageTable],
+        queries: Sequence[str],
+        vectors: Sequence[Vector | None],
+        count: int,
+    ) -> "Found":
+        hits = [rank(tables, *pair, count) for pair in zip(queries, vectors, strict=True)]
+        own, warnings = list(tables.values()), [NO_VECTORS] * (vectors[0] is None)
+        last = {id: table.passages[-1] for id, table in tables.items() if table.passages}
+        paged = frozenset(id for id, passage in last.items() if passage.following.page)
+        num_passages = sum(len(table.passages) for table in own)
+        return cls(hits, len(own), len(own), num_passages, warnings, own, paged=paged)
+
+
+@dataclass(frozen=True)
+class Focus:
+    plan: Plan  # of the QA request, as if it read every window
+    is_across: bool = False  # documents, so that each answer names its own
+
+    @property
+    def options(self) -> QAOptions:
+        return cast("QAOptions", self.plan.options)
+
+    @property
+    def num_hits(self) -> int:
+        """How many passages to offer for each question."""
+        return _HITS * (self.options.max_windows or 1)
+
+    def packs(self, hits: Sequence[Sequence[Hit]]) -> list[tuple[int, Pack]]:
+        """From each question's hits: what to read, with the number of its question."""
+        bundle, count = self.plan.model.bundle, self.options.max_windows or 1
+        return [
+            (number, each)
+            for number, (task, own) in enumerate(zip(self.plan.tasks, hits, strict=True))
+            for each in pack(own, bundle.tokenizer, task.layout(bundle.manifest).room, count)
+        ]
+
+    def task(self, number: int, packed: Pack) -> QA:
+        return replace(cast("QA", self.plan.tasks[number]), selection=None, borders=packed.borders)
+
+    def reply(
+        self, scope: Found, packs: Sequence[tuple[int, Pack]], readings: Sequence[AnyReading]
+    ) -> QAReply:
+        model, found = self.plan.model, [list[Answer]() for _ in self.plan.tasks]
+        for (number, packed), reading in zip(packs, readings, strict=True):
+            found[number] += [self._answer(x, packed, scope.paged) for x in reading.state.answers]
+        results = [
+            question_result(self.options, model.calibration, question, _best_first(answers))
+            for question, answers in zip(self.options.questions, found, strict=True)
+        ]
+        layouts = [task.layout(model.bundle.manifest) for task in self.plan.tasks]
+        tokens_read = sum(reading.num_tokens for reading in readings)
+        sizes = [self._num_tokens(table) for table in scope.tables]
+        usage = FocusUsage(
+            tokens=sum(sizes) or tokens_read,
+            windows=sum(x.count_windows(n) for x in layouts for n in sizes) or None,
+            windows_read=sum(reading.num_windows for reading in readings),
+            tokens_read=tokens_read,
+            passages=scope.num_passages,
+            passages_read=sum(packed.num_passages for _, packed in packs),
+        )
+        warnings = [*scope.warnings, *warnings_of(self.plan, readings)]
+        return QAReply(
+            model=model.name,
+            fingerprint=model.fingerprint,
+            usage=usage,
+            warnings=warnings,
+            results=results,
+        )
+
+    def _num_tokens(self, table: PassageTable) -> int:
+        model = self.plan.model
+        if model.fingerprint not in table.num_tokens:
+            pieces = model.bundle.tokenizer.pieces(x.lead + x.text for x in table.passages)
+            table.num_tokens[model.fingerprint] = sum(len(piece.ids) for piece in pieces)
+        return table.num_tokens[model.fingerprint]
+
+    def _answer(self, found: Candidate, packed: Pack, paged: Container[str]) -> Answer:
+        hit, origin = packed.locate(found.start)
+        run, start, end = hit.passage, found.start - origin, found.end - origin
+        first, last = whole_sentences(run.text, start, end)
+        return Answer(
+            document_id=hit.document if self.is_across else None,
+            text=found.text,
+            start=run.start + start,
+            end=run.start + end,
+            page=run.page + run.text.count("\f", 0, start) if hit.document in paged else None,
+            score=self.plan.model.calibration.score(found.log_odds),
+            context=run.text[first:last],
+            context_start=run.start + first,
+        )
+
+
+def _best_first(answers: list[Answer]) -> list[Answer]:
+    return sorted(answers, key=lambda answer: -answer.score)

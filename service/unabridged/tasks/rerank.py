@@ -1,0 +1,87 @@
+"""Reranking: documents of any length, in the order of how well they answer a query."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from unabridged.config.settings import Settings
+from unabridged.tasks.endpoint import Endpoint
+from unabridged.tasks.model import Model
+from unabridged.tasks.schema import (
+    MAX_TEXTS,
+    DocumentText,
+    Options,
+    Place,
+    Reply,
+    Request,
+    Usage,
+    readable,
+)
+from unabridged_model.bundle.manifest import Manifest
+from unabridged_model.bundle.scores import sigmoid
+from unabridged_model.reading.reading import AnyReading
+from unabridged_model.reading.task import tokenise_question
+from unabridged_model.tasks.rerank import Rerank
+
+
+class RerankOptions(Options):
+    task: Literal["rerank"] = "rerank"
+    query: Annotated[str, readable("query")]
+    top_n: int | None = Field(default=None, ge=1, description="Give only this many results.")
+
+
+class RerankRequest(RerankOptions, Request):
+    sources = "documents", "text", "document_id"
+
+    documents: list[DocumentText] | None = Field(default=None, min_length=1, max_length=MAX_TEXTS)
+
+    @property
+    def texts(self) -> list[str] | None:
+        return self.documents
+
+
+class Relevance(Place):
+    """Its place is that of the document's best window."""
+
+    index: int = Field(description="Of the document, in the request.")
+    relevance_score: float = Field(description="From 0 to 1: the sigmoid of `logit`.")
+    logit: float
+
+
+class RerankReply(Reply):
+    results: list[Relevance] = Field(description="The best first.")
+
+
+class RerankEndpoint(Endpoint[RerankOptions]):
+    """Score each of `documents` by the window of it that answers `query` best."""
+
+    name, verb = "rerank", "reranks"
+    default_model = "reranker", "cross-encoder/ms-marco-MiniLM-L6-v2"
+    options_type, request_type, reply_type = RerankOptions, RerankRequest, RerankReply
+
+    def accepts(self, manifest: Manifest) -> bool:
+        has_one_output = manifest.task == "classify" and len(manifest.labels) == 1
+        return has_one_output and bool(manifest.pair_template)
+
+    def plan(self, options: RerankOptions, model: Model, settings: Settings) -> list[Rerank]:
+        limit = settings.max_question_tokens
+        return [Rerank(tokenise_question(model.bundle, options.query, "query", limit))]
+
+    def reply(
+        self, options: RerankOptions, model: Model, readings: Sequence[AnyReading], common: Reply
+    ) -> RerankReply:
+        [reading] = readings
+        logit, place = reading.state.logit, Place.of(reading.state.best, reading.has_pages)
+        score = float(sigmoid(logit))
+        result = Relevance(**dict(place), index=0, relevance_score=score, logit=logit)
+        return RerankReply(**dict(common), results=[result])
+
+    def combine(self, options: RerankOptions, replies: Sequence[RerankReply]) -> RerankReply:
+        results = [x.results[0].model_copy(update={"index": n}) for n, x in enumerate(replies)]
+        counts = {name: sum(dict(x.usage)[name] for x in replies) for name in Usage.model_fields}
+        warnings = [f"Document {n}: {each}" for n, x in enumerate(replies) for each in x.warnings]
+        best = sorted(results, key=lambda result: -result.logit)[: options.top_n]
+        return replies[0].model_copy(
+            update={"results": best, "usage": Usage(**counts), "warnings": warnings}
+        )
