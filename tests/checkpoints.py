@@ -34,6 +34,7 @@ CHINESE = """\
 """
 PRINTABLE = "".join(map(chr, range(33, 127)))
 LABELS = ("negative", "neutral", "positive")
+PROMPTS = {"query": "find this: ", "document": "the text: "}
 TAGS = ("O", "B-PER", "I-PER", "B-ORG", "I-ORG")
 
 FAMILIES = {  # model type: its tokenizer's class and kind
@@ -134,6 +135,7 @@ def _head_config(head: Head | None) -> dict[str, Any]:
 def _save_model(folder: Path, config: transformers.PreTrainedConfig, head: Head | None) -> Path:
     build = {
         None: transformers.AutoModel.from_config,
+        "vector": transformers.AutoModel.from_config,
         "span": transformers.AutoModelForQuestionAnswering.from_config,
         "beam": transformers.XLNetForQuestionAnswering,
         "tokens": transformers.AutoModelForTokenClassification.from_config,
@@ -149,7 +151,26 @@ def _save_model(folder: Path, config: transformers.PreTrainedConfig, head: Head 
         if head in ("tokens", "multi_label_tokens"):
             _spread_tags(model.eval(), random)
         model.save_pretrained(folder)
+    if head == "vector":
+        _list_modules(folder, config.model_type)
     return folder
+
+
+def _list_modules(folder: Path, family: str) -> None:
+    """Mean pooling and normalising, as sentence-transformers 2 to 5 saved them."""
+    paths = {"Transformer": "", "Pooling": "1_Pooling", "Normalize": "2_Normalize"}
+    files = {
+        "modules.json": [
+            {"idx": n, "name": str(n), "path": path, "type": f"sentence_transformers.models.{kind}"}
+            for n, (kind, path) in enumerate(paths.items())
+        ],
+        "1_Pooling/config.json": {"word_embedding_dimension": 32, "pooling_mode_mean_tokens": True},
+        "sentence_bert_config.json": {"max_seq_length": 512, "do_lower_case": False},
+        "config_sentence_transformers.json": {"prompts": PROMPTS if family == "modernbert" else {}},
+    }
+    (folder / "1_Pooling").mkdir(exist_ok=True)
+    for name, fields in files.items():
+        (folder / name).write_text(json.dumps(fields))
 
 
 @torch.no_grad()

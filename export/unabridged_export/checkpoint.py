@@ -14,6 +14,7 @@ from transformers import (
 
 from unabridged_export.families import family_of
 from unabridged_export.families.encoder import EncoderFamily
+from unabridged_export.sentence_modules import SentenceModules, check_kinds, load_modules
 from unabridged_export.source import CheckpointFiles, fetch
 from unabridged_model.bundle.manifest import Head
 from unabridged_model.errors import ModelError
@@ -28,12 +29,15 @@ class Checkpoint:
     model: PreTrainedModel
     tokenizer: TokenizersBackend
     head: Head
+    modules: SentenceModules | None = None  # of a model that gives vectors
 
     @classmethod
     def load(cls, name: str) -> "Checkpoint":
         """Load a folder or a hub id. No code that comes with it is run."""
         source = fetch(name)
         log.info("Loading %s", source.name)
+        if not (source.folder / "config.json").is_file() or source.folder != source.root:
+            check_kinds(source)  # it may have no encoder at all
         config = load_config(source)
         tokenizer = load_tokenizer(source)
         model, head = _load_model(source, config)
@@ -43,7 +47,11 @@ class Checkpoint:
                 f"The tokenizer of {source.name} has {tokenizer.vocab_size} tokens, and its model "
                 f"only {num_embedded}. Save the tokenizer that the model was trained with."
             )
-        return cls(source, model, tokenizer, head)
+        if head != "vector":
+            return cls(source, model, tokenizer, head)
+        modules = load_modules(source, tokenizer, model.config.hidden_size)
+        model.add_module("vector_head", modules.head.eval().requires_grad_(False))
+        return cls(source, model, tokenizer, head, modules)
 
     @property
     def family(self) -> EncoderFamily:
@@ -102,10 +110,13 @@ def _load_model(source: CheckpointFiles, config: PreTrainedConfig) -> tuple[PreT
         heads.clear()  # their heads have a classifier's names and another meaning
     if "TokenClassification" in declared or not declared:
         heads.append("multi_label_tokens" if _label_head(config) == "multi_label" else "tokens")
+    if source.modules:  # a reranker lists modules too, and declares its head
+        has_head = "Classification" in declared or "QuestionAnswering" in declared
+        heads = [*heads, "vector"] if has_head else ["vector"]
 
     for head in [each for each in heads if each in classes]:
         model, is_trained = load_weights(classes[head], source.name, source.folder, config)
-        if is_trained:
+        if is_trained or head == "vector":  # which has no use for BERT's pooler
             return model.eval().requires_grad_(False), head
     raise ModelError(
         f"{source.name} ({declared or config.model_type}) has no trained head for classification, "

@@ -12,6 +12,7 @@ _HEADS = {
     "beam": "question answering, with beam search",
     "tokens": "token labelling",
     "multi_label_tokens": "token labelling, with labels that may overlap",
+    "vector": "vectors",
 }
 
 
@@ -23,6 +24,8 @@ def describe(bundle: Bundle) -> str:
         ("Layout", _layout(manifest)),
         ("Text", f"white space is {'kept as it is' if manifest.keep_layout else 'folded'}"),
     ]
+    if manifest.task == "embed":
+        rows.append(("Vectors", _vectors(manifest)))
     if checked := manifest.verification:
         error = f"{checked.max_error:.1e} of the checkpoint on {checked.num_passes} windows"
         rows.append(("Verified", f"fp32 is within {error}"))
@@ -40,6 +43,16 @@ def _layout(manifest: Manifest) -> str:
     return f"{sizes}; {order}" if manifest.task == "qa" else sizes
 
 
+def _vectors(manifest: Manifest) -> str:
+    prompts = [
+        f"{name} {text!r}{' (the default)' if name == manifest.default_prompt else ''}"
+        for name, text in manifest.prompts.items()
+        if text
+    ]
+    size = f"{manifest.dimensions} dimensions, {'' if manifest.is_normalised else 'not '}normalised"
+    return f"{size}; prompts: {', '.join(prompts) or 'none'}"
+
+
 def _fidelity(precision: str, fidelity: Fidelity | None, unit: str) -> str:
     opt_in = f"used only with --precision {precision}"
     if fidelity is None:
@@ -49,4 +62,7 @@ def _fidelity(precision: str, fidelity: Fidelity | None, unit: str) -> str:
         f"same result as fp32 on {fidelity.num_agreeing} of {fidelity.num_windows} {unit}{ties}, "
         f"{fidelity.expected_agreement:.1%} expected; scores within {fidelity.tolerance:.2g}"
     )
+    if fidelity.lowest_cosine is not None:
+        cosine = f"{fidelity.lowest_cosine:.5f} or more"
+        measured = f"cosine with fp32 is {cosine} on {fidelity.num_windows} {unit}"
     return f"passed: {measured}" if fidelity.has_passed else f"failed: {measured}; {opt_in}"

@@ -3,6 +3,7 @@
 A sample of twenty windows cannot show 98% agreement by counting. So the check measures two things
 that every window tells: the lead of fp32's best label or span over the runner-up, and how much the
 lower precision moves such leads. The best one changes where the drift is larger than the lead.
+Vectors choose nothing, and are compared by their cosines.
 """
 
 import math
@@ -21,6 +22,7 @@ FLOOR = 0.98  # of windows with the same label or best span as fp32
 # Log-odds. Where a window holds no answer, spans that end at different full stops can lie 0.001
 # apart. Which of them wins says nothing about a precision.
 TIE = 0.01
+MIN_COSINE = 0.999  # of every window's vector with that of fp32
 _NUM_RIVALS = 2  # those further down seldom overtake, and share less of the error of the best
 
 
@@ -37,8 +39,8 @@ class Alternatives:
         if manifest.task == "tag":
             rows = output.heads["token_logits"][window.document].astype(np.float64)
             return [cls(np.arange(len(logits)), logits) for logits in rows]
-        if manifest.task == "classify":
-            logits = output.heads["logits"].astype(np.float64)
+        if manifest.task in ("classify", "embed"):
+            logits = output.heads["vector" if manifest.task == "embed" else "logits"].astype(float)
             return [cls(np.arange(len(logits)), logits)]
         if manifest.head == "beam":
             spans = beam_spans(output.heads, window.document, MAX_ANSWER_TOKENS)
@@ -60,6 +62,8 @@ class _Change:
 def compare(
     manifest: Manifest, exact: Sequence[Alternatives], lower: Sequence[Alternatives]
 ) -> Fidelity:
+    if manifest.task == "embed":
+        return _of_vectors(*(np.stack([one.log_odds for one in each]) for each in (exact, lower)))
     pairs = list(zip(exact, lower, strict=True))
     if not all(np.isfinite(verdict.log_odds).all() for verdict in lower):
         changes = []
@@ -90,6 +94,22 @@ def compare(
         expected_agreement=expected,
         tolerance=2 * slope * max((change.shift for change in changes), default=1.0),
         has_passed=expected >= FLOOR and num_agreeing + num_tied >= _fewest_agreeing(len(changes)),
+    )
+
+
+def _of_vectors(exact: NDArray[np.float64], lower: NDArray[np.float64]) -> Fidelity:
+    lower = np.where(np.isfinite(lower).all(1, keepdims=True), lower, 0.0)
+    lengths = np.linalg.norm(exact, axis=1) * np.linalg.norm(lower, axis=1)
+    cosines = (exact * lower).sum(1) / np.maximum(lengths, 1e-30)
+    agrees = cosines >= MIN_COSINE
+    return Fidelity(
+        num_windows=len(cosines),
+        num_agreeing=int(agrees.sum()),
+        mean_drift=float(1 - cosines.mean()),
+        expected_agreement=float(agrees.mean()),
+        tolerance=2 * float(np.abs(exact - lower).max()),
+        has_passed=bool(agrees.all()),
+        lowest_cosine=float(cosines.min()),
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from unabridged_export.checkpoint import Checkpoint
+from unabridged_export.sentence_modules import SentenceModules
 from unabridged_model.bundle.manifest import Manifest, Pooling, Slot
 from unabridged_model.errors import ModelError
 from unabridged_model.runtime.layout import Layout
@@ -32,7 +33,7 @@ def plan(checkpoint: Checkpoint, asked: LayoutSettings) -> Manifest:
     config, tokenizer, family = checkpoint.model.config, checkpoint.tokenizer, checkpoint.family
     is_qa = checkpoint.head in ("span", "beam")
     if settings.question_first and not is_qa:
-        raise ModelError("A classifier takes no question. Leave out --question-first.")
+        raise ModelError("This model takes no question. Leave out --question-first.")
     if not is_qa:
         template = _template(checkpoint, "document")
     elif family.is_document_first and not settings.question_first:
@@ -69,8 +70,33 @@ def plan(checkpoint: Checkpoint, asked: LayoutSettings) -> Manifest:
         memory_layers=config.num_hidden_layers if memory else 0,
         memory_width=2 * config.hidden_size if memory else 0,
     )
+    if checkpoint.modules:
+        manifest = _for_vectors(manifest, checkpoint.modules, family.is_document_first)
     _check_step(manifest)
     return manifest
+
+
+def _for_vectors(manifest: Manifest, modules: SentenceModules, is_document_first: bool) -> Manifest:
+    """A prompt is the start of the text, so its slot is just before the document's."""
+    if manifest.memory and is_document_first and any(modules.prompts.values()):
+        raise ModelError(
+            f"{manifest.source} has prompts, which would stand between memory and the document. "
+            "Use --memory 0."
+        )
+    template = list(manifest.template)
+    place = [slot.part for slot in template].index("document")
+    template.insert(place, Slot(part="question", segment=template[place].segment))
+    fields = {
+        "labels": (),
+        "is_single_logit": False,
+        "template": tuple(template),
+        "pair_template": (),
+        "dimensions": modules.head.dimensions,
+        "is_normalised": modules.is_normalised,
+        "prompts": modules.prompts,
+        "default_prompt": modules.default_prompt,
+    }
+    return manifest.model_copy(update=fields)
 
 
 def _recorded(checkpoint: Checkpoint) -> LayoutSettings:
@@ -106,7 +132,8 @@ def _template(checkpoint: Checkpoint, *parts: Literal["document", "question"]) -
 def _window(checkpoint: Checkpoint, settings: LayoutSettings) -> int:
     limit = checkpoint.family.num_positions(checkpoint.model)
     if settings.window is None:
-        return min(WINDOW, limit or WINDOW)
+        trained = checkpoint.modules.max_length if checkpoint.modules else WINDOW
+        return min(WINDOW, limit or WINDOW, trained)
     if limit and settings.window > limit:
         raise ModelError(
             f"A window of {settings.window} tokens is beyond the {limit} positions of "
@@ -119,7 +146,7 @@ def _window(checkpoint: Checkpoint, settings: LayoutSettings) -> int:
 def _memory(checkpoint: Checkpoint, settings: LayoutSettings, window: int) -> int:
     family, limit = checkpoint.family, checkpoint.family.num_positions(checkpoint.model)
     if settings.memory is None:
-        return 0 if settings.question_first else family.default_memory
+        return 0 if settings.question_first or checkpoint.modules else family.default_memory
     if settings.memory < 0:
         raise ModelError(f"Memory cannot be {settings.memory} tokens. Use 0 for none.")
     if settings.memory and not family.takes_memory:

@@ -31,7 +31,7 @@ def verify(checkpoint: Checkpoint, bundle: Bundle, runner: Runner) -> Verificati
         np.arange(checkpoint.tokenizer.vocab_size), checkpoint.tokenizer.all_special_ids
     )
     layout = Layout(manifest)
-    if manifest.task == "qa":
+    if manifest.task == "qa" or any(manifest.prompts.values()):
         layout = Layout(manifest, tuple(random.choice(ordinary, min(5, layout.step - 1)).tolist()))
     oracle = checkpoint.family.oracle(checkpoint.model, layout)
 
@@ -79,7 +79,8 @@ def _real_windows(checkpoint: Checkpoint, bundle: Bundle) -> Iterator[tuple[Pass
         text, tokens = fitted(_TEXT, layout.room)
         if not tokens or (asked and not ids):  # a window of a few tokens holds neither
             continue
-        order = [slot.part for slot in layout.template if isinstance(slot.part, str)]
+        parts = ("document", "question") if asked else ("document",)
+        order = [slot.part for slot in layout.template if slot.part in parts]
         texts = (text if part == "document" else question for part in order)
         own = checkpoint.tokenizer(*texts, return_token_type_ids=True, return_tensors="np")
         [places] = np.nonzero(np.array(own.sequence_ids()) == order.index("document"))

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import torch
 import transformers
+from torch import Tensor
 
 from unabridged_model.bundle.manifest import Head, Manifest
 from unabridged_model.networks.heads import logits_of
@@ -14,7 +15,7 @@ from unabridged_model.networks.xlnet import Past
 from unabridged_model.runtime.layout import Layout
 from unabridged_model.runtime.passes import Output, Pass
 from unabridged_model.training.language import MPNetLanguage
-from unabridged_model.training.learners import Inputs, Learner, Outputs, SharingLearner
+from unabridged_model.training.learners import Heads, Inputs, Learner, Outputs, SharingLearner
 
 
 class EncoderNetwork(SharingLearner):
@@ -26,7 +27,23 @@ class EncoderNetwork(SharingLearner):
 
     def forward(self, inputs: Inputs, past: Past | None) -> Outputs:
         given = {name: inputs[name] for name in self._names}
-        return logits_of(self.model(**given, return_dict=True)), ()
+        outputs = self.model(**given, return_dict=True)
+        return heads_of(self.model, outputs, inputs["attention_mask"], inputs["document_mask"]), ()
+
+
+def heads_of(model: Any, outputs: Any, mask: Tensor, document_mask: Tensor) -> Heads:
+    """A bundle's outputs from those of a transformers model, or of an encoder for vectors."""
+    if not hasattr(model, "vector_head"):
+        return logits_of(outputs)
+    heads: Heads = model.vector_head(outputs.last_hidden_state, mask, document_mask)
+    return heads
+
+
+def masks_of(window: Pass) -> tuple[Tensor, Tensor]:
+    """The attention mask and the document mask of one unpadded pass."""
+    document_mask = torch.zeros(1, len(window.ids), dtype=torch.int64)
+    document_mask[0, window.document] = 1
+    return torch.ones_like(document_mask), document_mask
 
 
 @dataclass
@@ -37,7 +54,7 @@ class Oracle:
     layout: Layout
 
     def read(self, window: Pass) -> Output:
-        heads = logits_of(self.call(window))
+        heads = heads_of(self.model, self.call(window), *masks_of(window))
         return Output({name: head[0].numpy() for name, head in heads.items()}, ())
 
     def call(self, window: Pass, **more: Any) -> Any:
@@ -67,6 +84,7 @@ class EncoderFamily:
         "span": transformers.AutoModelForQuestionAnswering,
         "tokens": transformers.AutoModelForTokenClassification,
         "multi_label_tokens": transformers.AutoModelForTokenClassification,
+        "vector": transformers.AutoModel,
     }
 
     def takes_segments(self, model: Any) -> bool:

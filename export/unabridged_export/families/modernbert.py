@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from unabridged_export.families.encoder import EncoderFamily, Oracle
+from unabridged_export.families.encoder import EncoderFamily, Oracle, masks_of
 from unabridged_model.bundle.manifest import Manifest
+from unabridged_model.networks.heads import TaskHead
 from unabridged_model.networks.modernbert import ModernBert
 from unabridged_model.networks.modernbert_head import ModernBertHead
 from unabridged_model.networks.xlnet import Past
@@ -15,15 +16,19 @@ from unabridged_model.training.language import ModernBertLanguage
 from unabridged_model.training.learners import Inputs, Learner, Outputs, SharingLearner
 
 
+def _head(model: Any) -> TaskHead:
+    return getattr(model, "vector_head", None) or ModernBertHead(model)
+
+
 class ModernBertNetwork(SharingLearner):
     def __init__(self, model: Any, manifest: Manifest) -> None:
         super().__init__(model, ModernBert(model.base_model, manifest.window, manifest.memory))
-        self.head = ModernBertHead(model)
+        self.head = _head(model)
 
     def forward(self, inputs: Inputs, past: Past | None) -> Outputs:
         mask = inputs["attention_mask"]
         hidden, memory = self.body(inputs["input_ids"], mask, inputs["document_mask"], past)
-        return self.head(hidden, mask), memory
+        return self.head(hidden, mask, inputs["document_mask"]), memory
 
 
 class ModernBertOracle(Oracle):
@@ -49,7 +54,7 @@ class ModernBertOracle(Oracle):
                 kind: torch.where(mask, 0.0, -torch.inf)[None, None] for kind, mask in masks.items()
             },
         ).last_hidden_state[:, -len(window.ids) :]
-        heads = ModernBertHead(self.model)(hidden, torch.ones(hidden.shape[:2]))
+        heads = _head(self.model)(hidden, *masks_of(window))
         return Output({name: head[0].numpy() for name, head in heads.items()}, (tokens,))
 
     def _describe(self, window: Pass) -> Any:

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 from transformers import XLNetForQuestionAnswering
 
-from unabridged_export.families.encoder import EncoderFamily, Oracle
+from unabridged_export.families.encoder import EncoderFamily, Oracle, heads_of, masks_of
 from unabridged_export.graphs.xlnet import fold_attention
 from unabridged_model.bundle.manifest import Manifest
-from unabridged_model.networks.heads import logits_of
+from unabridged_model.networks.heads import TaskHead
 from unabridged_model.networks.xlnet import Past
 from unabridged_model.networks.xlnet_checkpoint import load_head
 from unabridged_model.networks.xlnet_saving import head_weights
@@ -21,7 +21,11 @@ from unabridged_model.training.learners import Inputs, Learner, Outputs, XLNetLe
 class XLNetNetwork(XLNetLearner):
     def __init__(self, model: Any, manifest: Manifest) -> None:
         super().__init__(model, manifest)
-        self.head = load_head(model.config, model.state_dict(), manifest.head)
+        self.head: TaskHead = (
+            model.vector_head
+            if manifest.head == "vector"
+            else load_head(model.config, model.state_dict(), manifest.head)
+        )
 
     def forward(self, inputs: Inputs, past: Past | None) -> Outputs:
         mask = inputs["attention_mask"]
@@ -47,8 +51,9 @@ class XLNetOracle(Oracle):
         outputs = self.call(window, mems=mems, use_mems=len(window.keep) > 0, **more)
         # The beam head's "log_probs" are plain probabilities.
         beams = {name.replace("log_", ""): each for name, each in outputs.items() if "top" in name}
+        heads = heads_of(self.model, outputs, *masks_of(window)) | beams
         return Output(
-            {name: head[0].numpy() for name, head in (logits_of(outputs) | beams).items()},
+            {name: head[0].numpy() for name, head in heads.items()},
             tuple(layer[:, 0].numpy() for layer in outputs.get("mems") or ()),
         )
 

@@ -59,6 +59,7 @@ class Fidelity(BaseModel):
     expected_agreement: float  # from the drift and the size of the leads; 0 to 1
     tolerance: float  # how far two runs' scores may lie apart
     has_passed: bool
+    lowest_cosine: float | None = None  # of vectors, which agree if their cosine is high enough
 
 
 class Manifest(BaseModel):

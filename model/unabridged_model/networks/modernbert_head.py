@@ -5,8 +5,10 @@ from typing import Any
 from torch import Tensor, nn
 from transformers import ModernBertForQuestionAnswering, ModernBertForTokenClassification
 
+from unabridged_model.networks.heads import TaskHead
 
-class ModernBertHead(nn.Module):
+
+class ModernBertHead(TaskHead):
     """It shares its weights with `model`, a transformers ModernBERT with a task's head."""
 
     def __init__(self, model: Any) -> None:
@@ -16,7 +18,7 @@ class ModernBertHead(nn.Module):
         self.labels_tokens = isinstance(model, ModernBertForTokenClassification)
         self.takes_mean: bool = model.config.classifier_pooling == "mean"
 
-    def forward(self, hidden: Tensor, mask: Tensor) -> dict[str, Tensor]:
+    def forward(self, hidden: Tensor, mask: Tensor, document_mask: Tensor) -> dict[str, Tensor]:
         if self.labels_tokens:
             return {"token_logits": self.logits(hidden)}
         if self.finds_spans:

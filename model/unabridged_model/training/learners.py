@@ -71,7 +71,8 @@ class XLNetLearner(Learner):
     def __init__(self, model: Any, manifest: Manifest) -> None:
         super().__init__()
         self._source = [model]  # in a list, lest its weights be counted as ours
-        self.body = load_xlnet(model.config, model.state_dict(), manifest.window, manifest.memory)
+        weights = model.base_model.state_dict(prefix="transformer.")
+        self.body = load_xlnet(model.config, weights, manifest.window, manifest.memory)
         self._embedding_growth = max(1.0, self.body.embedding.weight.std().item() / USUAL_SIZE)
 
     def trained(self) -> Any:
