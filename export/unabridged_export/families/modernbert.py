@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from unabridged_export.families.encoder import EncoderFamily, Oracle, masks_of
+from unabridged_export.graphs.modernbert import split_layers
 from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.networks.heads import TaskHead
 from unabridged_model.networks.modernbert import ModernBert
@@ -21,6 +22,8 @@ def _head(model: Any) -> TaskHead:
 
 
 class ModernBertNetwork(SharingLearner):
+    body: ModernBert
+
     def __init__(self, model: Any, manifest: Manifest) -> None:
         super().__init__(model, ModernBert(model.base_model, manifest.window, manifest.memory))
         self.head = _head(model)
@@ -75,3 +78,8 @@ class ModernBertFamily(EncoderFamily):
 
     def network(self, model: Any, manifest: Manifest) -> Learner:
         return ModernBertNetwork(model, manifest)
+
+    def graph(self, model: Any, manifest: Manifest) -> Learner:
+        network = ModernBertNetwork(model, manifest)
+        split_layers(network.body, network.head)
+        return network

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from transformers import ModernBertForQuestionAnswering, ModernBertForTokenClassification
 
@@ -17,6 +18,10 @@ class ModernBertHead(TaskHead):
         self.finds_spans = isinstance(model, ModernBertForQuestionAnswering)
         self.labels_tokens = isinstance(model, ModernBertForTokenClassification)
         self.takes_mean: bool = model.config.classifier_pooling == "mean"
+
+    def wanted(self, mask: Tensor) -> Tensor | None:
+        reads_all = self.labels_tokens or self.finds_spans or self.takes_mean
+        return None if reads_all else torch.zeros_like(mask[:, :1])
 
     def forward(self, hidden: Tensor, mask: Tensor, document_mask: Tensor) -> dict[str, Tensor]:
         if self.labels_tokens:

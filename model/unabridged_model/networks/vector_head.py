@@ -51,6 +51,10 @@ class VectorHead(TaskHead):
         self.modes, self.layers, self.dimensions = modes, nn.Sequential(*layers), dimensions
         self.pools_prompt, self.num_leading = pools_prompt, num_leading
 
+    def wanted(self, mask: Tensor) -> Tensor | None:
+        is_first_only = self.pools_prompt and list(self.modes) == ["cls"]
+        return torch.zeros_like(mask[:, :1]) if is_first_only else None
+
     def forward(self, hidden: Tensor, mask: Tensor, document_mask: Tensor) -> dict[str, Tensor]:
         pooled, first = mask, None
         if not self.pools_prompt:
