@@ -15,17 +15,32 @@ MEMORY = "memory.{}"
 NEXT_MEMORY = "next_memory.{}"
 
 BATCH_TOKENS = 1000  # under two full windows, so a batch holds nothing up for long
+_RUN_TOKENS = 24  # on a CPU, starting one more batch takes about as long as so many tokens
 
 
 def run_by_length(runner: Runner, passes: Sequence[Pass]) -> list[Output]:
     """Run short passes in batches of about one length, so that little is padding."""
-    waiting = sorted(range(len(passes)), key=lambda number: len(passes[number].ids))
+    order = sorted(range(len(passes)), key=lambda number: len(passes[number].ids))
     outputs: dict[int, Output] = {}
-    while waiting:
-        longest = len(passes[waiting[-1]].ids)
-        batch = [waiting.pop() for _ in range(min(BATCH_TOKENS // longest or 1, len(waiting)))]
+    for places in _cheapest_batches([len(passes[each].ids) for each in order], runner.batch_tokens):
+        batch = order[places]
         outputs.update(zip(batch, runner.run([passes[number] for number in batch]), strict=True))
     return [outputs[number] for number in range(len(passes))]
+
+
+def _cheapest_batches(lengths: Sequence[int], batch_tokens: int) -> list[slice]:
+    """Cut ascending lengths where the padding that a cut saves is worth one more run."""
+    # A device that asks for batches pays so much for a run that it wants them full.
+    limit, run_cost = batch_tokens or BATCH_TOKENS, batch_tokens or _RUN_TOKENS
+    best = [(0, 0)]  # for the first so many: the least cost, and where their last batch starts
+    for end, length in enumerate(lengths, 1):
+        starts = range(max(end - (limit // length or 1), 0), end)
+        best.append(min((best[at][0] + run_cost + (end - at) * length, at) for at in starts))
+    batches, end = [], len(lengths)
+    while end:
+        batches.append(slice(best[end][1], end))
+        end = best[end][1]
+    return batches
 
 
 def stack(passes: Sequence[Pass], manifest: Manifest, dtype: DTypeLike = np.float32) -> Tensors:
