@@ -52,7 +52,9 @@ def _entries(source: str, precision: Precision) -> list[Path]:
     path = Path(source).expanduser()
     if source and path.is_dir():
         path = path.resolve()
-        files = {file.name: file.stat() for file in sorted(path.iterdir()) if file.is_file()}
+        nested = sorted(path.glob("[0-9]*_*/*")) if (path / "modules.json").exists() else []
+        found = [file for file in [*sorted(path.iterdir()), *nested] if file.is_file()]
+        files = {str(file.relative_to(path)): file.stat() for file in found}
         identity += [path, [(name, s.st_size, s.st_mtime_ns) for name, s in files.items()]]
     else:
         identity.append(source)

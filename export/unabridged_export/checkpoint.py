@@ -57,6 +57,11 @@ class Checkpoint:
     def family(self) -> EncoderFamily:
         return family_of(self.model.config)
 
+    @property
+    def is_given_segments(self) -> bool:
+        """sentence-transformers gives its encoder only the inputs that the tokenizer names."""
+        return self.head != "vector" or "token_type_ids" in self.tokenizer.model_input_names
+
 
 def load_config(source: CheckpointFiles) -> PreTrainedConfig:
     if not (source.folder / "config.json").is_file():

@@ -94,6 +94,7 @@ def _for_vectors(manifest: Manifest, modules: SentenceModules, is_document_first
         "dimensions": modules.head.dimensions,
         "is_normalised": modules.is_normalised,
         "prompts": modules.prompts,
+        "prompt_lengths": modules.prompt_lengths,
         "default_prompt": modules.default_prompt,
     }
     return manifest.model_copy(update=fields)
@@ -116,7 +117,9 @@ def _recorded(checkpoint: Checkpoint) -> LayoutSettings:
 def _template(checkpoint: Checkpoint, *parts: Literal["document", "question"]) -> tuple[Slot, ...]:
     """Read the template off what the tokenizer makes of one text, or of two."""
     encoding = checkpoint.tokenizer(*["a"] * len(parts), return_token_type_ids=True)
-    takes_segments = checkpoint.family.takes_segments(checkpoint.model)
+    takes_segments = (
+        checkpoint.family.takes_segments(checkpoint.model) and checkpoint.is_given_segments
+    )
     slots = (
         Slot(part=token if text is None else parts[text], segment=segment if takes_segments else 0)
         for token, segment, text in zip(

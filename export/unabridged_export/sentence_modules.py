@@ -74,6 +74,7 @@ class SentenceModules:
     is_normalised: bool
     max_length: int  # tokens
     prompts: dict[str, str]
+    prompt_lengths: dict[str, int]
     default_prompt: str | None
 
 
@@ -105,11 +106,15 @@ def load_modules(
         width = layers[-1](torch.zeros(1, width)).shape[1]
     dimensions = min(width, model.truncate_dim or width)
     num_leading = tokenizer("a").sequence_ids().index(0)
+    prompts = {name: text or "" for name, text in model.prompts.items()}
+    # As that library counts: a prompt on its own, with all its special tokens but the last.
+    lengths = {name: len(tokenizer.encode(text)) - 1 for name, text in prompts.items() if text}
     return SentenceModules(
         VectorHead(pooling.pooling_mode, layers, dimensions, pooling.include_prompt, num_leading),
         is_normalised=modules[-1].kind == "Normalize" and dimensions == width,
         max_length=encoder.max_seq_length or tokenizer.model_max_length,
-        prompts={name: text or "" for name, text in model.prompts.items()},
+        prompts=prompts,
+        prompt_lengths={} if pooling.include_prompt else lengths,
         default_prompt=model.default_prompt_name,
     )
 

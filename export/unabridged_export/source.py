@@ -82,7 +82,8 @@ def _download_folder(name: str, prefix: str = "") -> Path:
     from huggingface_hub import snapshot_download
 
     for weights in _WEIGHTS:
-        wanted = [prefix + pattern for pattern in _SMALL_FILES + weights]
+        # A module may have no files, and the hub warns of a download that matches none.
+        wanted = ["modules.json", *(prefix + pattern for pattern in _SMALL_FILES + weights)]
         try:
             root = Path(
                 snapshot_download(name, allow_patterns=wanted, ignore_patterns=f"{prefix}*/*")

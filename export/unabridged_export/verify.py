@@ -85,7 +85,8 @@ def _real_windows(checkpoint: Checkpoint, bundle: Bundle) -> Iterator[tuple[Pass
         own = checkpoint.tokenizer(*texts, return_token_type_ids=True, return_tensors="np")
         [places] = np.nonzero(np.array(own.sequence_ids()) == order.index("document"))
         document, keep = slice(places[0], places[-1] + 1), np.empty(0, np.int64)
-        theirs = Pass(own["input_ids"][0], own["token_type_ids"][0], document, (), keep)
+        segments = own["token_type_ids"][0] * checkpoint.is_given_segments
+        theirs = Pass(own["input_ids"][0], segments, document, (), keep)
         yield layout.frame(np.array(tokens)), theirs
 
 

@@ -80,6 +80,8 @@ class Manifest(BaseModel):
     dimensions: int = 0  # of a vector
     is_normalised: bool = False  # a vector has length 1
     prompts: dict[str, str] = {}  # by name: texts that go in the template's "question" slot
+    # By name, where prompts are not pooled: how many of a window's first tokens are left out.
+    prompt_lengths: dict[str, int] = {}
     default_prompt: str | None = None  # the name of one
 
     template: tuple[Slot, ...]

@@ -37,7 +37,7 @@ class WindowReader:
     ) -> tuple[AnyReading, Memory]:
         """Read one window, or one of `groups`."""
         layout = task.layout(self.bundle.manifest)
-        passes = [layout.frame(window.ids, memory) for window in windows]
+        passes = [task.frame(self.bundle, window, memory) for window in windows]
         outputs = run_by_length(self.runner, passes)
         for window, framed, output in zip(windows, passes, outputs, strict=True):
             reading = _fold(task, reading, Step(layout, window, framed, output.heads))
@@ -55,7 +55,7 @@ class WindowReader:
             return [self.read(text, task) for text in texts]
         readings: list[AnyReading] = [Reading(task.start()) for _ in texts]
         owned = [
-            (number, window, layout.frame(window.ids))
+            (number, window, task.frame(self.bundle, window))
             for number, text in enumerate(texts)
             for window in self.windows(PlainText(text), task, readings[number])
         ]

@@ -12,7 +12,7 @@ from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.errors import InputError
 from unabridged_model.runtime.layout import Layout
-from unabridged_model.runtime.passes import Pass
+from unabridged_model.runtime.passes import Memory, Pass
 from unabridged_model.search.ranking import Selection
 from unabridged_model.text.tokens import check_text
 from unabridged_model.text.windows import Window
@@ -54,6 +54,9 @@ class Task(ABC, Generic[State, Part]):
 
     def layout(self, manifest: Manifest) -> Layout:
         return Layout(manifest, self.question)
+
+    def frame(self, bundle: Bundle, window: Window, memory: Memory = ()) -> Pass:
+        return self.layout(bundle.manifest).frame(window.ids, memory)
 
     @abstractmethod
     def start(self) -> State: ...

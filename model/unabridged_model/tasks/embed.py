@@ -1,15 +1,18 @@
 """A vector for a document, or for each of its passages: the weighted mean of its windows'."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.reading.task import Step, Task
 from unabridged_model.runtime.layout import Layout
+from unabridged_model.runtime.passes import Memory, Pass
 from unabridged_model.search.vectors import Vector, encode, unit
 from unabridged_model.text.passages import Passage
+from unabridged_model.text.windows import Window
 
 
 @dataclass(frozen=True)
@@ -29,11 +32,28 @@ class Embed(Task[EmbedState, Passage]):
     types = EmbedState, Passage
     is_counted = True
 
+    prompt_name: str = ""
+
     def key(self) -> Sequence[object]:
-        return "embed", self.question, self.unit
+        return "embed", self.question, self.unit, self.prompt_name
 
     def layout(self, manifest: Manifest) -> Layout:
         return Layout(manifest, self.question, forgets=self.unit is not None)
+
+    def frame(self, bundle: Bundle, window: Window, memory: Memory = ()) -> Pass:
+        """A text of one window is tokenised with its prompt, as sentence-transformers does it.
+
+        That can change its first word: in byte-level BPE, a prompt's last space belongs to it.
+        """
+        manifest, apart = bundle.manifest, super().frame(bundle, window, memory)
+        if not self.question or window.index or len(apart.ids) == manifest.window:
+            return apart
+        ids = bundle.tokenizer.ids(manifest.prompts[self.prompt_name] + window.text)
+        joined = Layout(manifest, forgets=True).frame(np.fromiter(ids, np.int64))
+        if (size := len(joined.ids)) > manifest.window:
+            return apart
+        first = min(manifest.prompt_lengths.get(self.prompt_name, 0), size - 1)
+        return replace(joined, document=slice(first, size))
 
     def start(self) -> EmbedState:
         return EmbedState()

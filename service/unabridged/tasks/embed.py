@@ -64,7 +64,9 @@ class EmbedEndpoint(Endpoint[EmbedOptions]):
             )
         prompt = prompts[name] if name else ""
         tokens = tokenise_question(model.bundle, prompt, "prompt") if prompt.strip() else ()
-        return [Embed(tokens, "passage" if options.by == "passage" else None)]
+        return [
+            Embed(tokens, "passage" if options.by == "passage" else None, prompt_name=name or "")
+        ]
 
     def reply(
         self, options: EmbedOptions, model: Model, readings: Sequence[AnyReading], common: Reply
