@@ -74,5 +74,5 @@ def test_a_head_that_reads_the_first_token_is_what_transformers_gives(checkpoint
     model = oracles.load(checkpoints("modernbert", "single_label"), "single_label")
     model.config.classifier_pooling = "cls"
     ids = torch.tensor([[CLS, *random_ids(40), SEP]])
-    ours = ModernBertHead(model)(model.model(ids)[0], torch.ones_like(ids))
+    ours = ModernBertHead(model)(model.model(ids)[0], *[torch.ones_like(ids)] * 2)
     torch.testing.assert_close(ours["logits"], model(ids).logits)
