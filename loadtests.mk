@@ -2,7 +2,7 @@
 SCENARIOS := $(addprefix load-,short long uploads questions mixed)
 TRIALS := $(addprefix load-,autoscaling speedup overload soak nodes monitoring sizing streaming)
 
-.PHONY: $(SCENARIOS) $(TRIALS) bench entities up
+.PHONY: $(SCENARIOS) $(TRIALS) bench bench-vectors entities up
 
 $(SCENARIOS): load-%: setup
 	@sh tests/get-redis.sh
@@ -17,6 +17,10 @@ bench: setup
 	@sh tests/get-redis.sh
 	$(BIN)/python -m loadtests.speed.models $(BOOK) $(ARGS)
 	$(BIN)/python -m loadtests.speed.service $(BOOK)
+
+bench-vectors: setup
+	$(if $(DATA),,$(error Give a data set of long documents: make bench-vectors DATA=covidqa.jsonl))
+	$(BIN)/python -m loadtests.speed.vectors $(DATA) $(ARGS)
 
 entities: setup
 	$(if $(DATA),,$(error Give labelled spans: make entities DATA=test.conll))

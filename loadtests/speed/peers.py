@@ -56,8 +56,8 @@ def peers(plain: Plain, example: Arrays, graph: Path) -> dict[str, Peer]:
     if has_bf16():  # without the instructions it is emulated, and many times slower
         found["transformers, bf16 autocast"] = _transformers(plain, lambda: torch.autocast("cpu"))
     return found | {
-        "plain export, ONNX Runtime": _onnxruntime(graph),
-        f"plain export, OpenVINO {'bf16' if has_bf16() else 'fp32'}": _openvino(graph),
+        "plain export, ONNX Runtime": on_onnxruntime(graph),
+        f"plain export, OpenVINO {'bf16' if has_bf16() else 'fp32'}": on_openvino(graph),
     }
 
 
@@ -69,7 +69,7 @@ def _transformers(plain: Plain, context: Callable[[], Any]) -> Peer:
     return run
 
 
-def _onnxruntime(graph: Path) -> Peer:
+def on_onnxruntime(graph: Path) -> Peer:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = num_cpus()
     session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
@@ -77,7 +77,7 @@ def _onnxruntime(graph: Path) -> Peer:
     return lambda inputs: list(session.run(None, dict(zip(names, inputs, strict=True))))
 
 
-def _openvino(graph: Path) -> Peer:
+def on_openvino(graph: Path) -> Peer:
     settings = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_HYPER_THREADING": True}
     request = openvino.Core().compile_model(str(graph), "CPU", settings).create_infer_request()
     return lambda inputs: list(request.infer(inputs, share_inputs=True).values())
@@ -94,7 +94,7 @@ def peaks(is_bf16: bool) -> dict[str, Callable[[], object]]:
     )
     with tempfile.TemporaryDirectory() as folder:
         ir.save(ir.Model(graph, ir_version=10), file := Path(folder, "peak.onnx"))
-        engine = (_openvino if is_bf16 else _onnxruntime)(file)
+        engine = (on_openvino if is_bf16 else on_onnxruntime)(file)
     dtype, inputs = torch.bfloat16 if is_bf16 else torch.float32, [states.numpy()]
     states, weights = states.to(dtype), weights.to(dtype)
     return {"peak by torch": lambda: states @ weights, "peak by engine": lambda: engine(inputs)}
