@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from unabridged_model.search.ranking import SATURATION
 from unabridged_model.search.vectors import Vector, decode, unit
-from unabridged_model.search.words import find_terms
+from unabridged_model.search.words import terms_of
 from unabridged_model.text.passages import Passage
 
 LENGTH_WEIGHT = 0.75  # BM25's b
@@ -29,7 +29,7 @@ class PassageTable:
     def __init__(self, passages: Sequence[Passage]) -> None:
         self.passages = passages
         self.num_tokens: dict[str, int] = {}  # by a model's fingerprint, once they are counted
-        terms = [find_terms(passage.text)[0] for passage in passages]
+        terms = [terms_of(passage.text) for passage in passages]
         self.lengths = np.array([len(each) for each in terms], int)
         flat = np.concatenate([np.empty(0, np.uint32), *terms])
         order = np.argsort(flat)
@@ -54,7 +54,7 @@ def rank(
     lengths = np.concatenate([table.lengths for table in tables.values()])
     damping = SATURATION * (1 - LENGTH_WEIGHT + LENGTH_WEIGHT * lengths / (lengths.mean() or 1))
     words = np.zeros(len(found))
-    for term in set(find_terms(query)[0].tolist()):
+    for term in set(terms_of(query).tolist()):
         counts = np.concatenate([table.counts(term) for table in tables.values()])
         num_holding = np.count_nonzero(counts)
         rarity = np.log1p((len(found) - num_holding + 0.5) / (num_holding + 0.5))

@@ -8,6 +8,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from unabridged_model.text.folding import Folded
+
 STEM = 6  # letters kept of a word: a crude stem, but one that needs no language
 
 # Thai, Lao, Myanmar, Khmer, kana, ideographs and Hangul: no space marks where a word ends.
@@ -32,6 +34,11 @@ def find_terms(text: str) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
             found.append((_hash_stem(word[:64]), start))
     hashes, starts = np.array(found, np.int64).reshape(-1, 2).T
     return hashes.astype(np.uint32), starts
+
+
+def terms_of(text: str) -> NDArray[np.uint32]:
+    """Of a passage or a query, whatever its layout."""
+    return find_terms(Folded.of(text, keep_layout=False).text)[0]
 
 
 @lru_cache(maxsize=2**16)

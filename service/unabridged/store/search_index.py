@@ -21,7 +21,7 @@ from unabridged.errors import TemporaryError
 from unabridged.state.records import Indexed
 from unabridged_model.search.fusion import Hit, fuse
 from unabridged_model.search.vectors import Vector, decode, unit
-from unabridged_model.search.words import find_terms
+from unabridged_model.search.words import terms_of
 from unabridged_model.text.passages import Passage
 
 _CANDIDATES = 100  # taken by words, and as many by vectors, at the least
@@ -171,7 +171,7 @@ class SearchIndex:
 
 def _words(text: str) -> str:
     """Our own terms, so that a collection matches words as a single document does."""
-    return " ".join(map("{:x}".format, find_terms(text)[0].tolist()))
+    return " ".join(map("{:x}".format, terms_of(text).tolist()))
 
 
 def _vectors(rows: Any) -> Any:
