@@ -7,6 +7,8 @@ models:
   sentiment:
     source: distilbert/distilbert-base-uncased-finetuned-sst-2-english
     downscale_delay: 60 # any setting below can be given again for one model
+  vectors:
+    source: ibm-granite/granite-embedding-small-english-r2
 
 min_replicas: 1 # 0 frees an idle model's hardware, and its next request waits for a start
 max_replicas: 2

@@ -21,7 +21,8 @@ QUESTIONS = [
     "How much notice is needed to terminate the agreement?",
     "Which law governs the agreement?",
 ]
-SOURCES = DEFAULT_MODELS | {"entities": "dslim/bert-base-NER"}
+SOURCES = {name: DEFAULT_MODELS[name] for name in ("qa", "sentiment")}
+SOURCES["entities"] = "dslim/bert-base-NER"
 MODELS = [f"--model={name}={source}" for name, source in SOURCES.items()]
 NUM_CHUNKS = 5
 TUS = {"Tus-Resumable": "1.0.0"}

@@ -39,6 +39,8 @@ def tiny(bundles):
         "qa": bundles("roberta", "span"),
         "sentiment": bundles("bert", "single_label"),
         "entities": bundles("bert", "tokens"),
+        "vectors": bundles("bert", "vector"),
+        "reranker": bundles("bert", "one_logit"),
     }
 
 
@@ -46,6 +48,7 @@ def tiny(bundles):
 def url(tiny, tmp_path_factory):
     settings = Settings(data_dir=tmp_path_factory.mktemp("store"))
     with local_service(settings, [Model.of(*each, settings) for each in tiny.items()]) as api:
+        api.store("The buyer pays.", collection="deals")
         yield api.url
 
 
@@ -58,6 +61,7 @@ def test_a_snippet_runs(language, code, tiny, url, checkpoints, tmp_path):
         "http://127.0.0.1:8000": url,
         f"--model {DEFAULT_MODELS['sentiment']}": f"--model {tiny['sentiment'].path}",
         DEFAULT_MODELS["sentiment"]: checkpoints("bert", "single_label"),
+        DEFAULT_MODELS["vectors"]: checkpoints("bert", "vector"),
         "answerdotai/ModernBERT-base": checkpoints("modernbert", None),
     }
     for real, stand_in in stand_ins.items():

@@ -107,8 +107,9 @@ class ClassifyEndpoint(Endpoint[ClassifyOptions]):
 
     def suited(self, options: ClassifyOptions, models: list[Model]) -> list[Model]:
         nli = {model.name: model for model in models if is_nli(model.bundle.manifest)}
-        if not options.candidate_labels:  # an NLI model beside one classifier leaves no doubt
-            return [model for model in models if model.name not in nli] or models
+        if not options.candidate_labels:  # NLI models and rerankers leave no doubt beside another
+            own = [model for model in models if model.name not in nli] or models
+            return [model for model in own if not model.bundle.manifest.is_single_logit] or own
         if not nli or options.model not in (None, *nli):
             other = "Serve one, such as facebook/bart-large-mnli"
             raise InputError(

@@ -50,13 +50,16 @@ class DropInRoute(JsonRoute):
             fields = json.loads(bytes(response.body))
             kinds = {404: "Validation", 422: "Validation", 429: "Overloaded"}
             fields |= {
-                "error": fields["detail"],
+                "error": self.error_member(fields["detail"]),
                 "error_type": kinds.get(fields["status"], "Backend"),
             }
             del response.headers["content-length"]
             return Response(json.dumps(fields), response.status_code, response.headers, MEDIA_TYPE)
 
         return handle_and_explain
+
+    def error_member(self, detail: str) -> object:
+        return detail
 
 
 def served(ingress: Ingress, name: str) -> Model:

@@ -12,7 +12,13 @@ from unabridged.tasks.embed import EmbedOptions
 from unabridged_model.errors import InputError
 from unabridged_model.search.vectors import encode
 
-router = APIRouter(tags=["drop-in"], route_class=DropInRoute)
+
+class _OpenAIRoute(DropInRoute):
+    def error_member(self, detail: str) -> object:
+        return {"message": detail}
+
+
+router = APIRouter(tags=["drop-in"], route_class=_OpenAIRoute)
 
 
 class EmbeddingsRequest(BaseModel):
