@@ -80,6 +80,8 @@ def folded(text):
 
     def has_space(before, gap, after):
         hyphen, pair = re.match(r"\S*\u00ad", gap), before + after
+        if "\u00ad" in gap and re.fullmatch("[0-9]{2}", pair):
+            return True
         if not re.search(r"\s", gap) or (hyphen and len(f"a{gap}a".splitlines()) > 1):
             return False
         unspaced = [named(char, "CJK", "HIRAGANA", "KATAKANA") for char in pair]

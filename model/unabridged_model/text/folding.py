@@ -13,17 +13,20 @@ from numpy.typing import NDArray
 
 JOINERS = "\u200c\u200d"
 _STRETCH = 8192  # code points folded at a time
-_START = "a"  # stands for what lies before a text: it leaves the first gap to decide alone
+# Stands for what lies before a text. As a digit that is no sign, it keeps any space that could be.
+_START = "\U0001d7ce"
 
 _SPACE, _LINE_END, _INVISIBLE, _SOFT_HYPHEN, _JOINER, _JOINS, _UNSPACED, _WIDE_STOP, _SIGN = (
     1 << bit for bit in range(9)
 )
+_DIGIT = 1 << 9
 _CODE_POINTS = {
     _SPACE: "9-d 1c-20 85 a0 1680 2000-200a 2028-2029 202f 205f 3000",
     _LINE_END: "a-d 85 2028-2029",
     # Controls, the soft hyphen, zero-width and direction marks, and the byte order mark.
     _INVISIBLE: "0-8 e-1b 7f-84 86-9f ad 61c 200b-200f 202a-202e 2060-2064 2066-206f feff",
     _SOFT_HYPHEN: "ad",
+    _DIGIT: "30-39 1d7ce-1d7ff",
     _JOINER: "200c-200d",
     # A joiner after these is spelling: Arabic and its kin, Indic scripts, Myanmar, Khmer,
     # Mongolian, and emoji.
@@ -121,9 +124,10 @@ def _fold(text: str) -> tuple[Folded, int]:
 
     holds = np.bitwise_or.reduceat(kinds, edges)[::2][: len(starts)]
     is_space = holds & _SPACE > 0
+    before, after = kinds[starts - 1], kinds[ends]
     if (holds & _SOFT_HYPHEN).any():  # before a line wrap, it joins the halves of a word
         is_space &= (first(_SOFT_HYPHEN) > first(_SPACE)) | (holds & _LINE_END == 0)
-    before, after = kinds[starts - 1], kinds[ends]
+        is_space |= (holds & _SOFT_HYPHEN > 0) & (before & after & _DIGIT > 0)  # but never numbers
     is_space &= (before | after) & _WIDE_STOP == 0
     for one, other in ((before, after), (after, before)):
         is_space &= (one & _UNSPACED == 0) | (other & (_UNSPACED | _SIGN) == 0)

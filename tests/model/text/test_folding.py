@@ -20,6 +20,7 @@ scraps = st.text("ab5.é  \n\r\t\f\u00a0\u00ad\u200b\u200c\u200d\ufeff\x00供の
         ("\ufeff \tThe\u00a0fee\r\n    is\f\u2003$5.\n", "The fee is $5."),
         ("agree\u00adment, agree\u00ad \r\n  ment", "agreement, agreement"),
         ("a\u00ad b \u00ad\nc", "a b c"),
+        ("10\u00ad20, 5\u00ad\n6, H\u00ad1", "10 20, 5 6, H1"),
         ("well-\nknown 5\n6", "well- known 5 6"),
         ("fe\u200be \u200e \u202bis\u202c\u2066 d\u200du\u200ce", "fee is due"),
         (f"{FAMILY}\t{PERSIAN}\n{HINDI} \u200d", f"{FAMILY} {PERSIAN} {HINDI}"),
@@ -56,3 +57,7 @@ def test_each_character_keeps_its_place(text):
 def test_it_makes_no_difference_how_the_text_is_divided(text, cuts):
     found = Folded.join([part for _, part in fold(cut_at(text, cuts))]).trimmed()
     np.testing.assert_equal(vars(found), vars(Folded.of(text)))
+
+
+def test_a_text_taken_up_between_two_numbers_keeps_them_apart():
+    assert [part.text for _, part in fold(["\u00ad20"], origin=2)] == [" 20"]
