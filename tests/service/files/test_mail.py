@@ -1,3 +1,4 @@
+import base64
 import gzip
 import struct
 
@@ -28,6 +29,7 @@ def attach(message, name, data):
             "<img src=a>Unsubscribe",
             "Unsubscribe\n\nThe fee is five dollars a month.\n",
         ),
+        ("Pay $5 in a browser.", "Unsubscribe", "Unsubscribe\n\nPay $5 in a browser.\n"),
         ("Pay $5.", "<img src=a>", "Pay $5.\n"),
     ],
 )
@@ -115,3 +117,21 @@ def test_an_outlook_message_is_read_with_what_is_attached_to_it():
         "Date: Tue, 14 Nov 2023 22:13:20 +0000\nSubject: Für\n\n30 Łódź\n\n"
         "Attachment: a.pdf\n\nFee\n\nSubject: Old\n\nIt lasts 10⁶ cycles"
     )
+
+
+INNER = f"{HEAD}Pay $5,000."
+
+
+@pytest.mark.parametrize(
+    ("kind", "transfer", "body", "text"),
+    [
+        ("text/plain", "quoted-printable", "$5,0= \n0=\t\r\n0", "$5,000"),
+        ("text/plain", "Base64 ", "JDUsMDAw", "$5,000"),
+        ("message/rfc822", "base64", base64.b64encode(INNER.encode()).decode(), INNER),
+        ("message/rfc822", "quoted-printable", INNER.replace(",0", "=2C=\n0"), INNER),
+        ("message/delivery-status", "7bit", "A: b\n\nStatus: 5.1.1", "A: b\nStatus: 5.1.1"),
+    ],
+)
+def test_a_part_is_decoded_as_mail_programs_do(kind, transfer, body, text):
+    head = f"From: a\nContent-Type: {kind}\nContent-Transfer-Encoding: {transfer}\n\n"
+    assert parsed((head + body).encode()).text == f"From: a\n\n{text}"

@@ -53,7 +53,8 @@ def choose_body(versions: list[str]) -> str:
     for text in others:
         words = _words(text)
         is_stub = len(" ".join(words)) < _MAX_STUB and _STUB.search(_LINK.sub("", text))
-        if sum(word not in known for word in words) > max(len(words) / 2, 2) and not is_stub:
+        new = [word for word in words if word not in known]
+        if len(new) > max(len(words) / 2, 2) and (not is_stub or any(map(str.isdecimal, new))):
             shown = f"{shown}\n\n{text}"
     return shown
 

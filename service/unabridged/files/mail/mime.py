@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from email import errors, message_from_bytes
 from email.message import EmailMessage
-from typing import cast
+from typing import Any, cast
 
 from unabridged.files.content import Content, decode
 from unabridged.files.html.reader import read_html
@@ -17,7 +17,10 @@ from unabridged_model.text.charsets import labelled_encoding
 _HEADERS = ("From", "To", "Cc", "Date", "Subject")
 _NEXT_IN_MAILBOX = re.compile(rb"(?<=\n)(?=From \S+ [^\n]*\d{4}\s*\n[\w-]+:)")
 _APPLE_LENGTH = re.compile(rb"(\d{1,10}) *\r?\n")
+_PADDING = re.compile(r"=[ \t]+(?=\r?\n|\r)")  # that relays add to a wrapped line
 _ENCRYPTED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
+_TRANSFER = "content-transfer-encoding"
+_ENCODED_MAIL = "application/x-message"  # so that it is decoded before it is parsed
 _BODIES = ("text/plain", "text/html")
 _NOT_PROSE = ("text/css", "text/javascript", "image/svg+xml", "application/pgp-keys")
 _DAMAGE = (
@@ -36,8 +39,29 @@ def read_mail(data: bytes, encoding: str | None, attachments: Attachments) -> Co
         end = data.rfind(b"<?xml") if data.rstrip().endswith(b"</plist>") else len(data)
         data = data[length.end() : end]
     messages = _NEXT_IN_MAILBOX.split(data) if data.startswith(b"From ") else [data]
-    texts = [mail.message(message_from_bytes(m, policy=email.policy.default)) for m in messages]
+    texts = [mail.message(_Part.of(each)) for each in messages]
     return Content("\n\n".join(texts), "email", warnings=attachments.all_warnings())
+
+
+class _Part(EmailMessage):
+    """Transfer encodings as mail programs read them, where Python would leave them undecoded."""
+
+    @classmethod
+    def of(cls, data: bytes) -> EmailMessage:
+        return message_from_bytes(data, cls, policy=email.policy.default)
+
+    def set_raw(self, name: str, value: str) -> None:
+        super().set_raw(name, value.strip().lower() if name.lower() == _TRANSFER else value)
+
+    def get_content_type(self) -> str:
+        kind = super().get_content_type()
+        is_encoded = self.get(_TRANSFER) in ("base64", "quoted-printable")
+        return _ENCODED_MAIL if is_encoded and kind.startswith("message/") else kind
+
+    def set_payload(self, payload: Any, charset: Any = None) -> None:
+        if isinstance(payload, str) and self.get(_TRANSFER) == "quoted-printable":
+            payload = _PADDING.sub("=", payload)
+        super().set_payload(payload, charset)
 
 
 @dataclass
@@ -73,6 +97,8 @@ class _Mail:
 
     def _parts(self, parent: EmailMessage) -> str:
         parts = cast("list[EmailMessage]", parent.get_payload())
+        if parent.get_content_type() == "message/delivery-status":  # its headers are all it says
+            return "\n".join(f"{name}: {value}" for part in parts for name, value in part.items())
         if parent.get_content_maintype() == "message":
             return "\n\n".join(map(self._forwarded, parts))
         if parent.get_content_subtype() != "alternative":
@@ -102,6 +128,8 @@ class _Mail:
         encoding = self.encoding
         with contextlib.suppress(InputError):  # such as "unknown-8bit"
             encoding = encoding or labelled_encoding(part.get_content_charset(""))
+        if kind == _ENCODED_MAIL:
+            return self._forwarded(_Part.of(data))
         if kind.endswith("-signature"):
             return ""
         # A multipart that could not be split is one piece, and is read as it stands.
