@@ -23,6 +23,14 @@ PAGES = {
     "i. A\nii. B": '<ol class="roman"><li>A<li hidden>X<li>B</ol>',
     "Law: Ontario": "Law: <select><option>Delaware<option selected>Ontario</select>",
     "☐ Yes ☒ No 1,850": "<input type=radio>Yes<input type=radio checked>No<input value=1,850>",
+    "wide layer found": "<style>i {display: none} @layer a {.l {display: inline}} @media only "
+    "screen and (min-width: 48em) {.w {display: inline}} @media (max-width: 9em) {.n {display: "
+    "inline}} s {display: none !important}</style><i class=w>wide</i> <i class=n>narrow</i> "
+    '<i class=l>layer</i> <s style="display: inline">x</s><dialog>x</dialog>'
+    "<b hidden=until-found>found</b>",
+    "10⁶ 10⁷ 108": '10<span style="vertical-align: top; font-size: 60%">6</span> 10<u class=up>7'
+    '</u> 10<span style="vertical-align: top">8</span>',
+    "400 3": '<span>400</span><span style="position: absolute; left: 9em">3</span>',
     "kept": '<script src="a/b.js"/><title/><textarea/><p>kept',
 }
 

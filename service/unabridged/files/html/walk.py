@@ -104,7 +104,9 @@ def _walk(root: LexborNode, sheets: StyleSheets) -> Iterator[str | _Gap]:
 def _is_shown(tag: str, attributes: _Attributes, style: Style) -> bool:
     if tag in ("html", "body"):  # pages hide these only until their scripts have run
         return True
-    return tag not in _UNSHOWN and "hidden" not in attributes and style.get("display") != "none"
+    is_hidden = attributes.get("hidden", "until-found") != "until-found"  # that is only folded away
+    is_closed = tag == "dialog" and "open" not in attributes
+    return not (tag in _UNSHOWN or is_hidden or is_closed or style.get("display") == "none")
 
 
 def _gap(tag: str, style: Style, outer: _Inherited) -> _Gap:
