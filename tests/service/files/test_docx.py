@@ -112,3 +112,7 @@ def test_notes_are_numbered_in_the_order_of_their_marks():
     notes = "".join(f'<footnote id="{id}"><p>{run(f"Note {id}")}</p></footnote>' for id in (3, 7))
     body = f"<p>{run('$5,000')}{marks[0]}{run(' or 6')}{marks[1]}</p>"
     assert read(body, footnotes=notes) == "$5,000[1] or 6[2]\n\n[2] Note 3\n[1] Note 7"
+
+
+def test_a_symbol_keeps_its_meaning_when_its_font_is_not_named():
+    assert read("<p>" + run("50 \uf06dg") + "</p>") == "50 µg"

@@ -14,6 +14,7 @@ from unabridged.files.docx.walk import Walk
 from unabridged.files.limits import Budget
 from unabridged.files.looks import resolve, struck_warnings
 from unabridged.files.pictures import EmbeddedPictures
+from unabridged.files.symbols import without_private
 from unabridged_model.errors import InputError
 
 _OTHER_PARTS = ("footnotes", "endnotes", "comments", "header", "footer")
@@ -54,6 +55,7 @@ def read_docx(archive: Archive, main: str, budget: Budget) -> Content:
     links = {}  # they are the body's; the other parts reuse their ids
     texts += map(walk.text, others)
     text = "\n\n".join(filter(None, dict.fromkeys(resolve(each).strip() for each in texts)))
+    text = without_private(text)
 
     counts = {name: kinds.count(kind) for kind, name in _UNREAD_PARTS.items()}
     counts["numbers made by fields"] = sum(
