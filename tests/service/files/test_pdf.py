@@ -276,3 +276,13 @@ def test_no_layout_loses_or_repeats_a_word(seed):
             words.append(Word(text, *place, is_added=rng.random() < 0.1))
         rows, _ = arrange(words, 0)
         assert Counter(word for row in rows for word in row.words) == Counter(words)
+
+
+@pytest.mark.parametrize(
+    ("head", "first", "is_doubted"),
+    [("Invoice - ", 1001, True), ("", 2020, True), ("Page ", 2020, False), ("", 1, False)],
+)
+def test_a_dropped_number_that_may_not_count_pages_is_a_warning(head, first, is_doubted):
+    pages = [placed((72, 760, f"{head}{first + n}"), *column(72, LEFT, 600)) for n in range(3)]
+    warnings = parsed(pdf_of(*pages)).warnings
+    assert [each.endswith("a value: pages 1-3.") for each in warnings] == [True] * is_doubted

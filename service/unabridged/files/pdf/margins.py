@@ -12,8 +12,12 @@ from unabridged.files.pdf.rows import Row
 _MAX_ROWS = 3
 _MARGIN = 0.15  # of a page's height
 _GAP = 1.6  # ems between a margin's rows and the body
+_MAX_FIRST_NUMBER = 10  # a count from higher up may be of years, invoices or sums
+_PAGE_WORD = re.compile(
+    r"\b(?:page|pg|p|seite|página|pagina|pág|side|sida)\.? ?(?![a-z])|第 ?", re.IGNORECASE
+)
 _PAGE_NUMBER = re.compile(
-    r"(?:^|\t|[|·•–—-] |\b(?:page|pg|p|seite|página|pagina|pág|side|sida)\.? ?|第 ?)[-–—(\[]? ?"
+    rf"(?:^|\t|[|·•–—-] |{_PAGE_WORD.pattern})[-–—(\[]? ?"
     r"(\d{1,5})(?= ?[-–—)\]]?(?:$|\t)| ?[|·•/页頁]| (?:of|von|de|sur|di|van|af|av) \d)",
     re.IGNORECASE,
 )
@@ -45,14 +49,18 @@ def lines_of(rows: list[Row], angle: int, bottom: float, top: float) -> list[Lin
     return [line for line in lines.values() if line.text]
 
 
-def without_margins(pages: list[list[Line]]) -> list[str]:
-    """Each page's text. A header's words are kept once, at the top of a page that starts afresh."""
+def without_margins(pages: list[list[Line]]) -> tuple[list[str], list[int]]:
+    """Each page's text, and the pages that lost a number which may not be theirs.
+
+    A header's words are kept once, at the top of a page that starts afresh.
+    """
     places: defaultdict[str, list[tuple[int, Line]]] = defaultdict(list)
     for number, page in enumerate(pages):
         for line in page:
             for key in _keys(line.text, number) if line.is_marginal else ():
                 places[key].append((number, line))
     running: dict[Line, str] = {}
+    doubted: set[int] = set()
     for key, found in places.items():
         height = statistics.median_low(line.height for _, line in found)
         level = [
@@ -63,6 +71,8 @@ def without_margins(pages: list[list[Line]]) -> list[str]:
         count = len({number for number, _ in level})
         if count >= 3 or (count == 2 and (len(pages) <= 3 or "\0" in key)):
             running |= {line: key for _, line in level}
+            if "\0" in key and int(key.rpartition("\0")[2]) > _MAX_FIRST_NUMBER:
+                doubted |= {n + 1 for n, line in level if not _PAGE_WORD.search(line.text)}
 
     texts: list[str] = []
     kept: set[str] = set()
@@ -80,7 +90,7 @@ def without_margins(pages: list[list[Line]]) -> list[str]:
                     kept.add(key)
                     head.append(line.text)
         texts.append("\n".join(head + body))
-    return texts
+    return texts, sorted(doubted)
 
 
 def _is_number(text: str) -> bool:

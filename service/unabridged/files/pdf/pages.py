@@ -41,6 +41,7 @@ class Doubt(Enum):
     COLUMNS = "Text side by side was read row by row, and may be separate columns: {}."
     SYMBOL = "A symbol beside a number does not say which character it is: {}."
     BOXES = "Tick boxes are drawn as shapes, so which are ticked was not read: {}."
+    NUMBER = "A number in the margin was left out as a page number, and may be a value: {}."
     FAINT = "Some text was too unclear for OCR, and is missing or may be wrong: {}."
 
 

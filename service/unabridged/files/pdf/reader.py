@@ -44,7 +44,10 @@ def read_pdf(data: bytes, budget: Budget) -> Content:
         )
     if b"%%EOF" not in data.rstrip(b"\0")[-4096:]:
         warnings.append("The PDF is cut short, so some of its text may be missing.")
-    text = "".join(f"{page}\n\f" for page in without_margins([page.lines for page in pages]))
+    texts, doubted = without_margins([page.lines for page in pages])
+    if doubted:
+        warnings.append(Doubt.NUMBER.value.format(page_ranges(doubted)))
+    text = "".join(f"{page}\n\f" for page in texts)
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # PDFium gives halves
     return Content(join_broken_words(text), "pdf", None, len(pages), warnings, scanned)
 
