@@ -1,6 +1,8 @@
 """The samples are one invented document, workbook and deck, as LibreOffice saves them."""
 
 import datetime
+import io
+import zipfile
 
 import openpyxl
 import pptx
@@ -37,6 +39,15 @@ def test_clause_numbers_form_values_notes_and_text_boxes_are_read(format):
     assert [words for words in wanted if words not in text] == []
 
 
+@pytest.mark.parametrize("format", ["doc", "odt", "rtf"])
+def test_comments_headers_and_footers_follow_the_body(format):
+    content = parsed(sample(f"margins.{format}.gz"))
+    body, *others = filter(None, map(str.strip, content.text.split("\n")))
+    assert body == "The fee is 500"
+    assert sorted(others) == ["Ask for 450", "Draft 7", "Up to 10⁶ copies"]
+    assert content.warnings == []
+
+
 def test_an_equation_is_read_or_warned_of():
     assert "receives 1/3 of" in parsed(sample("form.odt")).text
     assert "equations" in parsed(sample("form.doc")).warnings[0]
@@ -51,7 +62,9 @@ RTF = {
     r"{\fldrslt }} Yes",
     "B": r"{\field{\*\fldinst FORMDROPDOWN{\*\formfield{\fftype2\ffres1{\*\ffl A}{\*\ffl B}}}}"
     r"{\fldrslt }}",
-    "120\n45": r"120{\shp{\*\shpinst{\shptxt \pard 45\par}}}",
+    "56\n77": r"5{\*\do\dptxbx{\dptxbxtext 77\par}}6",
+    "120\n45": r"120{\shp{\*\shpinst{\shptxt \pard 45\par}}"
+    r"{\shprslt{\*\do\dptxbx{\dptxbxtext 45\par}}}}",
 }
 
 
@@ -77,11 +90,23 @@ def test_slides_keep_exponents_symbols_and_notes():
         run = paragraph.add_run()
         run.text, run.font.name = text, "Symbol" if text == "m" else "Arial"
         run.font._element.attrib.update(looks.get(text, {}))
+    hidden = slide.shapes.add_textbox(0, 0, 9, 9)
+    hidden.text = "Hidden shape"
+    hidden._element.nvSpPr.cNvPr.set("hidden", "1")
     slide.notes_slide.notes_text_frame.text = "Speaker note"
     for data in (saved(deck), sample("slides.odp")):
         assert "It lasts 10⁶ cycles in 30 days, 50 µg\nSpeaker note" in parsed(data).text
     old = parsed(sample("slides.ppt.gz")).text  # a format that cannot strike text out
     assert "It lasts 10⁶ cycles in 9030 days, 50 µg\nSpeaker note" in old
+
+
+def test_smartart_is_a_warning():
+    deck = pptx.Presentation()
+    deck.slides.add_slide(deck.slide_layouts[0]).shapes.title.text = "Plan"
+    file = io.BytesIO(saved(deck))
+    with zipfile.ZipFile(file, "a") as package:
+        package.writestr("ppt/diagrams/data1.xml", "<dataModel/>")
+    assert "SmartArt" in parsed(file.getvalue()).warnings[0]
 
 
 def test_cells_are_read_as_they_are_shown():
@@ -104,3 +129,13 @@ def test_cells_are_read_as_they_are_shown():
         assert "Hidden sheets, rows or columns were left out." in content.warnings
         assert "77" not in content.text or "Prices!C2" in content.warnings[0]
     assert any("no stored value" in warning for warning in contents[0].warnings)
+
+
+@pytest.mark.parametrize("format", ["ods", "xls"])
+def test_hidden_columns_and_sheets_and_comments_are_left_out_with_a_warning(format):
+    content = parsed(sample(f"hidden.{format}.gz"))
+    assert content.text.split()[-3:] == ["a", "5", "7"]
+    assert sorted(content.warnings) == [
+        "Hidden sheets, rows or columns were left out.",
+        "Parts of the file were not read: comments.",
+    ]

@@ -56,8 +56,8 @@ def doc_overlay(file: OleFileIO) -> tuple[Overlay, list[str]]:
             start, position = start + count * width, position + count
 
     overlay = Overlay()
-    for story in (0, 1, 5, 6):
-        overlay.add(_without_instructions(stories[story]), is_extra=story == 6)
+    for story in (0, 1, 5, 6, 4, 2):
+        overlay.add(_without_instructions(stories[story]), is_extra=story in (6, 4, 2))
     has_objects = re.search(r"\x13\s*(EMBED|EQ)\b", "".join(run.stored for run in stories[0]))
     return overlay, ["Parts of the DOC were not read: embedded objects or equations."] * bool(
         has_objects

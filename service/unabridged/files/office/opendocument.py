@@ -1,7 +1,7 @@
 """Marks the looks in an OpenDocument file's content, and writes out its equations and controls."""
 
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from unabridged.files.archive import attribute, local_name
@@ -40,7 +40,14 @@ def mark_opendocument(content: Any, parsed: Callable[[str], Any]) -> list[str]:
                 resolved[family, name] = inherited | {k.rpartition("}")[2]: v for k, v in own}
         return resolved[family, name]
 
-    warnings = _write_out(content, parsed)
+    warnings = _append_margins(content, roots[0]) + _write_out(content, parsed)
+    for table in list(content.iter("{*}table")):
+        style = styles.get(("table", attribute(table, "style-name")), ())
+        if any(attribute(each, "display") == "false" for each in style):
+            table.getparent().remove(table)
+        elif not _empty_hidden_columns(table):
+            continue
+        warnings.append(HIDDEN_CELLS)
     stack: list[tuple[Any, dict[str, str], bool]] = [(content, {}, False)]
     while stack:
         element, format, in_text = stack.pop()
@@ -70,6 +77,53 @@ def _look(format: dict[str, str]) -> Look:
     position = format.get("text-position", "0%").partition(" ")[0]
     shift = {"super": 33, "sub": -33}.get(position) or float(position.rstrip("%"))
     return Look.RAISED if shift >= 20 else Look.LOWERED if shift <= -8 else Look.PLAIN
+
+
+def _append_margins(content: Any, styles: Any) -> list[str]:
+    """anydoc passes over headers and footers, and runs a comment into the text that it is on."""
+    comments = content.xpath(
+        "//*[local-name()='annotation'][not(ancestor::*[local-name()='tracked-changes'])]"
+    )
+    margins = [
+        each
+        for each in styles.iterfind(".//{*}master-page/*")
+        if local_name(each).startswith(("header", "footer"))
+        and attribute(each, "display") != "false"
+    ]
+    blocks = [
+        block
+        for part in comments + margins
+        for block in part.findall(f"{_TEXT}*") + part.findall("{*}table")
+    ]
+    for comment in comments:
+        comment.clear(keep_tail=True)
+    if (body := content.find("{*}body/{*}text")) is None:
+        return ["Parts of the file were not read: comments."] * bool(comments)
+    body.extend(blocks)
+    return []
+
+
+def _empty_hidden_columns(table: Any) -> bool:
+    """Whether it has any."""
+
+    def spread(elements: Iterable[Any]) -> Iterator[tuple[Any, int, int]]:
+        end = 0
+        for each in elements:
+            start, end = end, end + int(attribute(each, "number-columns-repeated") or 1)
+            yield each, start, end
+
+    hidden = [
+        (start, end)
+        for column, start, end in spread(table.iter("{*}table-column"))
+        if attribute(column, "visibility") in ("collapse", "filter")
+    ]
+    for row in table.iter("{*}table-row") if hidden else ():
+        for cell, start, end in spread(row):
+            if any(first <= start and end <= last for first, last in hidden):
+                kept = {key: value for key, value in cell.items() if "}number-" in key}
+                cell.clear()
+                cell.attrib.update(kept)
+    return bool(hidden)
 
 
 def _write_out(content: Any, parsed: Callable[[str], Any]) -> list[str]:

@@ -20,10 +20,9 @@ _PARSER = etree.XMLParser(
 )
 _SLIDE = re.compile(r"ppt/(slides|notesSlides)/[^/]+\.xml")
 _SHEET = re.compile(r"xl/(worksheets/[^/]+|sharedStrings|workbook)\.xml")
-_UNREAD = re.compile(
-    r"(?:ppt|xl)/(chart|embedding|comment)s?/?(?:chart|oleObject|comment|modernComment)?[\w-]*\.\w+$"
-)
+_UNREAD = re.compile(r"(?:ppt|xl)/(chart|embedding|comment|diagram)s?/?[\w-]*\.\w+$")
 _UNREAD_KINDS = {"chart": "charts", "embedding": "embedded files", "comment": "comments"}
+_UNREAD_KINDS |= {"diagram": "SmartArt diagrams"}
 _SCRIPTS = {"superscript": Look.RAISED, "subscript": Look.LOWERED}
 _NO_VALUE = "Some formulas have no stored value. Open the workbook and save it again."
 
@@ -67,6 +66,9 @@ def mark_package(archive: Archive) -> tuple[bytes, list[str]]:
 
 
 def _mark_slide(root: Any) -> None:
+    for name in root.xpath("//*[local-name()='cNvPr'][@hidden='1' or @hidden='true']"):
+        shape = name.getparent().getparent()
+        shape.getparent().remove(shape)
     for run in root.iterfind(".//{*}r"):
         options, text = run.find("{*}rPr"), run.find("{*}t")
         if options is None or text is None or not text.text:

@@ -17,6 +17,7 @@ _FIELD = re.compile(r"\\field(?![a-z])(?:(?!\\field\b|\\fldrslt).){0,8000}+\\fld
 _SYMBOL = re.compile(r'SYMBOL\s+(\d{1,5})\s+\\\\f\s*"([^"]+)"')
 _NOT_SHOWN = {"*", "fonttbl", "stylesheet", "pict", "info", "listtext", "pntext", "fldinst"}
 _SHOWN = {"shptxt", "footnote"}
+_APPENDED = re.compile("(header|footer)[lrf]?|annotation|dptxbxtext")  # anydoc passes these over
 _SWITCHES = {
     "v": "is_hidden",
     "deleted": "is_deleted",
@@ -34,6 +35,7 @@ class _Format:
     is_hidden: bool = False
     is_deleted: bool = False
     is_struck: bool = False
+    is_copy: bool = False  # of a shape, for older programs
     script: Look = Look.PLAIN
     font: str | None = None
 
@@ -50,21 +52,34 @@ def mark_rtf(data: bytes) -> tuple[bytes, list[str]]:
     fonts = {
         int(n): name for n, name in _FONT.findall(table[0] if table else "") if symbol_table(name)
     }
-    stack, parts, at = [_Format()], [], 0
+    stack, at = [_Format()], 0
+    parts: list[str] = []
+    appended: list[str] = []
+    opened: list[tuple[int, int]] = []  # such a group's depth, and its first part
     while token := _TOKEN.match(source, at):
         text, word, format, at = token[0], token["word"], stack[-1], token.end()
         number = int(token["number"] or 1)
         if text == "{":
             stack.append(replace(format))
         elif text == "}" and stack[1:]:
+            if opened and opened[-1][0] == len(stack):
+                first = opened.pop()[1]
+                appended.append(f"\\par\\pard\\plain{{{''.join(parts[first:])}}}")
+                del parts[first:]
             stack.pop()
+            text = text if stack[1:] else "".join(dict.fromkeys(appended)) + text
         elif token["text"] and format.is_shown and text.strip("\r\n"):
             text = _escaped(shown(_codes(text), format.font)) if format.font else text
             text = f"{_escaped(format.look)}{text}{_escaped(END)}" if format.look else text
+        elif word == "shprslt":
+            format.is_copy = True
+        elif word and _APPENDED.fullmatch(word) and not format.is_copy:
+            stack[-1] = _Format()
+            opened.append((len(stack), len(parts) + 1))
         elif word == "bin":
             text, at = text + source[at : at + max(number, 0)], at + max(number, 0)
         elif word == "plain":
-            stack[-1] = _Format(format.is_shown)
+            stack[-1] = _Format(format.is_shown, is_copy=format.is_copy)
         elif word == "f":
             format.font = fonts.get(number)
         elif word in _SWITCHES:

@@ -37,7 +37,9 @@ def xls_overlay(data: bytes) -> tuple[Overlay, list[str]]:
                 elif book.font_list[font].struck_out:
                     struck.append(f"{sheet.name}!{xlrd.cellname(row, column)}")
     kept = f"Numbers that are struck out were read as if they were not: {listing(struck)}."
-    return overlay, [kept] * bool(struck) + [HIDDEN_CELLS] * has_hidden
+    has_comments = any(sheet.cell_note_map for sheet in book.sheets())
+    warnings = [kept] * bool(struck) + [HIDDEN_CELLS] * has_hidden
+    return overlay, warnings + ["Parts of the file were not read: comments."] * has_comments
 
 
 def _run(text: str, font: Any) -> Run:
