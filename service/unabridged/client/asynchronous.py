@@ -1,5 +1,6 @@
 """The client. All its logic is here; the blocking one borrows it."""
 
+import asyncio
 import contextlib
 import inspect
 import json
@@ -227,7 +228,8 @@ class AsyncClient(AsyncMethods):
         fields |= {k: v if isinstance(v, str | None) else json.dumps(v) for k, v in about.items()}
         id = ""
         try:
-            with opened(source) as file:
+            with contextlib.ExitStack() as stack:
+                file = await asyncio.to_thread(stack.enter_context, opened(source))  # or a pipe
                 sending = uploading.upload(
                     self._connection, file, name, fields, key, self._part_size
                 )

@@ -4,6 +4,7 @@ import asyncio
 import functools
 import inspect
 import os
+import sys
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import Future
@@ -20,9 +21,20 @@ from unabridged.client.sources import Stored
 from unabridged.schema.documents import ReadingStatus
 
 
-@functools.cache
-def _portal(pid: int) -> BlockingPortal:
-    """One for each process, since a fork takes no thread along."""
+def _per_process(make: Callable[[], T]) -> Callable[[], T]:
+    """Make a thing once, and again after a fork, which takes no thread or connection along."""
+    made: dict[int, T] = {}
+    locks: dict[int, threading.Lock] = {}
+
+    def get() -> T:
+        with locks.setdefault(pid := os.getpid(), threading.Lock()):
+            return made[pid] if pid in made else made.setdefault(pid, make())
+
+    return get
+
+
+@_per_process
+def _portal() -> BlockingPortal:
     started = Future[BlockingPortal]()
 
     async def run() -> None:
@@ -41,7 +53,7 @@ def _blocking(
 
     @functools.wraps(method)
     def call(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        bound = inspect.signature(method).bind(self._inner(os.getpid()), *args, **kwargs)
+        bound = inspect.signature(method).bind(self._inner(), *args, **kwargs)
         reports = SimpleQueue[tuple[tuple[object, ...], Future[object]] | None]()
 
         async def relay(*report: object) -> None:
@@ -56,7 +68,7 @@ def _blocking(
 
         if on_progress := bound.arguments.get("on_progress"):
             bound.arguments["on_progress"] = relay
-        result, pending = _portal(os.getpid()).start_task_soon(run), iter(reports.get, None)
+        result, pending = _portal().start_task_soon(run), iter(reports.get, None)
         try:
             for report, told in pending:
                 told.set_result(on_progress and on_progress(*report))
@@ -73,8 +85,8 @@ class Client(Methods):
     """A running service, with the arguments and methods of `AsyncClient`. Threads can share it."""
 
     def __init__(self, url: str | None = None, api_key: str | None = None, **tuning: Any) -> None:
-        self._inner = functools.cache(lambda pid: AsyncClient(url, api_key, **tuning))
-        self._inner(os.getpid())
+        self._inner = _per_process(lambda: AsyncClient(url, api_key, **tuning))
+        self._inner()
 
     def __enter__(self) -> Self:
         return self
@@ -100,9 +112,13 @@ class Client(Methods):
 
     def events(self, document: Stored, reading: ReadingStatus | None = None) -> Iterator[Event]:
         """What happens to a document and its readings, or to one reading, until all has ended."""
-        events = self._inner(os.getpid()).events(document, reading)
-        while event := _next(self, events):
-            yield event
+        events = self._inner().events(document, reading)
+        try:
+            while event := _next(self, events):
+                yield event
+        finally:
+            if not sys.is_finalizing():  # by then the portal's thread has stopped
+                _portal().call(events.aclose)
 
 
 @_blocking

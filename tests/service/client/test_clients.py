@@ -258,3 +258,18 @@ def test_threads_can_share_a_reader(bundles, precision):
     alone = [fields(reader.classify(text)) for text in texts]
     with ThreadPoolExecutor(8) as threads:
         assert [fields(reply) for reply in threads.map(reader.classify, texts)] == same_as(alone)
+
+
+def test_threads_can_make_a_clients_first_calls_at_once(api):
+    script = """
+import sys, threading
+from concurrent.futures import ThreadPoolExecutor
+from unabridged import Client
+client, start = Client(sys.argv[1]), threading.Barrier(8)
+def calls(_):
+    start.wait()
+    return sum(len(client.models()) for _ in range(5))
+total = sum(ThreadPoolExecutor(8).map(calls, range(8)))
+print(total, [x.name for x in threading.enumerate()].count("unabridged"))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script, api.url], text=True) == "80 1\n"
