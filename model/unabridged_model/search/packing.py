@@ -15,7 +15,7 @@ _PATIENCE = 4  # passages that may be passed over as too long, before a window c
 @dataclass(frozen=True)
 class Pack:
     runs: Sequence[Hit]  # of neighbouring passages, each joined into one, in the documents' order
-    num_passages: int
+    hits: Sequence[Hit]
 
     @classmethod
     def of(cls, hits: Sequence[Hit]) -> "Pack":
@@ -28,7 +28,7 @@ class Pack:
                 runs[-1] = replace(hit, passage=joined)
             else:
                 runs.append(hit)
-        return cls(runs, len(hits))
+        return cls(runs, hits)
 
     @property
     def text(self) -> str:
@@ -43,6 +43,11 @@ class Pack:
         """The run that a character of the text is in, and where that run starts."""
         number = bisect_right(self.borders, char)
         return self.runs[number], (0, *self.borders)[number]
+
+    def score_of(self, document: str, start: int, end: int) -> float:
+        """Of the best passage that a span of a document touches."""
+        own = (hit for hit in self.hits if hit.document == document)
+        return max(hit.score for hit in own if hit.passage.start < end and start < hit.passage.end)
 
 
 def pack(hits: Sequence[Hit], tokenizer: TextTokenizer, room: int, count: int) -> list[Pack]:

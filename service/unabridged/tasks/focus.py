@@ -79,7 +79,10 @@ class Focus:
     ) -> QAReply:
         model, found = self.plan.model, [list[Answer]() for _ in self.plan.tasks]
         for (number, packed), reading in zip(packs, readings, strict=True):
-            found[number] += [self._answer(x, packed, scope.paged) for x in reading.state.answers]
+            best = scope.hits[number][0].score
+            found[number] += [
+                self._answer(x, packed, best, scope.paged) for x in reading.state.answers
+            ]
         results = [
             question_result(self.options, model.calibration, question, _best_first(answers))
             for question, answers in zip(self.options.questions, found, strict=True)
@@ -93,7 +96,7 @@ class Focus:
             windows_read=sum(reading.num_windows for reading in readings),
             tokens_read=tokens_read,
             passages=scope.num_passages,
-            passages_read=sum(packed.num_passages for _, packed in packs),
+            passages_read=sum(len(packed.hits) for _, packed in packs),
         )
         warnings = [*scope.warnings, *warnings_of(self.plan, readings)]
         return QAReply(
@@ -111,17 +114,19 @@ class Focus:
             table.num_tokens[model.fingerprint] = sum(len(piece.ids) for piece in pieces)
         return table.num_tokens[model.fingerprint]
 
-    def _answer(self, found: Candidate, packed: Pack, paged: Container[str]) -> Answer:
+    def _answer(self, found: Candidate, packed: Pack, best: float, paged: Container[str]) -> Answer:
+        """Its log-odds fall by as much as its passage's score is below the `best` one's."""
         hit, origin = packed.locate(found.start)
         run, start, end = hit.passage, found.start - origin, found.end - origin
         first, last = whole_sentences(run.text, start, end)
+        behind = best - packed.score_of(hit.document, run.start + start, run.start + end)
         return Answer(
             document_id=hit.document if self.is_across else None,
             text=found.text,
             start=run.start + start,
             end=run.start + end,
             page=run.page + run.text.count("\f", 0, start) if hit.document in paged else None,
-            score=self.plan.model.calibration.score(found.log_odds),
+            score=self.plan.model.calibration.score(found.log_odds - behind),
             context=run.text[first:last],
             context_start=run.start + first,
         )

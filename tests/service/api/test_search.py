@@ -1,6 +1,7 @@
 """Collections, search and focused questions."""
 
 import json
+import math
 import shutil
 import subprocess
 import sys
@@ -250,8 +251,24 @@ def test_a_focused_question_reads_one_window_by_every_route(api, models, vectors
     assert (further["usage"]["windows_read"], api.runners["vectors"].num_passes) == (3, before + 1)
 
 
-def test_a_text_that_fits_the_window_is_read_as_without_focus(api):
-    asked = {"text": contract(3).strip(), "questions": [QUERY], "top_k": 5}
+def test_an_answer_scores_less_by_as_much_as_its_passage_does(api):
+    text = f"1.1 The buyer shall pay.\n\n2.1 {FOX}"
+    id, asked = api.store(text), {"questions": [QUERY], "top_k": 20}
+    hits = search(api, document_ids=[id])["hits"]
+    plain, focused = (
+        {(x["start"], x["end"]): math.log(x["score"] / (1 - x["score"])) for x in result["answers"]}
+        for focus in (False, True)
+        for result in api.ask(document_id=id, focus=focus, **asked)["results"]
+    )
+    assert focused.keys() == plain.keys()
+    for (start, end), log_odds in focused.items():
+        own = max(hit["score"] for hit in hits if hit["start"] < end and start < hit["end"])
+        assert log_odds == pytest.approx(plain[start, end] - (hits[0]["score"] - own), abs=1e-3)
+    assert focused != same_as(plain)
+
+
+def test_a_text_of_one_passage_is_read_as_without_focus(api):
+    asked = {"text": contract(1).strip(), "questions": [QUERY], "top_k": 5}
     [focused], [whole] = api.ask(**asked, focus=True)["results"], api.ask(**asked)["results"]
     places = [[[x["start"], x["end"], x["score"]] for x in y["answers"]] for y in (focused, whole)]
     assert places[0] == same_as(places[1])
