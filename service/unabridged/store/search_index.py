@@ -26,6 +26,7 @@ from unabridged_model.text.passages import Passage
 
 _CANDIDATES = 100  # taken by words, and as many by vectors, at the least
 _EXACT = 20_000  # up to this many passages, every vector is compared
+_CLUSTER, _PROBES = 1024, 100  # beyond that: vectors in a cluster, and clusters compared
 _PASSAGE = ("start", "end", "page", "text", "lead", "end_byte")
 
 logger = logging.getLogger(__name__)
@@ -90,9 +91,8 @@ class SearchIndex:
         size = sum(each.num_passages for each in self.contents().values())
         if is_tidying or self._num_changed > (max(size // 5, _EXACT // 10) if is_busy else 0):
             with self._opened() as table:
-                has_index = any(index.columns == ["vector"] for index in table.list_indices())
-                if self._dimensions and not has_index and size > _EXACT:
-                    table.create_index("vector", config=IvfSq("dot"))
+                if self._dimensions and size > _EXACT:
+                    _cluster(table, size)
                 table.optimize(cleanup_older_than=timedelta(minutes=1))
             self._num_changed = 0
 
@@ -117,7 +117,7 @@ class SearchIndex:
             is_cut = len(found) >= max(count, _CANDIDATES)
             floor = min(row["_score"] for row in found.values()) / 2 if is_cut else 0
             if vector is not None:
-                near = table.search(unit(vector), "vector").distance_type("dot")
+                near = table.search(unit(vector), "vector").distance_type("cosine").nprobes(_PROBES)
                 found = best(near, "_distance") | found
         rows = [found[key] for key in sorted(found)]
         if not rows:
@@ -167,6 +167,16 @@ class SearchIndex:
             as_given: Any = {"stem": False, "remove_stop_words": False, "ascii_folding": False}
             table.create_index("words", config=FTS(base_tokenizer="whitespace", **as_given))
         return table
+
+
+def _cluster(table: Any, size: int) -> None:
+    """Group the vectors anew whenever their number has doubled or halved."""
+    name = f"vectors{size.bit_length()}"
+    if (known := [x.name for x in table.list_indices() if x.columns == ["vector"]]) != [name]:
+        for each in known:
+            table.drop_index(each)
+        config = IvfSq("cosine", target_partition_size=_CLUSTER, sample_rate=64, max_iterations=15)
+        table.create_index("vector", config=config, name=name)
 
 
 def _words(text: str) -> str:
