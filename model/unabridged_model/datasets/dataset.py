@@ -44,6 +44,7 @@ class Document:
     labels: tuple[str, ...] = ()  # exactly one, unless the dataset is multi-label or of spans
     questions: tuple[Question, ...] = ()
     spans: tuple[Annotation, ...] = ()
+    unknown: frozenset[str] = frozenset()  # labels that nobody has looked for in it
 
     def with_spans(self, spans: Iterable[Annotation]) -> "Document":
         """In order, and each once. The document's labels are then those of its spans."""
