@@ -92,7 +92,7 @@ def serve(
 
 def _serving(settings: "Settings", is_detached: bool) -> contextlib.AbstractContextManager[None]:
     from unabridged.cluster import joined, local
-    from unabridged.cluster.loading import load_model
+    from unabridged.cluster.loading import load_models
     from unabridged.config.loading import check_exposure, check_shared_store
     from unabridged.store import open_store
 
@@ -108,7 +108,7 @@ def _serving(settings: "Settings", is_detached: bool) -> contextlib.AbstractCont
         logger.warning("Warning: %s", warning)
     if settings.ray_address:
         return joined.serving(settings, _announce, is_detached=is_detached)
-    models = [load_model(name, settings) for name in settings.model]
+    models = load_models(settings)
     for model in models:
         _announce(model)
     logger.info("Starting Ray Serve, with the %s store.", store.name)

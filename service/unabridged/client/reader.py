@@ -6,7 +6,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import partial
+from functools import lru_cache, partial
 from os import PathLike, fspath
 from typing import Any
 
@@ -19,23 +19,29 @@ from unabridged.files.content import Content
 from unabridged.files.extraction import read_file
 from unabridged.schema.documents import DocumentSummary
 from unabridged.schema.service import ModelInfo
-from unabridged.tasks.catalog import Catalog
+from unabridged.tasks.catalog import AnyModel, AnyPlan, Catalog
 from unabridged.tasks.focus import Focus, Found
-from unabridged.tasks.model import Model
+from unabridged.tasks.model import Model, TaughtModel
 from unabridged.tasks.plan import Plan, reply_to
 from unabridged.tasks.rerank import RerankEndpoint, RerankReply, RerankRequest
 from unabridged.tasks.schema import DocumentRead, Options, Reply, validated
+from unabridged.tasks.sentences import SentencePlan
 from unabridged.tasks.table import ENDPOINTS
+from unabridged.tasks.tag import TagOptions
 from unabridged_export.cache import resolve
 from unabridged_model.errors import InputError
 from unabridged_model.reading.reader import WindowReader
+from unabridged_model.reading.reading import AnyReading
 from unabridged_model.runtime.choice import open_runner
 from unabridged_model.search.fusion import PassageTable
 from unabridged_model.search.vectors import Vector
+from unabridged_model.teaching.taught import Taught, is_taught
 from unabridged_model.text.passages import split
 from unabridged_model.text.tokens import check_text
 
 ModelSource = str | PathLike[str]
+
+_NUM_QUERIES = 1024  # whose vectors are kept
 
 
 def load(source: str | File, charset: str | None, settings: Settings) -> tuple[Content, int]:
@@ -69,8 +75,11 @@ class Reader(Methods):
             name: own.source for name, own in self._settings.model.items()
         }
         self._documents: dict[str, Content] = {}
-        self._loaded: dict[str, tuple[Model, WindowReader]] = {}
+        self._models: dict[str, AnyModel] = {}
+        self._readers: dict[str, WindowReader] = {}
+        self._passages: dict[str, dict[str, AnyReading]] = {}  # by document, then by model
         self._tables: dict[str, PassageTable] = {}  # of the documents that were asked with focus
+        self._vector = lru_cache(_NUM_QUERIES)(self._encode_query)
         self._lock = threading.Lock()
 
     def read(
@@ -87,6 +96,10 @@ class Reader(Methods):
             content, about = load(source, charset, self._settings)[0], None
         plan = self._plan(options)
         tell = partial(on_progress, "reading") if on_progress else None
+        if isinstance(plan, SentencePlan):
+            passages = plan.passages and self._read_passages(plan.passages, content, about)
+            vectors = [self._vector(query) for query in plan.queries]
+            return plan.reply(content.text, passages, vectors, about, content.warnings)
         if options.is_focused:
             return self._focus(Focus(plan), content, about)
         return reply_to(
@@ -99,7 +112,7 @@ class Reader(Methods):
     def rerank(self, query: str, documents: Sequence[str], **options: Any) -> RerankReply:
         """Order texts by how well they answer a query. `options` are those of /v1/rerank."""
         request = validated(RerankRequest, options | {"query": query, "documents": documents})
-        plan = self._plan(request)
+        plan = self._catalog(request.task, request.model).plan(request)
         readings = self._reader(plan).read_texts(documents, plan.tasks[0])
         replies: list[Any] = [reply_to(plan, [reading]) for reading in readings]
         return RerankEndpoint().combine(request, replies)
@@ -138,6 +151,7 @@ class Reader(Methods):
         self._stored(document)
         del self._documents[id_of(document)]
         self._tables.pop(id_of(document), None)
+        self._passages.pop(id_of(document), None)
 
     def _stored(self, document: Stored) -> Content:
         if id_of(document) not in self._documents:
@@ -146,13 +160,10 @@ class Reader(Methods):
 
     def _focus(self, focus: Focus, content: Content, about: DocumentRead | None) -> Reply:
         id, questions = about.id if about else "", focus.options.questions
-        for_passages, for_query = self._catalog("embed").search_plans()
-        vectors: list[Vector | None] = [None] * len(questions)
-        if for_query:
-            readings = self._reader(for_query).read_texts(questions, for_query.tasks[0])
-            vectors = [each.state.vector(for_query.model.bundle.manifest) for each in readings]
+        for_passages, _ = self._catalog("embed").search_plans()
+        vectors = [self._vector(question) if for_passages else None for question in questions]
         table = self._tables.get(id) or PassageTable(
-            self._reader(for_passages).read(content.text, for_passages.tasks[0]).parts
+            self._read_passages(for_passages, content, about).parts
             if for_passages
             else list(split([content.text]))
         )
@@ -164,11 +175,27 @@ class Reader(Methods):
         found = replace(found, warnings=[*content.warnings, *found.warnings])
         return focus.reply(found, packs, readings).model_copy(update={"document": about})
 
-    def _plan(self, options: Options) -> Plan:
+    def _read_passages(self, plan: Plan, content: Content, about: DocumentRead | None) -> AnyReading:
+        """A stored document's are encoded once."""
+        kept = self._passages.setdefault(about.id, {}) if about else {}
+        if (key := plan.model.fingerprint) not in kept:
+            kept[key] = self._reader(plan).read(content.text, plan.tasks[0])
+        return kept[key]
+
+    def _encode_query(self, query: str) -> Vector:
+        _, plan = self._catalog("embed").search_plans()
+        assert plan
+        vector: Vector = self._reader(plan).read(query, plan.tasks[0]).state.vector(plan.model.manifest)
+        return vector
+
+    def _plan(self, options: Options) -> AnyPlan:
+        if isinstance(options, TagOptions) and options.wordings:
+            bare = Catalog([], self._settings)
+            return (self._catalog("embed") if options.needs_vectors else bare).plan(options)
         return self._catalog(options.task, options.model).plan(options)
 
     def _reader(self, plan: Plan) -> WindowReader:
-        return self._loaded[plan.model.name][1]
+        return self._readers[plan.model.name]
 
     def _catalog(self, task: str, name: str | None = None) -> Catalog:
         wanted = list(self._sources.items())
@@ -176,13 +203,26 @@ class Reader(Methods):
             wanted = [(name, self._sources[name])]
         elif self._sources == DEFAULT_MODELS:  # download only the one that is needed
             wanted = [ENDPOINTS[task].default_model]
-        return Catalog((self._model(*pair) for pair in wanted), self._settings)
+        models = [self._model(*pair) for pair in wanted]
+        bases = [x.base for x in models if isinstance(x, TaughtModel) and x.base]
+        return Catalog([*models, *bases], self._settings)
 
-    def _model(self, name: str, source: str) -> Model:
+    def _model(self, name: str, source: str) -> AnyModel:
         with self._lock:
-            if name not in self._loaded:
-                own = self._settings.of_model(name)
-                model = Model.of(name, resolve(source, own.precision), own)
-                runner = open_runner(model.bundle, model.runtime, own.threads)
-                self._loaded[name] = model, WindowReader(model.bundle, runner)
-            return self._loaded[name][0]
+            if name not in self._models:
+                self._models[name] = self._load(name, source)
+            return self._models[name]
+
+    def _load(self, name: str, source: str) -> AnyModel:
+        if not is_taught(source):
+            return self._load_bundle(name, source)
+        taught = Taught.open(source)
+        base = taught.manifest.base
+        return TaughtModel(name, taught, base and self._load_bundle(f"{name}-base", base.source))
+
+    def _load_bundle(self, name: str, source: str) -> Model:
+        own = self._settings.of_model(name)
+        model = Model.of(name, resolve(source, own.precision), own)
+        runner = open_runner(model.bundle, model.runtime, own.threads)
+        self._readers[name] = WindowReader(model.bundle, runner)
+        return model

@@ -22,7 +22,8 @@ def serving(
 
     import ray
 
-    from unabridged.cluster.placing import load_models
+    from unabridged.cluster.loading import load_models
+    from unabridged.cluster.placing import load_on_a_worker
     from unabridged.cluster.rollout import deployed
 
     try:
@@ -32,7 +33,7 @@ def serving(
     except (ConnectionError, ValueError, RuntimeError) as error:
         raise ServiceError(f"Cannot join Ray at {address}: {error}") from None
     try:
-        models = load_models(settings)
+        models = load_models(settings, load_on_a_worker)
         for model in models:
             announce(model)
         with deployed(settings, models, is_detached=is_detached):

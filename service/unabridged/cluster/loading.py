@@ -1,7 +1,10 @@
-"""A configured model, exported if need be and ready to serve."""
+"""The configured models, exported if need be and ready to serve."""
 
-from unabridged.config.settings import Settings
-from unabridged.tasks.model import Model
+from collections.abc import Callable
+
+from unabridged.config.settings import ModelSettings, Settings
+from unabridged.tasks.catalog import Catalog
+from unabridged.tasks.model import Model, taught_models
 from unabridged_export.cache import resolve
 from unabridged_model.errors import InputError
 from unabridged_model.reading.memory import stored_size
@@ -18,3 +21,17 @@ def load_model(name: str, settings: Settings) -> Model:
             "budget. Raise UNABRIDGED_MEMORY_BUDGET."
         )
     return model
+
+
+def load_models(
+    settings: Settings, load: Callable[[str, Settings], Model] = load_model
+) -> list[Model]:
+    """Those that need replicas. The base of a taught model is added, unless it is there."""
+    taught = {model.name: model.manifest.base for model in taught_models(settings)}
+    models = [load(name, settings) for name in settings.model if name not in taught]
+    for name, base in taught.items():
+        if base and not any(base.is_of(model.manifest) for model in models):
+            own = {f"{name}-base": ModelSettings(source=base.source)}
+            models.append(load(*own, settings.model_copy(update={"model": own})))
+    Catalog([*models, *taught_models(settings)], settings)  # refuses a base that has changed
+    return models

@@ -19,12 +19,15 @@ from unabridged.ingress.extractions import Extractions
 from unabridged.ingress.jobs import Jobs
 from unabridged.ingress.readings import WIDTH, Readings, width_for
 from unabridged.ingress.search import Search
+from unabridged.ingress.sentences import SentenceScoring
 from unabridged.schema.documents import ReadingStatus
 from unabridged.state.records import DocumentRecord, ReadingRecord
 from unabridged.store.base import Claim, Store
-from unabridged.tasks.catalog import Catalog
+from unabridged.tasks.catalog import AnyPlan, Catalog
 from unabridged.tasks.plan import Plan, reply_to
 from unabridged.tasks.schema import DocumentRead
+from unabridged.tasks.sentences import SentencePlan
+from unabridged.tasks.tag import WORDINGS
 from unabridged_model.errors import UnabridgedError
 
 LEASE_SECONDS = 6.0
@@ -55,6 +58,7 @@ class Driver:
         jobs: Jobs,
         readings: Readings,
         search: Search,
+        sentences: SentenceScoring,
         settings: Settings,
         notifier: notices.Notifier,
     ) -> None:
@@ -64,6 +68,7 @@ class Driver:
         self._jobs = jobs
         self._readings = readings
         self._search = search
+        self._sentences = sentences
         self._notifier = notifier
         self._turn_seconds = settings.slice_seconds
         self._extractions = Extractions(store, documents, settings)
@@ -72,7 +77,8 @@ class Driver:
         self._num_waiting = 0  # jobs that found no room for their memory
         scaling = {model.name: settings.of_model(model.name) for model in catalog}
         slices = {name: own.background_slices * own.most_replicas for name, own in scaling.items()}
-        self._slots = {name: asyncio.Semaphore(count) for name, count in slices.items()}
+        names = [WORDINGS, *(model.name for model in catalog.models)]
+        self._slots = {name: asyncio.Semaphore(slices.get(name, 1)) for name in names}
         self._max_in_hand = max(2 * sum(slices.values()), _MIN_IN_HAND)
 
     async def run(self) -> None:
@@ -150,8 +156,8 @@ class Driver:
             plan = self._catalog.plan(job.request)
             if document.status != "uploading":
                 document.check_readable()
-            if job.request.is_focused:
-                return await self._ask_focused(document, job.id, plan)
+            if isinstance(plan, SentencePlan) or job.request.is_focused:
+                return await self._ask_at_once(document, job.id, plan)
             return await self._advance_readings(document, job.id, plan)
         except (NoDocumentError, TemporaryError):
             raise
@@ -159,15 +165,19 @@ class Driver:
             if not isinstance(error, UnabridgedError):
                 logger.exception("A reading of document %s failed.", document.id)
             await self._jobs.update(document, job.id, status="failed", error=cause_of(error))
-            if plan:
+            if isinstance(plan, Plan):
                 await self._readings.release(plan, document)
             return Next.WHEN_WOKEN
 
-    async def _ask_focused(self, document: DocumentRecord, job: str, plan: Plan) -> Next:
-        """It waits for the last of the text, to choose its passages from."""
+    async def _ask_at_once(self, document: DocumentRecord, job: str, plan: AnyPlan) -> Next:
+        """It waits for the last of the text, to choose its passages or sentences from."""
         if document.is_complete:
             async with self._slots[plan.model.name]:
-                reply = await self._search.ask_document(plan, document)
+                reply = await (
+                    self._search.ask_document(plan, document)
+                    if isinstance(plan, Plan)
+                    else self._sentences.of_document(plan, document, is_urgent=False)
+                )
             done = {"status": "done", "progress": 1, "error": None, "result": reply}
             await self._jobs.update(document, job, **done)
         return Next.WHEN_WOKEN

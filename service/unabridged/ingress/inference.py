@@ -10,10 +10,12 @@ from unabridged.errors import DeadlineError, OverloadError
 from unabridged.ingress.concurrency import each
 from unabridged.ingress.documents import Documents
 from unabridged.ingress.readings import Readings
+from unabridged.ingress.sentences import SentenceScoring
 from unabridged.tasks.catalog import Catalog
-from unabridged.tasks.model import Model
+from unabridged.tasks.model import Matcher, Model, TaughtModel
 from unabridged.tasks.plan import Plan, reply_to
 from unabridged.tasks.schema import DocumentRead, Options, Reply, Request
+from unabridged.tasks.sentences import SentencePlan
 from unabridged.tasks.table import ENDPOINTS
 from unabridged_model.reading.reading import AnyReading
 
@@ -29,7 +31,8 @@ class Inference:
         self._documents = documents
         self._readings = readings
         self._settings = settings
-        self._limits = {_NO_MODEL: settings.max_queue} | {
+        self.sentences = SentenceScoring(documents, readings, self.read_texts)
+        self._limits = {
             name: own.max_queue * own.most_replicas
             for name, own in ((model.name, settings.of_model(model.name)) for model in catalog)
         }
@@ -44,6 +47,8 @@ class Inference:
         plan = self._catalog.plan(request)
         async with self.admitted(plan.model):
             document = await self._documents.use(request.document_id or "", tenant)
+            if isinstance(plan, SentencePlan):
+                return await self.sentences.of_document(plan, document, is_urgent=True)
             about = DocumentRead(id=document.id, complete=document.is_complete)
             readings = await self._readings.read(plan, document)
             return reply_to(plan, readings, about, document.warnings)
@@ -52,6 +57,8 @@ class Inference:
         """One request about several texts."""
         plan = self._catalog.plan(options)
         async with self.admitted(plan.model):
+            if isinstance(plan, SentencePlan):
+                return [await self.sentences.of_text(plan, text) for text in texts]
             return [reply_to(plan, readings) for readings in await self.read_texts(plan, texts)]
 
     async def read_texts(self, plan: Plan, texts: Sequence[str]) -> list[list[AnyReading]]:
@@ -75,12 +82,13 @@ class Inference:
         ]
 
     @contextlib.asynccontextmanager
-    async def admitted(self, model: Model | None) -> AsyncIterator[None]:
+    async def admitted(self, model: Model | TaughtModel | Matcher | None) -> AsyncIterator[None]:
         """Hold a place in the model's queue, for no longer than the deadline."""
         name = model.name if model else _NO_MODEL
-        if self.num_open[name] >= self._limits[name]:
+        limit = self._limits.get(name) or self._settings.of_model(name).max_queue
+        if self.num_open[name] >= limit:
             raise OverloadError(
-                f"The model {name!r} has {self._limits[name]} requests in hand, which is its "
+                f"The model {name!r} has {limit} requests in hand, which is its "
                 "limit. Try again shortly, or store the document and start a reading."
             )
         self.num_open[name] += 1

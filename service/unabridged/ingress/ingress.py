@@ -33,7 +33,8 @@ from unabridged.state.records import DocumentRecord, digest
 from unabridged.state.work import Replicas
 from unabridged.store.base import Store
 from unabridged.tasks.catalog import Catalog
-from unabridged.tasks.model import Model
+from unabridged.tasks.model import Model, taught_models
+from unabridged.tasks.plan import Plan
 from unabridged.tasks.qa import QARequest
 from unabridged.tasks.schema import Options, Reply, Request
 from unabridged.tasks.table import is_first_kind
@@ -52,7 +53,7 @@ class Ingress:
         notifier = Notifier()
         self.settings = settings
         self.store = store
-        self.catalog = Catalog(models, settings)
+        self.catalog = Catalog([*models, *taught_models(settings)], settings)
         self.metrics = Metrics()
         self.documents = Documents(store, settings, notifier)
         self.jobs = Jobs(store, settings, notifier)
@@ -79,6 +80,7 @@ class Ingress:
             self.jobs,
             self._readings,
             self.search,
+            self.inference.sentences,
             settings,
             notifier,
         )
@@ -187,5 +189,6 @@ class Ingress:
     async def cancel(self, document: DocumentRecord, job: str) -> ReadingStatus:
         state = await self.jobs.update(document, job, status="cancelled")
         with contextlib.suppress(InputError, NotFoundError):  # its model is no longer served
-            await self._readings.release(self.catalog.plan(state.request), document)
+            if isinstance(plan := self.catalog.plan(state.request), Plan):
+                await self._readings.release(plan, document)
         return state

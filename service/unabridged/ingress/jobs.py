@@ -9,7 +9,7 @@ from unabridged.ingress.notifier import AGENDA, Notifier
 from unabridged.schema.documents import ReadingStatus
 from unabridged.state.records import DocumentRecord, JobRecord, digest
 from unabridged.store.base import RECORD, Store
-from unabridged.tasks.plan import Plan
+from unabridged.tasks.catalog import AnyPlan
 from unabridged_model.errors import InputError
 
 
@@ -19,7 +19,7 @@ class Jobs:
         self._settings = settings
         self._notifier = notifier
 
-    async def start(self, document: DocumentRecord, plan: Plan) -> ReadingStatus:
+    async def start(self, document: DocumentRecord, plan: AnyPlan) -> ReadingStatus:
         """Start a job. The same request gets the same job, restarted only if it was cut short."""
         request = plan.options.model_copy(update={"model": plan.model.name})
         id = digest(request.identity())
@@ -70,7 +70,7 @@ class Jobs:
         return version is not None
 
 
-def _is_current(state: ReadingStatus, plan: Plan) -> bool:
+def _is_current(state: ReadingStatus, plan: AnyPlan) -> bool:
     """Whether a job is done, and by the version of the model that is served now."""
     result = state.result
     return state.status == "done" and bool(result and result.fingerprint == plan.model.fingerprint)

@@ -4,8 +4,18 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
-from unabridged.tasks.model import Model
+from unabridged.tasks.model import Model, TaughtModel
 from unabridged_model.tasks.entailment import is_nli
+
+_TAUGHT = {
+    "architecture": "taught",
+    "source": "teach",
+    "zero_shot": False,
+    "calibrated": True,
+    "engine": "numpy",
+    "device": "cpu",
+    "precision": "fp32",
+} | dict.fromkeys(["window", "overlap", "memory"], 0)
 
 
 class ModelInfo(BaseModel):
@@ -26,7 +36,10 @@ class ModelInfo(BaseModel):
     precision: str
 
     @classmethod
-    def of(cls, model: Model) -> Self:
+    def of(cls, model: Model | TaughtModel) -> Self:
+        if isinstance(model, TaughtModel):
+            own = {"name": model.name, "fingerprint": model.fingerprint, "task": model.manifest.task}
+            return cls.model_validate(_TAUGHT | dict(model.manifest) | own)
         manifest = model.bundle.manifest
         fields = dict(manifest) | vars(model.runtime) | vars(model)
         abilities = {"zero_shot": is_nli(manifest), "calibrated": model.calibration.is_fitted}

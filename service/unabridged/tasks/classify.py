@@ -10,7 +10,7 @@ from unabridged.config.settings import DEFAULT_MODELS, Settings
 from unabridged.tasks.endpoint import Endpoint, tokenise_all
 from unabridged.tasks.model import Model
 from unabridged.tasks.schema import Options, Place, Reply, Request, readable
-from unabridged_model.bundle.manifest import Pooling
+from unabridged_model.bundle.manifest import Head, Pooling
 from unabridged_model.errors import InputError
 from unabridged_model.reading.reading import AnyReading
 from unabridged_model.tasks.classify import Classify
@@ -67,6 +67,19 @@ class Verdict(BaseModel):
         default=None, description="Multi-label: those that reach the threshold."
     )
     value: float | None = Field(default=None, description="Regression: the first output.")
+
+    @staticmethod
+    def of(scores: dict[str, float], head: Head, threshold: float) -> "Verdict":
+        if head == "regression":
+            return Verdict(scores=scores, value=next(iter(scores.values())))
+        scores = dict(sorted(scores.items(), key=lambda pair: -pair[1]))
+        passed = [label for label, score in scores.items() if score >= threshold]
+        labels = passed if head == "multi_label" else None
+        return Verdict(label=next(iter(scores)), scores=scores, labels=labels)
+
+    @property
+    def given(self) -> list[str]:
+        return self.labels if self.labels is not None else [self.label] if self.label else []
 
 
 class Evidence(Place):
@@ -141,19 +154,13 @@ class ClassifyEndpoint(Endpoint[ClassifyOptions]):
             return Place.of(excerpt, has_pages)
 
         def verdict(scores: dict[str, float]) -> Verdict:
-            if scorer.head == "regression":
-                return Verdict(scores=scores, value=next(iter(scores.values())))
-            scores = dict(sorted(scores.items(), key=lambda pair: -pair[1]))
-            passed = [label for label, score in scores.items() if score >= scorer.threshold]
-            labels = passed if scorer.head == "multi_label" else None
-            return Verdict(label=next(iter(scores)), scores=scores, labels=labels)
+            return Verdict.of(scores, scorer.head, scorer.threshold)
 
         whole = verdict(scorer.scores([state.votes for state in states]))
         reply = ClassifyReply(**dict(common), **dict(whole), logits=scorer.logits(states[0].votes))
         reply.evidence = [
             Evidence(**dict(place(excerpt)), label=label, score=score, text=excerpt.text)
-            for label in ([whole.label] if whole.labels is None else whole.labels)
-            if label is not None
+            for label in whole.given
             for excerpt, score in scorer.evidence(label, states)[: options.evidence]
         ]
         if options.window_scores:

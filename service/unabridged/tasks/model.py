@@ -1,11 +1,13 @@
-"""A model as it is served."""
+"""Models as they are served."""
 
 from dataclasses import dataclass, field
 
 from unabridged.config.settings import Settings
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.calibration import Calibration
+from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.runtime.choice import Runtime, choose_runtime, fingerprint
+from unabridged_model.teaching.taught import Taught, TaughtManifest, is_taught
 
 
 @dataclass(frozen=True)
@@ -25,3 +27,38 @@ class Model:
         return cls(
             name, bundle, runtime, calibration.mark(fingerprint(bundle, runtime)), calibration
         )
+
+    @property
+    def manifest(self) -> Manifest:
+        return self.bundle.manifest
+
+
+@dataclass(frozen=True)
+class TaughtModel:
+    """What `teach` wrote, under a name. It is so small that it needs no replica."""
+
+    name: str
+    taught: Taught
+    base: Model | None = None  # whose vectors it reads
+
+    @property
+    def manifest(self) -> TaughtManifest:
+        return self.taught.manifest
+
+    @property
+    def fingerprint(self) -> str:
+        own = f"taught-{self.manifest.content_hash[:16]}"
+        return f"{own}-{self.base.fingerprint}" if self.base else own
+
+
+@dataclass(frozen=True)
+class Matcher:
+    """Stands where a model would, for a request that brings its own wordings."""
+
+    name: str
+    fingerprint: str
+
+
+def taught_models(settings: Settings) -> list[TaughtModel]:
+    sources = {name: own.source for name, own in settings.model.items()}
+    return [TaughtModel(name, Taught.open(x)) for name, x in sources.items() if is_taught(x)]

@@ -3,24 +3,50 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Literal
+from typing import Annotated, Literal, Self, TypeVar
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from unabridged.config.settings import Settings
 from unabridged.tasks.endpoint import Endpoint
 from unabridged.tasks.model import Model
-from unabridged.tasks.schema import Options, Place, Reply, Request
+from unabridged.tasks.schema import Name, Options, Place, Reply, Request, Strict, readable
 from unabridged_model.errors import InputError
 from unabridged_model.reading.reading import AnyReading
 from unabridged_model.tasks.tag import LabelledSpan, Tag
 from unabridged_model.tasks.tag_words import span_labels
 
 
+T = TypeVar("T")
+
+WORDINGS = "wordings"  # the `model` of a request that has them
+
+_Text = Annotated[str, Field(max_length=4000), readable("wording")]
+
+
+class Wording(Strict):
+    """A kind of clause, told in words, so that it can be found with no training."""
+
+    description: _Text | None = Field(default=None, description="What such a clause does.")
+    examples: list[_Text] = Field(default=[], max_length=64, description="How it may be worded.")
+    counterexamples: list[_Text] = Field(
+        default=[], max_length=64, description="Sentences that look like it, but are not."
+    )
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not (self.description or self.examples):
+            raise ValueError("give a `description` or some `examples`")
+        return self
+
+
 class TagOptions(Options):
     task: Literal["tag"] = "tag"
     labels: list[str] | None = Field(
         default=None, min_length=1, max_length=1000, description="Give only spans of these labels."
+    )
+    wordings: dict[Name, Wording] | None = Field(
+        default=None, min_length=1, max_length=100, description="Labels to find with no model."
     )
     threshold: float | None = Field(
         default=None,
@@ -32,6 +58,28 @@ class TagOptions(Options):
     limit: int | None = Field(default=None, ge=1, description="Spans in one reply.")
     after: int = Field(default=0, ge=0, description="The `next` of the reply before.")
 
+    @model_validator(mode="after")
+    def _has_one_source_of_labels(self) -> Self:
+        if self.wordings and self.model not in (None, WORDINGS):
+            raise ValueError("give either `wordings` or `model`")
+        return self
+
+    @property
+    def needs_vectors(self) -> bool:
+        """A description that has no examples is matched by its meaning as well as its words."""
+        return not all(each.examples for each in (self.wordings or {}).values())
+
+    def check_labels(self, known: Sequence[str]) -> None:
+        if unknown := [label for label in self.labels or () if label not in known]:
+            raise InputError(
+                f"The model has no label {unknown[0][:80]!r}. Its labels are {', '.join(known)}."
+            )
+
+    def page(self, spans: Sequence[T]) -> tuple[Sequence[T], int | None]:
+        """Those that the reply holds, and its `next`."""
+        stop = self.after + (self.limit or len(spans))
+        return spans[self.after : stop], stop if stop < len(spans) else None
+
 
 class TagRequest(TagOptions, Request):
     pass
@@ -40,7 +88,7 @@ class TagRequest(TagOptions, Request):
 class TaggedSpan(Place):
     label: str
     text: str
-    score: float = Field(description="The mean of its words' scores, from 0 to 1.")
+    score: float = Field(description="From 0 to 1: its words' mean, or its best sentence's.")
 
 
 class TagReply(Reply):
@@ -58,11 +106,7 @@ class TagEndpoint(Endpoint[TagOptions]):
     options_type, request_type, reply_type = TagOptions, TagRequest, TagReply
 
     def plan(self, options: TagOptions, model: Model, settings: Settings) -> list[Tag]:
-        known = span_labels(model.bundle.manifest.labels)
-        if unknown := [label for label in options.labels or () if label not in known]:
-            raise InputError(
-                f"The model has no label {unknown[0][:80]!r}. Its labels are {', '.join(known)}."
-            )
+        options.check_labels(span_labels(model.manifest.labels))
         # A word that scores 0.5 has that label already, so only a lower threshold needs guesses.
         wants_guesses = options.threshold is not None and options.threshold < 0.5
         return [Tag(floor=options.threshold if wants_guesses else None)]
@@ -77,14 +121,13 @@ class TagEndpoint(Endpoint[TagOptions]):
             if options.labels is None or label in options.labels:
                 spans += sorted(_apart(list(own)), key=lambda span: -span.score)[: options.top_k]
         spans.sort(key=lambda span: (span.start, span.end, span.label))
-        stop = options.after + (options.limit or len(spans))
+        page, following = options.page(spans)
         return TagReply(
             **dict(common),
             spans=[
-                TaggedSpan(**vars(span) | dict(Place.of(span, reading.has_pages)))
-                for span in spans[options.after : stop]
+                TaggedSpan(**vars(span) | dict(Place.of(span, reading.has_pages))) for span in page
             ],
-            next=stop if stop < len(spans) else None,
+            next=following,
         )
 
 

@@ -13,7 +13,7 @@ from unabridged.api.context import JsonRoute
 from unabridged.api.problems import MEDIA_TYPE, respond
 from unabridged.ingress.ingress import Ingress
 from unabridged.tasks.classify import ClassifyReply
-from unabridged.tasks.model import Model
+from unabridged.tasks.catalog import AnyModel
 from unabridged.tasks.schema import Options, Reply
 from unabridged_model.bundle.manifest import Head
 from unabridged_model.bundle.scores import to_scores
@@ -62,10 +62,10 @@ class DropInRoute(JsonRoute):
         return detail
 
 
-def served(ingress: Ingress, name: str) -> Model:
+def served(ingress: Ingress, name: str) -> AnyModel:
     """A model answers to its Hugging Face id as well, unless another has that name."""
     names = {model.bundle.manifest.source: model.name for model in ingress.catalog}
-    is_a_name = name in (model.name for model in ingress.catalog)
+    is_a_name = name in (model.name for model in ingress.catalog.models)
     return ingress.catalog.named(name if is_a_name else names.get(name, name))
 
 

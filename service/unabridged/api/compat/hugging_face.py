@@ -20,6 +20,7 @@ from unabridged.tasks.classify import HYPOTHESIS_TEMPLATE, ClassifyOptions
 from unabridged.tasks.qa import QAReply, QARequest
 from unabridged.tasks.schema import Strict, validated
 from unabridged.tasks.tag import TagOptions, TagReply
+from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.tasks.qa import MAX_ANSWER_TOKENS, MAX_ANSWERS
 
 router = APIRouter(tags=["drop-in"], route_class=DropInRoute)
@@ -87,7 +88,7 @@ async def infer(
 ) -> AnswerSpan | list[AnswerSpan] | Labelled | list[Labelled]:
     """Text, zero-shot or token classification, or QA, in Hugging Face's shapes."""
     model = served(ingress, name.rstrip("/"))
-    name, manifest = model.name, model.bundle.manifest
+    name, manifest = model.name, model.manifest
     given = {key: value for key, value in (request.parameters or {}).items() if value is not None}
     unused = [key for key in (*_LAYOUT, *_TRUNCATION) if given.pop(key, None) is not None]
     warnings = [
@@ -117,7 +118,8 @@ async def infer(
     }
     replies = await ask_all(ingress, validated(ClassifyOptions, options), texts)
     account(response, replies, warnings)
-    function = asked.function_to_apply or ("sigmoid" if manifest.is_single_logit else None)
+    is_single_logit = isinstance(manifest, Manifest) and manifest.is_single_logit
+    function = asked.function_to_apply or ("sigmoid" if is_single_logit else None)
     rows: list[Labelled] = [ranked(reply, function)[: asked.top_k] for reply in replies]
     return rows[0] if asked.candidate_labels and isinstance(request.inputs, str) else rows
 

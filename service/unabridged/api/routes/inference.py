@@ -71,7 +71,7 @@ async def _stream(request: Request, ingress: Ingress, tenant: str, count: int) -
 @router.get("/models")
 async def list_models(ingress: TheIngress) -> ModelList:
     """The models served, their window layouts, and where they run."""
-    models = [ModelInfo.of(model) for model in ingress.catalog]
+    models = [ModelInfo.of(model) for model in ingress.catalog.models]
     return ModelList(
         models=[model for model in models if model.task in FIRST_TASKS],
         other_models=[model for model in models if model.task not in FIRST_TASKS],

@@ -1,0 +1,1 @@
+"""Small models over the words of sentences, which learn in seconds and need no network."""
