@@ -1,0 +1,169 @@
+"""From a model's answer or span to a cell: its status, its value and its quote."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from unabridged.review.fields import Field
+from unabridged.review.lists import items
+from unabridged.review.schema import Cell, Status, Value
+from unabridged.review.values import FINDERS, Mention
+from unabridged.tasks.classify import ClassifyReply
+from unabridged.tasks.qa import Answer
+from unabridged.tasks.tag import TaggedSpan
+from unabridged_model.text.sentences import whole_sentences
+
+THRESHOLD = 0.5
+
+# The share of the threshold from which a cell is unsure. Right answers often score very little.
+_UNSURE_SPAN, _UNSURE_ANSWER = 0.5, 0.02
+_REACH = 1500  # characters on each side in which a sentence's ends are looked for
+_RIVAL = 1.0  # another value whose log-odds are this near the best makes a cell unsure
+
+# The warnings that mean no text is missing. Any other, known or not, forbids "absent".
+_HARMLESS = re.compile(
+    r"Struck-out text|A line runs through|Text side by side|A symbol beside a number|"
+    r"A number in the margin|Numbers that are struck out|The page numbers its parts|"
+    r"Text was read by OCR|No vector model"
+)
+
+
+@dataclass(frozen=True)
+class Cutter:
+    """Cuts cells from a document's text."""
+
+    text: str
+    warnings: Sequence[str] = ()
+
+    def of_answers(self, field: Field, answers: Sequence[Answer]) -> Cell:
+        """From a question's answers, the best first."""
+        score = answers[0].score if answers else 0
+        status = _status(field, score, _UNSURE_ANSWER)
+        if status == "absent":
+            if field.within and self.text[field.within :].strip():
+                note = f"Only the first {field.within:,} characters were read."
+                return Cell(kind=field.kind, status="unsure", score=score, note=note)
+            return self._absent(field, score)
+        start, end, best = self._read(field, answers[0])
+        doubt = best.doubt
+        if best.value is None:
+            doubt = doubt or f'The answer, "{_folded(answers[0].text)}", is no {field.type}.'
+        elif field.type in FINDERS:
+            near = (x for x in answers[1:] if _log_odds(score) - _log_odds(x.score) < _RIVAL)
+            others = (self._read(field, answer)[2].value for answer in near)
+            if rival := next((x for x in others if x and x != best.value), None):
+                doubt = f"It may also be {rival}."
+        return self._cell(field, "unsure" if doubt else status, score, start, end, best.value, doubt)
+
+    def of_clause(self, field: Field, spans: Sequence[TaggedSpan]) -> Cell:
+        """A clause's question has yet to be asked. Its type's value is in the quote or nowhere."""
+        best = max(spans, key=lambda span: span.score, default=None)
+        if not best or (status := _status(field, best.score, _UNSURE_SPAN)) == "absent":
+            return self._absent(field, best.score if best else 0)
+        quote = self.text[best.start : best.end]
+        found = Mention(0, 0, None) if field.question else _value(field, quote, 0, len(quote))
+        if found.doubt and found.end and field.type == "date":
+            status = "unsure"
+        return self._cell(field, status, best.score, best.start, best.end, found.value, found.doubt)
+
+    def of_entities(self, field: Field, spans: Sequence[TaggedSpan]) -> Cell:
+        """The best one, or for a list all that are as sure as the cell."""
+        best = max(spans, key=lambda span: span.score, default=None)
+        if not best or (status := _status(field, best.score, _UNSURE_SPAN)) == "absent":
+            return self._absent(field, best.score if best else 0)
+        start, end, found = self._read(field, best)
+        if field.type == "list":
+            alike = (x for x in spans if _status(field, x.score, _UNSURE_SPAN) == status)
+            found = Mention(0, 0, list(dict.fromkeys(_folded(span.text) for span in alike)))
+        status = "unsure" if found.value is None else status
+        return self._cell(field, status, best.score, start, end, found.value, found.doubt)
+
+    def of_verdict(self, field: Field, reply: ClassifyReply) -> Cell:
+        score = max(reply.scores.values(), default=1)
+        value: Value | None = reply.label
+        status = _status(field, score, 0)
+        if reply.labels is not None:  # any number of labels, so also none
+            status = _status(field, score, _UNSURE_SPAN)
+            value = [x for x, own in reply.scores.items() if _status(field, own, _UNSURE_SPAN) == status]
+        elif reply.value is not None:
+            status, value = "found", f"{reply.value:.4g}"
+        if status == "absent":
+            return self._absent(field, score)
+        if not reply.evidence:
+            return Cell(kind=field.kind, status=status, value=value, score=score)
+        start, end = self._sentences(reply.evidence[0].start, reply.evidence[0].end)
+        return self._cell(field, status, score, start, end, value, None)
+
+    def _read(self, field: Field, span: Answer | TaggedSpan) -> tuple[int, int, Mention]:
+        start, end = self._sentences(span.start, span.end)
+        return start, end, _value(field, self.text[start:end], span.start - start, span.end - start)
+
+    def _sentences(self, start: int, end: int) -> tuple[int, int]:
+        origin = max(start - _REACH, 0)
+        near = self.text[origin : end + _REACH]
+        first, last = whole_sentences(near, start - origin, end - origin)
+        return origin + first, origin + len(near[:last].rstrip())
+
+    def _absent(self, field: Field, score: float) -> Cell:
+        if all(map(_HARMLESS.match, self.warnings)):
+            return Cell(kind=field.kind, status="absent", score=score)
+        note = "It is not in the text that was read, but some of the file may not have been."
+        return Cell(kind=field.kind, status="unsure", score=score, note=note)
+
+    def _cell(
+        self,
+        field: Field,
+        status: Status,
+        score: float,
+        start: int,
+        end: int,
+        value: Value | None,
+        note: str | None,
+    ) -> Cell:
+        return Cell(
+            kind=field.kind,
+            status=status,
+            value=value,
+            quote=self.text[start:end],
+            start=start,
+            end=end,
+            page=1 + self.text.count("\f", 0, start) if "\f" in self.text else None,
+            score=score,
+            note=note,
+        )
+
+
+def with_answer(field: Field, cell: Cell, answers: Sequence[Answer]) -> Cell:
+    """A clause's cell, with the value that its question found in the quote."""
+    found = Mention(0, 0, None, "The quote does not answer the question.")
+    if answers and answers[0].score >= THRESHOLD * _UNSURE_ANSWER:
+        found = _value(field, cell.quote or "", answers[0].start, answers[0].end)
+    status = "unsure" if found.doubt and found.end and field.type == "date" else cell.status
+    return cell.model_copy(update={"status": status, "value": found.value, "note": found.doubt})
+
+
+def _value(field: Field, quote: str, start: int, end: int) -> Mention:
+    """The one that overlaps `quote[start:end]`, since an answer is often a part of it."""
+    if field.type is None:
+        return Mention(start, end, _folded(quote[start:end]).strip(",;: ") or None)
+    if field.type == "list":
+        return items(quote, start, end)
+    found = [x for x in FINDERS[field.type](quote) if x.start < end and start < x.end]
+    if len(distinct := dict.fromkeys(str(x.value or x.doubt) for x in found)) > 1:
+        known = dict.fromkeys(str(x.value) for x in found if x.value)
+        return Mention(0, 0, None, f"The quote has {len(distinct)} {field.type}s: {'; '.join(known)}.")
+    return found[0] if found else Mention(0, 0, None)
+
+
+def _status(field: Field, score: float, unsure: float) -> Status:
+    threshold = field.threshold or THRESHOLD
+    return "found" if score >= threshold else "unsure" if score >= threshold * unsure else "absent"
+
+
+def _log_odds(score: float) -> float:
+    return math.log(score + 1e-12) - math.log(1 - score + 1e-12)
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.split())

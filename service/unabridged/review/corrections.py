@@ -1,0 +1,140 @@
+"""A review's table, as a person has corrected it, to data that `teach` learns from."""
+
+import logging
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from itertools import accumulate
+from pathlib import Path
+
+from unabridged.client.reader import load
+from unabridged.config.settings import Settings
+from unabridged.review.edited import EditedCell, EditedRow, read_table
+from unabridged.review.edited import is_table as is_table
+from unabridged.review.tables import CUT
+from unabridged_model.bundle.manifest import TaskName
+from unabridged_model.datasets.dataset import Annotation, Dataset, Document
+from unabridged_model.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+def load_corrections(path: Path, settings: Settings, task: TaskName | None = None) -> Dataset:
+    """Spans labelled by their fields' names, or else the labels of the classifier's column."""
+    rows = [row for row in read_table(path) if any(x.status for x in row.cells.values())]
+    kinds = {name: cell.is_classifier for row in rows for name, cell in row.cells.items()}
+    classifiers = [name for name, is_classifier in kinds.items() if is_classifier]
+    clauses = kinds.keys() - classifiers
+    task = task or ("classify" if classifiers and not clauses else "tag")
+    if task == "classify" and len(classifiers) != 1:
+        raise InputError(
+            f"Labels are learnt from one classifier's column, and {path} has "
+            f"{', '.join(classifiers) or 'none'}. Save a copy that has just one."
+        )
+    documents = []
+    for row in rows:
+        cell = row.cells.get(classifiers[0]) if task == "classify" else None
+        if task != "classify":
+            documents.append(_with_spans(_document(row, path, settings), row, clauses))
+        elif cell and cell.status in ("found", "absent"):
+            labels = _labels(cell, f"{row.place}, column {classifiers[0]!r}")
+            documents.append(replace(_document(row, path, settings), labels=labels))
+    if not any(document.labels for document in documents):
+        raise InputError(f"{path} has no cell that is `found`, so there is nothing to learn.")
+    ignored = [
+        f"{row.place}, column {name!r}"
+        for row in rows
+        for name, cell in row.cells.items()
+        if cell.status == "absent" and cell.quote and name in clauses
+    ]
+    if ignored and task != "classify":
+        log.warning(
+            "Quotes in cells that are `absent` were ignored: %d in all, the first at %s.",
+            len(ignored),
+            ignored[0],
+        )
+    return Dataset(path, task, tuple(documents))
+
+
+def _document(row: EditedRow, table: Path, settings: Settings) -> Document:
+    names = dict.fromkeys([row.file, row.file.strip(), row.file.replace("\\", "/")])
+    places = [folder / name for folder in (table.parent, Path()) for name in names]
+    try:
+        if not (file := next((each for each in places if each.is_file()), None)):
+            raise InputError("It is not there, neither from the table's folder nor from this one.")
+        return Document(row.file, load(file, None, settings)[0].text, row.place)
+    except (InputError, OSError) as error:
+        raise InputError(f"{row.place}: cannot read {row.file!r}. {error}") from None
+
+
+def _labels(cell: EditedCell, place: str) -> tuple[str, ...]:
+    if cell.status == "absent":
+        return ()
+    if not (labels := {label.strip() for label in cell.value.split(";")} - {""}):
+        raise InputError(f"{place}: it is `found`, but has no value. Write its label there.")
+    return tuple(sorted(labels))
+
+
+def _with_spans(document: Document, row: EditedRow, names: set[str]) -> Document:
+    finder, spans = _Finder(document.text), []
+    known = {x: cell for x, cell in row.cells.items() if cell.status in ("found", "absent")}
+    for name, cell in known.items():
+        if cell.status == "absent" or name not in names:
+            continue
+        place, quote = f"{row.place}, column {name!r}", cell.quote.removesuffix(CUT)
+        if not _skeleton(quote):
+            raise InputError(
+                f"{place}: it is `found`, but has no quote. Paste the clause from {row.file}, or "
+                "make it `absent` or `unsure`."
+            )
+        whole = finder.find(quote, cell)
+        for part in [quote] if whole else filter(_skeleton, re.split(r"\n\s*\n", quote)):
+            if not (span := whole or finder.find(part, cell)):
+                raise InputError(
+                    f"{place}: the quote {' '.join(part.split())[:60]!r} is not in {row.file}. "
+                    "Copy it from there, or from what `unabridged text` prints of it."
+                )
+            spans.append(Annotation(*span, name))
+    return replace(document.with_spans(spans), unknown=frozenset(names - known.keys()))
+
+
+class _Finder:
+    """Finds quotes whatever their white space, hyphens, quotation marks, ligatures and case."""
+
+    def __init__(self, text: str) -> None:
+        pieces = list(map(_plain, text))
+        self._text = text
+        self._skeleton = "".join(pieces)
+        self._ends = list(accumulate(map(len, pieces)))
+
+    def find(self, quote: str, cell: EditedCell) -> tuple[int, int] | None:
+        """Of several, the one at the cell's offset or on its page, or else the first."""
+
+        def distance(span: tuple[int, int]) -> tuple[bool, bool]:
+            return span[0] != cell.start, 1 + self._text.count("\f", 0, span[0]) != cell.page
+
+        if cell.start is not None and self._text.startswith(quote, cell.start):
+            return cell.start, cell.start + len(quote)
+        return min(self._all(_skeleton(quote)), key=distance, default=None)
+
+    def _all(self, wanted: str) -> Iterator[tuple[int, int]]:
+        for match in re.finditer(re.escape(wanted), self._skeleton):
+            first, last = (bisect_right(self._ends, n) for n in (match.start(), match.end() - 1))
+            yield first, last + 1
+
+
+def _skeleton(text: str) -> str:
+    return "".join(map(_plain, text))
+
+
+@cache
+def _plain(character: str) -> str:
+    category = unicodedata.category(character)
+    if category[0] in "CZ" or category == "Pd" or character == "\ufffd":
+        return ""
+    if category in ("Pi", "Pf") or character in "\"'`":
+        return "'"
+    return unicodedata.normalize("NFKD", character.casefold())

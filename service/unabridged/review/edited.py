@@ -1,0 +1,193 @@
+"""Reading a review's table back, as a spreadsheet or an editor has saved it."""
+
+import csv
+import io
+import json
+import re
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, get_args
+
+from unabridged.review.schema import Status
+from unabridged.review.tables import FORMULA
+from unabridged_model.datasets.decoding import read_text
+from unabridged_model.datasets.tables import MAX_TITLE_LINES, SEPARATORS
+from unabridged_model.errors import InputError
+
+_HEADING = re.compile(r"(.*?)(?:\s*:\s*(status|quote|evidence|page|score))?", re.I | re.DOTALL)
+
+Grid = Iterable[list[str]]
+
+
+@dataclass(frozen=True)
+class EditedCell:
+    status: str  # empty if nobody has said
+    value: str
+    quote: str
+    is_classifier: bool
+    page: int | None = None
+    start: int | None = None
+
+
+@dataclass(frozen=True)
+class EditedRow:
+    place: str  # for messages: "review.xlsx, row 7"
+    file: str
+    cells: dict[str, EditedCell]
+
+
+def is_table(path: Path) -> bool:
+    """Whether this is a review's table, and not other data. Its header tells."""
+    try:
+        return path.is_file() and _rows(path) is not None
+    except InputError:
+        return False
+
+
+def read_table(path: Path) -> list[EditedRow]:
+    if (rows := _rows(path)) is None:
+        raise InputError(
+            f"{path} is not a review's table: it has no column `file` beside one such as "
+            "`parties: status`."
+        )
+    kept: dict[str, EditedRow] = {}
+    for row in rows:
+        if not row.file.strip():
+            raise InputError(f"{row.place}: it names no file.")
+        if (first := kept.setdefault(row.file, row)).cells != row.cells:
+            raise InputError(f"{row.place}: {first.place} is about {row.file} too. Keep one.")
+    return list(kept.values())
+
+
+def _rows(path: Path) -> Iterator[EditedRow] | None:
+    if zipfile.is_zipfile(path):
+        return next(filter(None, (_of_grid(grid, path) for grid in _sheets(path))), None)
+    text = read_text(path)
+    if text.lstrip().startswith("{"):
+        is_ours = re.match(r'\s*\{.*?"cells"\s*:\s*\{', text[:100_000], re.DOTALL)
+        return _of_json(text, path) if is_ours else None
+    grids = (_of_grid(_csv(text, separator, path), path) for separator in SEPARATORS)
+    return next(filter(None, grids), None)
+
+
+def _sheets(path: Path) -> list[Grid]:
+    from openpyxl import load_workbook
+    from openpyxl.utils.escape import unescape
+
+    try:
+        with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
+            sheets = load_workbook(file, data_only=True).worksheets
+    except Exception:  # the zip's, the XML's or openpyxl's own
+        raise InputError(f"{path} is not a workbook that can be read. Save it as XLSX.") from None
+    return [
+        (["" if cell is None else unescape(str(cell)) for cell in row] for row in sheet.values)
+        for sheet in sheets
+    ]
+
+
+def _csv(text: str, separator: str, path: Path) -> Iterator[list[str]]:
+    lines = io.StringIO(text, newline=None).readlines()
+    tops = (next(csv.reader([x], delimiter=separator, skipinitialspace=True)) for x in lines)
+    for number, cells in enumerate(islice(tops, MAX_TITLE_LINES), 1):
+        yield cells
+        if _columns(cells):
+            rows = csv.reader(lines[number:], delimiter=separator, skipinitialspace=True, strict=True)
+            try:
+                yield from rows
+            except csv.Error as error:
+                raise InputError(
+                    f"{path}, line {number + rows.line_num}: a quoted cell is not closed properly "
+                    f"({error}). Inside one, write each quotation mark twice."
+                ) from None
+            return
+
+
+def _columns(header: list[str]) -> list[tuple[str, str]] | None:
+    """Each column's field and part, if this is the header."""
+    matches = (_HEADING.fullmatch(_bare(cell).strip(" \t\xa0\ufeff")) for cell in header)
+    columns = [(x[1], (x[2] or "value").lower()) for x in matches if x]
+    columns = [("file", part) if name.lower() == "file" else (name, part) for name, part in columns]
+    has_status = any(part == "status" for _, part in columns)
+    return columns if ("file", "value") in columns and has_status else None
+
+
+def _of_grid(grid: Grid, path: Path) -> Iterator[EditedRow] | None:
+    lines = enumerate(grid, 1)
+    tops = (_columns(cells) for _, cells in islice(lines, MAX_TITLE_LINES))
+    if not (columns := next(filter(None, tops), None)):
+        return None
+    names = [name for name, part in columns if part == "status"]
+
+    def rows() -> Iterator[EditedRow]:
+        if twice := [x for x in columns if x[0] in ("file", *names) and columns.count(x) > 1]:
+            raise InputError(f"{path} has two columns for the {twice[0][1]} of {twice[0][0]!r}.")
+        for number, cells in lines:
+            place = f"{path}, row {number}"
+            if "".join(cells[len(columns) :]).strip():
+                raise InputError(f"{place}: it has more cells than the header has columns.")
+            if "".join(cells).strip() and _columns(cells) != columns:
+                own = dict.fromkeys(columns, "") | dict(zip(columns, map(_bare, cells), strict=False))
+                found = {name: _of_columns(own, name, place) for name in names}
+                if own["file", "value"].strip() or any(x.status for x in found.values()):
+                    yield EditedRow(place, own["file", "value"], found)
+
+    return rows()
+
+
+def _of_columns(row: dict[tuple[str, str], str], name: str, place: str) -> EditedCell:
+    value, page = row.get((name, "value"), ""), row.get((name, "page"), "").strip()
+    return EditedCell(
+        _status(row[name, "status"], place, name),
+        value,
+        row.get((name, "quote"), value),
+        (name, "evidence") in row,
+        int(page) if page.isdecimal() else None,
+    )
+
+
+def _of_json(text: str, path: Path) -> Iterator[EditedRow]:
+    decoder, end = json.JSONDecoder(), 0
+    for start in re.finditer(r"^[^\S\n]*(?=\S)", text, re.MULTILINE):
+        if start.end() < end:  # an editor has spread the object over several lines
+            continue
+        place = f"{path}, line {1 + text.count(chr(10), 0, start.end())}"
+        try:
+            row, end = decoder.raw_decode(text, start.end())
+            cells = {name: _of_object(own, name, place) for name, own in row["cells"].items()}
+            yield EditedRow(place, "" + row["file"], cells)
+        except json.JSONDecodeError as error:
+            raise InputError(f"{path}, line {error.lineno}: this is not JSON ({error.msg}).") from None
+        except (KeyError, TypeError, AttributeError):
+            raise InputError(
+                f"{place}: a row needs `file` and `cells`, and each cell needs a `status`."
+            ) from None
+
+
+def _of_object(cell: dict[str, Any], name: str, place: str) -> EditedCell:
+    value = "" if cell.get("value") is None else cell["value"]
+    numbers = (cell[key] if type(cell.get(key)) is int else None for key in ("page", "start"))
+    return EditedCell(
+        _status(str(cell["status"] or ""), place, name),
+        ";".join(map(str, value)) if isinstance(value, list) else str(value),
+        str(cell.get("quote") or ""),
+        cell.get("kind") == "classifier",
+        *numbers,
+    )
+
+
+def _status(written: str, place: str, name: str) -> str:
+    if (status := written.strip().lower()) and status not in get_args(Status):
+        raise InputError(
+            f"{place}, column {name!r}: the status {written[:40]!r} is not `found`, `unsure` or "
+            "`absent`."
+        )
+    return status
+
+
+def _bare(cell: str) -> str:
+    """Without the apostrophe that kept it from being a formula."""
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell, 1) else cell

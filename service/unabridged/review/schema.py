@@ -1,0 +1,85 @@
+"""A review's request, its progress and its table."""
+
+from datetime import datetime
+from typing import Literal
+
+import pydantic
+from pydantic import BaseModel
+
+from unabridged.review.fields import Field, Fields, Kind
+from unabridged.tasks.schema import Among
+
+Status = Literal["found", "unsure", "absent"]
+
+
+class Amount(BaseModel, frozen=True):
+    amount: int | float
+    currency: str | None = pydantic.Field(description="An ISO code, or as written if that is open.")
+
+    def __str__(self) -> str:
+        number = f"{self.amount:,}"
+        cents = "0" * (len(number.partition(".")[2]) == 1)
+        return f"{self.currency or ''} {number}{cents}".strip()
+
+
+class Duration(BaseModel, frozen=True):
+    count: int | float
+    unit: Literal["hour", "day", "business day", "week", "month", "year"]
+
+    def __str__(self) -> str:
+        return f"{self.count:,} {self.unit}{'s' * (self.count != 1)}"
+
+
+Value = str | list[str] | Amount | Duration
+
+
+class Cell(BaseModel, frozen=True):
+    status: Status
+    value: Value | None = None
+    quote: str | None = pydantic.Field(default=None, description="This is `text[start:end]`.")
+    start: int | None = None
+    end: int | None = None
+    page: int | None = None
+    score: float = 0
+    note: str | None = pydantic.Field(default=None, description="Why it is unsure or has no value.")
+    kind: Kind
+
+    @property
+    def shown(self) -> str:
+        """The value as a person would write it."""
+        return "; ".join(self.value) if isinstance(self.value, list) else str(self.value or "")
+
+
+class Row(BaseModel):
+    file: str
+    document_id: str | None = None
+    cells: dict[str, Cell] = {}
+    warnings: list[str] = []
+    error: str | None = pydantic.Field(default=None, description="Why it has no cells.")
+
+
+class Table(BaseModel):
+    fields: dict[str, Field]
+    rows: list[Row]
+
+
+class ReviewRequest(Among):
+    sources = "collection", "document_ids"
+
+    document_ids: list[str] | None = pydantic.Field(default=None, min_length=1)
+    fields: Fields
+
+
+class ReviewStatus(BaseModel):
+    id: str
+    status: Literal["running", "done", "failed", "cancelled"] = "running"
+    progress: float = pydantic.Field(default=0, description="The share of the rows that are done.")
+    documents: int
+    reviewed: int = pydantic.Field(default=0, description="Rows that have their cells.")
+    failed: int = pydantic.Field(default=0, description="Rows that have an error instead.")
+    error: str | None = pydantic.Field(default=None, description="Why it has failed, or waits.")
+    created_at: datetime
+
+
+class ReviewReply(Table, ReviewStatus):
+    """A review with its table so far."""
