@@ -38,6 +38,11 @@ class NoDocumentError(NotFoundError):
         return f"There is no document {self.args[0]!r}. It may have expired or been deleted."
 
 
+class NoReviewError(NotFoundError):
+    def __str__(self) -> str:
+        return f"There is no review {self.args[0]!r}. It may have expired or been deleted."
+
+
 class ConflictError(ServiceError):
     status = 409
 

@@ -14,7 +14,16 @@ from unabridged.api.compat import hugging_face, openai, tei
 from unabridged.api.middleware.access import AccessCheck
 from unabridged.api.middleware.observer import Observer
 from unabridged.api.middleware.request_cap import RequestCap
-from unabridged.api.routes import documents, inference, monitoring, page, readings, search, uploads
+from unabridged.api.routes import (
+    documents,
+    inference,
+    monitoring,
+    page,
+    readings,
+    reviews,
+    search,
+    uploads,
+)
 from unabridged.ingress.ingress import Ingress
 
 _STORE_THREADS = 16
@@ -46,6 +55,7 @@ def build_app(ingress: Ingress) -> FastAPI:
         readings,
         uploads,
         search,
+        reviews,
         openai,
         tei,
         hugging_face,

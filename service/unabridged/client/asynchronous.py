@@ -2,12 +2,11 @@
 
 import asyncio
 import contextlib
-import inspect
 import json
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 from urllib.parse import quote
 
 import anyio
@@ -16,7 +15,8 @@ from pydantic import BaseModel
 
 from unabridged.client import events, uploading
 from unabridged.client.connection import Connection, M
-from unabridged.client.methods import AsyncMethods, OnProgress
+from unabridged.client.methods import AsyncMethods, OnProgress, tell
+from unabridged.client.reviews import AsyncReviews
 from unabridged.client.sources import File, Source, Stored, id_of, opened
 from unabridged.errors import ConflictError
 from unabridged.schema.documents import (
@@ -40,7 +40,7 @@ _MAX_INLINE = 50_000  # characters; a longer text is uploaded, and read with no 
 _NO_LIMIT = httpx.Timeout(None, connect=10)  # the service keeps the deadline
 
 
-class AsyncClient(AsyncMethods):
+class AsyncClient(AsyncMethods, AsyncReviews):
     """A running service. `url` and `api_key` default to UNABRIDGED_URL and UNABRIDGED_API_KEY.
 
     A request that fails for a passing reason is repeated for `patience` seconds. Files are sent in
@@ -173,12 +173,12 @@ class AsyncClient(AsyncMethods):
                     assert isinstance(event.data, ReadingStatus)
                     if (reading := event.data).status != "running":
                         break
-                    await _tell(on_progress, "reading", reading.progress)
+                    await tell(on_progress, "reading", reading.progress)
         if reading.status == "failed":
             raise InputError(reading.error)
         if reading.status != "done" or not reading.result:
             raise ConflictError("The reading was cancelled. Start it again to resume it.")
-        await _tell(on_progress, "reading", 1)
+        await tell(on_progress, "reading", 1)
         return reading.result
 
     async def cancel(self, document: Stored, reading: ReadingStatus) -> ReadingStatus:
@@ -238,7 +238,7 @@ class AsyncClient(AsyncMethods):
                         if early and share < 1:  # it is read while the rest is on its way
                             await self._start(id, early)
                             early = None
-                        await _tell(on_progress, "uploading", share)
+                        await tell(on_progress, "uploading", share)
             yield id
         except BaseException as error:
             if id and (key is None or isinstance(error, InputError)):
@@ -248,13 +248,6 @@ class AsyncClient(AsyncMethods):
     async def _discard(self, id: str) -> None:
         with anyio.CancelScope(shield=True), contextlib.suppress(UnabridgedError):  # it expires
             await self._connection.request("DELETE", _path(id), retry=False)
-
-
-async def _tell(
-    on_progress: OnProgress | None, stage: Literal["uploading", "reading"], share: float
-) -> None:
-    if on_progress and inspect.isawaitable(told := on_progress(stage, share)):
-        await told
 
 
 def _path(document: Stored, *rest: str) -> str:

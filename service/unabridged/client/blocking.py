@@ -108,6 +108,11 @@ class Client(Methods):
     start = _blocking(AsyncClient.start)
     wait = _blocking(AsyncClient.wait)
     cancel = _blocking(AsyncClient.cancel)
+    review = _blocking(AsyncClient.review)
+    start_review = _blocking(AsyncClient.start_review)
+    review_status = _blocking(AsyncClient.review_status)
+    review_table = _blocking(AsyncClient.review_table)
+    cancel_review = _blocking(AsyncClient.cancel_review)
     close = _blocking(AsyncClient.close)
 
     def events(self, document: Stored, reading: ReadingStatus | None = None) -> Iterator[Event]:

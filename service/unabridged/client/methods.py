@@ -1,6 +1,7 @@
 """A method for each task, which both clients and the reader have."""
 
 import functools
+import inspect
 import re
 import warnings
 from collections.abc import Callable, Coroutine, Sequence
@@ -40,7 +41,7 @@ class Methods:
     ) -> ClassifyReply:
         """Label a text, a file or a stored document. `options` are those of /v1/classify."""
         request = validated(ClassifyOptions, options)
-        return cast("ClassifyReply", self.read(_checked(source), request, charset, on_progress))
+        return cast("ClassifyReply", self.read(checked(source), request, charset, on_progress))
 
     def ask(
         self,
@@ -55,7 +56,7 @@ class Methods:
         """Answer one question or several about it. `options` are those of /v1/qa."""
         questions = [questions] if isinstance(questions, str) else questions
         request = validated(QAOptions, options | {"questions": questions})
-        return cast("QAReply", self.read(_checked(source), request, charset, on_progress))
+        return cast("QAReply", self.read(checked(source), request, charset, on_progress))
 
     def tag(
         self,
@@ -68,7 +69,7 @@ class Methods:
     ) -> TagReply:
         """Find its named entities, or other labelled spans. `options` are those of /v1/tag."""
         request = validated(TagOptions, options)
-        return cast("TagReply", self.read(_checked(source), request, charset, on_progress))
+        return cast("TagReply", self.read(checked(source), request, charset, on_progress))
 
     def embed(
         self,
@@ -81,7 +82,14 @@ class Methods:
     ) -> EmbedReply:
         """Give its vector, or one for each passage. `options` are those of /v1/embed."""
         request = validated(EmbedOptions, options)
-        return cast("EmbedReply", self.read(_checked(source), request, charset, on_progress))
+        return cast("EmbedReply", self.read(checked(source), request, charset, on_progress))
+
+
+async def tell(
+    on_progress: OnProgress | None, stage: Literal["uploading", "reading"], share: float
+) -> None:
+    if on_progress and inspect.isawaitable(told := on_progress(stage, share)):
+        await told
 
 
 def _awaited(
@@ -103,7 +111,7 @@ class AsyncMethods:
     embed = _awaited(Methods.embed)
 
 
-def _checked(source: Source) -> Source:
+def checked(source: Source) -> Source:
     """Warn of a text that was surely meant to name something."""
     if isinstance(source, str) and _FILE_NAME.fullmatch(source):
         cure = f"To read the file, pass Path({source!r})"

@@ -10,6 +10,7 @@ from functools import partial
 from os import PathLike, fspath
 from typing import Any
 
+from unabridged.client.local_reviews import LocalReviews
 from unabridged.client.methods import Methods, OnProgress
 from unabridged.client.sources import File, Source, Stored, id_of, opened
 from unabridged.config.loading import load_settings
@@ -53,7 +54,7 @@ def load(source: str | File, charset: str | None, settings: Settings) -> tuple[C
     return content, size
 
 
-class Reader(Methods):
+class Reader(Methods, LocalReviews):
     """Reads as `Client` does, in this process. Threads can share it. Models load when first used.
 
     `model` is a bundle, a checkpoint folder or a Hugging Face id, or several by name; without it,
@@ -113,7 +114,12 @@ class Reader(Methods):
 
     def upload(self, source: str | File, *, charset: str | None = None) -> DocumentSummary:
         """Keep a file's text in memory until `delete`, to ask it many times."""
-        content, size = load(source, charset, self._settings)
+        return self._hold(*load(source, charset, self._settings))
+
+    def _load(self, source: str | File, charset: str | None) -> Content:
+        return load(source, charset, self._settings)[0]
+
+    def _hold(self, content: Content, size: int) -> DocumentSummary:
         id = secrets.token_hex(16)
         self._documents[id] = content
         return DocumentSummary(

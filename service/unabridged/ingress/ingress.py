@@ -20,6 +20,8 @@ from unabridged.ingress.monitor import Monitor
 from unabridged.ingress.notifier import Notifier
 from unabridged.ingress.passages import Passages
 from unabridged.ingress.readings import Readings
+from unabridged.ingress.reviewer import Reviewer
+from unabridged.ingress.reviews import Reviews
 from unabridged.ingress.search import Search
 from unabridged.schema.documents import (
     DocumentList,
@@ -82,12 +84,24 @@ class Ingress:
             settings,
             notifier,
         )
+        self.reviews = Reviews(store, self.catalog, self._collections, settings, notifier)
+        self._reviewer = Reviewer(
+            store,
+            self.catalog,
+            self.reviews,
+            self.documents,
+            self._readings,
+            self.search,
+            settings,
+            notifier,
+        )
         self._background: list[asyncio.Task[None]] = []
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        """Advance jobs and indexes in the background meanwhile."""
-        self._background = [asyncio.create_task(x.run()) for x in (self._driver, self._indexer)]
+        """Advance jobs, indexes and reviews in the background meanwhile."""
+        loops = self._driver, self._indexer, self._reviewer
+        self._background = [asyncio.create_task(loop.run()) for loop in loops]
         try:
             yield
         finally:

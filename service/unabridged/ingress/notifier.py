@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from weakref import WeakValueDictionary
 
-AGENDA, COLLECTIONS = "agenda", "collections"  # the topics that are not document ids
+AGENDA, COLLECTIONS, REVIEWS = "agenda", "collections", "reviews"  # the topics that are not ids
 
 POLL_SECONDS = 0.25
 

@@ -29,6 +29,11 @@ _HARMLESS = re.compile(
 )
 
 
+def is_whole(warnings: Sequence[str]) -> bool:
+    """Whether all of a file with these warnings was read."""
+    return all(map(_HARMLESS.match, warnings))
+
+
 @dataclass(frozen=True)
 class Cutter:
     """Cuts cells from a document's text."""
@@ -54,7 +59,9 @@ class Cutter:
             others = (self._read(field, answer)[2].value for answer in near)
             if rival := next((x for x in others if x and x != best.value), None):
                 doubt = f"It may also be {rival}."
-        return self._cell(field, "unsure" if doubt else status, score, start, end, best.value, doubt)
+        return self._cell(
+            field, "unsure" if doubt else status, score, start, end, best.value, doubt
+        )
 
     def of_clause(self, field: Field, spans: Sequence[TaggedSpan]) -> Cell:
         """A clause's question has yet to be asked. Its type's value is in the quote or nowhere."""
@@ -85,7 +92,9 @@ class Cutter:
         status = _status(field, score, 0)
         if reply.labels is not None:  # any number of labels, so also none
             status = _status(field, score, _UNSURE_SPAN)
-            value = [x for x, own in reply.scores.items() if _status(field, own, _UNSURE_SPAN) == status]
+            value = [
+                x for x, own in reply.scores.items() if _status(field, own, _UNSURE_SPAN) == status
+            ]
         elif reply.value is not None:
             status, value = "found", f"{reply.value:.4g}"
         if status == "absent":
@@ -106,7 +115,7 @@ class Cutter:
         return origin + first, origin + len(near[:last].rstrip())
 
     def _absent(self, field: Field, score: float) -> Cell:
-        if all(map(_HARMLESS.match, self.warnings)):
+        if is_whole(self.warnings):
             return Cell(kind=field.kind, status="absent", score=score)
         note = "It is not in the text that was read, but some of the file may not have been."
         return Cell(kind=field.kind, status="unsure", score=score, note=note)
@@ -152,7 +161,9 @@ def _value(field: Field, quote: str, start: int, end: int) -> Mention:
     found = [x for x in FINDERS[field.type](quote) if x.start < end and start < x.end]
     if len(distinct := dict.fromkeys(str(x.value or x.doubt) for x in found)) > 1:
         known = dict.fromkeys(str(x.value) for x in found if x.value)
-        return Mention(0, 0, None, f"The quote has {len(distinct)} {field.type}s: {'; '.join(known)}.")
+        return Mention(
+            0, 0, None, f"The quote has {len(distinct)} {field.type}s: {'; '.join(known)}."
+        )
     return found[0] if found else Mention(0, 0, None)
 
 

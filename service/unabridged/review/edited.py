@@ -95,7 +95,9 @@ def _csv(text: str, separator: str, path: Path) -> Iterator[list[str]]:
     for number, cells in enumerate(islice(tops, MAX_TITLE_LINES), 1):
         yield cells
         if _columns(cells):
-            rows = csv.reader(lines[number:], delimiter=separator, skipinitialspace=True, strict=True)
+            rows = csv.reader(
+                lines[number:], delimiter=separator, skipinitialspace=True, strict=True
+            )
             try:
                 yield from rows
             except csv.Error as error:
@@ -130,7 +132,9 @@ def _of_grid(grid: Grid, path: Path) -> Iterator[EditedRow] | None:
             if "".join(cells[len(columns) :]).strip():
                 raise InputError(f"{place}: it has more cells than the header has columns.")
             if "".join(cells).strip() and _columns(cells) != columns:
-                own = dict.fromkeys(columns, "") | dict(zip(columns, map(_bare, cells), strict=False))
+                own = dict.fromkeys(columns, "") | dict(
+                    zip(columns, map(_bare, cells), strict=False)
+                )
                 found = {name: _of_columns(own, name, place) for name in names}
                 if own["file", "value"].strip() or any(x.status for x in found.values()):
                     yield EditedRow(place, own["file", "value"], found)
@@ -160,7 +164,9 @@ def _of_json(text: str, path: Path) -> Iterator[EditedRow]:
             cells = {name: _of_object(own, name, place) for name, own in row["cells"].items()}
             yield EditedRow(place, "" + row["file"], cells)
         except json.JSONDecodeError as error:
-            raise InputError(f"{path}, line {error.lineno}: this is not JSON ({error.msg}).") from None
+            raise InputError(
+                f"{path}, line {error.lineno}: this is not JSON ({error.msg})."
+            ) from None
         except (KeyError, TypeError, AttributeError):
             raise InputError(
                 f"{place}: a row needs `file` and `cells`, and each cell needs a `status`."

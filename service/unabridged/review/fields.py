@@ -42,7 +42,9 @@ class Field(Strict):
     label: Name | None = pydantic.Field(default=None, description="One that `model` was taught.")
     entity: Name | None = pydantic.Field(default=None, description="Such as PER or ORG.")
     classifier: Name | None = pydantic.Field(default=None, description="A model's name.")
-    model: Name | None = pydantic.Field(default=None, description="For a question, label or entity.")
+    model: Name | None = pydantic.Field(
+        default=None, description="For a question, label or entity."
+    )
     type: ValueType | None = None
     within: int | None = pydantic.Field(
         default=None, ge=1, le=100_000, description="Ask only this many of the first characters."
@@ -109,11 +111,15 @@ def _by_name(given: Any) -> Any:
     seen = set(OWN_COLUMNS)
     for name, _ in pairs:
         if not isinstance(name, str) or ":" in name or len(name) > _MAX_NAME:
-            raise ValueError(f"a field needs a `name` of up to {_MAX_NAME} characters, with no colon")
+            raise ValueError(
+                f"a field needs a `name` of up to {_MAX_NAME} characters, with no colon"
+            )
         check_text(name, "name of a field")
         if (folded := " ".join(name.casefold().split())) in seen:
             raise ValueError(f"two columns would be called {name!r}. Rename the field")
         seen.add(folded)
+    if [name for name, _ in pairs] == ["fields"]:
+        raise ValueError("`fields` is given twice over")
     return dict(pairs)
 
 
@@ -145,6 +151,11 @@ def load_fields(source: FieldsSource) -> dict[str, Field]:
     except InputError as error:
         cause = str(error)
     raise InputError(f"{place}: {cause}")
+
+
+def join_fields(sources: Sequence[FieldsSource]) -> dict[str, Field]:
+    """A later definition of a field replaces an earlier one."""
+    return load_fields({k: v for source in sources for k, v in load_fields(source).items()})
 
 
 class _Loader(yaml.BaseLoader):

@@ -72,7 +72,9 @@ def _names(text: str) -> list[str]:
             end = border.end() + len(name)
             name = " ".join(name.split())
             is_cut_short = form or "." in name[:-1].rpartition(" ")[2]
-            names.setdefault(re.sub(r"\W", "", name.casefold()), name if is_cut_short else name.rstrip("."))
+            names.setdefault(
+                re.sub(r"\W", "", name.casefold()), name if is_cut_short else name.rstrip(".")
+            )
     return list(names.values())
 
 

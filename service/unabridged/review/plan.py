@@ -45,6 +45,9 @@ class Column:
     key: str  # all that its cells depend on, besides the document
 
 
+Steps = Generator[Step, Any, dict[str, CellRecord]]
+
+
 def plan_columns(
     fields: Mapping[str, Field],
     served: Container[str],
@@ -62,7 +65,7 @@ def plan_columns(
         if needs_vectors(field) and (model := vectors()):
             models.append(model)
         marks = [model.fingerprint for model in models]
-        key = digest(REVISION, field.model_dump(exclude_defaults=True), marks)
+        key = digest(REVISION, name, field.model_dump(exclude_defaults=True), marks)
         columns[name] = Column(field, options, follow_up, key)
     return columns
 
@@ -73,7 +76,7 @@ def needs_vectors(field: Field) -> bool:
 
 def fill(
     columns: Mapping[str, Column], text: str, warnings: Sequence[str], max_questions: int
-) -> Generator[Step, Any, dict[str, CellRecord]]:
+) -> Steps:
     """Yield each request and be sent its reply. Fields share a request where they can."""
     cutter, records = Cutter(text, warnings), {}
     for names in _groups(columns, min(max_questions, _QUESTIONS_AT_ONCE)):
@@ -96,6 +99,15 @@ def fill(
                 cell = with_answer(field, cell, replies[-1].results[0].answers)
             records[name] = CellRecord(cell=cell, warnings=_warnings(replies, warnings))
     return records
+
+
+def advance(steps: Steps, reply: Reply | None) -> Step | dict[str, CellRecord]:
+    """The next request, or after the last the cells."""
+    try:
+        return steps.send(reply)
+    except StopIteration as end:
+        records: dict[str, CellRecord] = end.value
+        return records
 
 
 def row_of(file: str, warnings: Sequence[str], records: Mapping[str, CellRecord]) -> Row:

@@ -1,13 +1,18 @@
 """A review's request, its progress and its table."""
 
 from datetime import datetime
+from os import PathLike
+from pathlib import Path
 from typing import Literal
 
 import pydantic
 from pydantic import BaseModel
 
 from unabridged.review.fields import Field, Fields, Kind
-from unabridged.tasks.schema import Among
+from unabridged.tasks.schema import Among, Strict
+from unabridged_model.errors import InputError
+
+MAX_DOCUMENTS, MAX_CELLS = 10_000, 250_000  # in one review on the service
 
 Status = Literal["found", "unsure", "absent"]
 
@@ -62,12 +67,32 @@ class Table(BaseModel):
     fields: dict[str, Field]
     rows: list[Row]
 
+    def save(self, path: str | PathLike[str]) -> None:
+        """As XLSX, CSV or JSON Lines, by the end of the file's name."""
+        from unabridged.review.tables import format_of, render
 
-class ReviewRequest(Among):
+        Path(path).expanduser().write_bytes(render(self, format_of(Path(path))))
+
+
+class FieldsRequest(Strict):
+    fields: Fields
+
+
+class ReviewRequest(FieldsRequest, Among):
     sources = "collection", "document_ids"
 
-    document_ids: list[str] | None = pydantic.Field(default=None, min_length=1)
-    fields: Fields
+    document_ids: list[str] | None = pydantic.Field(
+        default=None, min_length=1, max_length=MAX_DOCUMENTS, fail_fast=True
+    )
+
+
+def check_size(num_documents: int, num_fields: int) -> None:
+    """The service builds a table in memory."""
+    if num_documents > (most := min(MAX_DOCUMENTS, MAX_CELLS // num_fields)):
+        raise InputError(
+            f"With these fields a review can have {most:,} documents, not {num_documents:,}. "
+            "Split it."
+        )
 
 
 class ReviewStatus(BaseModel):

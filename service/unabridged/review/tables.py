@@ -13,6 +13,12 @@ from unabridged_model.errors import InputError
 Format = Literal["xlsx", "csv", "jsonl"]
 Part = Literal["value", "status", "quote", "evidence", "page", "score"]
 
+MEDIA_TYPES = {
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "csv": "text/csv",
+    "jsonl": "application/jsonl",
+}
+
 CUT = " [cut short]"
 MAX_CELL = 32_767  # UTF-16 units: all that a spreadsheet's cell holds
 FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")

@@ -1,0 +1,66 @@
+"""Reviews: a table of fields over many documents, made in the background."""
+
+from asyncio import to_thread
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Header, Query, Response
+
+from unabridged.api.context import JsonRoute, TheIngress, TheTenant
+from unabridged.review.schema import FieldsRequest, ReviewReply, ReviewRequest, ReviewStatus
+from unabridged.review.tables import MEDIA_TYPES, render
+
+router = APIRouter(prefix="/v1/reviews", tags=["reviews"], route_class=JsonRoute)
+
+Key = Annotated[
+    str | None, Header(description="Repeating the request with this key starts no second review.")
+]
+TableFormat = Annotated[
+    Literal["json", "jsonl", "csv", "xlsx"] | None,
+    Query(description="Give the table so far in this format. Without it, only the progress."),
+]
+Purge = Annotated[bool, Query(description="Remove the review and its table too.")]
+
+
+@router.post("", status_code=202)
+async def start_review(
+    request: ReviewRequest,
+    ingress: TheIngress,
+    tenant: TheTenant,
+    response: Response,
+    idempotency_key: Key = None,
+) -> ReviewStatus:
+    """Start a table with a row for each document and a column for each field."""
+    state = await ingress.reviews.start(request, tenant, idempotency_key)
+    response.headers["Location"] = f"/v1/reviews/{state.id}"
+    return state
+
+
+@router.post("/check", status_code=204)
+async def check_fields(request: FieldsRequest, ingress: TheIngress) -> None:
+    """Check fields against the models that are served, before any document is sent."""
+    await to_thread(ingress.reviews.columns, request.fields)
+
+
+@router.get("/{review_id}", response_model=ReviewStatus | ReviewReply)
+async def get_review(
+    review_id: str, ingress: TheIngress, tenant: TheTenant, format: TableFormat = None
+) -> ReviewStatus | Response:
+    """A review's progress, or its table. A row that is not reviewed yet has an `error`."""
+    if not format:
+        return await ingress.reviews.status(review_id, tenant)
+    table = await ingress.reviews.table(review_id, tenant)
+    if format == "json":
+        return Response(await to_thread(table.model_dump_json), media_type="application/json")
+    headers = {
+        "Content-Disposition": f'attachment; filename="review.{format}"',
+        "X-Review-Status": table.status,
+    }
+    return Response(await to_thread(render, table, format), 200, headers, MEDIA_TYPES[format])
+
+
+@router.delete("/{review_id}")
+async def cancel_review(
+    review_id: str, ingress: TheIngress, tenant: TheTenant, purge: Purge = False
+) -> ReviewStatus:
+    """Stop a review. Its rows so far stay, and a new review does not compute them again."""
+    return await ingress.reviews.cancel(review_id, tenant, deletes=purge)

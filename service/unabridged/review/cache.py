@@ -1,0 +1,82 @@
+"""A review in this process, and the cache on this machine that spares the next one its work."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Callable, Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import BinaryIO, TypeVar
+
+from platformdirs import user_cache_path
+
+from unabridged.errors import DamagedError
+from unabridged.files.content import Content
+from unabridged.review.cells import is_whole
+from unabridged.review.kept import KeptCells
+from unabridged.review.plan import Column
+from unabridged.state.records import Record, digest
+from unabridged.store.base import Quota
+from unabridged.store.sqlite import SqliteStore
+from unabridged_model.text.passages import Passage
+
+R = TypeVar("R", bound=Record)
+
+TTL = 30 * 24 * 3600  # seconds after its last use
+
+
+class ContentRecord(Record):
+    content: Content
+
+
+class PassagesRecord(Record):
+    passages: Sequence[Passage]
+
+
+def cache_folder() -> Path:
+    root = os.environ.get("UNABRIDGED_CACHE_DIR") or user_cache_path("unabridged")
+    return Path(root).expanduser() / "reviews"
+
+
+class Cache:
+    """A file's text goes by its bytes, and passages and cells go by the text."""
+
+    def __init__(self) -> None:
+        self._store = SqliteStore(cache_folder() / "store.sqlite3", Quota())
+        self._store.sweep()
+
+    def content(self, file: BinaryIO, charset: str | None, read: Callable[[], Content]) -> Content:
+        checksum = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        file.seek(0)
+        id = self._entry(checksum, charset, version("unabridged"))
+        if record := self._get(ContentRecord, id, "content"):
+            return record.content
+        if is_whole((content := read()).warnings):  # what was missed may be read next time
+            self._put(id, "content", ContentRecord(content=content))
+        return content
+
+    def cells(self, content: Content, columns: Mapping[str, Column]) -> KeptCells:
+        return KeptCells(self._store, self._entry(content.text, content.warnings), columns)
+
+    def passages(self, content: Content, fingerprint: str) -> Sequence[Passage] | None:
+        record = self._get(PassagesRecord, self._entry(content.text, content.warnings), fingerprint)
+        return record.passages if record else None
+
+    def put_passages(self, content: Content, fingerprint: str, passages: Sequence[Passage]) -> None:
+        id = self._entry(content.text, content.warnings)
+        self._put(id, fingerprint, PassagesRecord(passages=passages))
+
+    def _entry(self, *identity: object) -> str:
+        id = digest(*identity)
+        self._store.touch(self._store.create(id, b"", TTL, tenant=None, alias=id), TTL)
+        return id
+
+    def _get(self, kind: type[R], id: str, name: str) -> R | None:
+        [row] = self._store.get(id, "readings", [name])
+        with contextlib.suppress(DamagedError):
+            return kind.load(row) if row else None
+        return None
+
+    def _put(self, id: str, name: str, record: Record) -> None:
+        [row] = self._store.get(id, "readings", [name])
+        self._store.put(id, "readings", name, record.dump(), row.version if row else 0)
