@@ -1,27 +1,35 @@
-"""Start the service, stream a contract to it in chunks, and watch the results form."""
+"""Start the service, ask a contract questions as it streams in, then review a few contracts."""
 
 import base64
 import contextlib
 import json
+import sys
 import tempfile
+import textwrap
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import httpx
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
-from unabridged import launch
+from unabridged import Client, launch
 from unabridged.errors import ServiceError
+from unabridged.review.schema import Cell
 from unabridged.settings import DEFAULT_MODELS
 
 CONTRACT = Path(__file__).with_name("contract.txt")
+FOLDER = Path(__file__).with_name("contracts")
 QUESTIONS = [
     "What is the storage fee?",
     "How much notice is needed to terminate the agreement?",
     "Which law governs the agreement?",
 ]
-SOURCES = {name: DEFAULT_MODELS[name] for name in ("qa", "sentiment")}
+SOURCES = {name: DEFAULT_MODELS[name] for name in ("qa", "vectors")}
 SOURCES["entities"] = "dslim/bert-base-NER"
 MODELS = [f"--model={name}={source}" for name, source in SOURCES.items()]
 NUM_CHUNKS = 5
@@ -29,7 +37,13 @@ TUS = {"Tus-Resumable": "1.0.0"}
 
 
 def main() -> None:
-    with running_service() as url, httpx.Client(base_url=url, timeout=300, trust_env=False) as http:
+    with running_service() as url:
+        stream(url)
+        review(url)
+
+
+def stream(url: str) -> None:
+    with httpx.Client(base_url=url, timeout=300, trust_env=False) as http:
         listed = http.get("/v1/models").json()
         for model in listed["models"] + listed["other_models"]:
             runtime = "{engine}, {device}, {precision}".format(**model)
@@ -48,6 +62,34 @@ def main() -> None:
         print(f"\nRead in {ended - started:.1f} s, {ended - sent_at:.1f} s after the last chunk.")
 
 
+def review(url: str) -> None:
+    """The table is printed on its side, since it has far more fields than contracts."""
+    files, started = sorted(FOLDER.iterdir()), time.perf_counter()
+    print(f"\nReviewing {len(files)} contracts with the built-in fields.", flush=True)
+    with Client(url) as client:
+        result = client.review({file.name: file for file in files}, "contracts")
+    print(
+        f"That took {time.perf_counter() - started:.1f} s. For a spreadsheet with the quotes, run"
+    )
+    print("  .venv/bin/unabridged review examples/contracts --fields contracts --out review.xlsx")
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    table.add_column("field", no_wrap=True)
+    for row in result.rows:
+        if row.error:
+            raise ServiceError(f"{row.file}: {row.error}")
+        table.add_column(row.file, overflow="fold")
+    for name in result.fields:
+        table.add_row(name, *(shown(row.cells[name]) for row in result.rows))
+    Console(width=None if sys.stdout.isatty() else 120).print(table)
+
+
+def shown(cell: Cell) -> Text:
+    if cell.status == "absent":
+        return Text("absent", "dim")
+    said = textwrap.shorten(cell.shown or cell.note or cell.quote or "", 64, placeholder=" ...")
+    return Text(f"unsure: {said}", "yellow") if cell.status == "unsure" else Text(said)
+
+
 @contextlib.contextmanager
 def running_service() -> Iterator[str]:
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
@@ -59,12 +101,21 @@ def running_service() -> Iterator[str]:
             print("Store: embedded, since redis-server is not on PATH.")
         print("Starting the service. The first run downloads and exports three models.", flush=True)
         quiet = {"UNABRIDGED_LOG_FORMAT": "text", "UNABRIDGED_LOG_LEVEL": "warning"}
-        yield stack.enter_context(launch.service(*store, *MODELS, environment=quiet)).url
+        log = stack.enter_context(tempfile.TemporaryFile())  # shown only if something fails
+        try:
+            with Console(stderr=True).status("Starting"):
+                service = launch.service(*store, *MODELS, environment=quiet, log=log)
+                url = stack.enter_context(service).url
+            yield url
+        except Exception:
+            log.seek(0)
+            sys.stderr.buffer.write(log.read())
+            raise
 
 
 def begin_upload(http: httpx.Client, length: int) -> str:
     """The readings named here start with the first bytes."""
-    readings = json.dumps([{"model": "sentiment"}, {"questions": QUESTIONS}, {"task": "tag"}])
+    readings = json.dumps([{"questions": QUESTIONS}, {"task": "tag"}])
     metadata = f"readings {base64.b64encode(readings.encode()).decode()}"
     headers = TUS | {"Upload-Length": str(length), "Upload-Metadata": metadata}
     response = http.post("/v1/uploads", headers=headers).raise_for_status()
@@ -82,11 +133,13 @@ def show(http: httpx.Client, id: str) -> None:
     def ask(route: str, **options: Any) -> Any:
         return http.post(route, json={"document_id": id, **options}).raise_for_status().json()
 
-    tone, answers = ask("/v1/classify"), ask("/v1/qa", questions=QUESTIONS, allow_no_answer=True)
-    usage = "{tokens:,} tokens in {windows_read} windows".format(**tone["usage"])
-    print(f"  Tone: {tone['label']} ({tone['scores'][tone['label']]:.2f}), from {usage}")
-    spans = ask("/v1/tag", threshold=0.5)["spans"]
-    entities = dict.fromkeys("{text} ({label})".format(**span) for span in spans)
+    tags, answers = (
+        ask("/v1/tag", threshold=0.5),
+        ask("/v1/qa", questions=QUESTIONS, allow_no_answer=True),
+    )
+    tokens, windows = tags["usage"]["tokens"], tags["usage"]["windows_read"]
+    print(f"  Read: {tokens:,} tokens in {windows} window{'s' * (windows != 1)}")
+    entities = dict.fromkeys("{text} ({label})".format(**span) for span in tags["spans"])
     print(f"  Named entities: {', '.join(entities) or 'none yet'}")
     for result in answers["results"]:
         found = ['"{text}" ({score:.2f}, at {start:,})'.format(**a) for a in result["answers"]]

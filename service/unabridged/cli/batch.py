@@ -12,6 +12,7 @@ from unabridged.cli import report
 from unabridged.cli.inputs import Input, gather
 from unabridged.cli.journal import Journal
 from unabridged.cli.wording import Lines, tolerate_any_text
+from unabridged.client.connection import ABOUT_ONE_FILE
 from unabridged.errors import ServiceError
 from unabridged.ingress.concurrency import each
 from unabridged.state.records import digest
@@ -19,7 +20,6 @@ from unabridged.tasks.schema import Options
 from unabridged_model.errors import InputError
 
 PATIENCE = 600  # seconds: a batch should outlast a restart, or a spell of 429s
-_ABOUT_ONE_FILE = (409, 410, 500)  # any other status would meet the next file too
 
 
 @dataclass(frozen=True)
@@ -103,6 +103,6 @@ def noting_faults(item: Input, results: report.Report) -> Iterator[None]:
     try:
         yield
     except (InputError, ServiceError) as error:
-        if isinstance(error, ServiceError) and error.status not in _ABOUT_ONE_FILE:
+        if isinstance(error, ServiceError) and error.status not in ABOUT_ONE_FILE:
             raise
         results.add(item, str(error))

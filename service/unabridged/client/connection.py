@@ -19,6 +19,8 @@ from unabridged_model.errors import InputError, UnabridgedError
 
 M = TypeVar("M", bound=BaseModel)
 
+ABOUT_ONE_FILE = (409, 410, 500)  # any other status would meet the next file too
+
 _PASSING = (429, 502, 503, 507)
 _ABOUT_INPUT = (413, 415, 422)
 _KINDS = {404: NotFoundError, 409: ConflictError} | dict.fromkeys(_PASSING, TemporaryError)

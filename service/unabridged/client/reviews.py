@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import anyio
 
-from unabridged.client.connection import Connection
+from unabridged.client.connection import ABOUT_ONE_FILE, Connection
 from unabridged.client.methods import OnProgress, tell
 from unabridged.client.sources import Source
 from unabridged.errors import ConflictError, ServiceError
@@ -64,12 +64,14 @@ class AsyncReviews:
             name, source = pair
             try:
                 if not isinstance(source, DocumentSummary):
-                    about = {"key": "review" if keep else None, "name": name[-1000:]}
+                    about = {"key": f"review {name}" if keep else None, "name": name[-1000:]}
                     source = await self.upload(source, charset=charset, **about)
                     assert isinstance(source, DocumentSummary)
                     uploaded.add(source.id)
                 row = Row(file=name, document_id=source.id)
-            except InputError as error:
+            except (InputError, ServiceError) as error:
+                if isinstance(error, ServiceError) and error.status not in ABOUT_ONE_FILE:
+                    raise
                 row = Row(file=name, error=str(error))
             sent.append(name)
             await tell(on_progress, "uploading", len(sent) / len(named))

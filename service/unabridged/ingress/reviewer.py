@@ -117,10 +117,11 @@ class Reviewer:
             while True:
                 notice = self._notifier.listen(review.id)
                 if work.done():
-                    return work.result()
+                    work.result()
+                    return
                 is_wanted = (await to_thread(review.record)).state.status == "running"
                 if not (is_wanted and await to_thread(review.lease, self._name, LEASE_SECONDS)):
-                    return None
+                    return
                 await _wait(notice)
         finally:
             work.cancel()

@@ -10,7 +10,10 @@ _FORM = (
     r"(?![\w-])\.?"
 )
 _STOP = r"(?!(?:AND|And|An?\s+[A-Z]+\s+CORP|WHEREAS|RECITALS?|WITNESSETH|[Dd]ated|DATED)\b)"
-_WORD = rf"{_STOP}(?:[a-z]{{0,3}}[A-ZÀ-ÖØ-Þ]|\d+[A-Z]|\d+(?=,?\s+{_FORM})|\d{{5,}}(?=\s[A-Z])|[a-z]+\.com)[\w&'’./+!-]*"
+_WORD = (
+    rf"{_STOP}(?:[a-z]{{0,3}}[A-ZÀ-ÖØ-Þ]|\d+[A-Z]|\d+(?=,?\s+{_FORM})|\d{{5,}}(?=\s[A-Z])|"
+    r"[a-z]+\.com)[\w&'’./+!-]*"
+)
 _SPACE = r"(?:[^\S\n]*\n[^\S\n]*|[^\S\n]+)"  # a blank line ends a name
 _LINK = r"(?:(?:&|of(?: the)?|for|de|du|van|von|-|\([A-Z]\w+\)|\d+)\s+)?"
 _NAME = re.compile(

@@ -28,7 +28,7 @@ class CellRecord(Record):
     """A cell as it is kept for the next review, with its replies' warnings."""
 
     cell: Cell
-    warnings: list[str] = []
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -166,5 +166,5 @@ def _joined(requests: Sequence[Any]) -> Options:
     return first
 
 
-def _warnings(replies: Sequence[Reply], known: Sequence[str]) -> list[str]:
-    return [warning for reply in replies for warning in reply.warnings if warning not in known]
+def _warnings(replies: Sequence[Reply], known: Sequence[str]) -> tuple[str, ...]:
+    return tuple(each for reply in replies for each in reply.warnings if each not in known)

@@ -35,14 +35,18 @@ def _doubted(match: re.Match[str], why: str) -> Mention:
 
 _CALENDAR = parserinfo()
 _MONTH = "|".join(name for names in parserinfo.MONTHS for name in names)
-_ORDINALS = (
+_ORDINALS = re.findall(
+    r"\w+",
     "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth "
-    "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
-).split()
+    "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth",
+)
 _DAYS = {word: day for day, word in enumerate(_ORDINALS, 1)}
 _DAYS |= {f"twenty{word}": 20 + day for word, day in _DAYS.items() if day < 10}
 _DAYS |= {"thirtieth": 30, "thirtyfirst": 31}
-_DAY = rf"(?<!\d)\d\d?(?!\d)(?: ?(?:s ?t|n ?d|r ?d|t ?h)\b)?|\b(?:(?:twenty|thirty)[-\s]?)?(?:{'|'.join(_ORDINALS)}|thirtieth)"  # noqa: E501
+_DAY = (
+    r"(?<!\d)\d\d?(?!\d)(?: ?(?:s ?t|n ?d|r ?d|t ?h)\b)?|"
+    rf"\b(?:(?:twenty|thirty)[-\s]?)?(?:{'|'.join(_ORDINALS)}|thirtieth)"
+)
 _GAP = r"[\s,._/-]{0,12}"
 _DATE = _pattern(
     rf"(?:(?P<before>{_DAY}){_GAP}(?:day )?(?:of{_GAP})?)?(?<![a-z])(?P<month>{_MONTH})(?![a-z])"
@@ -121,10 +125,11 @@ def _plain(number: Decimal) -> int | float:
 
 # Amounts
 
-_CODES = (
+_CODES = re.findall(
+    r"\w+",
     "AED AUD BRL CAD CHF CNY CZK DKK EUR GBP HKD HUF IDR ILS INR JPY KRW MXN MYR NOK NZD PLN RMB "
-    "RUB SAR SEK SGD THB TWD USD ZAR"
-).split()
+    "RUB SAR SEK SGD THB TWD USD ZAR",
+)
 _CURRENCIES = {
     r"(?:U\.?S\.?D?|United States) ?(?:\$|dollars?)": "USD",
     r"(?:C|CAD?|CDN|Canadian) ?(?:\$|dollars?)": "CAD",
@@ -141,7 +146,7 @@ _CURRENCIES = {
     r"₹|Indian rupees?": "INR",
     r"\$|dollars?": "$",
     **{code: code for code in _CODES},
-    **{sign: None for sign in ("[¥₩₪₽₺]", "pounds?", "francs?", "rupees?", r"Rs\.?", "pesos?")},
+    **dict.fromkeys(("[¥₩₪₽₺]", "pounds?", "francs?", "rupees?", r"Rs\.?", "pesos?")),
     r"%|per ?cent": "%",
 }
 _CURRENCY = rf"(?:(?<![a-z])|(?=\W))(?:{'|'.join(_CURRENCIES)})(?![a-z])"
@@ -178,10 +183,12 @@ def _currency(written: str) -> str:
 # Durations
 
 _DURATION = _pattern(
-    rf"(?P<number>{_DIGITS}|{_WORDS}|\bhalf an?\b|(?<!\bper\s)(?<!\bonce\s)(?<!\btwice\s)\ban?(?=\s))"
+    rf"(?P<number>{_DIGITS}|{_WORDS}|\bhalf an?\b|"
+    r"(?<!\bper\s)(?<!\bonce\s)(?<!\btwice\s)\ban?(?=\s))"
     rf"(?P<half>{_HALF})?\)?(?: ?[(\[] ?(?P<again>{_DIGITS}|{_WORDS}) ?[)\]])?[-\s]*"
     r"(?:(?:additional|consecutive|full|further|successive|calendar|contract) )*"
-    r"(?P<business>(?:business|working) (?=day))?(?P<unit>hour|day|week|month|year)s?\b(?! of \w+,? \d{4})"  # noqa: E501
+    r"(?P<business>(?:business|working) (?=day))?(?P<unit>hour|day|week|month|year)s?\b"
+    r"(?! of \w+,? \d{4})"
 )
 
 
