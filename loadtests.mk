@@ -2,7 +2,7 @@
 SCENARIOS := $(addprefix load-,short long uploads questions mixed)
 TRIALS := $(addprefix load-,autoscaling speedup overload soak nodes monitoring sizing streaming)
 
-.PHONY: $(SCENARIOS) $(TRIALS) bench bench-vectors entities up
+.PHONY: $(SCENARIOS) $(TRIALS) bench bench-vectors bench-review entities up
 
 $(SCENARIOS): load-%: setup
 	@sh tests/get-redis.sh
@@ -21,6 +21,10 @@ bench: setup
 bench-vectors: setup
 	$(if $(DATA),,$(error Give a data set of long documents: make bench-vectors DATA=covidqa.jsonl))
 	$(BIN)/python -m loadtests.speed.vectors $(DATA) $(ARGS)
+
+bench-review: setup
+	$(if $(DATA),,$(error Give a data set of contracts: make bench-review DATA=cuad.test.jsonl))
+	$(BIN)/python -m loadtests.speed.review $(DATA) $(ARGS)
 
 entities: setup
 	$(if $(DATA),,$(error Give labelled spans: make entities DATA=test.conll))

@@ -68,9 +68,7 @@ def review(url: str) -> None:
     print(f"\nReviewing {len(files)} contracts with the built-in fields.", flush=True)
     with Client(url) as client:
         result = client.review({file.name: file for file in files}, "contracts")
-    print(
-        f"That took {time.perf_counter() - started:.1f} s. For a spreadsheet with the quotes, run"
-    )
+    print(f"That took {time.perf_counter() - started:.1f} s. For a spreadsheet with quotes, run")
     print("  .venv/bin/unabridged review examples/contracts --fields contracts --out review.xlsx")
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     table.add_column("field", no_wrap=True)
@@ -133,10 +131,8 @@ def show(http: httpx.Client, id: str) -> None:
     def ask(route: str, **options: Any) -> Any:
         return http.post(route, json={"document_id": id, **options}).raise_for_status().json()
 
-    tags, answers = (
-        ask("/v1/tag", threshold=0.5),
-        ask("/v1/qa", questions=QUESTIONS, allow_no_answer=True),
-    )
+    tags = ask("/v1/tag", threshold=0.5)
+    answers = ask("/v1/qa", questions=QUESTIONS, allow_no_answer=True)
     tokens, windows = tags["usage"]["tokens"], tags["usage"]["windows_read"]
     print(f"  Read: {tokens:,} tokens in {windows} window{'s' * (windows != 1)}")
     entities = dict.fromkeys("{text} ({label})".format(**span) for span in tags["spans"])

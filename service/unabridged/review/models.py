@@ -17,7 +17,7 @@ def with_taught(fields: Mapping[str, Field], models: Sequence[ModelInfo]) -> dic
     """
     chosen = dict(fields)
     for model in models:
-        labels = span_labels(model.labels) if model.task == "tag" else []
+        labels = span_labels(tuple(model.labels)) if model.task == "tag" else {}
         for name, field in fields.items():
             if field.kind == "clause" and name in labels:
                 kept = field.model_dump(include={"question", "type"})
@@ -36,15 +36,22 @@ def sources_for(
     """Those that are needed besides the given ones. No other default is downloaded."""
     known = {name: own.source for name, own in settings.model.items()}
     tasks, wanted = {model.task for model in given}, set[str | None]()
-    if known != DEFAULT_MODELS:
-        return known
-    known |= dict([ENDPOINTS["tag"].default_model])
-    for field in fields.values():
-        wanted |= {field.model, field.classifier}
-        if field.question and "qa" not in tasks and not (field.kind == "question" and field.model):
+    if is_default := known == DEFAULT_MODELS:
+        known |= dict([ENDPOINTS["tag"].default_model])
+    for name, field in fields.items():
+        own = field.model or field.classifier
+        if own not in (None, *known, *(model.name for model in given)):
+            raise InputError(f"The field {name!r} needs a model. Give --model {own}=SOURCE.")
+        if field.label and not own and is_default:
+            raise InputError(
+                f"The field {name!r} needs a model that has the label {field.label!r}. Give it as "
+                "--model NAME=SOURCE."
+            )
+        wanted.add(own)
+        if field.question and "qa" not in tasks and not (field.kind == "question" and own):
             wanted.add("qa")
         if needs_vectors(field) and "embed" not in tasks:
             wanted.add("vectors")
-        if field.entity and not field.model:
+        if field.entity and not own:
             wanted.add("entities")
-    return {name: source for name, source in known.items() if name in wanted}
+    return {name: known[name] for name in known if name in wanted or not is_default}

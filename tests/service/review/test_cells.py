@@ -1,0 +1,58 @@
+import pytest
+
+from unabridged.files.ocr import warning as ocr_warning
+from unabridged.review.cells import Cutter, with_answer
+from unabridged.review.fields import Field
+from unabridged.tasks.qa import Answer
+from unabridged.tasks.tag import TaggedSpan
+
+CLAUSE = "It may be ended on thirty (30) days' notice."
+TEXT = f"It is dated 4 March 2021. It was signed on 03/04/2021.\n\f{CLAUSE} The end."
+
+
+def place(words, score):
+    start = TEXT.index(words)
+    return {"text": words, "start": start, "end": start + len(words), "page": None, "score": score}
+
+
+def answered(words, score=0.9, warnings=(), **field):
+    answers = [Answer(**place(words, score))]
+    return Cutter(TEXT, warnings).of_answers(Field(question="When?", **field), answers)
+
+
+def test_an_answer_has_its_whole_value_and_is_quoted_in_its_sentence():
+    cell = answered("March 2021", type="date")
+    assert (cell.status, cell.value, cell.page) == ("found", "2021-03-04", 1)
+    assert cell.quote == TEXT[cell.start : cell.end] == "It is dated 4 March 2021."
+
+
+@pytest.mark.parametrize(
+    ("words", "note"), [("03/04/2021", "2021-03-04 or 2021-04-03"), ("The end", "is no date")]
+)
+def test_a_date_that_is_ambiguous_or_is_none_is_unsure_whatever_its_score(words, note):
+    cell = answered(words, 0.99, type="date")
+    assert (cell.status, cell.value) == ("unsure", None)
+    assert note in cell.note
+
+
+@pytest.mark.parametrize(("score", "status"), [(0.5, "found"), (0.3, "unsure"), (0.1, "absent")])
+def test_a_clause_has_the_status_of_its_score(score, status):
+    spans = [TaggedSpan(**place(CLAUSE, score), label="x")]
+    cell = Cutter(TEXT).of_clause(Field(clause="Ending it.", type="duration"), spans)
+    expected = ("", None, None) if status == "absent" else ("30 days", CLAUSE, 2)
+    assert (cell.status, cell.shown, cell.quote, cell.page) == (status, *expected)
+
+
+def test_a_clause_takes_its_value_from_the_answer_to_its_question():
+    field = Field(clause="Signing.", question="When?", type="date")
+    spans = [TaggedSpan(**place("It was signed on 03/04/2021.", 0.9), label="x")]
+    cell = Cutter(TEXT).of_clause(field, spans)
+    answer = Answer(text="03/04/2021", start=17, end=27, page=None, score=0.9)
+    assert (cell.status, with_answer(field, cell, [answer]).status) == ("found", "unsure")
+
+
+def test_nothing_is_absent_from_a_text_that_was_not_all_read():
+    assert answered("The end", 0.001).status == "absent"
+    assert answered("The end", 0.001, [ocr_warning("page 1")]).status == "absent"
+    assert answered("The end", 0.001, ["Some pages were not read: page 3."]).status == "unsure"
+    assert answered("It is", 0.001, within=10).status == "unsure"

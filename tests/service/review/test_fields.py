@@ -1,0 +1,60 @@
+import pytest
+
+from unabridged import InputError
+from unabridged.review.fields import join_fields, load_fields
+
+YAML = """\
+law: Which law governs?
+notice:
+  clause: Either party may end it – for any reason.
+  examples: Either party may terminate at any time.
+  type: duration
+country: {entity: NO}
+"""
+
+
+def test_the_built_in_fields_have_their_fixed_names():
+    fields = load_fields("contracts")
+    assert set(fields) >= {
+        *("parties", "agreement_date", "governing_law", "termination_for_convenience"),
+        *("cap_on_liability", "non_compete", "exclusivity", "anti_assignment", "renewal_term"),
+        *("audit_rights", "insurance", "change_of_control"),
+    }
+    assert (fields["parties"].type, fields["agreement_date"].type) == ("list", "date")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_gives_the_same_fields_however_it_was_saved(encoding, tmp_path):
+    (path := tmp_path / "fields.yaml").write_bytes(YAML.replace("\n", "\r\n").encode(encoding))
+    fields = load_fields(path)
+    assert [x.kind for x in fields.values()] == ["question", "clause", "entity"]
+    assert fields["notice"].clause == "Either party may end it – for any reason."
+    assert fields["notice"].examples == ["Either party may terminate at any time."]
+    assert fields["country"].entity == "NO"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("a: Who?\na: When?", "line 2.*'a' is given twice"),
+        ("a: Who?\nA: When?", "two columns would be called 'A'"),
+        ("file: Who?", "two columns would be called 'file'"),
+        ("a:\n\tquestion: Who?", "line 2.*Indent with spaces"),
+        ("a: {qestion: Who}", "a.qestion"),
+        ("a: {question: Who, type: number}", "a.type.*'date'"),
+        ("a: {entity: ORG, label: cap}", "give one of"),
+        ("a: {entity: ORG, question: Who}", "`question` does not go with `entity`"),
+        ("Who pays?", "holds no fields"),
+        ("", "each field's name"),
+    ],
+)
+def test_a_fault_in_the_fields_is_named(text, words, tmp_path):
+    (path := tmp_path / "fields.yaml").write_text(text)
+    with pytest.raises(InputError, match=words):
+        load_fields(path)
+
+
+def test_a_later_definition_replaces_an_earlier_one():
+    fields = join_fields(["contracts", {"parties": "Who signs?", "fee": "What is the fee?"}])
+    assert list(fields) == [*load_fields("contracts"), "fee"]
+    assert fields["parties"].question == "Who signs?"
