@@ -20,6 +20,8 @@ from unabridged_model.errors import InputError
 
 _HEADING = re.compile(r"(.*?)(?:\s*:\s*(status|quote|evidence|page|score))?", re.I | re.DOTALL)
 
+_NEXT_VALUE = re.compile(r"[^\s,\[\]]")
+
 Grid = Iterable[list[str]]
 
 
@@ -67,8 +69,8 @@ def _rows(path: Path) -> Iterator[EditedRow] | None:
     if zipfile.is_zipfile(path):
         return next(filter(None, (_of_grid(grid, path) for grid in _sheets(path))), None)
     text = read_text(path)
-    if text.lstrip().startswith("{"):
-        is_ours = re.match(r'\s*\{.*?"cells"\s*:\s*\{', text[:100_000], re.DOTALL)
+    if re.match(r"[\s\[]*\{", text):
+        is_ours = re.search(r'"cells"\s*:\s*\{', text[:100_000])
         return _of_json(text, path) if is_ours else None
     grids = (_of_grid(_csv(text, separator, path), path) for separator in SEPARATORS)
     return next(filter(None, grids), None)
@@ -154,15 +156,17 @@ def _of_columns(row: dict[tuple[str, str], str], name: str, place: str) -> Edite
 
 
 def _of_json(text: str, path: Path) -> Iterator[EditedRow]:
-    decoder, end = json.JSONDecoder(), 0
-    for start in re.finditer(r"^[^\S\n]*(?=\S)", text, re.MULTILINE):
-        if start.end() < end:  # an editor has spread the object over several lines
-            continue
-        place = f"{path}, line {1 + text.count(chr(10), 0, start.end())}"
+    """One row after another, however an editor has laid them out, or the service's whole reply."""
+    text = io.StringIO(text, newline=None).read()
+    decoder, end, line = json.JSONDecoder(), 0, 1
+    while start := _NEXT_VALUE.search(text, end):
+        line += text.count("\n", end, start.start())
+        place = f"{path}, line {line}"
         try:
-            row, end = decoder.raw_decode(text, start.end())
-            cells = {name: _of_object(own, name, place) for name, own in row["cells"].items()}
-            yield EditedRow(place, "" + row["file"], cells)
+            value, end = decoder.raw_decode(text, start.start())
+            for row in value.get("rows", [value]):
+                cells = {name: _of_object(own, name, place) for name, own in row["cells"].items()}
+                yield EditedRow(place, "" + row["file"], cells)
         except json.JSONDecodeError as error:
             raise InputError(
                 f"{path}, line {error.lineno}: this is not JSON ({error.msg})."
@@ -171,6 +175,7 @@ def _of_json(text: str, path: Path) -> Iterator[EditedRow]:
             raise InputError(
                 f"{place}: a row needs `file` and `cells`, and each cell needs a `status`."
             ) from None
+        line += text.count("\n", start.start(), end)
 
 
 def _of_object(cell: dict[str, Any], name: str, place: str) -> EditedCell:

@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal, Self
 
 import pydantic
 import yaml
-from pydantic import BeforeValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 
-from unabridged.tasks.schema import Name, Strict, describe, readable
+from unabridged.tasks.schema import Name, Strict, describe
 from unabridged_model.datasets.decoding import read_text
 from unabridged_model.errors import InputError
 from unabridged_model.text.tokens import check_text
@@ -21,10 +21,24 @@ MAX_FIELDS = 100
 OWN_COLUMNS = "file", "error", "warnings"
 
 Kind = Literal["question", "clause", "label", "entity", "classifier"]
-ValueType = Literal["date", "amount", "duration", "list"]
+ValueType = Annotated[
+    Literal["date", "amount", "duration", "list"],
+    BeforeValidator(lambda given: given.lower() if isinstance(given, str) else given),
+]
 
 _MAX_NAME = 100
-_Text = Annotated[str, readable("text"), pydantic.Field(max_length=4000)]
+
+
+def _readable(text: str) -> str:
+    """As a ValueError, the complaint is given the field's name."""
+    try:
+        check_text(text)
+    except InputError as error:
+        raise ValueError(str(error).rstrip(".")) from None
+    return text
+
+
+_Text = Annotated[str, pydantic.Field(max_length=4000), AfterValidator(_readable)]
 _Texts = Annotated[
     list[_Text],
     BeforeValidator(lambda given: [given] if isinstance(given, str) else given),

@@ -7,6 +7,7 @@ from unabridged.review.fields import Field
 from unabridged.review.plan import needs_vectors
 from unabridged.schema.service import ModelInfo
 from unabridged.tasks.table import ENDPOINTS
+from unabridged_model.errors import InputError
 from unabridged_model.tasks.tag_words import span_labels
 
 

@@ -223,7 +223,7 @@ def test_the_client_and_the_reader_give_one_table_and_leave_nothing(api, served,
 
 @pytest.fixture(params=["here", "served"])
 def review(request, served, tmp_path_factory, monkeypatch):
-    """`review(fields, out)` runs the command on `in/`. It gives the result, and the windows read."""
+    """`review(fields, out)` runs the command on `in/`. Gives the result and the windows read."""
     monkeypatch.chdir(root := tmp_path_factory.mktemp("work"))
     monkeypatch.setenv("UNABRIDGED_CACHE_DIR", str(root / "cache"))
     monkeypatch.setenv("UNABRIDGED_PRECISION", "fp32")

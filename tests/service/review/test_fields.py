@@ -8,7 +8,7 @@ law: Which law governs?
 notice:
   clause: Either party may end it – for any reason.
   examples: Either party may terminate at any time.
-  type: duration
+  type: Duration
 country: {entity: NO}
 """
 
@@ -44,6 +44,7 @@ def test_a_file_gives_the_same_fields_however_it_was_saved(encoding, tmp_path):
         ("a: {question: Who, type: number}", "a.type.*'date'"),
         ("a: {entity: ORG, label: cap}", "give one of"),
         ("a: {entity: ORG, question: Who}", "`question` does not go with `entity`"),
+        ("a: Who?\nb:", "`b.question`: The text is empty"),
         ("Who pays?", "holds no fields"),
         ("", "each field's name"),
     ],

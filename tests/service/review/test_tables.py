@@ -98,6 +98,13 @@ def test_a_table_teaches_what_is_found_and_absent_but_not_what_is_unsure(table, 
     assert learnt(path) == ({"date": "Dated 4 March 2021.", "cap": CAP}, {"fee"})
 
 
+@pytest.mark.parametrize("form", ["{}\r{}", "{}{}", "[{},\n{}]", '{{"rows": [{}, {}]}}'])
+def test_no_row_of_json_is_lost_however_it_is_laid_out(table, form, tmp_path):
+    rows = [row.model_dump_json(indent=1) for row in reversed(table.rows)]
+    (path := tmp_path / "review.jsonl").write_bytes(form.format(*rows).encode())
+    assert learnt(path)[0]["cap"] == CAP
+
+
 def corrected(table, folder, **changes):
     table.save(path := folder / "review.xlsx")
     sheet = (book := load_workbook(path))["Review"]
