@@ -35,7 +35,7 @@ class LocalReviews:
     _catalog: Callable[..., Catalog]
     _plan: Callable[..., Any]
     _stored: Callable[..., Content]
-    _load: Callable[..., Content]
+    _content: Callable[..., Content]
     _hold: Callable[..., DocumentSummary]
     read: Any
     delete: Any
@@ -84,9 +84,9 @@ class LocalReviews:
             return row.model_copy(update={"document_id": source.id})
         if cache and not isinstance(source, str):
             with opened(source) as file:
-                content = cache.content(file, charset, lambda: self._load(file, charset))
+                content = cache.content(file, charset, lambda: self._content(file, charset))
         else:
-            content = self._load(source, charset)
+            content = self._content(source, charset)
         document = self._hold(content, 0)
         try:
             return self._row_of_held(name, document, columns, cache)

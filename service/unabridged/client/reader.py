@@ -116,7 +116,7 @@ class Reader(Methods, LocalReviews):
         """Keep a file's text in memory until `delete`, to ask it many times."""
         return self._hold(*load(source, charset, self._settings))
 
-    def _load(self, source: str | File, charset: str | None) -> Content:
+    def _content(self, source: str | File, charset: str | None) -> Content:
         return load(source, charset, self._settings)[0]
 
     def _hold(self, content: Content, size: int) -> DocumentSummary:

@@ -46,7 +46,7 @@ class Cache:
         self._store.sweep()
 
     def content(self, file: BinaryIO, charset: str | None, read: Callable[[], Content]) -> Content:
-        checksum = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        checksum = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
         file.seek(0)
         id = self._entry(checksum, charset, version("unabridged"))
         if record := self._get(ContentRecord, id, "content"):

@@ -53,7 +53,7 @@ class Cutter:
         start, end, best = self._read(field, answers[0])
         doubt = best.doubt
         if best.value is None:
-            doubt = doubt or f'The answer, "{_folded(answers[0].text)}", is no {field.type}.'
+            doubt = doubt or f'The answer, "{_folded(answers[0].text)}", holds no {field.type}.'
         elif field.type in FINDERS:
             near = (x for x in answers[1:] if _log_odds(score) - _log_odds(x.score) < _RIVAL)
             others = (self._read(field, answer)[2].value for answer in near)

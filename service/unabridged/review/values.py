@@ -182,6 +182,7 @@ def _currency(written: str) -> str:
 
 # Durations
 
+_ARTICLES = {"a": Decimal(1), "an": Decimal(1), "half a": Decimal("0.5"), "half an": Decimal("0.5")}
 _DURATION = _pattern(
     rf"(?P<number>{_DIGITS}|{_WORDS}|\bhalf an?\b|"
     r"(?<!\bper\s)(?<!\bonce\s)(?<!\btwice\s)\ban?(?=\s))"
@@ -195,10 +196,9 @@ _DURATION = _pattern(
 def durations(text: str) -> Iterator[Mention]:
     for match in _DURATION.finditer(text):
         written = " ".join(match["number"].lower().split())
-        articles = {"a": 1, "an": 1, "half a": Decimal("0.5"), "half an": Decimal("0.5")}
-        count = articles.get(written) or _number(written)
+        count = _ARTICLES.get(written) or _number(written)
         if count is not None:
-            count = Decimal(count) + Decimal("0.5") * bool(match["half"])
+            count += Decimal("0.5") * bool(match["half"])
         if count is None or (match["again"] and _number(match["again"]) != count):
             yield _doubted(match, "can be read as more than one number")
         else:

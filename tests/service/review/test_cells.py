@@ -27,7 +27,7 @@ def test_an_answer_has_its_whole_value_and_is_quoted_in_its_sentence():
 
 
 @pytest.mark.parametrize(
-    ("words", "note"), [("03/04/2021", "2021-03-04 or 2021-04-03"), ("The end", "is no date")]
+    ("words", "note"), [("03/04/2021", "2021-03-04 or 2021-04-03"), ("The end", "holds no date")]
 )
 def test_a_date_that_is_ambiguous_or_is_none_is_unsure_whatever_its_score(words, note):
     cell = answered(words, 0.99, type="date")
