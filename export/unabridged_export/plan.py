@@ -3,7 +3,7 @@
 from itertools import groupby
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError
 
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.sentence_modules import SentenceModules
@@ -25,6 +25,7 @@ class LayoutSettings(BaseModel):
     memory: int | None = None
     question_first: bool = False
     pooling: Pooling | None = None
+    reach: NonNegativeInt | None = None  # 0 for none
     keep_layout: bool | None = None
 
 
@@ -57,6 +58,7 @@ def plan(checkpoint: Checkpoint, asked: LayoutSettings) -> Manifest:
         head=checkpoint.head,
         labels=labels,
         pooling=settings.pooling or "mean",
+        reach=settings.reach or None,
         is_single_logit=len(labels) == 1 and config.problem_type != "regression",
         template=template,
         pair_template=() if is_qa else _template(checkpoint, "document", "question"),

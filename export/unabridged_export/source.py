@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from unabridged_model.errors import ModelError
+from unabridged_model.teaching.taught import is_taught
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +52,11 @@ class CheckpointFiles:
 
 def fetch(name: str) -> CheckpointFiles:
     path = Path(name).expanduser()
+    if is_taught(name):
+        raise ModelError(
+            f"{name} was written by `teach`, and is no checkpoint. It needs no export: give it as "
+            "it is to `serve`, `classify`, `tag`, `review` or `evaluate`."
+        )
     if path.is_dir():
         return CheckpointFiles(str(path.resolve()), path)
     if path.exists():

@@ -1,4 +1,4 @@
-"""A bundle appears whole or not at all."""
+"""A bundle or a taught model appears whole or not at all."""
 
 import shutil
 from collections.abc import Iterator
@@ -46,4 +46,4 @@ def staged(out: Path) -> Iterator[Path]:
             finally:
                 clear()
     except OSError as error:
-        raise ModelError(f"Cannot write the bundle to {out}: {error}") from error
+        raise ModelError(f"Cannot write to {out}: {error}") from error

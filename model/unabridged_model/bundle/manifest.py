@@ -74,6 +74,7 @@ class Manifest(BaseModel):
     head: Head
     labels: tuple[str, ...] = ()
     pooling: Pooling = "mean"
+    reach: int | None = None  # for the mean: how far from the start a token counts for half
     # One output that is not declared a regression. transformers puts it through a sigmoid.
     is_single_logit: bool = False
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from unabridged_model.bundle.manifest import Head, Pooling
+from unabridged_model.bundle.manifest import Head, Manifest, Pooling
+from unabridged_model.text.windows import Window
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class PooledLogits:
     peak: tuple[float, ...] = ()
 
     def add(self, logits: NDArray[np.float32], weight: int) -> "PooledLogits":
-        """Count a window, which weighs as many tokens as it is the first to read."""
+        """Count a window."""
         exact = logits.astype(np.float64)
         return PooledLogits(
             weight=self.weight + weight,
@@ -27,6 +28,16 @@ class PooledLogits:
 
     def logits(self, pooling: Pooling) -> NDArray[np.float64]:
         return np.array(self.peak) if pooling == "max" else np.array(self.total) / self.weight
+
+
+def weight_of(window: Window, manifest: Manifest) -> int:
+    """Its weight in the mean: that of its new tokens, each alike unless the model has a reach."""
+    if not manifest.reach or window.paragraph:
+        return window.num_new
+    # A token counts for 1 / (1 + (place / reach)^2), whose integral is the arc tangent.
+    first = window.index * (manifest.window - manifest.overlap) + len(window.ids) - window.num_new
+    low, high = np.arctan(np.array([first, first + window.num_new]) / manifest.reach)
+    return int(np.ceil(2**24 * (high - low)))
 
 
 def to_scores(logits: NDArray[np.float64], head: Head) -> list[float]:

@@ -29,10 +29,13 @@ DATA_SUFFIXES = _TABLE_SUFFIXES + _JSON_SUFFIXES
 _FENCED = re.compile(r"\s*```\w*(\s.*[\r\n])```\s*", re.DOTALL)  # as copied from a chat or a wiki
 
 
-def load_dataset(path: Path | str, task: TaskName | None = None) -> Dataset:
+def load_dataset(
+    path: Path | str, task: TaskName | None = None, *, prefers_spans: bool = False
+) -> Dataset:
     """Read JSON Lines, JSON, SQuAD JSON, CSV, TSV or CoNLL. A bad record is refused with its line.
 
-    `task` chooses in a file that could serve several.
+    `task` chooses in a file that could serve several. Without it, a file of both labels and spans
+    gives its labels, unless `prefers_spans`.
     """
     path = Path(path).expanduser()
     text = _text(path)
@@ -44,7 +47,9 @@ def load_dataset(path: Path | str, task: TaskName | None = None) -> Dataset:
     if not task and fields & {"question", "questions"}:
         task = "qa"
     if not task and "spans" in fields:
-        if fields & {"label", "labels"}:
+        if prefers_spans and any(each.fields.get("spans") for each in records):
+            task = "tag"
+        elif fields & {"label", "labels"}:
             log.info("%s is read for its documents' labels. For its spans, add --task tag.", path)
         else:
             task = "tag"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from unabridged_model.bundle.scores import PooledLogits
+from unabridged_model.bundle.scores import PooledLogits, weight_of
 from unabridged_model.reading.task import Step, Task
 from unabridged_model.tasks import entailment
 from unabridged_model.tasks.evidence import Excerpt, keep
@@ -37,14 +37,15 @@ class Classify(Task[ClassifyState, Excerpt]):
         manifest, window, logits = step.layout.manifest, step.window, step.heads["logits"]
         if self.question:
             logits = entailment.reduce(logits, manifest)
-        excerpt = Excerpt.of(window, PooledLogits().add(logits, window.num_new))
-        state = replace(state, votes=state.votes.add(logits, window.num_new))
+        weight = weight_of(window, manifest)
+        excerpt = Excerpt.of(window, PooledLogits().add(logits, weight))
+        state = replace(state, votes=state.votes.add(logits, weight))
         if manifest.head != "regression" and excerpt.text:
             head = "multi_label" if self.question else manifest.head
             state = replace(state, evidence=keep((*state.evidence, excerpt), state.votes, head))
         if not (paragraph := window.paragraph):
             return state, [replace(excerpt, text="")] * self.lists_windows
-        votes = state.paragraph_votes.add(logits, window.num_new)
+        votes = state.paragraph_votes.add(logits, weight)
         if window.next_start:
             return replace(state, paragraph_votes=votes), ()
         start, preview = paragraph.start, paragraph.text[:PREVIEW]

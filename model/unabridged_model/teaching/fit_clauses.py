@@ -45,7 +45,8 @@ class _Examples:
         self.is_known = self.is_present | ~is_unknown  # [documents, labels]
         self.is_right = [  # for each document, [sentences, labels]
             np.stack(
-                [right_spans(text.spans, (x for x in each.spans if x.label == y)) for y in labels], 1
+                [right_spans(text.spans, (x for x in each.spans if x.label == y)) for y in labels],
+                1,
             )
             for each, text in zip(documents, texts, strict=True)
         ]
@@ -124,7 +125,9 @@ def _folds(is_present: Flags) -> NDArray[np.int64]:
 def _svm(matrix: sparse.csr_array, wanted: Flags) -> tuple[Scores, float]:
     svm = LinearSVC(class_weight={0: 1, 1: 3}, dual=True, tol=0.1, max_iter=30, random_state=0)
     with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
-        svm.fit(matrix, wanted.astype(int))  # stopping early ranks as well, in a fraction of the time
+        svm.fit(
+            matrix, wanted.astype(int)
+        )  # stopping early ranks as well, in a fraction of the time
     return svm.coef_[0], svm.intercept_[0] + 1
 
 

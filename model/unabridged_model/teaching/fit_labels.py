@@ -21,7 +21,8 @@ from unabridged_model.teaching.vocabulary import Vocabulary
 EVERYWHERE = 1e9
 
 _NEAR = 30, 100, 300, 1000  # words
-_REACHES = [(EVERYWHERE, 0), *((x, 0) for x in _NEAR), *((0, x) for x in _NEAR), (100, 100)]
+_FROM_START = [(EVERYWHERE, 0), *((x, 0) for x in _NEAR)]
+_REACHES = [*_FROM_START, *((0, x) for x in _NEAR), (100, 100)]
 _NAME_WEIGHTS = 0, 2, 4
 _VECTOR_WEIGHTS = 0, 1, 3
 _RIDGE = 0.3
@@ -46,9 +47,10 @@ def fit_labels(
     on_progress: Callable[[float], object] = lambda share: None,
     *,
     is_multi_label: bool,
+    reaches: Sequence[tuple[float, float]] = _REACHES,
 ) -> tuple[LabelHead, Cells]:
     """The head, and how it did on held-out documents. It reads vectors only if they helped."""
-    whole = [np.concatenate(text.terms) for text in texts]
+    whole = [np.concatenate([terms_of(""), *text.terms]) for text in texts]
     vocabulary = Vocabulary.of([*whole, *2 * [terms_of(label) for label in labels]])
     names = vocabulary.names(labels)
     wanted = np.array([[label in each.labels for label in labels] for each in documents])
@@ -60,7 +62,7 @@ def fit_labels(
         return sparse.vstack(rows), np.array(vectors)
 
     attempts = []
-    for number, reach in enumerate(np.array(_REACHES, np.float32), 1):
+    for number, reach in enumerate(np.array(reaches, np.float32), 1):
         matrix, vectors = features(reach, [texts[n] for n in sample])
         kernel, named = (matrix @ matrix.T).toarray(), matrix @ names
         for vector_weight in _VECTOR_WEIGHTS if vectors.size else (0,):
@@ -70,7 +72,7 @@ def fit_labels(
                 loss, scale, shift = _scaled(left, wanted[sample], is_multi_label)
                 choices = reach, name_weight, vector_weight
                 attempts.append(_Attempt(loss, scale, shift, scale * left + shift, *choices))
-        on_progress(number / (len(_REACHES) + 1))
+        on_progress(number / (len(reaches) + 1))
     best = min(attempts, key=lambda attempt: round(attempt.loss, 3))
 
     matrix, vectors = features(best.reach, texts)
@@ -93,6 +95,17 @@ def fit_labels(
     on_progress(1)
     head = LabelHead(vocabulary, best.reach, *(each.astype(np.float32) for each in arrays))
     return head, Cells(is_present, is_present & is_given, is_given)
+
+
+def best_reach(
+    documents: Sequence[Document], labels: Sequence[str], *, is_multi_label: bool
+) -> int:
+    """In words from the start, or 0 if all should count alike. A stream does not know its end."""
+    texts = [Sentences.of(each.text) for each in documents]
+    head, _ = fit_labels(
+        documents, texts, labels, is_multi_label=is_multi_label, reaches=_FROM_START
+    )
+    return int(head.reach[0]) if head.reach[0] < EVERYWHERE else 0
 
 
 def _smoother(kernel: Scores) -> Scores:

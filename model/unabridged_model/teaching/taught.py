@@ -17,7 +17,7 @@ from unabridged_model.teaching.labels import LabelHead
 from unabridged_model.teaching.vocabulary import Vocabulary
 
 FORMAT = 1  # It also stands for how a text is cut into sentences and terms.
-MANIFEST_FILE, ARRAYS_FILE = "taught.json", "taught.safetensors"
+FILES = MANIFEST_FILE, ARRAYS_FILE = "taught.json", "taught.safetensors"
 
 
 class Base(BaseModel):

@@ -19,14 +19,19 @@ from unabridged_model.text.folding import Folded
 REVISION = 1  # Raise it whenever the same wordings would get other scores.
 
 _RIDGE = 1.0
-_HEADING, _NEIGHBOUR = 0.3, 0.2  # what their scores add to a sentence's
-_CENTRE, _SLOPE = 0.45, 12.0  # from a match to log-odds
-_BARE_CENTRE, _MEANING = 0.45, 0.05  # for a description alone; what a standard score of its vector adds
+_HEADING, _NEIGHBOUR = 0.2, 0.1  # what their scores add to a sentence's
+_CENTRE, _SLOPE = 0.42, 12.0  # from a match to log-odds
+_BARE_CENTRE, _MEANING = (
+    0.45,
+    0.05,
+)  # for a description alone; what a standard score of its vector adds
 
 # A short text cannot show which words are common, so it is given this many sentences more, of
 # which each of these words is in a third.
 _NUM_ASSUMED = 60
-_COMMON = terms_of("a an and any are as at be by for from in is it its of on or shall such that the this to will with")
+_COMMON = terms_of(
+    "a an and any are as at be by for from in is it its of on or shall such that the this to will with"
+)
 
 
 class Matching:

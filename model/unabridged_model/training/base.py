@@ -17,7 +17,7 @@ from unabridged_model.errors import ModelError
 from unabridged_model.text.tokens import plain_definition
 from unabridged_model.training.learners import Learner
 
-Layouts = dict[str, Any]  # any of window, overlap, memory, pooling and keep_layout
+Layouts = dict[str, Any]  # any of window, overlap, memory, pooling, reach and keep_layout
 Planner = Callable[[Any, TokenizersBackend, Head, Layouts], Manifest]
 
 

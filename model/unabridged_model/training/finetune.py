@@ -10,6 +10,7 @@ import torch
 from unabridged_model.bundle.manifest import Head, TaskName
 from unabridged_model.datasets import Dataset, Document
 from unabridged_model.errors import InputError, ModelError
+from unabridged_model.teaching.fit_labels import best_reach
 from unabridged_model.training.base import Base, Layouts, record_layout
 from unabridged_model.training.examples import Example, examples_of, passages_of
 from unabridged_model.training.folder import RunRecord, digest, run_folder
@@ -25,6 +26,10 @@ from unabridged_model.training.spans import AnswerObjective
 from unabridged_model.training.tags import TagObjective, tag_examples, tag_head
 from unabridged_model.training.walk import Walk
 from unabridged_model.training.warm_start import warm_start
+
+LEARNED = "learned"  # a pooling
+
+_TOKENS_A_WORD = 4 / 3
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +55,8 @@ def finetune(
 ) -> RunRecord:
     """Given `warm_start_steps`, a base that is no XLNet is first turned into one."""
     head, labels = tag_head(data, base) if data.task == "tag" else (_head(data), data.labels)
+    if layout.get("pooling") == LEARNED and data.task != "classify":
+        raise InputError(f"--pooling {LEARNED} is for documents' labels, which {data.path} lacks.")
     walk = Walk.on(resources)
     training, held_out = _split(data, validation, recipe)
     if base.family.default_memory:  # it has what a warm start would give it
@@ -74,7 +81,7 @@ def finetune(
         if folder.record.is_finished:
             log.info("%s holds this run already, finished.", out)
             return folder.record
-        layout = folder.resumed(layout)
+        layout = _with_reach(folder.resumed(layout), data, training)
         torch.manual_seed(recipe.seed)
         if warm_start_steps is not None:
             base = warm_start(
@@ -91,6 +98,8 @@ def finetune(
         model, has_trained_head = base.load_for(head, labels)
         bundle = base.bundle(model, head, layout)
         record_layout(model, bundle.manifest, "window", "overlap", "memory", "pooling")
+        if "reach" in layout:
+            record_layout(model, bundle.manifest, "reach")
         make_examples, make_objective = _TASKS[data.task]
         examples = make_examples(training, bundle), examples_of(held_out, bundle)
         announce(bundle.manifest, walk, *examples, has_trained_head=has_trained_head)
@@ -127,6 +136,16 @@ def _head(data: Dataset) -> Head:
             place,
         )
     return "multi_label" if data.is_multi_label else "single_label"
+
+
+def _with_reach(layout: Layouts, data: Dataset, training: Sequence[Document]) -> Layouts:
+    """Learned pooling is a mean that favours the start as far as a taught model would."""
+    if layout.get("pooling") != LEARNED:
+        return layout
+    words = best_reach(training, data.labels, is_multi_label=data.is_multi_label)
+    told = f"A word counts for half at {words} words from the start" if words else "All count alike"
+    log.info("The pooling is learnt. %s.", told)
+    return layout | {"pooling": "mean", "reach": round(_TOKENS_A_WORD * words)}
 
 
 def _split(

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from unabridged_model.bundle.manifest import Manifest
-from unabridged_model.bundle.scores import PooledLogits
+from unabridged_model.bundle.scores import PooledLogits, weight_of
 from unabridged_model.datasets.scoring import overlap_f1
 from unabridged_model.training.examples import Example
 from unabridged_model.training.learners import Heads
@@ -84,7 +84,7 @@ class LabelObjective(Objective):
             for logits, (batch, _) in zip(outputs, results, strict=True):
                 rows = slice(len(logits))
                 if self.manifest.pooling == "mean":
-                    new = slope.new_tensor([window.num_new for window in batch.windows])
+                    new = slope.new_tensor([weight_of(x, self.manifest) for x in batch.windows])
                     share = (new / weights[rows])[:, None]
                 else:
                     share = winners[rows] == batch.windows[0].index
@@ -96,12 +96,12 @@ def _count(
     group: Sequence[Example], slices: Iterator[Results]
 ) -> tuple[list[PooledLogits], Tensor]:
     """Each example's votes, and [examples, labels]: the first window that gave each peak."""
-    votes = [PooledLogits()] * len(group)
-    winners = np.zeros((len(group), len(group[0].layout.manifest.labels)), np.int64)
+    votes, manifest = [PooledLogits()] * len(group), group[0].layout.manifest
+    winners = np.zeros((len(group), len(manifest.labels)), np.int64)
     for results in slices:
         for batch, heads in results:
             logits = heads["logits"].detach().float().cpu().numpy()
             for row, window in enumerate(batch.windows):
                 winners[row, logits[row] > (votes[row].peak or -np.inf)] = window.index
-                votes[row] = votes[row].add(logits[row], window.num_new)
+                votes[row] = votes[row].add(logits[row], weight_of(window, manifest))
     return votes, torch.from_numpy(winners)

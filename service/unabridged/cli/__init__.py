@@ -15,6 +15,7 @@ from unabridged.cli import (
     review,
     serve,
     tag,
+    teach,
     train,
 )
 from unabridged.config import logs
@@ -34,6 +35,7 @@ for command in (
     collections.add,
     collections.search,
     review.review,
+    teach.teach,
     read.text,
     serve.serve,
     export.export,

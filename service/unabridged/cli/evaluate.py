@@ -20,7 +20,7 @@ def evaluate(
         Path, typer.Argument(metavar="DATA", help="JSON Lines, SQuAD JSON, CSV, TSV or CoNLL.")
     ],
     model: Annotated[
-        str, typer.Option(metavar="SOURCE", help="A bundle, checkpoint folder or Hugging Face id.")
+        str, typer.Option(metavar="SOURCE", help="A bundle, checkpoint, taught model or hub id.")
     ],
     limit: Annotated[
         int | None, typer.Option(min=1, help="Use a random sample of documents or questions.")
@@ -60,13 +60,15 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
     """Measure a model on labelled documents, questions or spans."""
-    from unabridged.evaluation import evaluation, progress, tables
+    from unabridged.client.reader import Reader
+    from unabridged.evaluation import evaluation, progress, tables, taught
     from unabridged.evaluation.evaluator import Choices
     from unabridged.tasks.classify import HYPOTHESIS_TEMPLATE
     from unabridged.tasks.model import Model
     from unabridged_export.cache import resolve
     from unabridged_model.datasets import load_dataset
     from unabridged_model.runtime.choice import open_runner
+    from unabridged_model.teaching.taught import Taught, is_taught
 
     settings = settings_from(precision=precision, device=device)
     choices = Choices(
@@ -81,12 +83,17 @@ def evaluate(
         calibrate=calibrate,
         predictions=predictions,
     )
-    dataset = load_dataset(data, task)
-    served = Model.of(model, resolve(model, settings.precision), settings)
-    runner = open_runner(served.bundle, served.runtime, settings.threads)
-    figures = evaluation.evaluate(dataset, served, runner, settings, choices, progress.Log())
-    typer.echo(
-        json.dumps(figures)
-        if as_json
-        else tables.render(figures, evaluation.EVALUATORS[dataset.task])
-    )
+    layout: tables.Layout
+    if is_taught(model):
+        wants_spans = Taught.open(model).manifest.task == "tag"
+        dataset = load_dataset(data, task, prefers_spans=wants_spans)
+        reader = Reader(model, precision=precision, device=device)
+        figures = taught.evaluate_taught(dataset, reader, choices, progress.Log())
+        layout = taught.LAYOUTS[dataset.task]
+    else:
+        dataset = load_dataset(data, task)
+        served = Model.of(model, resolve(model, settings.precision), settings)
+        runner = open_runner(served.bundle, served.runtime, settings.threads)
+        figures = evaluation.evaluate(dataset, served, runner, settings, choices, progress.Log())
+        layout = evaluation.EVALUATORS[dataset.task]
+    typer.echo(json.dumps(figures) if as_json else tables.render(figures, layout))

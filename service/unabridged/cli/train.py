@@ -21,6 +21,7 @@ class Architecture(StrEnum):
 class Pooling(StrEnum):
     MEAN = "mean"
     MAX = "max"
+    LEARNED = "learned"
 
 
 def _option(panel: str, help: str, *names: str, **checks: Any) -> Any:

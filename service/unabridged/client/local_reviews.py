@@ -1,6 +1,6 @@
 """The reader's method for reviews."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from unabridged.client.methods import OnProgress
@@ -15,7 +15,6 @@ from unabridged.review.plan import (
     Step,
     advance,
     fill,
-    needs_vectors,
     plan_columns,
     row_of,
 )
@@ -24,14 +23,14 @@ from unabridged.review.sources import Sources, by_name
 from unabridged.schema.documents import DocumentSummary
 from unabridged.tasks.catalog import Catalog
 from unabridged_model.errors import InputError
-from unabridged_model.search.fusion import PassageTable
 from unabridged_model.text.charsets import labelled_encoding
+from unabridged_model.text.passages import Passage
 
 
 class LocalReviews:
     _settings: Settings
     _sources: dict[str, str]
-    _tables: dict[str, PassageTable]
+    _passages: dict[str, dict[str, Sequence[Passage]]]
     _catalog: Callable[..., Catalog]
     _plan: Callable[..., Any]
     _stored: Callable[..., Content]
@@ -103,14 +102,13 @@ class LocalReviews:
         content = self._stored(document)
         if not cache:
             return row_of(name, content.warnings, self._cells(document, columns))
-        kept, mark = cache.cells(content, columns), None
-        if any(needs_vectors(column.field) for column in kept.missing.values()):
-            mark = (vectors := self._catalog("embed").vectors) and vectors.fingerprint
-        if passages := mark and cache.passages(content, mark):
-            self._tables[document.id] = PassageTable(passages)
+        kept, held = cache.cells(content, columns), self._passages.setdefault(document.id, {})
+        marks = {column.vectors for column in kept.missing.values() if column.vectors}
+        stored = {mark: found for mark in marks if (found := cache.passages(content, mark))}
+        held |= stored
         records = kept.add(self._cells(document, kept.missing))
-        if mark and not passages and (table := self._tables.get(document.id)):
-            cache.put_passages(content, mark, table.passages)
+        for mark in marks & held.keys() - stored.keys():
+            cache.put_passages(content, mark, held[mark])
         return row_of(name, content.warnings, records)
 
     def _cells(

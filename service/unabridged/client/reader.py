@@ -32,12 +32,11 @@ from unabridged.tasks.tag import TagOptions
 from unabridged_export.cache import resolve
 from unabridged_model.errors import InputError
 from unabridged_model.reading.reader import WindowReader
-from unabridged_model.reading.reading import AnyReading
 from unabridged_model.runtime.choice import open_runner
 from unabridged_model.search.fusion import PassageTable
 from unabridged_model.search.vectors import Vector
 from unabridged_model.teaching.taught import Taught, is_taught
-from unabridged_model.text.passages import split
+from unabridged_model.text.passages import Passage, split
 from unabridged_model.text.tokens import check_text
 
 ModelSource = str | PathLike[str]
@@ -78,7 +77,7 @@ class Reader(Methods, LocalReviews):
         self._documents: dict[str, Content] = {}
         self._models: dict[str, AnyModel] = {}
         self._readers: dict[str, WindowReader] = {}
-        self._passages: dict[str, dict[str, AnyReading]] = {}  # by document, then by model
+        self._passages: dict[str, dict[str, Sequence[Passage]]] = {}  # by document, then by model
         self._tables: dict[str, PassageTable] = {}  # of the documents that were asked with focus
         self._vector = lru_cache(_NUM_QUERIES)(self._encode_query)
         self._lock = threading.Lock()
@@ -98,7 +97,7 @@ class Reader(Methods, LocalReviews):
         plan = self._plan(options)
         tell = partial(on_progress, "reading") if on_progress else None
         if isinstance(plan, SentencePlan):
-            passages = plan.passages and self._read_passages(plan.passages, content, about)
+            passages = self._read_passages(plan.passages, content, about) if plan.passages else ()
             vectors = [self._vector(query) for query in plan.queries]
             return plan.reply(content.text, passages, vectors, about, content.warnings)
         if options.is_focused:
@@ -117,6 +116,11 @@ class Reader(Methods, LocalReviews):
         readings = self._reader(plan).read_texts(documents, plan.tasks[0])
         replies: list[Any] = [reply_to(plan, [reading]) for reading in readings]
         return RerankEndpoint().combine(request, replies)
+
+    def passages(self, text: str) -> Sequence[Passage]:
+        """A text's passages as search stores them: with their vectors, if a model gives any."""
+        plan, _ = self._catalog("embed").search_plans()
+        return self._reader(plan).read(text, plan.tasks[0]).parts if plan else list(split([text]))
 
     def prepare(self, options: Options) -> None:
         """Load the model that a request needs, and check the request against it."""
@@ -169,7 +173,7 @@ class Reader(Methods, LocalReviews):
         for_passages, _ = self._catalog("embed").search_plans()
         vectors = [self._vector(question) if for_passages else None for question in questions]
         table = self._tables.get(id) or PassageTable(
-            self._read_passages(for_passages, content, about).parts
+            self._read_passages(for_passages, content, about)
             if for_passages
             else list(split([content.text]))
         )
@@ -181,17 +185,21 @@ class Reader(Methods, LocalReviews):
         found = replace(found, warnings=[*content.warnings, *found.warnings])
         return focus.reply(found, packs, readings).model_copy(update={"document": about})
 
-    def _read_passages(self, plan: Plan, content: Content, about: DocumentRead | None) -> AnyReading:
+    def _read_passages(
+        self, plan: Plan, content: Content, about: DocumentRead | None
+    ) -> Sequence[Passage]:
         """A stored document's are encoded once."""
         kept = self._passages.setdefault(about.id, {}) if about else {}
         if (key := plan.model.fingerprint) not in kept:
-            kept[key] = self._reader(plan).read(content.text, plan.tasks[0])
+            kept[key] = self._reader(plan).read(content.text, plan.tasks[0]).parts
         return kept[key]
 
     def _encode_query(self, query: str) -> Vector:
         _, plan = self._catalog("embed").search_plans()
         assert plan
-        vector: Vector = self._reader(plan).read(query, plan.tasks[0]).state.vector(plan.model.manifest)
+        vector: Vector = (
+            self._reader(plan).read(query, plan.tasks[0]).state.vector(plan.model.manifest)
+        )
         return vector
 
     def _plan(self, options: Options) -> AnyPlan:

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from unabridged.evaluation.calibrating import calibrate_labels
 from unabridged.evaluation.evaluator import Evaluator
 from unabridged.evaluation.examples import parse_renames, relabel, sample
-from unabridged.evaluation.predictions import LabelPrediction, cost
+from unabridged.evaluation.predictions import LabelPrediction
 from unabridged.evaluation.statistics import Figures, flat, label_counts, macro_f1, mean
 from unabridged.evaluation.tables import table
 from unabridged.evaluation.ways import SharedPasses, Way, read
@@ -61,27 +61,11 @@ class ClassifyEvaluator(Evaluator[LabelPrediction]):
         readings, seconds = read(way, plan, document.text, shared)
         reply = reply_to(plan, readings)
         assert isinstance(reply, ClassifyReply)
-        yield LabelPrediction(
-            reading=way.name,
-            document=document.id,
-            **cost(reply, seconds),
-            expected=list(document.labels),
-            predicted=[str(reply.label)] if reply.labels is None else reply.labels,
-            scores=reply.scores,
-            logits=list(readings[0].state.votes.logits(way.pooling or self.manifest.pooling)),
-        )
+        logits = readings[0].state.votes.logits(way.pooling or self.manifest.pooling)
+        yield LabelPrediction.of(document, reply, way.name, seconds, logits)
 
     def figures(self, predictions: Sequence[LabelPrediction]) -> Figures:
-        predicted, right = [x.predicted for x in predictions], [x.expected for x in predictions]
-        counts = label_counts(predicted, right, self.labels)
-        figures = flat(accuracy=mean([x.credit for x in predictions]), macro_f1=macro_f1(counts))
-        if self.is_multi_label:
-            kinds = ("true_positives", "false_positives", "false_negatives")
-            rows = [dict(zip(kinds, row, strict=True)) for row in counts.sum(axis=0).tolist()]
-        else:
-            pairs = Counter((x.expected[0], x.predicted[0]) for x in predictions)
-            rows = [{said: pairs[label, said] for said in self.labels} for label in self.labels]
-        return figures | {"confusion": dict(zip(self.labels, rows, strict=True))}
+        return label_figures(predictions, self.labels, self.is_multi_label)
 
     def calibrate(self, predictions: Sequence[LabelPrediction]) -> tuple[Calibration, Figures]:
         return calibrate_labels(predictions, self.labels, self.is_multi_label)
@@ -94,3 +78,18 @@ class ClassifyEvaluator(Evaluator[LabelPrediction]):
         if corner == "label":
             columns = [column.replace("_", " ") for column in columns]
         yield table([[corner, *columns], *([x, *row.values()] for x, row in confusion.items())])
+
+
+def label_figures(
+    predictions: Sequence[LabelPrediction], labels: Sequence[str], is_multi_label: bool
+) -> Figures:
+    predicted, right = [x.predicted for x in predictions], [x.expected for x in predictions]
+    counts = label_counts(predicted, right, labels)
+    figures = flat(accuracy=mean([x.credit for x in predictions]), macro_f1=macro_f1(counts))
+    if is_multi_label:
+        kinds = ("true_positives", "false_positives", "false_negatives")
+        rows = [dict(zip(kinds, row, strict=True)) for row in counts.sum(axis=0).tolist()]
+    else:
+        pairs = Counter((x.expected[0], x.predicted[0]) for x in predictions)
+        rows = [{said: pairs[label, said] for said in labels} for label in labels]
+    return figures | {"confusion": dict(zip(labels, rows, strict=True))}

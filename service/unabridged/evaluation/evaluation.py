@@ -38,9 +38,9 @@ def evaluate(
     choices: Choices,
     on_progress: Progress = lambda share: None,
 ) -> Figures:
-    _check(dataset, model, choices)
+    check(dataset, model.name, model.manifest.task, choices)
     task = EVALUATORS[dataset.task](model, settings, choices)
-    dataset = _with_unique_ids(task.prepare(dataset))
+    dataset = with_unique_ids(task.prepare(dataset))
     count = sum(len(each.questions) or 1 for each in dataset.documents)
     if choices.calibrate:
         check_enough(count, len(dataset.documents))
@@ -55,7 +55,7 @@ def evaluate(
         others = whole, Way("windows"), Way("truncation", is_truncated=True)
         ways = list(dict.fromkeys([*ways, *others, *task.other_ways(whole)]))
     found: dict[str, list[Prediction]] = {way.name: [] for way in ways}
-    with _writing(choices.predictions, dataset) as write:
+    with writing(choices.predictions, dataset) as write:
         for document in dataset.documents:
             for prediction in task.predict(document, ways, runner):
                 write(prediction)
@@ -89,12 +89,15 @@ def evaluate(
     return result
 
 
-def _check(dataset: Dataset, model: Model, choices: Choices) -> None:
-    holds, wanted = (EVALUATORS[x].holds for x in (dataset.task, model.bundle.manifest.task))
+def check(dataset: Dataset, name: str, task: str, choices: Choices) -> None:
+    """That the data and the choices suit the model of this name and task."""
+    if task not in EVALUATORS:
+        raise InputError(f"{name} gives vectors. Only labels, answers and spans are evaluated.")
+    holds, wanted = (EVALUATORS[x].holds for x in (dataset.task, task))
     if holds != wanted:
         hint = ", or if the file has spans too, add --task tag" if wanted == "spans" else ""
         raise InputError(
-            f"{dataset.path} holds {holds}, and {model.name} is a model for {wanted}. Choose "
+            f"{dataset.path} holds {holds}, and {name} is a model for {wanted}. Choose "
             f"another --model{hint}."
         )
     if dataset.task != "classify" and choices.is_zero_shot:
@@ -105,7 +108,7 @@ def _check(dataset: Dataset, model: Model, choices: Choices) -> None:
         )
 
 
-def _with_unique_ids(dataset: Dataset) -> Dataset:
+def with_unique_ids(dataset: Dataset) -> Dataset:
     """Where ids repeat, a document goes by its place in the file."""
     if len({each.id for each in dataset.documents}) == len(dataset.documents):
         return dataset
@@ -113,7 +116,7 @@ def _with_unique_ids(dataset: Dataset) -> Dataset:
 
 
 @contextlib.contextmanager
-def _writing(file: Path | None, dataset: Dataset) -> Iterator[Callable[[Prediction], object]]:
+def writing(file: Path | None, dataset: Dataset) -> Iterator[Callable[[Prediction], object]]:
     if not file:
         yield lambda prediction: None
         return

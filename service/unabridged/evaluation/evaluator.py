@@ -13,6 +13,8 @@ from unabridged.evaluation.ways import SharedPasses, Way
 from unabridged.tasks.catalog import Catalog
 from unabridged.tasks.classify import HYPOTHESIS_TEMPLATE
 from unabridged.tasks.model import Model
+from unabridged.tasks.plan import Plan
+from unabridged.tasks.schema import Options
 from unabridged_model.bundle.calibration import Calibration
 from unabridged_model.datasets import Dataset, Document
 from unabridged_model.errors import InputError
@@ -49,7 +51,12 @@ class Evaluator(ABC, Generic[P]):
 
     def __post_init__(self) -> None:
         self.manifest = self.model.bundle.manifest
-        self.plan = Catalog([self.model], self.settings).plan
+        self._catalog = Catalog([self.model], self.settings)
+
+    def plan(self, options: Options) -> Plan:
+        plan = self._catalog.plan(options)
+        assert isinstance(plan, Plan)
+        return plan
 
     @abstractmethod
     def prepare(self, dataset: Dataset) -> Dataset:

@@ -41,10 +41,12 @@ def parse_renames(pairs: Sequence[str], dataset: Dataset) -> dict[str, str]:
     return renames
 
 
-def relabel(dataset: Dataset, renames: Mapping[str, str], labels: Sequence[str]) -> Dataset:
+def relabel(
+    dataset: Dataset, renames: Mapping[str, str], labels: Sequence[str], has_prefixes: bool = True
+) -> Dataset:
     """Give each document the model's own labels. Case is ignored where that leaves no doubt."""
     if dataset.task == "tag":  # spans that are mapped to "O" are left out
-        labels = [*span_labels(tuple(labels)), OUTSIDE]
+        labels = [*(span_labels(tuple(labels)) if has_prefixes else labels), OUTSIDE]
 
     def match(name: str) -> str | None:
         alike = [label for label in labels if label.casefold() == name.casefold()]

@@ -1,11 +1,14 @@
 """What the model says of each example, in each way of reading."""
 
-from typing import Any, Literal
+from collections.abc import Iterable
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
+from unabridged.tasks.classify import ClassifyReply
 from unabridged.tasks.qa import Answer
 from unabridged.tasks.schema import Reply
+from unabridged_model.datasets import Document
 
 
 class Prediction(BaseModel):
@@ -37,6 +40,25 @@ class LabelPrediction(Prediction):
     predicted: list[str]
     scores: dict[str, float]
     logits: list[float] = Field(exclude=True)  # pooled, before any calibration
+
+    @classmethod
+    def of(
+        cls,
+        document: Document,
+        reply: ClassifyReply,
+        reading: str,
+        seconds: float,
+        logits: Iterable[float],
+    ) -> Self:
+        return cls(
+            reading=reading,
+            document=document.id,
+            **cost(reply, seconds),
+            expected=list(document.labels),
+            predicted=reply.given,
+            scores=reply.scores,
+            logits=list(logits),
+        )
 
     @property
     def credit(self) -> float:

@@ -1,11 +1,22 @@
 """An evaluation's figures, laid out for a person."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Protocol
 
-from unabridged.evaluation.evaluator import Evaluator
 from unabridged.evaluation.statistics import Figures
+
+
+class Layout(Protocol):
+    """How a task's figures are shown. `Evaluator` says what each part means."""
+
+    @property
+    def unit(self) -> str: ...
+
+    @property
+    def columns(self) -> Sequence[tuple[str, str]]: ...
+
+    def details(self, figures: Figures) -> Iterator[str]: ...
 
 
 def estimate(figures: Figures, name: str, sign: str = "") -> str:
@@ -22,7 +33,7 @@ def table(rows: Iterable[Sequence[object]]) -> str:
     )
 
 
-def render(figures: Figures, task: type[Evaluator[Any]]) -> str:
+def render(figures: Figures, task: Layout) -> str:
     sections = [
         f"{figures['model']}, {figures['runtime']}\n{figures['count']:,} {task.unit} of "
         f"{figures['data']}; ± is one standard error",

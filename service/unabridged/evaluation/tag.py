@@ -1,6 +1,7 @@
 """Evaluating labelled spans: F1 over exact spans, and over the characters that they cover."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,22 @@ class SpanPrediction(Prediction):
     expected: list[dict[str, int | str]]  # each with `start`, `end`, `label` and `text`
     predicted: list[TaggedSpan]
     right: tuple[Annotation, ...] = Field(exclude=True)
+
+    @classmethod
+    def of(
+        cls, document: Document, reply: TagReply, reading: str, seconds: float, **more: Any
+    ) -> Self:
+        return cls(
+            reading=reading,
+            document=document.id,
+            **cost(reply, seconds),
+            expected=[
+                x._asdict() | {"text": document.text[x.start : x.end]} for x in document.spans
+            ],
+            predicted=reply.spans,
+            right=document.spans,
+            **more,
+        )
 
     def counts(self, label: str | None, by: Callable[..., Counts] = span_counts) -> Counts:
         said = (Annotation(each.start, each.end, each.label) for each in self.predicted)
@@ -57,16 +74,7 @@ class TagEvaluator(Evaluator[SpanPrediction]):
         readings, seconds = read(way, plan, document.text, shared)
         reply = reply_to(plan, readings)
         assert isinstance(reply, TagReply)
-        yield SpanPrediction(
-            reading=way.name,
-            document=document.id,
-            **cost(reply, seconds),
-            expected=[
-                x._asdict() | {"text": document.text[x.start : x.end]} for x in document.spans
-            ],
-            predicted=reply.spans,
-            right=document.spans,
-        )
+        yield SpanPrediction.of(document, reply, way.name, seconds)
 
     def figures(self, predictions: Sequence[SpanPrediction]) -> Figures:
         """A span with a label that the data never uses is a false positive, as in CoNLL."""

@@ -94,6 +94,7 @@ class Ingress:
             self.documents,
             self._readings,
             self.search,
+            self.inference.sentences,
             settings,
             notifier,
         )

@@ -25,6 +25,7 @@ from unabridged.ingress.notifier import REVIEWS, Notifier
 from unabridged.ingress.readings import WIDTH, Readings
 from unabridged.ingress.reviews import Reviews
 from unabridged.ingress.search import Search
+from unabridged.ingress.sentences import SentenceScoring
 from unabridged.review.kept import KeptCells
 from unabridged.review.plan import CellRecord, Column, Step, advance, fill, row_of
 from unabridged.review.schema import Row
@@ -34,6 +35,7 @@ from unabridged.store.base import Store
 from unabridged.tasks.catalog import Catalog
 from unabridged.tasks.plan import reply_to
 from unabridged.tasks.schema import Reply
+from unabridged.tasks.sentences import SentencePlan
 from unabridged_model.errors import InputError, UnabridgedError
 
 LEASE_SECONDS = 6.0
@@ -51,6 +53,7 @@ class Reviewer:
         documents: Documents,
         readings: Readings,
         search: Search,
+        sentences: SentenceScoring,
         settings: Settings,
         notifier: Notifier,
     ) -> None:
@@ -60,11 +63,12 @@ class Reviewer:
         self._documents = documents
         self._readings = readings
         self._search = search
+        self._sentences = sentences
         self._max_questions = settings.max_questions
         self._notifier = notifier
         self._name = new_id()
         self._in_hand: set[str] = set()
-        replicas = max(settings.of_model(model.name).most_replicas for model in catalog)
+        replicas = max(settings.of_model(model.name).most_replicas for model in catalog.models)
         self._width = max(WIDTH, 2 * replicas)
         # However many reviews a tenant has, this many of its rows are in hand.
         self._slots = defaultdict[str, asyncio.Semaphore](lambda: asyncio.Semaphore(self._width))
@@ -196,6 +200,8 @@ class Reviewer:
     async def _carry_out(self, step: Step, document: DocumentRecord) -> Reply:
         """As a reading would: with no deadline, and after any request that waits."""
         plan = await to_thread(self._catalog.plan, step.options)
+        if isinstance(plan, SentencePlan):
+            return await self._sentences.of_document(plan, document, is_urgent=False)
         if step.text is None and step.options.is_focused:
             return await self._search.ask_document(plan, document)
         if step.text is None:

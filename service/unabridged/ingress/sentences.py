@@ -12,6 +12,7 @@ from unabridged.tasks.schema import DocumentRead, Reply
 from unabridged.tasks.sentences import SentencePlan
 from unabridged_model.reading.reading import AnyReading
 from unabridged_model.search.vectors import Vector
+from unabridged_model.text.passages import Passage
 
 ReadTexts = Callable[[Plan, Sequence[str]], Awaitable[list[list[AnyReading]]]]
 
@@ -26,7 +27,9 @@ class SentenceScoring:
         self._known: OrderedDict[str, Vector] = OrderedDict()
 
     async def of_text(self, plan: SentencePlan, text: str) -> Reply:
-        passages = plan.passages and (await self._read_texts(plan.passages, [text]))[0][0]
+        passages: Sequence[Passage] = ()
+        if plan.passages:
+            passages = (await self._read_texts(plan.passages, [text]))[0][0].parts
         return await to_thread(plan.reply, text, passages, await self._vectors(plan))
 
     async def of_document(
@@ -34,9 +37,10 @@ class SentenceScoring:
     ) -> Reply:
         """Of the text that has arrived. Its vectors are stored, so each is computed once."""
         document.check_readable()
-        passages = None
+        passages: Sequence[Passage] = ()
         if plan.passages:
-            [passages] = await self._readings.read(plan.passages, document, is_urgent=is_urgent)
+            [reading] = await self._readings.read(plan.passages, document, is_urgent=is_urgent)
+            passages = reading.parts
         _, chunks = await self._documents.text(document)
         text, vectors = await to_thread("".join, chunks), await self._vectors(plan)
         about = DocumentRead(id=document.id, complete=document.is_complete)

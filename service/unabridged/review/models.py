@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 from unabridged.config.settings import DEFAULT_MODELS, Settings
 from unabridged.review.fields import Field
-from unabridged.review.plan import needs_vectors
 from unabridged.schema.service import ModelInfo
 from unabridged.tasks.table import ENDPOINTS
 from unabridged_model.errors import InputError
@@ -14,15 +13,20 @@ from unabridged_model.tasks.tag_words import span_labels
 def with_taught(fields: Mapping[str, Field], models: Sequence[ModelInfo]) -> dict[str, Field]:
     """A field that names no model takes the last of these that can answer it.
 
-    For a clause, that is one with a label of the field's name.
+    For a clause, that is one with a label of the field's name, whatever its case and punctuation.
     """
     chosen = dict(fields)
     for model in models:
-        labels = span_labels(tuple(model.labels)) if model.task == "tag" else {}
+        labels = list(model.labels if model.task == "tag" else ())
+        if model.head != "sentences":
+            labels = list(span_labels(tuple(labels)))
+        alike = {_plain(label): label for label in labels}
         for name, field in fields.items():
-            if field.kind == "clause" and name in labels:
+            if field.kind == "clause" and _plain(name) in alike:
                 kept = field.model_dump(include={"question", "type"})
-                chosen[name] = Field(label=name, model=model.name, **kept)
+                chosen[name] = Field(
+                    label=name if name in labels else alike[_plain(name)], model=model.name, **kept
+                )
             elif not field.model and (
                 (field.label or field.entity) in labels
                 or (field.kind, model.task) == ("question", "qa")
@@ -51,8 +55,20 @@ def sources_for(
         wanted.add(own)
         if field.question and "qa" not in tasks and not (field.kind == "question" and own):
             wanted.add("qa")
-        if needs_vectors(field) and "embed" not in tasks:
+        if _needs_vectors(field) and "embed" not in tasks:
             wanted.add("vectors")
         if field.entity and not own:
             wanted.add("entities")
     return {name: known[name] for name in known if name in wanted or not is_default}
+
+
+def _needs_vectors(field: Field) -> bool:
+    return (
+        not field.examples
+        if field.kind == "clause"
+        else field.kind == "question" and not field.within
+    )
+
+
+def _plain(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))

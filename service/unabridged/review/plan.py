@@ -10,11 +10,12 @@ from unabridged.review.cells import Cutter, with_answer
 from unabridged.review.fields import Field
 from unabridged.review.schema import Cell, Row
 from unabridged.state.records import Record, digest
+from unabridged.tasks.catalog import AnyPlan
 from unabridged.tasks.classify import ClassifyOptions
 from unabridged.tasks.model import Model
-from unabridged.tasks.plan import Plan
 from unabridged.tasks.qa import QAOptions
 from unabridged.tasks.schema import Options, Reply
+from unabridged.tasks.sentences import SentencePlan
 from unabridged.tasks.table import ENDPOINTS
 from unabridged.tasks.tag import TagOptions, Wording
 from unabridged_model.errors import InputError
@@ -43,6 +44,7 @@ class Column:
     options: Options  # the request that decides its status
     follow_up: QAOptions | None  # asked of the quote
     key: str  # all that its cells depend on, besides the document
+    vectors: str | None  # the fingerprint of the model whose passages it reads
 
 
 Steps = Generator[Step, Any, dict[str, CellRecord]]
@@ -51,7 +53,7 @@ Steps = Generator[Step, Any, dict[str, CellRecord]]
 def plan_columns(
     fields: Mapping[str, Field],
     served: Container[str],
-    plan: Callable[[Options], Plan],
+    plan: Callable[[Options], AnyPlan],
     vectors: Callable[[], Model | None],
 ) -> dict[str, Column]:
     """Check every field against the models, before any document is read."""
@@ -59,19 +61,18 @@ def plan_columns(
     for name, field in fields.items():
         options, follow_up = _requests(name, field, served)
         try:
-            models = [plan(each).model for each in (options, follow_up) if each]
+            plans = [plan(each) for each in (options, follow_up) if each]
         except (InputError, NotFoundError) as error:
             raise InputError(f"The field {name!r}: {error}") from None
-        if needs_vectors(field) and (model := vectors()):
-            models.append(model)
-        marks = [model.fingerprint for model in models]
+        if isinstance(plans[0], SentencePlan):
+            encoder = plans[0].passages and plans[0].passages.model
+        else:
+            encoder = vectors() if options.is_focused else None
+        mark = encoder.fingerprint if encoder else None
+        marks = [*(each.model.fingerprint for each in plans), mark]
         key = digest(REVISION, name, field.model_dump(exclude_defaults=True), marks)
-        columns[name] = Column(field, options, follow_up, key)
+        columns[name] = Column(field, options, follow_up, key, mark)
     return columns
-
-
-def needs_vectors(field: Field) -> bool:
-    return field.kind in ("clause", "label") or (field.kind == "question" and not field.within)
 
 
 def fill(

@@ -38,7 +38,11 @@ class ModelInfo(BaseModel):
     @classmethod
     def of(cls, model: Model | TaughtModel) -> Self:
         if isinstance(model, TaughtModel):
-            own = {"name": model.name, "fingerprint": model.fingerprint, "task": model.manifest.task}
+            own = {
+                "name": model.name,
+                "fingerprint": model.fingerprint,
+                "task": model.manifest.task,
+            }
             return cls.model_validate(_TAUGHT | dict(model.manifest) | own)
         manifest = model.bundle.manifest
         fields = dict(manifest) | vars(model.runtime) | vars(model)

@@ -16,12 +16,12 @@ from unabridged.tasks.schema import DocumentRead, Reply, Usage
 from unabridged.tasks.tag import TaggedSpan, TagOptions, TagReply
 from unabridged_model.bundle.scores import sigmoid, to_scores
 from unabridged_model.errors import InputError
-from unabridged_model.reading.reading import AnyReading
 from unabridged_model.search.vectors import Vector
 from unabridged_model.teaching import wordings
 from unabridged_model.teaching.clauses import THRESHOLD, ClauseHead, Scores, best_spans
 from unabridged_model.teaching.labels import LabelHead
 from unabridged_model.teaching.sentences import Sentences
+from unabridged_model.text.passages import Passage
 
 NO_VECTORS = "No vector model is served, so descriptions were matched by their words alone."
 
@@ -67,14 +67,14 @@ class SentencePlan:
     def reply(
         self,
         text: str,
-        passages: AnyReading | None = None,
+        passages: Sequence[Passage] = (),
         vectors: Sequence[Vector] = (),
         document: DocumentRead | None = None,
         warnings: Sequence[str] = (),
     ) -> Reply:
-        """From the text, the reading of `passages`, and a vector for each of `queries`."""
-        read = _Text(text, Sentences.of(text, passages.parts if passages else ()))
-        count = passages.num_windows if passages else 0
+        """From the text, what the plan `passages` gave, and a vector for each of `queries`."""
+        read = _Text(text, Sentences.of(text, passages))
+        count = len(passages)
         common = Reply(
             model=self.model.name,
             fingerprint=self.model.fingerprint,
@@ -148,4 +148,7 @@ class SentencePlan:
         matcher, known = wordings.Matching(sentences), dict(zip(self.queries, vectors, strict=True))
         for name, each in (options.wordings or {}).items():
             vector = None if each.examples else known.get(each.description or "")
-            yield name, matcher.log_odds(each.description, each.examples, each.counterexamples, vector)
+            yield (
+                name,
+                matcher.log_odds(each.description, each.examples, each.counterexamples, vector),
+            )

@@ -16,7 +16,6 @@ from unabridged_model.reading.reading import AnyReading
 from unabridged_model.tasks.tag import LabelledSpan, Tag
 from unabridged_model.tasks.tag_words import span_labels
 
-
 T = TypeVar("T")
 
 WORDINGS = "wordings"  # the `model` of a request that has them

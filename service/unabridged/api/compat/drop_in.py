@@ -12,8 +12,8 @@ from pydantic import BaseModel
 from unabridged.api.context import JsonRoute
 from unabridged.api.problems import MEDIA_TYPE, respond
 from unabridged.ingress.ingress import Ingress
-from unabridged.tasks.classify import ClassifyReply
 from unabridged.tasks.catalog import AnyModel
+from unabridged.tasks.classify import ClassifyReply
 from unabridged.tasks.schema import Options, Reply
 from unabridged_model.bundle.manifest import Head
 from unabridged_model.bundle.scores import to_scores
