@@ -21,7 +21,8 @@ def assert_matches_transformers(bundle, source, texts):
     manifest = bundle.manifest
     question = "Who signed?" if manifest.task == "qa" else None
     tokenizer = transformers.AutoTokenizer.from_pretrained(source)
-    model, expected = oracles.load(source, manifest.head), []
+    # In 64 bits, so that the oracle's own rounding does not count against the graph.
+    model, expected = oracles.load(source, manifest.head).double(), []
     recorder = oracles.Recorder(open_runner(bundle, REFERENCE))
     # ALBERT was trained with segments, and its tokenizer now gives them only on request.
     more = {"return_token_type_ids": True} if manifest.architecture == "albert" else {}

@@ -56,7 +56,7 @@ def serve(models, tmp_path):
 
         def start(served=None, **settings):
             settings = Settings(**{"data_dir": tmp_path, "slice_windows": 3} | settings)
-            served = served or [models["label"], models["qa"]]
+            served = [models["label"], models["qa"]] if served is None else served
             return stack.enter_context(local_service(settings, served))
 
         yield start

@@ -1,4 +1,4 @@
-"""A taught model of clauses: it scores each sentence for each label, and spans are cut from that."""
+"""A taught model of clauses: it scores each sentence for each label, and cuts spans from that."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -59,7 +59,7 @@ class ClauseHead:
 def parts_of(sentences: Sentences) -> NDArray[np.int64]:
     """Which tenth of the document each sentence starts in."""
     ends = np.cumsum(sentences.lengths)
-    return NUM_PARTS * (ends - sentences.lengths) // ends.max(initial=1)
+    return np.asarray(NUM_PARTS * (ends - sentences.lengths) // ends.max(initial=1))
 
 
 def best_spans(

@@ -89,7 +89,7 @@ def fit_clauses(
     is_real, is_right = np.zeros(shape, bool), np.zeros(shape, bool)
     for fold in range(folds.max() + 1):
         head = examples.fit(folds != fold, on_label)
-        for number in np.flatnonzero(folds == fold):
+        for number in np.flatnonzero(folds == fold).tolist():
             own = np.stack(np.broadcast_arrays(*head.signals(texts[number])), axis=-1)
             rows = np.argsort(-own @ _USUAL_MIX, axis=0, kind="stable")[:_NUM_CANDIDATES].T
             columns, count = np.arange(len(labels))[:, None], rows.shape[1]

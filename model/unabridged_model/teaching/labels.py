@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from unabridged_model.search.vectors import unit
@@ -19,7 +20,7 @@ class LabelHead:
     directions: Scores  # [dimensions, labels], among vectors
     bias: Scores  # [labels]
 
-    def weigh(self, sentences: Sentences) -> tuple[Scores, Scores]:
+    def weigh(self, sentences: Sentences) -> tuple[NDArray[np.float64], Scores]:
         """The document's logits, and each sentence's share of them as [sentences, labels]."""
         counts, row, vector = pool(self.vocabulary, self.reach, sentences)
         totals = np.maximum(counts.sum(axis=0), 1e-30)

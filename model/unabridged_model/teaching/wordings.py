@@ -30,7 +30,8 @@ _BARE_CENTRE, _MEANING = (
 # which each of these words is in a third.
 _NUM_ASSUMED = 60
 _COMMON = terms_of(
-    "a an and any are as at be by for from in is it its of on or shall such that the this to will with"
+    "a an and any are as at be by for from in is it its of on or shall that the this to will "
+    "with such"
 )
 
 

@@ -3,6 +3,7 @@
 import logging
 import shlex
 from pathlib import Path
+from typing import Any
 
 from unabridged.cli.wording import printable
 from unabridged.client.reader import Reader
@@ -26,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 
 def teach_into(
-    out: Path, data: Path, task: TaskName | None, source: str | None, **runtime: str | None
+    out: Path, data: Path, task: TaskName | None, source: str | None, **runtime: Any
 ) -> Taught:
     out, data = out.expanduser().resolve(), data.expanduser()
     _check_replaceable(out)
@@ -79,9 +80,7 @@ def _check_replaceable(out: Path) -> None:
         )
 
 
-def _with_vectors(
-    dataset: Dataset, source: str, **runtime: str | None
-) -> tuple[list[Sentences], Base]:
+def _with_vectors(dataset: Dataset, source: str, **runtime: Any) -> tuple[list[Sentences], Base]:
     if (path := Path(source).expanduser()).is_dir():
         source = str(path.resolve())
     manifest = resolve(source, load_settings(**runtime).precision).manifest

@@ -93,17 +93,17 @@ class AsyncClient(AsyncMethods, AsyncReviews):
         await self._discard(id)
         return reply.model_copy(update={"document": None})
 
-    async def rerank(self, query: str, documents: Sequence[str], **options: Any) -> RerankReply:
+    async def rerank(self, /, query: str, documents: Sequence[str], **options: Any) -> RerankReply:
         """Order texts by how well they answer a query. `options` are those of /v1/rerank."""
         request = validated(RerankRequest, options | {"query": query, "documents": documents})
         return await self._post(RerankReply, "/v1/rerank", request)
 
-    async def search(self, query: str, **options: Any) -> SearchReply:
+    async def search(self, /, query: str, **options: Any) -> SearchReply:
         """Find passages in a `collection` or `document_ids`. `options` are those of /v1/search."""
         request = validated(SearchRequest, options | {"query": query})
         return await self._post(SearchReply, "/v1/search", request)
 
-    async def ask_across(self, questions: str | Sequence[str], **options: Any) -> QAReply:
+    async def ask_across(self, /, questions: str | Sequence[str], **options: Any) -> QAReply:
         """Answer from a `collection` or from `document_ids`. `options` are those of /v1/qa."""
         questions = [questions] if isinstance(questions, str) else questions
         request = validated(QARequest, options | {"questions": questions})
@@ -116,6 +116,7 @@ class AsyncClient(AsyncMethods, AsyncReviews):
 
     async def upload(
         self,
+        /,
         source: str | File,
         *,
         charset: str | None = None,
@@ -142,7 +143,7 @@ class AsyncClient(AsyncMethods, AsyncReviews):
         """A stored document's status, with its readings."""
         return await self._connection.fetch(DocumentStatus, "GET", _path(document))
 
-    async def documents(self, after: str = "", limit: int = 100, **wanted: Any) -> DocumentList:
+    async def documents(self, /, after: str = "", limit: int = 100, **wanted: Any) -> DocumentList:
         """A page of documents. `wanted` may hold a `name`, a `collection` and `where`."""
         query = {"after": after, "limit": limit} | validated(Filter, wanted).model_dump(
             exclude_none=True

@@ -231,8 +231,9 @@ class Reader(Methods, LocalReviews):
         if not is_taught(source):
             return self._load_bundle(name, source)
         taught = Taught.open(source)
-        base = taught.manifest.base
-        return TaughtModel(name, taught, base and self._load_bundle(f"{name}-base", base.source))
+        if base := taught.manifest.base:
+            return TaughtModel(name, taught, self._load_bundle(f"{name}-base", base.source))
+        return TaughtModel(name, taught)
 
     def _load_bundle(self, name: str, source: str) -> Model:
         own = self._settings.of_model(name)

@@ -91,7 +91,7 @@ class AsyncReviews:
                 rows[number] = done[id].model_copy(update=own)
         return Table(fields=columns, rows=rows)
 
-    async def start_review(self, fields: FieldsSource, **among: Any) -> ReviewStatus:
+    async def start_review(self, /, fields: FieldsSource, **among: Any) -> ReviewStatus:
         """Start a review of a `collection` or of `document_ids`, perhaps narrowed by `where`."""
         request = validated(ReviewRequest, among | {"fields": load_fields(fields)})
         body = request.model_dump(mode="json", exclude_defaults=True)

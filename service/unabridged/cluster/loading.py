@@ -32,6 +32,6 @@ def load_models(
     for name, base in taught.items():
         if base and not any(base.is_of(model.manifest) for model in models):
             own = {f"{name}-base": ModelSettings(source=base.source)}
-            models.append(load(*own, settings.model_copy(update={"model": own})))
+            models.append(load(f"{name}-base", settings.model_copy(update={"model": own})))
     Catalog([*models, *taught_models(settings)], settings)  # refuses a base that has changed
     return models

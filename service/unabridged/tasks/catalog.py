@@ -56,7 +56,9 @@ class Catalog:
         model = self._choose(options)
         if isinstance(model, TaughtModel):
             assert isinstance(options, TagOptions | ClassifyOptions)
-            passages = model.base and self.plan(EmbedOptions.for_search(model.base, "passage"))
+            passages = (
+                self.plan(EmbedOptions.for_search(model.base, "passage")) if model.base else None
+            )
             return SentencePlan(options, model, passages)
         tasks = ENDPOINTS[options.task].plan(options, model, self._settings)
         return Plan(options, model, tuple(tasks))
@@ -92,7 +94,8 @@ class Catalog:
             for model in self.models
             if isinstance(model, TaughtModel) and model.manifest.task == options.task
         ]
-        able: dict[str, AnyModel] = {model.name: model for model in [*bundled, *taught]}
+        candidates: list[AnyModel] = [*bundled, *taught]
+        able = {model.name: model for model in candidates}
         if name is not None and name not in able:
             own = ENDPOINTS[self.named(name).manifest.task]
             cure = f"Use {' or '.join(able)}." if able else f"None here {endpoint.verb}."

@@ -69,7 +69,7 @@ class Verdict(BaseModel):
     value: float | None = Field(default=None, description="Regression: the first output.")
 
     @staticmethod
-    def of(scores: dict[str, float], head: Head, threshold: float) -> "Verdict":
+    def by_scores(scores: dict[str, float], head: Head, threshold: float) -> "Verdict":
         if head == "regression":
             return Verdict(scores=scores, value=next(iter(scores.values())))
         scores = dict(sorted(scores.items(), key=lambda pair: -pair[1]))
@@ -154,7 +154,7 @@ class ClassifyEndpoint(Endpoint[ClassifyOptions]):
             return Place.of(excerpt, has_pages)
 
         def verdict(scores: dict[str, float]) -> Verdict:
-            return Verdict.of(scores, scorer.head, scorer.threshold)
+            return Verdict.by_scores(scores, scorer.head, scorer.threshold)
 
         whole = verdict(scorer.scores([state.votes for state in states]))
         reply = ClassifyReply(**dict(common), **dict(whole), logits=scorer.logits(states[0].votes))

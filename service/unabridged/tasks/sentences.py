@@ -97,7 +97,7 @@ class SentencePlan:
     def _classify(self, options: ClassifyOptions, read: _Text, common: Reply) -> ClassifyReply:
         assert isinstance(self.model, TaughtModel)
         head, kind = self.model.taught.head, self.model.manifest.head
-        assert isinstance(head, LabelHead)
+        assert isinstance(head, LabelHead) and kind != "sentences"
 
         def named(values: Sequence[float]) -> dict[str, float]:
             return dict(zip(self._labels, values, strict=True))
@@ -110,7 +110,7 @@ class SentencePlan:
                 yield Evidence(**quote, label=label, score=alone[label])
 
         logits, shares = head.weigh(read.sentences)
-        verdict = Verdict.of(named(to_scores(logits, kind)), kind, THRESHOLD)
+        verdict = Verdict.by_scores(named(to_scores(logits, kind)), kind, THRESHOLD)
         return ClassifyReply(
             **dict(common),
             **dict(verdict),

@@ -1,7 +1,7 @@
 """Token labelling: named entities, clauses and other labelled spans."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import groupby
 from typing import Annotated, Literal, Self, TypeVar
 
@@ -68,7 +68,7 @@ class TagOptions(Options):
         """A description that has no examples is matched by its meaning as well as its words."""
         return not all(each.examples for each in (self.wordings or {}).values())
 
-    def check_labels(self, known: Sequence[str]) -> None:
+    def check_labels(self, known: Collection[str]) -> None:
         if unknown := [label for label in self.labels or () if label not in known]:
             raise InputError(
                 f"The model has no label {unknown[0][:80]!r}. Its labels are {', '.join(known)}."

@@ -2,12 +2,17 @@ import pytest
 import torch
 from transformers import AutoModelForSequenceClassification
 
+from tests.agreements import TRAIN
 from tests.checkpoints import LABELS
 from tests.model.training.setups import weights
 from unabridged_export.checkpoint import Checkpoint
+from unabridged_export.export import export
 from unabridged_export.plan import LayoutSettings, plan
 from unabridged_model.datasets import load_dataset
 from unabridged_model.errors import InputError, ModelError
+from unabridged_model.reading.reader import WindowReader
+from unabridged_model.runtime.choice import REFERENCE, open_runner
+from unabridged_model.tasks.classify import Classify
 
 
 @pytest.mark.parametrize("architecture", ["xlnet", "modernbert"])
@@ -16,6 +21,17 @@ def test_export_picks_up_the_layout_that_was_trained(tune, architecture):
     manifest = plan(Checkpoint.load(str(out)), LayoutSettings())
     assert (manifest.window, manifest.overlap, manifest.memory) == (40, 6, 20)
     assert (manifest.pooling, manifest.labels) == ("max", ("bad", "good"))
+
+
+def test_learned_pooling_finds_where_the_label_stands_and_serving_pools_alike(tune, tmp_path):
+    out, _ = tune("bert", rows=TRAIN, pooling="learned", max_steps=1)
+    bundle = export(str(out), tmp_path / "bundle", precision="fp32")
+    assert (bundle.manifest.pooling, bundle.manifest.reach) == ("mean", 40)
+    reader = WindowReader(bundle, open_runner(bundle, REFERENCE, 1))
+    reading = reader.read(TRAIN[0]["text"], Classify(lists_windows=True))
+    weights = [part.votes.weight for part in reading.parts]
+    assert weights == sorted(weights, reverse=True)
+    assert sum(weights) == reading.state.votes.weight < 2 * weights[0]
 
 
 @pytest.mark.parametrize("architecture", ["albert", "deberta-v2", "electra", "roberta"])

@@ -19,6 +19,9 @@ def plain_loss(model, tokenizer, document, head, pooling):
     framed = ([tokenizer.cls_token_id, *ids, tokenizer.sep_token_id] for ids in windows)
     logits = torch.cat([model(torch.tensor([ids])).logits for ids in framed])
     new = torch.tensor([len(ids) - 16 * (n > 0) for n, ids in enumerate(windows)]).float()
+    if pooling == "reach":
+        firsts = torch.tensor([48 * n + 16 * (n > 0) for n in range(len(windows))])
+        new = ((firsts + new) / 40).atan() - (firsts / 40).atan()
     pooled = logits.amax(0) if pooling == "max" else new @ logits / new.sum()
     right = torch.tensor([name in document.labels for name in LABELS]).float()
     if head == "multi_label":
@@ -27,11 +30,12 @@ def plain_loss(model, tokenizer, document, head, pooling):
 
 
 @pytest.mark.parametrize("slice_tokens", [10**6, 64], ids=["at once", "read twice"])
-@pytest.mark.parametrize("pooling", ["mean", "max"])
+@pytest.mark.parametrize("pooling", ["mean", "max", "reach"])
 @pytest.mark.parametrize("head", ["single_label", "multi_label"])
 def test_the_gradient_is_that_of_the_pooled_loss(bases, head, pooling, slice_tokens):
     base = bases("bert", head)
-    learner, manifest, examples = prepare(base, head, DOCUMENTS, pooling=pooling)
+    layout = {"reach": 40} if pooling == "reach" else {"pooling": pooling}
+    learner, manifest, examples = prepare(base, head, DOCUMENTS, **layout)
     losses = [plain_loss(learner.model, base.tokenizer, each, head, pooling) for each in DOCUMENTS]
     loss = torch.stack(losses).mean()
     loss.backward()
