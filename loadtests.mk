@@ -2,7 +2,7 @@
 SCENARIOS := $(addprefix load-,short long uploads questions mixed)
 TRIALS := $(addprefix load-,autoscaling speedup overload soak nodes monitoring sizing streaming)
 
-.PHONY: $(SCENARIOS) $(TRIALS) bench bench-vectors bench-review entities up
+.PHONY: $(SCENARIOS) $(TRIALS) bench bench-vectors bench-review contracts entities up
 
 $(SCENARIOS): load-%: setup
 	@sh tests/get-redis.sh
@@ -23,8 +23,12 @@ bench-vectors: setup
 	$(BIN)/python -m loadtests.speed.vectors $(DATA) $(ARGS)
 
 bench-review: setup
-	$(if $(DATA),,$(error Give a data set of contracts: make bench-review DATA=cuad.test.jsonl))
+	$(if $(DATA),,$(error Give a data set of contracts: make bench-review DATA=cuad.train.jsonl))
 	$(BIN)/python -m loadtests.speed.review $(DATA) $(ARGS)
+
+contracts: setup
+	$(if $(DATA),,$(error Give two data sets: make contracts DATA='train.jsonl test.jsonl'))
+	$(BIN)/python -m loadtests.quality.contracts $(DATA)
 
 entities: setup
 	$(if $(DATA),,$(error Give labelled spans: make entities DATA=test.conll))

@@ -1,12 +1,14 @@
-"""A review with the built-in fields, against one question on every window, through a real service.
+"""Reviewing and teaching, against one question on every window through a real service.
 
 Usage: python -m loadtests.speed.review CONTRACTS
 
-CONTRACTS is a file of documents. Each rival stores each contract anew, so neither finds anything
-that was read before: the review's time includes encoding the passages.
+CONTRACTS is JSON Lines of documents with spans. Each rival stores each contract anew, so neither
+finds anything that was read before. Teaching is timed as a whole command.
 """
 
-import random
+import json
+import subprocess
+import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -19,7 +21,6 @@ from unabridged import Client, launch
 from unabridged.config.settings import DEFAULT_MODELS
 from unabridged.evaluation.tables import table
 from unabridged.review.fields import BUILT_IN, load_fields
-from unabridged_model.datasets.loading import load_texts
 
 QUESTION = "Which law governs this agreement?"
 
@@ -27,10 +28,10 @@ _WARM_UP = 6000  # characters, for the replicas' first passes
 
 
 def main(
-    contracts: Path, count: Annotated[int, typer.Option(min=1, help="Contracts.")] = 10
+    contracts: Path, count: Annotated[int, typer.Option(min=1, help="The first contracts.")] = 20
 ) -> None:
-    documents = load_texts(contracts)
-    texts = [each.text for each in random.Random(0).sample(documents, count)]
+    lines = contracts.read_bytes().splitlines()[:count]
+    texts = [json.loads(line)["text"] for line in lines]
     models = [f"--model={name}={DEFAULT_MODELS[name]}" for name in ("qa", "vectors")]
     quiet = {"UNABRIDGED_LOG_LEVEL": "error"}
     with (
@@ -52,11 +53,15 @@ def main(
         for number, text in enumerate(texts):
             for rival in (review, ask)[:: -1 if number % 2 else 1]:
                 times[rival].append(seconds(partial(rival, text)))
+        (data := Path(folder, "data.jsonl")).write_bytes(b"\n".join(lines))
+        command = [sys.executable, "-m", "unabridged", "teach", data, "--out", f"{folder}/taught"]
+        teaching = seconds(partial(subprocess.run, command, check=True, capture_output=True))
         runtimes = {model.name: model.precision for model in client.models()}
     reviewing, asking = times[review], times[ask]
     rows = [
         ("work", "seconds in all"),
         (f"a review with {len(load_fields(BUILT_IN))} fields", f"{sum(reviewing):.1f}"),
+        ("teaching", f"{teaching:.1f}"),
         ("one question on every window", f"{sum(asking):.1f}"),
     ]
     size = sum(map(len, texts)) // count
@@ -64,7 +69,8 @@ def main(
     typer.echo(table(rows))
     typer.echo(
         f"The review is {sum(asking) / sum(reviewing):.2f} times as fast in all, and "
-        f"{ratio(asking, reviewing)} by the median contract."
+        f"{ratio(asking, reviewing)} by the median contract. Teaching is "
+        f"{sum(asking) / teaching:.1f} times as fast."
     )
 
 

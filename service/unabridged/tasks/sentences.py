@@ -97,7 +97,8 @@ class SentencePlan:
     def _classify(self, options: ClassifyOptions, read: _Text, common: Reply) -> ClassifyReply:
         assert isinstance(self.model, TaughtModel)
         head, kind = self.model.taught.head, self.model.manifest.head
-        assert isinstance(head, LabelHead) and kind != "sentences"
+        assert isinstance(head, LabelHead)
+        assert kind != "sentences"
 
         def named(values: Sequence[float]) -> dict[str, float]:
             return dict(zip(self._labels, values, strict=True))

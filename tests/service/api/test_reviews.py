@@ -242,7 +242,7 @@ def review(request, served, tmp_path_factory, monkeypatch):
         words = ["review", "in", "--fields", "fields.yaml", "--out", out, *where]
         return CliRunner().invoke(app, words, catch_exceptions=False), len(steps)
 
-    run.root = root
+    run.root, run.is_served = root, request.param == "served"
     return run
 
 
@@ -255,7 +255,8 @@ def test_the_command_does_only_what_is_new(review):
     first = (review.root / "t.jsonl").read_text()
     assert review(FIELDS)[1] == 0
     assert (review.root / "t.jsonl").read_text() == first
-    assert review(FIELDS | MORE)[1] == 3 * 2  # the question's vector, and one window
+    # One window a file, and the question's vector, which a reader keeps.
+    assert review(FIELDS | MORE)[1] == 3 + (3 if review.is_served else 1)
     (review.root / "in/bad.pdf").unlink()
     (review.root / "in/b.txt").write_text("The fox pays.")
     result, cost = review(FIELDS)

@@ -109,7 +109,7 @@ def test_the_service_gives_what_the_reader_does_by_every_way_in(api, folder):
         expected = getattr(Reader(folder / name), task)(text).model_dump()[key]
         assert api.ok(api.post(f"/v1/{task}", json={"text": text}))[key] == expected
         assert api.ok(api.post(f"/v1/{task}", json={"document_id": id}))[key] == expected
-        path = f"/v1/documents/{id}/readings/{api.start(id, task=task)['id']}"
+        path = f"/v1/documents/{id}/readings/{api.start(id, task=task)}"
         until(lambda path=path: api.ok(api.get(path))["status"] == "done")
         assert api.ok(api.get(path))["result"][key] == expected
     assert api.get("/readyz").status_code == api.get("/metrics").status_code == 200
