@@ -20,11 +20,11 @@ REVISION = 1  # Raise it whenever the same wordings would get other scores.
 
 _RIDGE = 1.0
 _HEADING, _NEIGHBOUR = 0.2, 0.1  # what their scores add to a sentence's
-_CENTRE, _SLOPE = 0.42, 12.0  # from a match to log-odds
-_BARE_CENTRE, _MEANING = (
-    0.45,
-    0.05,
-)  # for a description alone; what a standard score of its vector adds
+_SLOPE = 12.0  # from a match to log-odds
+# The match that scores one half, by the number of examples: with more, a clause matches better.
+_CENTRES = {0: 0.15, 1: 0.27, 2: 0.35, 5: 0.42}
+_MEANING, _MEANING_SHIFT = 0.17, 0.045  # what a description's vector adds to a match and a centre
+_LEAST_SPREAD = 0.15  # of a document's vectors, as a variance; a few passages have next to none
 
 # A short text cannot show which words are common, so it is given this many sentences more, of
 # which each of these words is in a third.
@@ -70,7 +70,13 @@ class Matching:
         match = self._matrix @ weights
         heading, before, after = self._sentences.around(match)
         match = match + _HEADING * heading + _NEIGHBOUR * (before + after)
-        return np.asarray(_SLOPE * (match - _CENTRE))
+        match -= np.interp(len(examples), list(_CENTRES), list(_CENTRES.values()))
+        if vector is not None and len(vectors := self._sentences.vectors):
+            # In units of the document's own spread, since models differ widely in theirs.
+            spread = max(vectors.var(axis=0).sum(), _LEAST_SPREAD)
+            meaning = (vectors - vectors.mean(axis=0)) @ unit(vector) / spread
+            match += _MEANING * meaning - _MEANING_SHIFT
+        return np.asarray(_SLOPE * match)
 
     def _rarity(self, terms: Terms) -> NDArray[np.float32]:
         counts = np.where(np.isin(terms, _COMMON), _NUM_ASSUMED / 3, 0)
