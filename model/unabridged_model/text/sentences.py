@@ -11,6 +11,7 @@ _ABBREVIATION = re.compile(
 _END = re.compile(
     r"(?:[.!?…؟।]+[\"'”’»)\]]*(?=\s+(\S))|[。！？]+[”’」』）]*(?=\s*([^\s。！？”’」』）])))"
 )
+_ITEM = re.compile(r"(?:[a-z]|[ivx]{2,4})[.)]\s+[A-Z“\"]")  # "b. The buyer" starts a sentence
 
 
 def sentence_ends(text: str) -> list[int]:
@@ -18,7 +19,7 @@ def sentence_ends(text: str) -> list[int]:
     return [
         match.end()
         for match in _END.finditer(text)
-        if not (match[1] or "").islower()
+        if not ((match[1] or "").islower() and not _ITEM.match(text, match.start(1)))
         and not (
             match[0] == "."
             and _ABBREVIATION.search(text, max(match.start() - 24, 0), match.start())
