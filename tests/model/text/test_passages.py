@@ -22,6 +22,7 @@ CONTRACT = (Path(__file__).parents[3] / "examples" / "contract.txt").read_text()
             "It was not.",
         ],
         ["1. Fees are due (see Fig. 2).", "The U.S. Government pays."],
+        ["a. Fees are due, i.e. now.", "b. Costs are shared.", "iv) Taxes are not."],
         ["供应商应交货。", "“是吗？”", "买方付款。"],
     ],
 )
