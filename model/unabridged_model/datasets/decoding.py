@@ -1,6 +1,7 @@
 """A data file's bytes to text."""
 
 import logging
+import re
 from pathlib import Path
 
 from unabridged_model.errors import InputError
@@ -15,10 +16,11 @@ _CONTAINERS = {
     b"PAR1": "a Parquet file",
     b"%PDF-": "a PDF",
 }
+_FENCED = re.compile(r"\s*```\w*(\s.*[\r\n])```\s*", re.DOTALL)  # as copied from a chat or a wiki
 
 
 def read_text(path: Path) -> str:
-    """The file as text, in the encoding that it declares or shows."""
+    """The file as text, in the encoding that it declares or shows, without a code fence."""
     try:
         data = path.read_bytes()
     except OSError as error:
@@ -44,4 +46,5 @@ def read_text(path: Path) -> str:
             f"{path}, line {line}: this is not {encoding.upper()} text ({error.reason}). "
             "Save the file as UTF-8."
         ) from None
-    return text.lstrip("\ufeff").rstrip("\x1a\x00")  # DOS tools end a file with Ctrl-Z
+    text = text.lstrip("\ufeff").rstrip("\x1a\x00")  # DOS tools end a file with Ctrl-Z
+    return fenced[1] if (fenced := _FENCED.fullmatch(text)) else text

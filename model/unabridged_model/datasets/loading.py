@@ -26,8 +26,6 @@ _CONLL_SUFFIXES = (".conll", ".bio", ".iob", ".iob2")
 _TABLE_SUFFIXES, _JSON_SUFFIXES = (".csv", ".tsv"), (".json", ".jsonl", ".ndjson")
 DATA_SUFFIXES = _TABLE_SUFFIXES + _JSON_SUFFIXES
 
-_FENCED = re.compile(r"\s*```\w*(\s.*[\r\n])```\s*", re.DOTALL)  # as copied from a chat or a wiki
-
 
 def load_dataset(
     path: Path | str, task: TaskName | None = None, *, prefers_spans: bool = False
@@ -38,7 +36,7 @@ def load_dataset(
     gives its labels, unless `prefers_spans`.
     """
     path = Path(path).expanduser()
-    text = _text(path)
+    text = read_text(path)
     is_conll = path.suffix.lower() in _CONLL_SUFFIXES or text.lstrip().startswith(DOCUMENT_START)
     if not _is_json(text, path) and (task == "tag" or (is_conll and not task)):
         return _with_spans(conll_documents(text, str(path)), path)
@@ -62,14 +60,9 @@ def load_dataset(
 
 def load_texts(path: Path) -> list[Document]:
     """The distinct texts of a data file, which needs no labels."""
-    records = _records(_text(path), path, is_labelled=False)
+    records = _records(read_text(path), path, is_labelled=False)
     texts = {text_of(each, "text"): each for each in records}
     return [Document(identifier(each), text, each.place) for text, each in texts.items()]
-
-
-def _text(path: Path) -> str:
-    fenced = _FENCED.fullmatch(text := read_text(path))
-    return fenced.group(1) if fenced else text
 
 
 def _is_json(text: str, path: Path) -> bool:

@@ -1,5 +1,6 @@
 """What a review looks for, as a YAML file or a request defines it."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
@@ -27,6 +28,8 @@ ValueType = Annotated[
 ]
 
 _MAX_NAME = 100
+_ODD_SPACE = re.compile(r"[\xa0\u2000-\u200a\u202f\u3000]")  # as copied from a web page
+_LOST_END = re.compile(r" #(?:\S|.*[.?] *[\r\n\0])")  # "clause #4", "the # of days?"
 
 
 def _readable(text: str) -> str:
@@ -175,6 +178,12 @@ def join_fields(sources: Sequence[FieldsSource]) -> dict[str, Field]:
 class _Loader(yaml.BaseLoader):
     """Every scalar is a text, so that a label such as `NO` stays one. No key may be repeated."""
 
+    def construct_scalar(self, node: Any) -> Any:
+        end, is_open = node.end_mark, " " in node.value and node.value[-1] not in ".?!"
+        if is_open and not node.style and _LOST_END.match(end.buffer, end.pointer):
+            raise yaml.MarkedYAMLError(problem="a # would cut this text short", problem_mark=end)
+        return super().construct_scalar(node)
+
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         mapping = super().construct_mapping(node, deep)
         counts = Counter[str]()
@@ -188,12 +197,12 @@ class _Loader(yaml.BaseLoader):
 
 def _parse(text: str, name: str) -> Any:
     try:
-        return yaml.load(text, _Loader)
+        return yaml.load(_ODD_SPACE.sub(" ", text), _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(
             f"{name}{line}: this is not valid YAML ({error.problem}). Indent with spaces, and put "
-            "quotation marks round a text that holds a colon, a comma or a question mark."
+            "quotation marks round a text that holds a colon, a comma, a # or a question mark."
         ) from None
     except (yaml.YAMLError, RecursionError):
         raise InputError(f"{name} is not YAML. Save it as plain UTF-8 text.") from None

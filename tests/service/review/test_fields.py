@@ -34,6 +34,16 @@ def test_a_file_gives_the_same_fields_however_it_was_saved(encoding, tmp_path):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [f"```yaml\n{YAML}```", YAML.replace(" ", "\xa0"), YAML.replace("?", "? # or court?")],
+)
+def test_pasted_or_commented_fields_are_the_same(text, tmp_path):
+    (path := tmp_path / "fields.yaml").write_text(text, "utf-8")
+    (clean := tmp_path / "clean.yaml").write_text(YAML, "utf-8")
+    assert load_fields(path) == load_fields(clean)
+
+
+@pytest.mark.parametrize(
     ("text", "words"),
     [
         ("a: Who?\na: When?", "line 2.*'a' is given twice"),
@@ -45,6 +55,8 @@ def test_a_file_gives_the_same_fields_however_it_was_saved(encoding, tmp_path):
         ("a: {entity: ORG, label: cap}", "give one of"),
         ("a: {entity: ORG, question: Who}", "`question` does not go with `entity`"),
         ("a: Who?\nb:", "`b.question`: The text is empty"),
+        ("a: Who?\nb: What is the order #?", "line 2.*would cut this text short"),
+        ("a: What is the order # of the goods?", "would cut this text short"),
         ("Who pays?", "holds no fields"),
         ("", "each field's name"),
     ],
