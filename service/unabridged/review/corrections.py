@@ -3,7 +3,7 @@
 import logging
 import re
 import unicodedata
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -93,9 +93,13 @@ def _with_spans(document: Document, row: EditedRow, names: set[str]) -> Document
         whole = finder.find(quote, cell)
         for part in [quote] if whole else filter(_skeleton, re.split(r"\n\s*\n", quote)):
             if not (span := whole or finder.find(part, cell)):
+                rest = finder.rest(part := " ".join(part.split()))
+                where = (
+                    f" It differs from {rest[:40]!r} on." if 0 < len(rest) < len(part) - 20 else ""
+                )
                 raise InputError(
-                    f"{place}: the quote {' '.join(part.split())[:60]!r} is not in {row.file}. "
-                    "Copy it from there, or from what `unabridged text` prints of it."
+                    f"{place}: the quote {part[:60]!r} is not in {row.file}.{where} Copy it from "
+                    "there, or from what `unabridged text` prints of it."
                 )
             spans.append(Annotation(*span, name))
     return replace(document.with_spans(spans), unknown=frozenset(names - known.keys()))
@@ -119,6 +123,12 @@ class _Finder:
         if cell.start is not None and self._text.startswith(quote, cell.start):
             return cell.start, cell.start + len(quote)
         return min(self._all(_skeleton(quote)), key=distance, default=None)
+
+    def rest(self, quote: str) -> str:
+        """What follows the longest start of it that is in the text, from the start of a word."""
+        ends = range(len(quote) + 1)
+        end = bisect_left(ends, True, key=lambda n: _skeleton(quote[:n]) not in self._skeleton)
+        return quote[quote.rfind(" ", 0, end) + 1 :]
 
     def _all(self, wanted: str) -> Iterator[tuple[int, int]]:
         for match in re.finditer(re.escape(wanted), self._skeleton):

@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any, get_args
 
 from unabridged.review.schema import Status
-from unabridged.review.tables import FORMULA
+from unabridged.review.tables import bare
 from unabridged_model.datasets.decoding import read_text
 from unabridged_model.datasets.tables import MAX_TITLE_LINES, SEPARATORS
 from unabridged_model.errors import InputError
 
 _HEADING = re.compile(r"(.*?)(?:\s*:\s*(status|quote|evidence|page|score))?", re.I | re.DOTALL)
-
+_OUR_HEADER = re.compile(r'[^{\[\r\n]*: status"?[,;\t]')  # even if it has lost its `file`
 _NEXT_VALUE = re.compile(r"[^\s,\[\]]")
 
 Grid = Iterable[list[str]]
@@ -43,9 +43,13 @@ class EditedRow:
 
 
 def is_table(path: Path) -> bool:
-    """Whether this is a review's table, and not other data. Its header tells."""
+    """Whether this is meant as a review's table. Its header tells, and no other data is zipped."""
     try:
-        return path.is_file() and _rows(path) is not None
+        return path.is_file() and (
+            zipfile.is_zipfile(path)
+            or _rows(path) is not None
+            or bool(_OUR_HEADER.match(read_text(path)))
+        )
     except InputError:
         return False
 
@@ -54,7 +58,7 @@ def read_table(path: Path) -> list[EditedRow]:
     if (rows := _rows(path)) is None:
         raise InputError(
             f"{path} is not a review's table: it has no column `file` beside one such as "
-            "`parties: status`."
+            "`parties: status`. Give texts and their labels as CSV or JSON Lines."
         )
     kept: dict[str, EditedRow] = {}
     for row in rows:
@@ -112,7 +116,7 @@ def _csv(text: str, separator: str, path: Path) -> Iterator[list[str]]:
 
 def _columns(header: list[str]) -> list[tuple[str, str]] | None:
     """Each column's field and part, if this is the header."""
-    matches = (_HEADING.fullmatch(_bare(cell).strip(" \t\xa0\ufeff")) for cell in header)
+    matches = (_HEADING.fullmatch(bare(cell).strip(" \t\xa0\ufeff")) for cell in header)
     columns = [(x[1], (x[2] or "value").lower()) for x in matches if x]
     columns = [("file", part) if name.lower() == "file" else (name, part) for name, part in columns]
     has_status = any(part == "status" for _, part in columns)
@@ -135,7 +139,7 @@ def _of_grid(grid: Grid, path: Path) -> Iterator[EditedRow] | None:
                 raise InputError(f"{place}: it has more cells than the header has columns.")
             if "".join(cells).strip() and _columns(cells) != columns:
                 own = dict.fromkeys(columns, "") | dict(
-                    zip(columns, map(_bare, cells), strict=False)
+                    zip(columns, map(bare, cells), strict=False)
                 )
                 found = {name: _of_columns(own, name, place) for name in names}
                 if own["file", "value"].strip() or any(x.status for x in found.values()):
@@ -197,8 +201,3 @@ def _status(written: str, place: str, name: str) -> str:
             "`absent`."
         )
     return status
-
-
-def _bare(cell: str) -> str:
-    """Without the apostrophe that kept it from being a formula."""
-    return cell[1:] if cell.startswith("'") and FORMULA.match(cell, 1) else cell

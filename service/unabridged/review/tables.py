@@ -21,7 +21,8 @@ MEDIA_TYPES = {
 
 CUT = " [cut short]"
 MAX_CELL = 32_767  # UTF-16 units: all that a spreadsheet's cell holds
-FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
+# Where a formula could start. In much of Europe, a spreadsheet cuts a CSV's lines at semicolons.
+_BORDER, _FORMULA = r"(?:^|(?<=[;\n]))", r"(?=[\s\"]*[=+\-@＝＋－＠])"
 
 _UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -58,9 +59,9 @@ def warnings_of(row: Row) -> Iterator[tuple[str, str]]:
 def fitted(text: str) -> str:
     """Without control characters, and no longer than a cell."""
     text = _UNPRINTABLE.sub("\ufffd", text)
-    if len(units := text.encode("utf-16-le")) <= 2 * (MAX_CELL - 1):  # room for an apostrophe
+    if len(units := text.encode("utf-16-le")) <= 2 * MAX_CELL:
         return text
-    return units[: 2 * (MAX_CELL - 1 - len(CUT))].decode("utf-16-le", "ignore") + CUT
+    return units[: 2 * (MAX_CELL - len(CUT))].decode("utf-16-le", "ignore") + CUT
 
 
 def format_of(path: Path) -> Format:
@@ -87,6 +88,11 @@ def render(table: Table, format: Format) -> bytes:
     return file.getvalue().encode("utf-8-sig")  # without the mark, Excel takes it for ANSI
 
 
+def bare(cell: str) -> str:
+    """Without the apostrophes that kept it from being a formula."""
+    return re.sub(f"{_BORDER}'{_FORMULA}", "", cell)
+
+
 def _inert(cell: str | float | None) -> str | float | None:
     """An apostrophe keeps a spreadsheet from taking a text for a formula."""
-    return "'" * bool(FORMULA.match(cell)) + fitted(cell) if isinstance(cell, str) else cell
+    return fitted(re.sub(_BORDER + _FORMULA, "'", cell)) if isinstance(cell, str) else cell

@@ -85,6 +85,18 @@ def test_no_text_becomes_a_formula_or_a_link(text):
     assert not [each for line in lines for each in line if each.startswith(("=", "+", "@"))]
 
 
+def test_a_csv_that_is_cut_at_semicolons_has_no_formula_either(tmp_path):
+    (tmp_path / (name := "a;=1+1;.txt")).write_text(text := 'Pay;=1+1;"@x"; -5 in all.')
+    cell = Cell(status="found", value=text, quote=text, kind="clause")
+    table = Table(
+        fields=load_fields({"x": {"clause": "y"}}), rows=[Row(file=name, cells={"x": cell})]
+    )
+    table.save(path := tmp_path / "review.csv")
+    lines = csv.reader(path.read_text("utf-8-sig").splitlines(), delimiter=";")
+    assert not [x for line in lines for x in line if x.lstrip(' "').startswith(("=", "@", "-"))]
+    assert learnt(path)[0] == {"x": text}
+
+
 def test_json_lines_have_the_fixed_keys(table):
     first, second = map(json.loads, render(table, "jsonl").splitlines())
     keys = {"status", "value", "quote", "start", "end", "page", "score"}
@@ -98,7 +110,9 @@ def test_a_table_teaches_what_is_found_and_absent_but_not_what_is_unsure(table, 
     assert learnt(path) == ({"date": "Dated 4 March 2021.", "cap": CAP}, {"fee"})
 
 
-@pytest.mark.parametrize("form", ["{}\r{}", "{}{}", "[{},\n{}]", '{{"rows": [{}, {}]}}'])
+@pytest.mark.parametrize(
+    "form", ["{}\r{}", "{}{}", "[{},\n{}]", "```\n{}\n{}\n```", '{{"rows": [{}, {}]}}']
+)
 def test_no_row_of_json_is_lost_however_it_is_laid_out(table, form, tmp_path):
     rows = [row.model_dump_json(indent=1) for row in reversed(table.rows)]
     (path := tmp_path / "review.jsonl").write_bytes(form.format(*rows).encode())
@@ -143,12 +157,23 @@ def test_a_csv_that_a_european_spreadsheet_saved_is_the_same(table, tmp_path):
         ({"audit: status": "found"}, "row 4, column 'audit': it is `found`, but has no quote"),
         ({"audit: status": "yes"}, "row 4, column 'audit': the status 'yes'"),
         ({"cap": "Not there."}, "row 4, column 'cap': the quote 'Not there.' is not in"),
+        ({"cap": CAP[1:].replace("owes", "Page 2 owes")}, "differs from 'Page 2 owes.' on"),
         ({"file": "gone.txt"}, "row 4: cannot read 'gone.txt'"),
     ],
 )
 def test_a_fault_in_a_correction_is_named(table, changes, words, tmp_path):
     with pytest.raises(InputError, match=words):
         learnt(corrected(table, tmp_path, **changes))
+
+
+def test_a_table_that_has_lost_its_column_of_files_says_so(table, tmp_path):
+    book = load_workbook(io.BytesIO(render(table, "xlsx")))
+    book["Review"]["A1"] = "Contract"
+    book.save(tmp_path / "t.xlsx")
+    (tmp_path / "t.csv").write_bytes(render(table, "csv").replace(b"file", b"Contract"))
+    for name in ("t.xlsx", "t.csv"):
+        with pytest.raises(InputError, match="no column `file`"):
+            learnt(tmp_path / name)
 
 
 def test_a_classifier_s_column_teaches_labels(tmp_path):
