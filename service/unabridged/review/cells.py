@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from unabridged.review.fields import Field
-from unabridged.review.lists import items
+from unabridged.review.lists import has_company, introductions, items, parties
 from unabridged.review.schema import Cell, Status, Value
 from unabridged.review.values import FINDERS, Mention
 from unabridged.tasks.classify import ClassifyReply
@@ -44,6 +44,8 @@ class Cutter:
     def of_answers(self, field: Field, answers: Sequence[Answer]) -> Cell:
         """From a question's answers, the best first."""
         score = answers[0].score if answers else 0
+        if field.type == "parties" and (cell := self._introduced(field, answers, score)):
+            return cell
         status = _status(field, score, _UNSURE_ANSWER)
         if status == "absent":
             if field.within and self.text[field.within :].strip():
@@ -80,7 +82,7 @@ class Cutter:
         if not best or (status := _status(field, best.score, _UNSURE_SPAN)) == "absent":
             return self._absent(field, best.score if best else 0)
         start, end, found = self._read(field, best)
-        if field.type == "list":
+        if field.type in ("list", "parties"):
             alike = (x for x in spans if _status(field, x.score, _UNSURE_SPAN) == status)
             found = Mention(0, 0, list(dict.fromkeys(_folded(span.text) for span in alike)))
         status = "unsure" if found.value is None else status
@@ -103,6 +105,16 @@ class Cutter:
             return Cell(kind=field.kind, status=status, value=value, score=score)
         start, end = self._sentences(reply.evidence[0].start, reply.evidence[0].end)
         return self._cell(field, status, score, start, end, value, None)
+
+    def _introduced(self, field: Field, answers: Sequence[Answer], score: float) -> Cell | None:
+        """The first "between A and B" that holds the answer or a company, whatever the score."""
+        for found in introductions(self.text):
+            assert isinstance(found.value, list)
+            is_answer = any(x.start < found.end and found.start < x.end for x in answers[:1])
+            if is_answer or has_company(found.value):
+                start = self._sentences(found.start, found.end)[0]
+                return self._cell(field, "found", score, start, found.end, found.value, None)
+        return None
 
     def _read(self, field: Field, span: Answer | TaggedSpan) -> tuple[int, int, Mention]:
         start, end = self._sentences(span.start, span.end)
@@ -158,6 +170,8 @@ def _value(field: Field, quote: str, start: int, end: int) -> Mention:
         return Mention(start, end, _folded(quote[start:end]).strip(",;: ") or None)
     if field.type == "list":
         return items(quote, start, end)
+    if field.type == "parties":
+        return parties(quote, start, end)
     found = [x for x in FINDERS[field.type](quote) if x.start < end and start < x.end]
     if len(distinct := dict.fromkeys(str(x.value or x.doubt) for x in found)) > 1:
         known = dict.fromkeys(str(x.value) for x in found if x.value)

@@ -1,6 +1,6 @@
 # The built-in fields. Copy this file to change them: docs/review.md says what each key means.
 fields:
-  parties: {question: "Who are the parties to this agreement?", type: list, within: 2000}
+  parties: {question: "Who are the parties to this agreement?", type: parties, within: 2000}
   agreement_date: {question: "On what date was this agreement made?", type: date, within: 2000}
 
   term:

@@ -23,7 +23,7 @@ OWN_COLUMNS = "file", "error", "warnings"
 
 Kind = Literal["question", "clause", "label", "entity", "classifier"]
 ValueType = Annotated[
-    Literal["date", "amount", "duration", "list"],
+    Literal["date", "amount", "duration", "list", "parties"],
     BeforeValidator(lambda given: given.lower() if isinstance(given, str) else given),
 ]
 

@@ -1,8 +1,13 @@
 """The items of a list in running text, such as the parties in a contract's first sentence."""
 
 import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from unabridged.review.values import Mention
+from unabridged_model.text.sentences import sentence_ends
+
+_FRONT, _REACH = 5000, 1500  # characters in which "between" is looked for, and then the parties
 
 _FORM = (
     r"(?i:inc(?:orporated)?|corp(?:oration)?|co|company|l\.?l\.?[cp]|l\.?p|ltda?|limited|p\.?l\.?c|"
@@ -25,10 +30,11 @@ _OPENING = re.compile(r"\b(?:between|among(?:st)?)\b[\s:,]*", re.IGNORECASE)
 _CLOSING = re.compile(r"\b(?:WHEREAS|Whereas|RECITALS?|Recitals|WITNESSETH|BACKGROUND)\b")
 _ASIDE = re.compile(r"\((?![A-Z][a-z]+\)\s+[A-Z])[^()]*\)")
 _BORDER = re.compile(
-    r"(?:^|(?P<mark>[,;)]|\n\s*\n)[\s,;.]*|\b(?=and\b))(?:(?P<and>and)\b[\s:,]*)?"
+    r"(?:^|(?P<mark>[,;)]|\n\s*\n)[\s,;.]*|\b(?=and\b))(?:(?P<and>and)\b[\s:,-]*)?"
     r"(?:\(\)\s*|\d\.\s+)?(?P<the>(?-i:the)\s+)?(?=\w)(?!and\b)",
     re.IGNORECASE,
 )
+_GOES_ON = re.compile(r"\s*and\b", re.IGNORECASE)
 _DESCRIBED = re.compile(r"\s*(?:\(|,?\s*an?\s)")
 _COMMA = re.compile(r"\s*(?:[;•]|,(?!\d)|\s(?=(?:and|or)\s))\s*(?:(?:and|or)\s+)?")
 
@@ -36,14 +42,39 @@ _COMMA = re.compile(r"\s*(?:[;•]|,(?!\d)|\s(?=(?:and|or)\s))\s*(?:(?:and|or)\s
 def items(text: str, start: int, end: int) -> Mention:
     """Those that `text[start:end]` gives. If it is part of "between A and B", all of those."""
     opening = next(reversed(list(_OPENING.finditer(text, 0, end))), None)
-    if opening and (names := _names(text[opening.end() :])):
-        doubt = None if names[1:] else "Only one name could be made out."
-        return Mention(start, end, names, doubt)
     stretch = text[start:end]
+    names = _names(text[opening.end() :]) if opening else []
+    if names[1:] and any(name.split()[0] in stretch for name in names):
+        return Mention(start, end, names)
     if _HAS_FORM.search(stretch) and (names := _names(text[start:])):
         return Mention(start, end, names)
     parts = (" ".join(part.split()).strip(" .") for part in _COMMA.split(_ASIDE.sub("", stretch)))
     return Mention(start, end, list(dict.fromkeys(filter(None, parts))) or None)
+
+
+def parties(text: str, start: int, end: int) -> Mention:
+    """The items of an answer, which is often prose or a single name."""
+    found = items(text, start, end)
+    is_clear = isinstance(found.value, list) and found.value[1:] and has_company(found.value)
+    return found if is_clear else replace(found, doubt="Two parties could not be made out.")
+
+
+def introductions(text: str) -> Iterator[Mention]:
+    """Each "between A and B" near the start, however many sentences its two names take."""
+    for opening in _OPENING.finditer(text, 0, _FRONT):
+        rest = _CLOSING.split(text[opening.end() : opening.end() + _REACH], maxsplit=1)[0]
+        ends = [*sentence_ends(rest), *(x.start() for x in re.finditer(r"\n\s*\n", rest))]
+        for end in sorted({*ends, len(rest)}):
+            goes_on = _GOES_ON.match(rest, end) or rest[:end].rstrip().lower().endswith(
+                (";", " and")
+            )
+            if (end == len(rest) or not goes_on) and (names := _names(rest[:end]))[1:]:
+                yield Mention(opening.start(), opening.end() + len(rest[:end].rstrip()), names)
+                break
+
+
+def has_company(names: Iterable[str]) -> bool:
+    return any(map(_HAS_FORM.search, names))
 
 
 def _names(text: str) -> list[str]:

@@ -20,7 +20,7 @@ from unabridged.tasks.table import ENDPOINTS
 from unabridged.tasks.tag import TagOptions, Wording
 from unabridged_model.errors import InputError
 
-REVISION = 1  # Raise it whenever the same replies would give another cell.
+REVISION = 2  # Raise it whenever the same replies would give another cell.
 
 _QUESTIONS_AT_ONCE = 8
 

@@ -51,6 +51,30 @@ def test_a_clause_takes_its_value_from_the_answer_to_its_question():
     assert (cell.status, with_answer(field, cell, [answer]).status) == ("found", "unsure")
 
 
+INTRODUCTION = (
+    "It is made BETWEEN:\n\nAcme Ltd, of Leeds. It is the seller.\n\nAND:\n\nBrot GmbH, of Ulm."
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "score", "status"),
+    [
+        (f"{INTRODUCTION} They are independent.", "independent", 0.9, "found"),
+        (f"{INTRODUCTION} They are independent.", "Acme", 0.001, "found"),
+        ("Sale. Acme Ltd and Brot GmbH agree.", "Acme Ltd and Brot GmbH", 0.9, "found"),
+        ("The undersigned agree.", "The undersigned", 0.9, "unsure"),
+        ("Acme Ltd sells. Trade between France and Spain is barred.", "Acme Ltd", 0.9, "unsure"),
+    ],
+)
+def test_parties_are_found_only_where_two_are_named(text, words, score, status):
+    start = text.index(words)
+    answer = Answer(text=words, start=start, end=start + len(words), page=None, score=score)
+    cell = Cutter(text).of_answers(Field(question="Who?", type="parties"), [answer])
+    assert cell.status == status
+    assert cell.value == (["Acme Ltd", "Brot GmbH"] if status == "found" else [words])
+    assert all(name in cell.quote for name in cell.value)
+
+
 def test_nothing_is_absent_from_a_text_that_was_not_all_read():
     assert answered("The end", 0.001).status == "absent"
     assert answered("The end", 0.001, [ocr_warning("page 1")]).status == "absent"

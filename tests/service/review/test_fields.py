@@ -20,7 +20,7 @@ def test_the_built_in_fields_have_their_fixed_names():
         *("cap_on_liability", "non_compete", "exclusivity", "anti_assignment", "renewal_term"),
         *("audit_rights", "insurance", "change_of_control"),
     }
-    assert (fields["parties"].type, fields["agreement_date"].type) == ("list", "date")
+    assert (fields["parties"].type, fields["agreement_date"].type) == ("parties", "date")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

@@ -87,6 +87,11 @@ def test_a_number_that_is_open_or_contradicts_itself_has_no_value():
             ["Acme, Inc.", "Brot & Butter GmbH"],
         ),
         (
+            "The deal between Acme Ltd and Brot GmbH covers rye and oats.",
+            "rye and oats",
+            ["rye", "oats"],
+        ),
+        (
             "It covers France, Spain and Italy.",
             "France, Spain and Italy",
             ["France", "Spain", "Italy"],
