@@ -12,7 +12,11 @@ def annotated(record: Entry) -> Document:
     if not isinstance(given, list):
         raise record.error('"spans" must be a list. Leave it empty if the text holds none.')
     spans = (_span(f"{record.place}, spans[{n}]", each, text) for n, each in enumerate(given))
-    return Document(identifier(record), text, record.place).with_spans(spans)
+    unknown = record.fields.get("unchecked") or []
+    if not (isinstance(unknown, list) and all(isinstance(each, str) for each in unknown)):
+        raise record.error('"unchecked" must be a list of the labels that nobody looked for.')
+    document = Document(identifier(record), text, record.place, unknown=frozenset(unknown))
+    return document.with_spans(spans)
 
 
 def _span(place: str, value: Any, text: str) -> Annotation:

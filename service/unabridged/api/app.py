@@ -8,10 +8,11 @@ from importlib.metadata import version
 
 from fastapi import FastAPI, Security
 from fastapi.security import HTTPBearer
+from fastapi_offline import FastAPIOffline
 
 from unabridged.api import problems, tus
 from unabridged.api.compat import hugging_face, openai, tei
-from unabridged.api.middleware.access import AccessCheck
+from unabridged.api.middleware.access import PUBLIC_PREFIX, AccessCheck
 from unabridged.api.middleware.observer import Observer
 from unabridged.api.middleware.request_cap import RequestCap
 from unabridged.api.routes import (
@@ -37,13 +38,14 @@ def build_app(ingress: Ingress) -> FastAPI:
             yield
 
     settings = ingress.settings
-    app = FastAPI(
+    app = FastAPIOffline(
         title="Unabridged",
         summary="Classify documents of any length, and answer questions about them.",
         version=version("unabridged"),
         lifespan=lifespan,
         responses=problems.DOCUMENTED,
         redoc_url=None,
+        static_url=f"{PUBLIC_PREFIX}swagger",
         # AccessCheck checks the key. This gives /docs a place to enter it.
         dependencies=[Security(HTTPBearer(auto_error=False))] if settings.api_key else None,
     )

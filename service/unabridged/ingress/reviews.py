@@ -5,7 +5,9 @@ import contextlib
 import re
 from asyncio import to_thread
 from collections import defaultdict
+from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import partial
 
 from unabridged.config.settings import Settings
 from unabridged.errors import (
@@ -17,11 +19,20 @@ from unabridged.errors import (
     OverloadError,
 )
 from unabridged.ingress.collections import Collections
-from unabridged.ingress.documents import new_id
+from unabridged.ingress.documents import Documents, new_id
 from unabridged.ingress.notifier import REVIEWS, Notifier
+from unabridged.review.cells import Cutter
 from unabridged.review.fields import Field
 from unabridged.review.plan import Column, plan_columns
-from unabridged.review.schema import ReviewReply, ReviewRequest, ReviewStatus, Row, check_size
+from unabridged.review.schema import (
+    Cell,
+    Correction,
+    ReviewReply,
+    ReviewRequest,
+    ReviewStatus,
+    Row,
+    check_size,
+)
 from unabridged.review.stored import PREFIX, OrderRecord, ReviewRecord, StoredReview, shelf_of
 from unabridged.state.records import digest
 from unabridged.store.base import Store
@@ -63,7 +74,12 @@ class Reviews:
         check_size(len(names), len(request.fields))
         await to_thread(self.columns, request.fields)
         order = OrderRecord(fields=request.fields, names=names)
-        state = ReviewStatus(id=new_id(), documents=len(names), created_at=datetime.now(UTC))
+        state = ReviewStatus(
+            id=new_id(),
+            collection=request.collection,
+            documents=len(names),
+            created_at=datetime.now(UTC),
+        )
         origin = digest(request.model_dump_json())
         draft = ReviewRecord(tenant=tenant, origin=origin, state=state)
         async with self._starting[tenant]:
@@ -77,6 +93,27 @@ class Reviews:
     async def table(self, id: str, tenant: str) -> ReviewReply:
         """With a row for every document. One that has not been reviewed says so."""
         return await to_thread(self._table, id, tenant)
+
+    async def held(self, tenant: str) -> list[ReviewStatus]:
+        """The newest first."""
+
+        def states() -> Iterator[ReviewStatus]:
+            for id in self._held(tenant):
+                with contextlib.suppress(NoReviewError, DamagedError):
+                    yield self._open(id, tenant)[1]
+
+        return await to_thread(lambda: sorted(states(), key=lambda x: x.created_at, reverse=True))
+
+    async def correct(self, id: str, said: Correction, tenant: str, documents: Documents) -> Cell:
+        """In this review's table alone. The cell that is kept with the document is the model's."""
+        review, _ = await to_thread(self._open, id, tenant)
+        order = await to_thread(review.order)
+        if not order or said.field not in order.fields or said.document_id not in order.names:
+            raise InputError("The review has no such `field` or `document_id`.")
+        _, chunks = await documents.text(await documents.use(said.document_id, tenant))
+        cutter, field = Cutter(await to_thread("".join, chunks)), order.fields[said.field]
+        change = partial(cutter.corrected, field, said=said)
+        return await to_thread(review.correct, said.document_id, said.field, change)
 
     async def cancel(self, id: str, tenant: str, *, deletes: bool) -> ReviewStatus:
         review, state = await to_thread(self._open, id, tenant)

@@ -3,11 +3,11 @@
 import { byId } from "./dom.js";
 
 const PART_SIZE = 1 << 20;
-const PATIENCE = 60_000; // milliseconds
+const PATIENCE = { busy: 30_000, unreachable: 1500 }; // milliseconds
 const PASSING = [429, 502, 503, 507];
 const TUS = { "Tus-Resumable": "1.0.0" };
 
-const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 function authorization() {
   const key = sessionStorage.getItem("key");
@@ -30,20 +30,21 @@ function askForKey() {
 }
 
 // Every request that the page makes is safe to repeat.
-async function call(path, { headers, ...options } = {}) {
-  let deadline = Date.now() + PATIENCE;
+export async function call(path, { headers, ...options } = {}) {
+  let started = Date.now();
   for (let delay = 250; ; delay = Math.min(delay * 2, 4000)) {
     const response = await fetch(path, { ...options, headers: { ...headers, ...authorization() } })
       .catch(() => options.signal?.throwIfAborted());
     if (response?.ok) return response;
+    const patience = response ? PATIENCE.busy * PASSING.includes(response.status) : PATIENCE.unreachable;
     if (response?.status === 401) {
       await askForKey();
-      deadline = Date.now() + PATIENCE;
-    } else if ((!response || PASSING.includes(response.status)) && Date.now() < deadline) {
+      started = Date.now();
+    } else if (Date.now() - started < patience) {
       await sleep(delay + 1000 * (Number(response?.headers.get("Retry-After")) || 0));
     } else if (response) {
       const { detail } = await response.json().catch(() => ({}));
-      const error = new Error(detail ?? `The service answered ${response.status}.`);
+      const error = new Error(withoutIds(detail ?? `The service answered ${response.status}.`));
       throw Object.assign(error, { status: response.status });
     } else {
       throw new Error("The service cannot be reached.");
@@ -51,17 +52,43 @@ async function call(path, { headers, ...options } = {}) {
   }
 }
 
-const json = async (path, options) => (await call(path, options)).json();
+const withoutIds = (text) => text.replace(/^There is no (document|review) .*/s, (_, kind) => gone(kind));
+const gone = (kind) => `This ${kind} has expired, or has been deleted.`;
 
-export const listModels = async () => (await json("v1/models")).models;
+export const json = async (path, options) => (await call(path, options)).json();
+
+export const post = (path, body, options) => json(path, { method: "POST", body: JSON.stringify(body), ...options });
+
+export const remove = (path) => call(path, { method: "DELETE" });
+
+export const newKey = () => ({ "Idempotency-Key": crypto.getRandomValues(new Uint32Array(4)).join("-") });
+
+export async function listModels() {
+  const { models, other_models: others } = await json("v1/models");
+  return [...models, ...others];
+}
+
+// By name.
+export async function listDocuments(filter, signal) {
+  const found = [];
+  for (let after = ""; after !== null; ) {
+    const page = await json(`v1/documents?${new URLSearchParams({ ...filter, after, limit: 1000 })}`, { signal });
+    found.push(...page.documents);
+    after = page.next;
+  }
+  const order = new Intl.Collator("en", { numeric: true });
+  return found.sort((a, b) => order.compare(a.name ?? "", b.name ?? ""));
+}
+
+const base64 = (text) => btoa(String.fromCharCode(...new TextEncoder().encode(text)));
 
 // Yields the document's id and the share sent, first as soon as the document exists.
-export async function* upload(file, isVerbatim, signal) {
+export async function* upload(file, options, signal) {
   const headers = {
     ...TUS,
     "Upload-Length": file.size,
-    "Upload-Metadata": isVerbatim ? `verbatim ${btoa("true")}` : "",
-    "Idempotency-Key": crypto.getRandomValues(new Uint32Array(4)).join("-"),
+    "Upload-Metadata": Object.entries(options).map(([key, value]) => `${key} ${base64(value)}`).join(),
+    ...newKey(),
   };
   const created = await call("v1/uploads", { method: "POST", headers, signal });
   const id = created.headers.get("Location").split("/").pop();
@@ -82,37 +109,48 @@ export async function* upload(file, isVerbatim, signal) {
   }
 }
 
-// The document's status and its text, once that has been extracted.
-export async function load(id, signal) {
-  let status = await json(`v1/documents/${id}`, { signal });
-  while (status.status === "extracting") {
-    await sleep(200);
-    status = await json(`v1/documents/${id}`, { signal });
+// The document's status, once its text has been extracted.
+export async function extracted(id, signal) {
+  for (; ; await sleep(200)) {
+    const status = await json(`v1/documents/${id}`, { signal });
+    if (status.error) throw Object.assign(new Error(status.error), { status: 422 });
+    if (status.status !== "extracting") return status;
   }
-  if (status.error) throw new Error(status.error);
-  const bytes = await (await call(`v1/documents/${id}/text`, { signal })).arrayBuffer();
-  // Response.text() would drop a leading U+FEFF, and shift every offset.
-  return { status, text: new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes) };
 }
 
-// Starts a reading, and yields its states until it ends. Aborting the signal cancels it.
+export async function textOf(id, signal) {
+  const bytes = await (await call(`v1/documents/${id}/text`, { signal })).arrayBuffer();
+  // Response.text() would drop a leading U+FEFF, and shift every offset.
+  return new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes);
+}
+
+// An abort for this reason cancels a reading. After any other it goes on, to be joined again.
+export const STOP = new DOMException("Stopped.", "AbortError");
+
+const followers = new Map(); // how many follow each reading: equal requests share one
+
+// Starts a reading, and yields its states until it ends.
 export async function* read(id, request, signal) {
-  const readings = `v1/documents/${id}/readings`;
-  let state = await json(readings, { method: "POST", body: JSON.stringify(request), signal });
-  const path = `${readings}/${state.id}`;
+  let state = await post(`v1/documents/${id}/readings`, request);
+  const path = `v1/documents/${id}/readings/${state.id}`;
+  followers.set(path, (followers.get(path) ?? 0) + 1);
   try {
     while (state.status === "running") {
+      signal.throwIfAborted();
       yield state;
       for await (state of events(await call(`${path}/events`, { signal }))) {
-        if (!state.status) throw new Error("The document has expired. Open the file again.");
+        if (!state.status) throw Object.assign(new Error(gone("document")), { status: 404 });
         if (state.status !== "running") break;
+        signal.throwIfAborted();
         yield state;
       }
-      if (state.status === "running") await sleep(500); // the connection broke
+      if (state.status === "running" && !signal.aborted) await sleep(500); // the connection broke
     }
   } finally {
-    if (state.status === "running") remove(path);
+    followers.set(path, followers.get(path) - 1);
+    if (signal.reason === STOP && !followers.get(path)) remove(path).catch(() => {});
   }
+  signal.throwIfAborted();
   if (state.status !== "done") throw new Error(state.error ?? "The reading was cancelled.");
   yield state;
 }
@@ -128,10 +166,3 @@ async function* events(response) {
     for (const line of lines) if (line.startsWith("data:")) yield JSON.parse(line.slice(5));
   }
 }
-
-// Outlives the page. What it fails to delete expires.
-function remove(path) {
-  fetch(path, { method: "DELETE", headers: authorization(), keepalive: true }).catch(() => {});
-}
-
-export const discard = (id) => remove(`v1/documents/${id}`);

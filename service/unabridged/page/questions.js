@@ -1,9 +1,25 @@
-// Questions and their answers, the newest first.
+// Questions and their answers, the newest first. The address keeps them, and the service their results.
 
-import { read } from "./api.js";
-import { byId, element, percent, showWarnings, usageText } from "./dom.js";
+import { current, remember } from "./address.js";
+import { post, read, STOP } from "./api.js";
+import { button, byId, element, faultOf, fill, onSubmit, percent, showWarnings, usageText, words } from "./dom.js";
 
 const NUM_ANSWERS = 3;
+
+const isWorded = ({ text }) => /[\p{L}\p{N}]/u.test(text);
+
+// The answers that reach the model's threshold. Only if there is none, the best of the rest.
+export async function withGuesses(reply, request, signal) {
+  const answers = reply.results[0].answers.filter(isWorded);
+  if (answers.length) return { answers, guesses: [] };
+  const all = await post("v1/qa", { ...request, allow_no_answer: false }, { signal });
+  return { answers, guesses: all.results[0].answers.filter(isWorded) };
+}
+
+export function noAnswer(guesses) {
+  const apart = element("details", "", element("summary", "", "Weak guesses"), guesses);
+  return [element("p", "none", "No answer found."), guesses.firstChild ? apart : ""];
+}
 
 export class Questions {
   #viewer;
@@ -13,82 +29,81 @@ export class Questions {
   constructor(viewer, strip) {
     this.#viewer = viewer;
     this.#strip = strip;
-    byId("ask").addEventListener("submit", (event) => {
-      event.preventDefault();
-      const question = byId("question").value.trim();
-      if (question && this.#document) this.#ask(question);
-    });
+    onSubmit("ask", () => byId("question").value.trim() && this.#ask(byId("question").value.trim(), true));
+    byId("qa-model").addEventListener("change", ({ target }) => remember("answers", target.value));
   }
 
-  offer(models) {
-    byId("qa-model").replaceChildren(...models.map(({ name }) => new Option(name)));
-    byId("asking").hidden = !models.length;
-  }
-
-  close() {
-    this.#document = undefined;
-    byId("ask").inert = true;
+  open({ id, options, models, signal }) {
+    const names = models.filter(({ task }) => task === "qa").map(({ name }) => name);
+    byId("qa-model").replaceChildren(...names.map((name) => new Option(name, name, false, name === options.get("answers"))));
+    byId("asking").hidden = !names.length;
     byId("results").replaceChildren();
     this.#strip.pin([]);
-  }
-
-  open(id, signal) {
     this.#document = { id, signal };
-    byId("ask").inert = false;
-    byId("question").focus();
+    for (const question of options.getAll("q")) this.#ask(question, false);
+    byId("question").focus({ preventScroll: true });
   }
 
-  async #ask(question) {
-    const stopping = new AbortController();
-    const signal = AbortSignal.any([stopping.signal, this.#document.signal]);
-    const [answers, usage] = [element("div", "answers"), element("small", "", "Reading")];
-    const [bar, stop] = [element("progress"), element("button", "", "Stop")];
-    const running = element("div", "running", bar, stop);
-    const card = element("div", "result", element("h3", "", question), answers, running, usage);
-    bar.ariaLabel = "Reading";
+  async #ask(question, isTyped) {
+    const [stopping, { id, signal: leaving }] = [new AbortController(), this.#document];
+    const signal = AbortSignal.any([stopping.signal, leaving]);
+    const [list, usage] = [element("div", "answers"), element("small", "", "Reading")];
+    const bar = Object.assign(element("progress"), { ariaLabel: "Reading" });
+    const running = element("div", "running", bar, button("Stop", () => stopping.abort(STOP)));
+    const card = element("div", "result", words("h3", "", question), list, running, usage);
     card.ariaBusy = true;
-    stop.addEventListener("click", () => stopping.abort());
     byId("results").prepend(card);
-    byId("question").value = "";
 
     const request = { model: byId("qa-model").value, questions: [question], top_k: NUM_ANSWERS };
     try {
-      for await (const { progress, result, status } of read(this.#document.id, request, signal)) {
-        signal.throwIfAborted();
+      for await (const { progress, result, status } of read(id, { ...request, allow_no_answer: true }, signal)) {
+        if (!card.question) this.#keep(card, question, isTyped);
         bar.value = progress;
         if (!result) continue;
         usage.textContent = usageText(result.usage);
-        this.#list(answers, result.results[0].answers);
+        this.#list(list, result.results[0].answers.filter(isWorded));
         if (status !== "done") continue;
         showWarnings(result.warnings);
-        if (!answers.firstChild) answers.append(element("p", "none", "No answer in this document."));
-        else if (card === byId("results").firstChild) answers.firstChild.click();
+        const { answers, guesses } = await withGuesses(result, { ...request, document_id: id }, signal);
+        if (!answers.length) list.replaceWith(...noAnswer(this.#list(element("div", "answers"), guesses)));
+        if (card !== byId("results").firstChild || (!isTyped && current().options.has("at"))) continue;
+        this.#choose(list.firstChild, answers[0], answers);
+        card.scrollIntoView({ block: "nearest" });
       }
     } catch (error) {
+      if (leaving.aborted) return;
+      if (signal.aborted) this.#keep(card, null, false);
       if (signal.aborted) usage.textContent = `Stopped: ${usage.textContent.toLowerCase()}`;
-      else usage.replaceWith(element("p", "fault", error.message));
+      else usage.replaceWith(element("p", "fault", ...faultOf(error, () => (card.remove(), this.#ask(question, true)))));
     }
     if (running.contains(document.activeElement)) byId("question").focus();
     running.remove();
     card.ariaBusy = false;
   }
 
+  // The box is emptied only now, once the service has taken the question.
+  #keep(card, question, isTyped) {
+    card.question = question;
+    if (isTyped && byId("question").value.trim() === question) byId("question").value = "";
+    if (isTyped || !question) remember("q", ...new Set([...byId("results").children].map((x) => x.question).reverse()));
+  }
+
   #list(list, answers) {
-    const spans = answers.map(({ start, end }) => `${start}-${end}`).join();
-    if (list.dataset.spans === spans) return; // or a button would lose the focus at each event
-    list.dataset.spans = spans;
-    const buttons = answers.map(({ text, score, start, end, page }) => {
-      const place = page ? `page ${page}` : `${percent(start / this.#viewer.length)} of the way`;
-      const facts = element("small", "", `${place} · score ${score.toFixed(2)}`);
-      const button = element("button", "answer", element("span", "", text), facts);
-      button.addEventListener("click", () => {
-        byId("results").querySelector("[aria-current]")?.removeAttribute("aria-current");
-        button.ariaCurrent = true;
-        this.#strip.pin(answers.map(({ start }) => start));
-        this.#viewer.highlight(start, end);
-      });
-      return button;
+    fill(list, answers, (answer) => {
+      const place = answer.page ? `page ${answer.page}` : `${percent(answer.start / this.#viewer.length)} of the way`;
+      const node = button(words("span", "", answer.text), () => this.#choose(node, answer, answers));
+      node.append(element("small", "", `${place} · score ${answer.score.toFixed(2)}`));
+      return Object.assign(node, { className: "answer" });
     });
-    list.replaceChildren(...buttons);
+    return list;
+  }
+
+  // With no answer, this clears the last one's marks.
+  #choose(node, answer, answers) {
+    byId("results").querySelector("[aria-current]")?.removeAttribute("aria-current");
+    if (answer) node.ariaCurrent = true;
+    remember("at");
+    this.#strip.pin(answers.map(({ start }) => start));
+    if (answer || byId("cell").hidden) this.#viewer.highlight(answer?.start ?? 0, answer?.end ?? 0);
   }
 }

@@ -1,8 +1,8 @@
 // The document from left to right: each window's label and score, the answers, and the view.
 
-import { byId, element, percent } from "./dom.js";
+import { byId, colourOf, element, percent } from "./dom.js";
 
-const COLOURS = ["#d9734e", "#2a9187", "#6b7fd7", "#d9a520", "#b062a8", "#6f9f3f", "#8a8f98"];
+const MAX_KEYS = 7;
 const KEYS = { ArrowLeft: -0.01, ArrowRight: 0.01, PageUp: -0.1, PageDown: 0.1, Home: -1, End: 1 };
 
 export class Strip {
@@ -23,26 +23,24 @@ export class Strip {
       event.preventDefault();
       this.#go(this.#share + KEYS[event.key]);
     });
-    byId("scroller").addEventListener("scroll", () => {
-      if (document.activeElement !== strip) this.#point(viewer.position / viewer.length);
-    });
+    byId("scroller").addEventListener("scroll", () => this.#point(viewer.position / viewer.length));
     new ResizeObserver(() => this.#draw()).observe(strip);
   }
 
   colour(label) {
-    return COLOURS[this.#labels.indexOf(label) % COLOURS.length];
+    return colourOf(this.#labels.indexOf(label));
   }
 
   reset(labels) {
     this.#labels = labels;
     this.#windows.clear();
-    const keys = labels.slice(0, COLOURS.length).map((label) => {
+    const keys = labels.slice(0, MAX_KEYS).map((label) => {
       const key = element("span", "key", label);
       key.style.setProperty("--colour", this.colour(label));
       return key;
     });
     byId("legend").replaceChildren(...keys);
-    this.#point(0);
+    this.#point(this.#viewer.position / this.#viewer.length);
     this.#draw();
   }
 

@@ -7,14 +7,16 @@ from dataclasses import dataclass
 
 from unabridged.review.fields import Field
 from unabridged.review.lists import has_company, introductions, items, parties
-from unabridged.review.schema import Cell, Status, Value
+from unabridged.review.schema import Cell, Correction, Status, Value
 from unabridged.review.values import FINDERS, Mention
 from unabridged.tasks.classify import ClassifyReply
 from unabridged.tasks.qa import Answer
 from unabridged.tasks.tag import TaggedSpan
+from unabridged_model.errors import InputError
 from unabridged_model.text.sentences import whole_sentences
 
 THRESHOLD = 0.5
+MAX_QUOTE = 20_000  # characters, in a correction
 
 # The share of the threshold from which a cell is unsure. Right answers often score very little.
 _UNSURE_SPAN, _UNSURE_ANSWER = 0.5, 0.02
@@ -115,6 +117,32 @@ class Cutter:
                 start = self._sentences(found.start, found.end)[0]
                 return self._cell(field, "found", score, start, found.end, found.value, None)
         return None
+
+    def corrected(self, field: Field, cell: Cell, said: Correction) -> Cell:
+        if said.status == "absent":
+            return Cell(kind=field.kind, status="absent", score=cell.score, checked=True)
+        if (said.start, said.end) not in ((None, None), (cell.start, cell.end)):
+            start, end = said.start, said.end
+            if (
+                start is None
+                or end is None
+                or not start < end <= min(len(self.text), start + MAX_QUOTE)
+            ):
+                raise InputError(
+                    f"Give `start` and `end` of a quote of up to {MAX_QUOTE:,} characters, within "
+                    f"the document's {len(self.text):,}."
+                )
+            value = _value(field, self.text[start:end], 0, end - start).value
+            cell = self._cell(field, "found", cell.score, start, end, value, None)
+        if not (cell.quote or "").strip() and not field.classifier:
+            raise InputError("A cell that is found needs a quote. Say where in the text it stands.")
+        value = cell.value
+        if said.value and not (value := _value(field, said.value, 0, len(said.value)).value):
+            raise InputError(
+                f"The value {said.value[:80]!r} is not one clear {field.type or 'text'}."
+            )
+        changes = {"status": "found", "value": value, "note": None, "checked": True}
+        return cell.model_copy(update=changes)
 
     def _read(self, field: Field, span: Answer | TaggedSpan) -> tuple[int, int, Mention]:
         start, end = self._sentences(span.start, span.end)

@@ -1,15 +1,16 @@
 """A review's request, its progress and its table."""
 
+import operator
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import pydantic
 from pydantic import BaseModel
 
 from unabridged.review.fields import Field, Fields, Kind
-from unabridged.tasks.schema import Among, Strict
+from unabridged.tasks.schema import Among, Name, Strict, readable
 from unabridged_model.errors import InputError
 
 MAX_DOCUMENTS, MAX_CELLS = 10_000, 250_000  # in one review on the service
@@ -48,6 +49,11 @@ class Cell(BaseModel, frozen=True):
     score: float = 0
     note: str | None = pydantic.Field(default=None, description="Why it is unsure or has no value.")
     kind: Kind
+    checked: bool = pydantic.Field(
+        default=False,
+        exclude_if=operator.not_,
+        description="A person has confirmed or corrected it.",
+    )
 
     @property
     def shown(self) -> str:
@@ -86,6 +92,19 @@ class ReviewRequest(FieldsRequest, Among):
     )
 
 
+class Correction(Strict):
+    """What a person says of one cell. With only `found`, it is confirmed as it stands."""
+
+    document_id: Name
+    field: Name
+    status: Literal["found", "absent"]
+    start: int | None = pydantic.Field(default=None, ge=0, description="Of the right quote.")
+    end: int | None = pydantic.Field(default=None, ge=1)
+    value: Annotated[str, pydantic.Field(max_length=4000), readable("value")] | None = (
+        pydantic.Field(default=None, description="Unless set, it is read from a new quote.")
+    )
+
+
 def check_size(num_documents: int, num_fields: int) -> None:
     """The service builds a table in memory."""
     if num_documents > (most := min(MAX_DOCUMENTS, MAX_CELLS // num_fields)):
@@ -99,11 +118,16 @@ class ReviewStatus(BaseModel):
     id: str
     status: Literal["running", "done", "failed", "cancelled"] = "running"
     progress: float = pydantic.Field(default=0, description="The share of the rows that are done.")
+    collection: str | None = None
     documents: int
     reviewed: int = pydantic.Field(default=0, description="Rows that have their cells.")
     failed: int = pydantic.Field(default=0, description="Rows that have an error instead.")
     error: str | None = pydantic.Field(default=None, description="Why it has failed, or waits.")
     created_at: datetime
+
+
+class ReviewList(BaseModel):
+    reviews: list[ReviewStatus] = pydantic.Field(description="The newest first.")
 
 
 class ReviewReply(Table, ReviewStatus):

@@ -6,16 +6,19 @@ but that tenant's shelf, so it is in no list of documents and has a quota of its
 
 import contextlib
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from unabridged.errors import DamagedError, NoDocumentError, NoReviewError
 from unabridged.review.fields import Field
-from unabridged.review.schema import ReviewStatus, Row
+from unabridged.review.schema import Cell, ReviewStatus, Row
 from unabridged.state.records import Record
 from unabridged.store.base import RECORD, Store
+from unabridged_model.errors import InputError
 
 PREFIX = "review-"
+
+CORRECTED_TTL = 365 * 24 * 3600  # seconds; what a person has checked cannot be computed again
 
 _ROWS_AT_ONCE = 64
 
@@ -96,6 +99,21 @@ class StoredReview:
         with self._existing():
             self._store.put(self._key, "readings", name, value, 0, is_counted=True)
 
+    def correct(self, document: str, field: str, change: Callable[[Cell], Cell]) -> Cell:
+        name = f"row:{document}"
+        while True:
+            with self._existing():
+                [held] = self._store.get(self._key, "readings", [name])
+                if not held or field not in (row := RowRecord.load(held).row).cells:
+                    raise InputError("The review has no such cell, or has not come to it yet.")
+                row.cells[field] = change(row.cells[field])
+                self._store.put(self._key, "status", "corrected", Record().dump(), 0)
+                if self._store.put(
+                    self._key, "readings", name, RowRecord(row=row).dump(), held.version
+                ):
+                    self.touch()
+                    return row.cells[field]
+
     def lease(self, holder: str, seconds: float) -> bool:
         """Take, renew or, with 0, give up the right to work on it. Two at once only waste work."""
         with self._existing():
@@ -110,7 +128,8 @@ class StoredReview:
 
     def touch(self) -> None:
         with self._existing():
-            self._store.touch(self._key, self._ttl)
+            [is_corrected] = self._store.get(self._key, "status", ["corrected"])
+            self._store.touch(self._key, max(self._ttl, CORRECTED_TTL if is_corrected else 0))
 
     def delete(self) -> None:
         self._store.delete(self._key)

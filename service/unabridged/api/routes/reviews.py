@@ -6,7 +6,15 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Header, Query, Response
 
 from unabridged.api.context import JsonRoute, TheIngress, TheTenant
-from unabridged.review.schema import FieldsRequest, ReviewReply, ReviewRequest, ReviewStatus
+from unabridged.review.schema import (
+    Cell,
+    Correction,
+    FieldsRequest,
+    ReviewList,
+    ReviewReply,
+    ReviewRequest,
+    ReviewStatus,
+)
 from unabridged.review.tables import MEDIA_TYPES, render
 
 router = APIRouter(prefix="/v1/reviews", tags=["reviews"], route_class=JsonRoute)
@@ -35,6 +43,12 @@ async def start_review(
     return state
 
 
+@router.get("")
+async def list_reviews(ingress: TheIngress, tenant: TheTenant) -> ReviewList:
+    """Your reviews, without their tables."""
+    return ReviewList(reviews=await ingress.reviews.held(tenant))
+
+
 @router.post("/check", status_code=204)
 async def check_fields(request: FieldsRequest, ingress: TheIngress) -> None:
     """Check fields against the models that are served, before any document is sent."""
@@ -56,6 +70,14 @@ async def get_review(
         "X-Review-Status": table.status,
     }
     return Response(await to_thread(render, table, format), 200, headers, MEDIA_TYPES[format])
+
+
+@router.post("/{review_id}/corrections")
+async def correct_cell(
+    review_id: str, request: Correction, ingress: TheIngress, tenant: TheTenant
+) -> Cell:
+    """Confirm or correct one cell. The review is then kept for a year after its last use."""
+    return await ingress.reviews.correct(review_id, request, tenant, ingress.documents)
 
 
 @router.delete("/{review_id}")
