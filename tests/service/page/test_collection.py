@@ -35,6 +35,7 @@ def page(page, api):
     drop(page, FILES | {"bad.pdf": b"%PDF-1.7 "})
     expect(page.get_by_role("alert")).to_contain_text("bad.pdf")
     expect(page.locator("#indexed")).to_have_text("2 documents, 2 ready to search")
+    page.get_by_role("button", name="Dismiss").click()
     return page
 
 

@@ -115,7 +115,7 @@ def test_work_outlives_a_bad_file_a_reload_and_a_link_until_it_is_deleted(page, 
 def test_a_question_stays_in_its_box_until_the_service_takes_it(page, serve, bold):
     visit(page, serve([bold]))
     box = page.get_by_label("Question", exact=True)
-    box.fill(long := prose(200).replace("\n", " "))
+    box.fill(long := " ".join(prose(200).split()))
     box.press("Enter")
     expect(page.locator(".fault")).to_contain_text("tokens")
     expect(box).to_have_value(long)
