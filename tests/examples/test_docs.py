@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
 import typer
 
@@ -52,8 +53,8 @@ def url(tiny, tmp_path_factory):
         yield api.url
 
 
-@pytest.mark.parametrize(("language", "code"), blocks("bash", "python"))
-def test_a_snippet_runs(language, code, tiny, url, checkpoints, tmp_path):
+@pytest.fixture
+def run(tiny, url, checkpoints, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("_*"))
     rows = [{"text": prose(60, n), "label": ("negative", "positive")[n % 2]} for n in range(8)]
     (tmp_path / "reviews.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
@@ -64,19 +65,68 @@ def test_a_snippet_runs(language, code, tiny, url, checkpoints, tmp_path):
         DEFAULT_MODELS["vectors"]: checkpoints("bert", "vector"),
         "answerdotai/ModernBERT-base": checkpoints("modernbert", None),
     }
-    for real, stand_in in stand_ins.items():
-        code = code.replace(real, str(stand_in))
     environment = os.environ | {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "UNABRIDGED_MODEL": ",".join(f"{name}={each.path}" for name, each in tiny.items()),
         "no_proxy": "*",
     }
     environment.pop("HF_HUB_OFFLINE", None)  # InferenceClient would refuse even loopback
-    program = ["bash", "-euo", "pipefail"] if language == "bash" else [sys.executable]
-    done = subprocess.run(
-        [*program, "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr + done.stdout
+
+    def output_of(code, language="bash"):
+        for real, stand_in in stand_ins.items():
+            code = code.replace(real, str(stand_in))
+        program = ["bash", "-euo", "pipefail"] if language == "bash" else [sys.executable]
+        done = subprocess.run(
+            [*program, "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr + done.stdout
+        return done.stdout
+
+    return output_of
+
+
+@pytest.mark.parametrize(("language", "code"), blocks("bash", "python"))
+def test_a_snippet_runs(language, code, run):
+    run(code, language)
+
+
+def session(name):
+    """A page's `shell` blocks, each with the JSON that follows it, if any."""
+    pattern = r"^```shell\n(.*?)^```\n(?:\n```json\n(.*?)^```)?"
+    return re.findall(pattern, (ROOT / "docs" / name).read_text(), re.MULTILINE | re.DOTALL)
+
+
+def assert_same_shape(shown, real, place):
+    """The same keys and kinds of value. What a model finds, or has yet to find, can differ."""
+    if isinstance(shown, dict) and isinstance(real, dict):
+        if not place.endswith((".scores", ".logits")):
+            assert shown.keys() == real.keys(), place
+        for key in shown.keys() & real.keys():
+            assert_same_shape(shown[key], real[key], f"{place}.{key}")
+    elif isinstance(shown, list) and isinstance(real, list):
+        for one, other in zip(shown[:1], real, strict=False):
+            assert_same_shape(one, other, place)
+    elif None not in (shown, real):
+        assert type(shown) is type(real) or {type(shown), type(real)} == {int, float}, place
+
+
+def test_every_route_has_an_example_whose_reply_is_as_shown(run, url):
+    steps, border = session("routes.md"), "-- next --"
+    script = f"echo {border}\n".join(code for code, _ in steps)
+    outputs = run(f'curl() {{ command curl --fail-with-body "$@"; }}\n{script}').split(border)
+    for (code, shown), output in zip(steps, outputs, strict=True):
+        if shown:
+            assert_same_shape(json.loads(shown), json.loads(output), code)
+    headings = re.findall(r"^### (.*) (/.*)", (ROOT / "docs/routes.md").read_text(), re.MULTILINE)
+    paths = httpx.get(f"{url}/openapi.json", trust_env=False).json()["paths"]
+    assert {(method, path) for methods, path in headings for method in methods.split(", ")} == {
+        (method.upper(), path.replace("_id}", "}")) for path in paths for method in paths[path]
+    }
+
+
+def test_the_tutorial_leads_to_a_taught_clause(run):
+    last = run("".join(code for code, _ in session("tutorial.md"))).splitlines()[-1]
+    assert re.match(r"payment .*invoice", last)
 
 
 @pytest.mark.parametrize(("language", "code"), blocks("sh"))
