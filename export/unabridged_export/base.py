@@ -18,7 +18,7 @@ from unabridged_model.training.base import Base, Layouts
 def open_base(name: str) -> Base:
     if is_bundle(Path(name).expanduser()):
         raise ModelError(f"{name} is a bundle. Train from the checkpoint that it was made from.")
-    source = fetch(name)
+    source = fetch(name, load_config)
 
     def planner(model: Any, tokenizer: TokenizersBackend, head: Head, layout: Layouts) -> Manifest:
         return plan(Checkpoint(source, model, tokenizer, head), LayoutSettings(**layout))

@@ -1,6 +1,7 @@
 """A Hugging Face checkpoint, loaded with its trained head or refused with the cause."""
 
 import logging
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +21,8 @@ from unabridged_model.bundle.manifest import Head
 from unabridged_model.errors import ModelError
 from unabridged_model.training.base import load_weights
 
+_UNTUNED = re.compile("ForMaskedLM|ForCausalLM|ForPreTraining|LMHeadModel")
+
 log = logging.getLogger(__name__)
 
 
@@ -34,7 +37,7 @@ class Checkpoint:
     @classmethod
     def load(cls, name: str) -> "Checkpoint":
         """Load a folder or a hub id. No code that comes with it is run."""
-        source = fetch(name)
+        source = fetch(name, _check_before_weights)
         log.info("Loading %s", source.name)
         if not (source.folder / "config.json").is_file() or source.folder != source.root:
             check_kinds(source)  # it may have no encoder at all
@@ -87,6 +90,23 @@ def load_config(source: CheckpointFiles) -> PreTrainedConfig:
     return config
 
 
+def _check_before_weights(source: CheckpointFiles) -> None:
+    """Early fine-tuned checkpoints kept their base's class name, but say that they have labels."""
+    declared = " ".join(load_config(source).architectures or ())
+    fields, _ = PreTrainedConfig.get_config_dict(source.folder)
+    is_tuned = any(map(fields.get, ("id2label", "num_labels", "_num_labels", "finetuning_task")))
+    if _UNTUNED.search(declared) and not (is_tuned or source.modules):
+        raise _no_head(source, declared)
+
+
+def _no_head(source: CheckpointFiles, kind: str) -> ModelError:
+    return ModelError(
+        f"{source.name} ({kind}) has no trained head for classification, token labelling or "
+        "question answering, so its answers would be random. Fine-tune it first, or use a "
+        "checkpoint that was."
+    )
+
+
 def load_tokenizer(source: CheckpointFiles) -> TokenizersBackend:
     cure = "Save it beside the model with `tokenizer.save_pretrained`."
     try:
@@ -123,11 +143,7 @@ def _load_model(source: CheckpointFiles, config: PreTrainedConfig) -> tuple[PreT
         model, is_trained = load_weights(classes[head], source.name, source.folder, config)
         if is_trained or head == "vector":  # which has no use for BERT's pooler
             return model.eval().requires_grad_(False), head
-    raise ModelError(
-        f"{source.name} ({declared or config.model_type}) has no trained head for classification, "
-        "token labelling or question answering, so its answers would be random. Fine-tune it "
-        "first, or use a checkpoint that was."
-    )
+    raise _no_head(source, declared or config.model_type)
 
 
 def _label_head(config: PreTrainedConfig) -> Head:

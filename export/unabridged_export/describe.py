@@ -1,8 +1,9 @@
 """What export tells the user about a bundle."""
 
+from unabridged_export.trial import Trial
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.manifest import Fidelity, Manifest
-from unabridged_model.runtime.choice import choose_runtime
+from unabridged_model.runtime.choice import REFERENCE, Runtime, choose_runtime
 
 _HEADS = {
     "single_label": "classification",
@@ -35,6 +36,15 @@ def describe(bundle: Bundle) -> str:
     options = "--window, --overlap or --memory" if manifest.memory else "--window or --overlap"
     rows.append(("Compare", f"export with another {options}, and run both on your documents"))
     return "\n".join(f"{name:<10}{text}" for name, text in rows)
+
+
+def describe_trial(bundle: Bundle, runtime: Runtime, trial: Trial) -> str:
+    unit = "tokens" if bundle.manifest.task == "tag" else "windows"
+    return (
+        f"{runtime} {_fidelity(runtime.precision, trial.fidelity, unit)}.\n"
+        f"A full window takes {1000 * trial.seconds:.1f} ms, and "
+        f"{1000 * trial.reference_seconds:.1f} ms with {REFERENCE}."
+    )
 
 
 def _layout(manifest: Manifest) -> str:

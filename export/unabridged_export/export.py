@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import re
 from pathlib import Path
 
 import onnx_ir as ir
@@ -27,6 +28,7 @@ from unabridged_model.text.tokens import plain_definition
 log = logging.getLogger(__name__)
 
 _BY_DEFAULT: tuple[Precision, ...] = ("fp16", "bf16")  # int8 seldom passes its check
+_OUT_OF_MEMORY = re.compile("out of memory|failed to allocate|alloc_failed|bad_alloc", re.I)
 
 
 def export(
@@ -103,6 +105,11 @@ def _lower(
             if lower := runtimes.get(precision):
                 checked[precision] = compare(manifest, exact, verdicts(open_runner(draft, lower)))
         except Exception as error:  # the engines' errors have no common class
+            if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error)):
+                raise ModelError(  # leaving it out would be cached as the model's own fault
+                    f"There was not enough memory to check {precision}. Free some and try again, "
+                    "or use --precision fp32."
+                ) from error
             if asked != "auto":
                 raise ModelError(f"This model does not run at {precision}: {error}") from error
             log.warning("This model does not run at %s, which is left out: %s", precision, error)

@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -50,7 +51,11 @@ class CheckpointFiles:
             raise ModelError(f"Cannot use the modules.json of {self.name}: {error!r}") from error
 
 
-def fetch(name: str) -> CheckpointFiles:
+Check = Callable[[CheckpointFiles], object]
+
+
+def fetch(name: str, check: Check = lambda files: None) -> CheckpointFiles:
+    """`check` can refuse a download once its small files are there, before its weights are."""
     path = Path(name).expanduser()
     if is_taught(name):
         raise ModelError(
@@ -61,10 +66,10 @@ def fetch(name: str) -> CheckpointFiles:
         return CheckpointFiles(str(path.resolve()), path)
     if path.exists():
         raise ModelError(f"{name} is a file. Give the folder that holds the checkpoint.")
-    return _download(name)
+    return _download(name, check)
 
 
-def _download(name: str) -> CheckpointFiles:
+def _download(name: str, check: Check) -> CheckpointFiles:
     from huggingface_hub.errors import HFValidationError
     from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
@@ -75,6 +80,10 @@ def _download(name: str) -> CheckpointFiles:
             f"There is no folder {name!r}, and that is not a Hugging Face id like owner/model."
         ) from None
     log.info("Fetching %s from the Hugging Face hub", name)
+    root = _download_folder(name, kinds=([],))
+    source = CheckpointFiles(name, root, revision=root.name)
+    if source.folder == root and (root / "config.json").is_file():
+        check(source)
     root = _download_folder(name)
     source = CheckpointFiles(name, root, revision=root.name)
     for module in source.modules:
@@ -83,11 +92,11 @@ def _download(name: str) -> CheckpointFiles:
     return source
 
 
-def _download_folder(name: str, prefix: str = "") -> Path:
+def _download_folder(name: str, prefix: str = "", kinds: Sequence[list[str]] = _WEIGHTS) -> Path:
     """One folder of a model, without its sub-folders. It gives the model's own folder."""
     from huggingface_hub import snapshot_download
 
-    for weights in _WEIGHTS:
+    for weights in kinds:
         # A module may have no files, and the hub warns of a download that matches none.
         wanted = ["modules.json", *(prefix + pattern for pattern in _SMALL_FILES + weights)]
         try:
@@ -100,6 +109,6 @@ def _download_folder(name: str, prefix: str = "") -> Path:
                 f"that name: {str(error).strip().splitlines()[0]} Check the name and the network; "
                 "a private model needs HF_TOKEN."
             ) from error
-        if any(root.glob(prefix + weights[0])):
+        if weights and any(root.glob(prefix + weights[0])):
             break
     return root

@@ -2,6 +2,7 @@
 
 import ctypes
 import hashlib
+import logging
 import os
 import sys
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ Engine = Literal["onnxruntime", "openvino"]
 Device = Literal["auto", "cpu", "cuda"]
 
 FP32_TOLERANCE = 1e-4
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,8 @@ def choose_runtime(
             f"{bundle.path} has no {precision} graph. Export the model again with --precision "
             f"{precision}."
         )
+    if precision == "auto":
+        _explain(bundle, chosen, device)
     return chosen
 
 
@@ -104,6 +109,21 @@ def open_runner(bundle: Bundle, runtime: Runtime, threads: int | None = None) ->
     return OnnxRunner(bundle, runtime.precision, threads)
 
 
+def _explain(bundle: Bundle, chosen: Runtime, device: Device) -> None:
+    """Say why a faster precision that works here was passed over. int8 is only for those who ask."""
+    for faster in _FASTEST_FIRST[: _FASTEST_FIRST.index(chosen)]:
+        name, checks = faster.precision, bundle.manifest.precisions
+        if name == "int8" or device not in ("auto", faster.device) or _obstacle(faster):
+            continue
+        cause = "the bundle has no checked graph for it. Export the model again on this machine"
+        if checks.get(name):
+            cause = f"it changed too many results at export. --precision {name} uses it anyway"
+        source = bundle.manifest.source
+        log.warning(
+            "%s runs at %s. %s is faster here, but %s.", source, chosen.precision, name, cause
+        )
+
+
 def _passed(manifest: Manifest, runtime: Runtime) -> bool:
     fidelity = manifest.precisions.get(runtime.precision)
     return runtime.precision == "fp32" or (fidelity is not None and fidelity.has_passed)
@@ -126,7 +146,7 @@ def _cuda_obstacle() -> str | None:
     try:  # most machines have no driver, and need not load ONNX Runtime to learn it
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
-        return "there is no NVIDIA driver. Install one, or use --device cpu."
+        return "there is no NVIDIA driver. Install version 580 or later, or use --device cpu."
     from unabridged_model.runtime.device_runner import cuda_obstacle
 
     return cuda_obstacle()

@@ -46,6 +46,7 @@ class DeviceRunner:
         if provider[0] not in self._session.get_providers():  # it would fall back in silence
             raise ModelError(f"ONNX Runtime cannot use {device}. Use --device cpu.")
         self._device = device
+        self.is_broken = False
         self._dtype = np.float16 if precision == "fp16" else np.float32
         self._manifest = bundle.manifest
         self._without_layers = bundle.manifest.model_copy(update={"memory_layers": 0})
@@ -55,9 +56,12 @@ class DeviceRunner:
         self.batch_tokens = 0 if bundle.manifest.memory else BATCH_TOKENS
 
     def run(self, passes: Sequence[Pass]) -> list[Output]:
-        if not self._kept:
-            return self._run(passes)
-        return [self._run([each])[0] for each in passes]
+        try:
+            return [self._run([each])[0] for each in passes] if self._kept else self._run(passes)
+        except Exception:
+            # After most CUDA faults every later call in the process fails, but not after all.
+            self.is_broken = not _runs_a_kernel(_PROVIDERS[self._device])
+            raise
 
     def _run(self, passes: Sequence[Pass]) -> list[Output]:
         binding, inputs = self._session.io_binding(), stack(passes, self._without_layers)
@@ -83,17 +87,27 @@ class DeviceRunner:
 
 
 def cuda_obstacle() -> str | None:
-    """ONNX Runtime lists CUDA whether or not it works, so this starts a session on it."""
+    """ONNX Runtime lists CUDA whether or not it works, so this tries it."""
     name, _ = provider = _PROVIDERS["cuda"]
     if name not in onnxruntime.get_available_providers():
         return "this build of ONNX Runtime has no CUDA. Install onnxruntime-gpu in its place."
+    onnxruntime.preload_dlls()
+    if _runs_a_kernel(provider):
+        return None
+    return (
+        "CUDA does not start, or cannot run on this card. It needs driver 580 or later, CUDA and "
+        "cuDNN. Install those, or use --device cpu."
+    )
+
+
+def _runs_a_kernel(provider: tuple[str, dict[str, str]]) -> bool:
+    """A session starts even on a card that none of the wheel's kernels was built for."""
     from onnxruntime.datasets import get_example
 
-    onnxruntime.preload_dlls()
     try:
         session = open_session(get_example("sigmoid.onnx"), 1, [provider])
-    except ModelError:
-        session = None
-    if session and name in session.get_providers():
-        return None
-    return "CUDA does not start. Check the driver, install CUDA and cuDNN, or use --device cpu."
+        [given] = session.get_inputs()
+        [halves] = session.run(None, {given.name: np.zeros(given.shape, np.float32)})
+    except Exception:  # its errors have no common class
+        return False
+    return provider[0] in session.get_providers() and np.allclose(halves, 0.5)

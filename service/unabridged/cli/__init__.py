@@ -6,6 +6,7 @@ import typer
 
 from unabridged.cli import (
     ask,
+    check,
     classify,
     collections,
     embed,
@@ -39,6 +40,7 @@ for command in (
     read.text,
     serve.serve,
     export.export,
+    check.check,
     evaluate.evaluate,
     train.finetune,
     train.pretrain,

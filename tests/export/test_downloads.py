@@ -1,0 +1,31 @@
+import json
+
+import pytest
+
+from unabridged_export.checkpoint import Checkpoint
+from unabridged_model.errors import ModelError
+
+
+class WeightsWantedError(BaseException):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [
+        ({"model_type": "bert", "architectures": ["BertForMaskedLM"]}, "no trained head"),
+        ({"model_type": "llama"}, "llama model"),
+        ({"model_type": "bert", "auto_map": {"AutoModel": "own.Model"}}, "no remote code"),
+        ({"model_type": "bert", "architectures": ["BertForMaskedLM"], "_num_labels": 2}, None),
+    ],
+)
+def test_a_config_is_checked_before_weights_are_downloaded(config, cause, tmp_path, monkeypatch):
+    def snapshot_download(name, allow_patterns, ignore_patterns):
+        if any("safetensors" in each for each in allow_patterns):
+            raise WeightsWantedError
+        (tmp_path / "config.json").write_text(json.dumps(config))
+        return tmp_path
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
+    with pytest.raises(ModelError if cause else WeightsWantedError, match=cause):
+        Checkpoint.load("owner/model")
