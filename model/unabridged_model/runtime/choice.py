@@ -110,7 +110,7 @@ def open_runner(bundle: Bundle, runtime: Runtime, threads: int | None = None) ->
 
 
 def _explain(bundle: Bundle, chosen: Runtime, device: Device) -> None:
-    """Say why a faster precision that works here was passed over. int8 is only for those who ask."""
+    """Say why a faster precision that works here was passed over. int8 is opt-in."""
     for faster in _FASTEST_FIRST[: _FASTEST_FIRST.index(chosen)]:
         name, checks = faster.precision, bundle.manifest.precisions
         if name == "int8" or device not in ("auto", faster.device) or _obstacle(faster):
