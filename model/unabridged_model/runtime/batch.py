@@ -20,6 +20,8 @@ _RUN_TOKENS = 24  # on a CPU, starting one more batch takes about as long as so 
 
 def run_by_length(runner: Runner, passes: Sequence[Pass]) -> list[Output]:
     """Run short passes in batches of about one length, so that little is padding."""
+    if len(passes) == 1:
+        return runner.run(passes)
     order = sorted(range(len(passes)), key=lambda number: len(passes[number].ids))
     outputs: dict[int, Output] = {}
     for places in _cheapest_batches([len(passes[each].ids) for each in order], runner.batch_tokens):
