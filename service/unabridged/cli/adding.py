@@ -3,8 +3,8 @@
 import asyncio
 import hashlib
 import os
-from collections import Counter
-from collections.abc import AsyncIterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,12 +13,15 @@ import typer
 from unabridged.cli.batch import PATIENCE, noting_faults
 from unabridged.cli.inputs import STDIN, Input, gather
 from unabridged.cli.report import Report
-from unabridged.cli.wording import printable
 from unabridged.client.asynchronous import AsyncClient
 from unabridged.client.sources import opened
 from unabridged.ingress.concurrency import each
-from unabridged.schema.documents import DocumentSummary
-from unabridged.state.records import digest
+from unabridged.schema.documents import DocumentOptions, DocumentSummary
+from unabridged.state.records import BLANK, digest
+from unabridged.tasks.schema import validated
+from unabridged.terminal import printable
+from unabridged_model.errors import InputError
+from unabridged_model.text.charsets import labelled_encoding
 
 _POLL_SECONDS = 0.5
 
@@ -37,17 +40,22 @@ class FileAdder:
 
     async def run(self, url: str | None, api_key: str | None, jobs: int, *, waits: bool) -> bool:
         """Whether every file was added."""
-        inputs, counts = gather(self.files, None), Counter[str]()
-        results = Report(len(inputs), lambda item, outcome: None)
+        labelled_encoding(self.charset or "")
+        about = {"collection": self.collection, "metadata": self.metadata}
+        if not self.collection.strip():
+            raise InputError("Give --collection a name.")
+        validated(DocumentOptions, about)
+        inputs: dict[str, Input] = {}  # each file once, however its path is spelt
+        for item in gather(self.files, None):
+            inputs.setdefault(_place(item), item)
+        counts, results = Counter[str](), Report(len(inputs), lambda item, outcome: None)
 
         async def send(item: Input) -> None:
             with noting_faults(item, results), results.bar(item) as on_progress:
-                name, data = self._name(item), await asyncio.to_thread(_read, item)
-                place = digest(os.path.realpath(item.name)) if item.name != STDIN else ""
+                data, earlier = await asyncio.to_thread(_read, item), by_place[_place(item)]
+                name = self._name(item, earlier)
                 content = digest(hashlib.sha256(data).hexdigest(), self.metadata, self.charset)
-                namesakes = known.get(name, [])
-                same = [x for x in namesakes if (x.checksum or "").endswith(content)]
-                outdated = [x for x in namesakes if place and (x.checksum or "").startswith(place)]
+                same = [x for x in by_name[name] if (x.checksum or "").endswith(content)]
                 kept = next((x for x in same if x.status == "complete"), None)
                 document = kept or await client.upload(
                     data,
@@ -55,32 +63,39 @@ class FileAdder:
                     key=name,
                     on_progress=on_progress,
                     name=name,
-                    collection=self.collection,
-                    metadata=self.metadata,
-                    checksum=f"{place}:{content}",
+                    checksum=f"{_place(item)}:{content}",
+                    **about,
                 )
-                outdated = [old for old in outdated if old.id != document.id]
+                if any(warning.startswith(BLANK) for warning in document.warnings):
+                    await client.delete(document)  # it could never be indexed
+                    raise InputError(f"{BLANK}.")
+                outdated = [old for old in earlier if old.id != document.id]
                 for old in outdated:
                     await client.delete(old)
                 counts["unchanged" if kept else "updated" if outdated else "added"] += 1
                 results.add(item, document)
 
         async with AsyncClient(url, api_key, patience=PATIENCE) as client:
-            known: dict[str | None, list[DocumentSummary]] = {}
+            by_name: defaultdict[str | None, list[DocumentSummary]] = defaultdict(list)
+            by_place: defaultdict[str, list[DocumentSummary]] = defaultdict(list)
             async for document in self._members(client):
-                known.setdefault(document.name, []).append(document)
+                by_name[document.name].append(document)
+                if place := (document.checksum or "").partition(":")[0]:
+                    by_place[place].append(document)
             with results.bars:
-                await each(send, inputs, jobs)
+                await each(send, inputs.values(), jobs)
                 num_unindexed = await self._wait(client, results) if waits and counts else 0
         said = [f"{counts[kind]:,} {kind}" for kind in ("added", "updated", "unchanged")]
         typer.echo(f"{', '.join(said)}, {results.num_failed:,} failed.", err=True)
         return not (results.num_failed or num_unindexed)
 
-    def _name(self, item: Input) -> str:
-        """A file's path within the folder that was given, or else its own name."""
+    def _name(self, item: Input, earlier: Sequence[DocumentSummary]) -> str:
+        """A file's path within the folder that was given, or else its earlier name or its own."""
         path = Path(item.name)
-        folder = next((x for x in self.files if Path(x) in path.parents), path.parent)
-        return path.relative_to(folder).as_posix().encode(errors="replace").decode()
+        folder = next((x for x in self.files if Path(x) in path.parents), None)
+        if folder is None and earlier and earlier[0].name:
+            return earlier[0].name
+        return path.relative_to(folder or path.parent).as_posix().encode(errors="replace").decode()
 
     async def _members(self, client: AsyncClient) -> AsyncIterator[DocumentSummary]:
         after: str | None = ""
@@ -102,6 +117,10 @@ class FileAdder:
                     typer.echo(f"Warning: {printable(warning)}", err=True)
                 return status.failed
             await asyncio.sleep(_POLL_SECONDS)
+
+
+def _place(item: Input) -> str:
+    return digest(os.path.realpath(item.name)) if item.name != STDIN else ""
 
 
 def _read(item: Input) -> bytes:

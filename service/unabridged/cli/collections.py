@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from unabridged.cli import options as shared
-from unabridged.cli.wording import printable, tolerate_any_text, where
+from unabridged.cli.wording import tolerate_any_text, where
+from unabridged.terminal import printable
 
 CollectionOption = Annotated[str, typer.Option(metavar="NAME", help="The collection.")]
 
@@ -62,7 +63,7 @@ def search(
         name = typer.style(printable(hit.name or hit.document_id), bold=True)
         typer.echo(f"{name}  (score {hit.score:.2f}, {where(hit)})\n  {printable(hit.text)}")
     if not reply.hits:
-        typer.echo("no passages")
+        typer.echo("no passages" if reply.documents else "no document has that metadata")
 
 
 def _pairs(given: list[str] | None, option: str) -> dict[str, str | list[str]]:

@@ -17,8 +17,8 @@ def text(
     """Print a file's text as UTF-8: what the models read, and what offsets refer to."""
     from unabridged.cli.inputs import Input
     from unabridged.cli.options import settings_from
-    from unabridged.cli.wording import printable
     from unabridged.client.reader import load
+    from unabridged.terminal import printable
 
     content, _ = load(Input(file).source(), charset, settings_from())
     for warning in content.warnings:

@@ -12,10 +12,11 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from unabridged.cli.inputs import Input
 from unabridged.cli.journal import Journal
-from unabridged.cli.wording import Lines, printable
+from unabridged.cli.wording import Lines
 from unabridged.client.methods import OnProgress
 from unabridged.schema.documents import DocumentSummary
 from unabridged.tasks.schema import Reply
+from unabridged.terminal import printable
 
 Outcome = Reply | DocumentSummary | str  # a reply, or why there is none
 Show = Callable[[Input, Outcome], None]

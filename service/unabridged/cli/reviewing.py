@@ -17,12 +17,12 @@ from unabridged.cli.batch import PATIENCE
 from unabridged.cli.inputs import Input, gather
 from unabridged.cli.options import settings_from
 from unabridged.cli.report import Report
-from unabridged.cli.wording import printable
 from unabridged.review.cache import cache_folder
 from unabridged.review.fields import Field, join_fields
 from unabridged.review.models import sources_for, with_taught
 from unabridged.review.schema import Row, Table
 from unabridged.review.tables import format_of, render
+from unabridged.terminal import printable
 from unabridged_model.errors import InputError
 
 if TYPE_CHECKING:

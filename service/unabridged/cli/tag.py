@@ -7,7 +7,8 @@ import typer
 
 from unabridged.cli import options as shared
 from unabridged.cli.read import run
-from unabridged.cli.wording import printable, where
+from unabridged.cli.wording import where
+from unabridged.terminal import printable
 
 if TYPE_CHECKING:
     from unabridged.tasks.tag import TagReply

@@ -1,12 +1,11 @@
 """`unabridged teach`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from unabridged.cli.options import DeviceOption, PrecisionOption
-from unabridged_model.bundle.manifest import TaskName
 
 
 def teach(
@@ -18,7 +17,7 @@ def teach(
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the model.")],
     task: Annotated[
-        TaskName | None,
+        Literal["classify", "tag"] | None,
         typer.Option(metavar="classify|tag", help="Unset, it learns spans if the data has any."),
     ] = None,
     base: Annotated[

@@ -2,15 +2,17 @@
 
 import logging
 import shlex
+from collections import defaultdict
 from pathlib import Path
+from statistics import median
 from typing import Any
 
-from unabridged.cli.wording import printable
 from unabridged.client.reader import Reader
 from unabridged.config.loading import load_settings
 from unabridged.evaluation.progress import Log
 from unabridged.evaluation.tables import table
 from unabridged.review.corrections import is_table, load_corrections
+from unabridged.terminal import printable
 from unabridged_export.cache import resolve
 from unabridged_export.staging import staged
 from unabridged_model.bundle.manifest import TaskName
@@ -22,6 +24,7 @@ from unabridged_model.teaching.teach import check, teach
 
 ENOUGH = 10  # documents with a label; with fewer, its figures say little
 GOOD = 60  # F1
+SHORT = 20  # characters: a usual span that is shorter is a name or a date, and no clause
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +41,7 @@ def teach_into(
             else load_dataset(data, task, prefers_spans=True)
         )
         check(dataset)
+        _warn_of_names(dataset)
         logger.info("Learning from %d documents.", len(dataset.documents))
         if source:
             texts, base = _with_vectors(dataset, source, **runtime)
@@ -54,7 +58,7 @@ def report(manifest: TaughtManifest, out: Path, base: str | None) -> str:
 
     def row(label: str, own: Quality) -> list[object]:
         shares = [own.found] * is_tag + [own.precision, own.recall, own.f1]
-        return [printable(label), own.documents, *(f"{share:.0f}" for share in shares)]
+        return [label, own.documents, *(f"{share:.0f}" for share in shares)]
 
     head: list[object] = ["label", "documents", *["found"] * is_tag, "precision", "recall", "F1"]
     rows = [head, *(row(*pair) for pair in manifest.quality.items()), row("all", manifest.overall)]
@@ -70,6 +74,18 @@ def report(manifest: TaughtManifest, out: Path, base: str | None) -> str:
     lines.append(f"Saved to {out}.")
     lines.append(f"Next: unabridged {manifest.task} FILE --model {shlex.quote(str(out))}")
     return "\n".join(lines)
+
+
+def _warn_of_names(dataset: Dataset) -> None:
+    lengths = defaultdict[str, list[int]](list)
+    for span in (span for document in dataset.documents for span in document.spans):
+        lengths[span.label].append(span.end - span.start)
+    if short := sorted(label for label, own in lengths.items() if median(own) < SHORT):
+        logger.warning(
+            "The spans of %s are a few words long, but a taught model gives whole sentences, and "
+            "the figures are for those. To mark names exactly, use `unabridged finetune`.",
+            printable(", ".join(short)),
+        )
 
 
 def _check_replaceable(out: Path) -> None:

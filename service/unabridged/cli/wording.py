@@ -1,7 +1,6 @@
-"""Users' text, and places in it, for a terminal."""
+"""Replies, and places in a text, for a terminal."""
 
 import io
-import re
 import sys
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
@@ -11,14 +10,6 @@ if TYPE_CHECKING:
 
 Lines = Callable[[Any, str, bool], Iterable[str]]
 """Words a reply, given its file's name and whether there are several files to tell apart."""
-
-_SPACES = re.compile(r"\s+")
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """One line, without the control characters by which a document could command a terminal."""
-    return _UNPRINTABLE.sub("\ufffd", _SPACES.sub(" ", text))
 
 
 def where(place: "Place") -> str:

@@ -22,7 +22,7 @@ from unabridged_model.errors import InputError
 from unabridged_model.reading.reading import AnyReading, Reading
 from unabridged_model.reading.task import AnyTask
 
-_BLANK = "The document is empty or holds only blank characters"
+BLANK = "The document is empty or holds only blank characters"
 _CUT_CHAR = 3  # the most bytes of an unfinished character
 
 
@@ -133,7 +133,7 @@ class DocumentRecord(Record):
     def check_readable(self) -> None:
         self.check_has_text()
         if self.is_blank:
-            raise InputError(f"{_BLANK}{'' if self.is_complete else ' so far'}.")
+            raise InputError(f"{BLANK}{'' if self.is_complete else ' so far'}.")
 
     def summary(self) -> DocumentSummary:
         is_plain = self.kind == "text" and self.is_complete
@@ -153,7 +153,7 @@ class DocumentRecord(Record):
             characters=self.num_chars,
             created_at=self.created_at,
             ttl=self.ttl,
-            warnings=[f"{_BLANK}."] if self.is_complete and self.is_blank else self.warnings,
+            warnings=[f"{BLANK}."] if self.is_complete and self.is_blank else self.warnings,
         )
 
 

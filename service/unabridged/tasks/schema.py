@@ -1,9 +1,17 @@
 """What the requests and replies of all tasks have in common."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    WrapValidator,
+    model_validator,
+)
 
 from unabridged_model.errors import InputError
 from unabridged_model.text.tokens import check_text
@@ -24,11 +32,22 @@ def readable(name: str) -> BeforeValidator:
     return BeforeValidator(check)
 
 
+def _one_complaint(value: object, validate: Callable[[object], object]) -> object:
+    """In place of one for each member of the union."""
+    try:
+        return validate(value)
+    except ValidationError:
+        raise ValueError(
+            "give a text of up to 1,000 characters, a number, a boolean, or a list of up to 64"
+        ) from None
+
+
 DocumentText = Annotated[str, readable("text")]
 Name = Annotated[str, readable("name"), Field(max_length=1000)]
 _Value = Name | bool | int | Annotated[float, Field(allow_inf_nan=False)] | Literal[""]
+_Values = _Value | Annotated[list[_Value], Field(max_length=64)]
 Metadata = Annotated[
-    dict[Name, _Value | Annotated[list[_Value], Field(max_length=64)]], Field(max_length=64)
+    dict[Name, Annotated[_Values, WrapValidator(_one_complaint)]], Field(max_length=64)
 ]
 Where = Metadata
 

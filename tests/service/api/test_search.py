@@ -18,11 +18,13 @@ from tests.service.harness import (
     until,
 )
 from tests.texts import prose
-from unabridged import Client, Reader
+from unabridged import Client, InputError, Reader
 from unabridged.config.settings import Settings
 from unabridged.ingress import indexer
+from unabridged.schema.documents import DocumentOptions
 from unabridged.store import open_store
 from unabridged.tasks.model import Model
+from unabridged.tasks.schema import validated
 from unabridged_model.text.passages import split
 
 FOX = "The fox watches the warehouse."
@@ -310,16 +312,20 @@ def test_the_commands_add_a_folder_update_it_and_search_it(api, tmp_path):
         (tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "in" / name).write_text(text)
     (tmp_path / "in/one/photo.bin").write_bytes(bytes(range(256)) * 9)
+    (tmp_path / "in/one/blank.txt").write_text(" ")
     add = "add", tmp_path / "in/one", "--meta", "year=2024"
     done = run(*add)
     assert (done.returncode, done.stderr.splitlines()[-1]) == (
         1,
-        "2 added, 0 updated, 0 unchanged, 1 failed.",
+        "2 added, 0 updated, 0 unchanged, 2 failed.",
     )
     (tmp_path / "in/one/photo.bin").unlink()
+    (tmp_path / "in/one/blank.txt").unlink()
     (tmp_path / "in/one/x.txt").write_text(f"{FOX}\x1b[2J")
     assert run(*add).stderr == "0 added, 1 updated, 1 unchanged, 0 failed.\n"
-    assert run("add", tmp_path / "in/two").stderr.startswith("1 added, 0 updated")
+    (tmp_path / "in/one/old/x.txt").write_text("films")
+    paths = (tmp_path / "in" / name for name in ("two", "one/../two", "one/old/x.txt"))
+    assert run("add", *paths, "--meta", "year=2023").stderr.startswith("1 added, 1 updated, 0")
     with Client(api.url) as client:
         held = {(x.name, client.text(x)[:3]) for x in client.documents(collection="a/b").documents}
         assert client.ask_across(QUERY, collection="a/b").results[0].answers[0].document_id
@@ -327,5 +333,11 @@ def test_the_commands_add_a_folder_update_it_and_search_it(api, tmp_path):
     name, text, *_ = run("search", QUERY).stdout.splitlines()
     assert (name[:6], text) == ("x.txt ", f"  {FOX}\ufffd[2J")
     assert (
-        len(json.loads(run("search", QUERY, "--where", "year=2024", "--json").stdout)["hits"]) == 2
+        len(json.loads(run("search", QUERY, "--where", "year=2023", "--json").stdout)["hits"]) == 2
     )
+
+
+@pytest.mark.parametrize("value", ["x" * 1001, {"a": 1}, None, [[1]]])
+def test_a_bad_value_of_metadata_gets_one_plain_complaint(value):
+    with pytest.raises(InputError, match=r"^`metadata.k`: give a text of up to [^`]*$"):
+        validated(DocumentOptions, {"metadata": {"k": value}})

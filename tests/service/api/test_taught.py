@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from tests.agreements import BOTH, TEST, TRAIN, write
 from tests.service.harness import assert_problem, until
 from unabridged import InputError, Reader
-from unabridged.cli import app
+from unabridged.cli import app, teaching
 from unabridged.cluster.loading import load_models
 from unabridged.config.loading import load_settings
 from unabridged_model.errors import ModelError
@@ -78,6 +78,28 @@ def test_teach_replaces_only_a_taught_model_and_only_when_it_succeeds(tmp_path):
     assert Taught.open(out).manifest.task == "classify"
     with pytest.raises(ModelError, match="needs no export"):
         run("export", out, "--out", tmp_path / "bundle")
+
+
+def test_a_label_cannot_command_the_terminal(tmp_path):
+    rows = [row | {"label": f"\x07中文\n{row['label']}"} for row in TRAIN[:4]]
+    data, model = write(tmp_path / "odd.jsonl", rows), tmp_path / "model"
+    (file := tmp_path / "new.txt").write_text(BOTH["text"])
+    for words in (
+        ("teach", data, "--out", model, "--task", "classify"),
+        ("classify", file, "--model", model, "--evidence", 1),
+    ):
+        said = run(*words).stdout
+        assert said.count("\ufffd中文 type") == said.count("中文") > 0
+    assert run("teach", data, "--out", model, "--task", "qa").exit_code == 2
+
+
+def test_teach_says_that_it_cannot_mark_names(tmp_path, monkeypatch):
+    said = []
+    monkeypatch.setattr(teaching.logger, "warning", lambda form, names: said.append(names))
+    name = {"start": 0, "end": 4, "label": "Name"}
+    data = write(tmp_path / "d.jsonl", [x | {"spans": [name, *x["spans"]]} for x in TRAIN[:3]])
+    run("teach", data, "--out", tmp_path / "model")
+    assert said == ["Name"]
 
 
 def test_the_commands_take_a_taught_model(folder, tmp_path):
