@@ -16,6 +16,7 @@ from unabridged.cli import (
     tag,
     train,
 )
+from unabridged.cli.wording import harmless
 from unabridged.config import logs
 from unabridged_model.errors import UnabridgedError
 
@@ -47,4 +48,4 @@ def main() -> None:
     try:
         app(prog_name="unabridged")
     except UnabridgedError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(harmless(f"Error: {error}"))

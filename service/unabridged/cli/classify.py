@@ -63,10 +63,10 @@ def _lines(reply: "ClassifyReply", name: str, has_names: bool, has_evidence: boo
         yield f"  {_verdict(paragraph)}, {where(paragraph)}: {printable(paragraph.preview)}"
     for window in reply.window_scores or ():
         label = max(window.scores, key=window.scores.__getitem__)
-        yield f"  {label} ({window.scores[label]:.3f}), {where(window)}"
+        yield f"  {printable(label)} ({window.scores[label]:.3f}), {where(window)}"
     for passage in reply.evidence if has_evidence else ():
         text = printable(passage.text)
-        yield f"  {passage.label} ({passage.score:.3f}), {where(passage)}"
+        yield f"  {printable(passage.label)} ({passage.score:.3f}), {where(passage)}"
         yield f"    {text[:_EVIDENCE]}{'…' * (len(text) > _EVIDENCE)}"
 
 
@@ -74,4 +74,5 @@ def _verdict(verdict: "Verdict") -> str:
     if verdict.label is None:
         return ", ".join(f"{value:.4g}" for value in verdict.scores.values())
     labels = [verdict.label] if verdict.labels is None else verdict.labels
-    return ", ".join(f"{label} ({verdict.scores[label]:.3f})" for label in labels) or "no label"
+    scored = ", ".join(f"{label} ({verdict.scores[label]:.3f})" for label in labels)
+    return printable(scored) or "no label"

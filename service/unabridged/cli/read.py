@@ -17,13 +17,13 @@ def text(
     """Print a file's text as UTF-8: what the models read, and what offsets refer to."""
     from unabridged.cli.inputs import Input
     from unabridged.cli.options import settings_from
-    from unabridged.cli.wording import printable
+    from unabridged.cli.wording import harmless, printable
     from unabridged.client.reader import load
 
     content, _ = load(Input(file).source(), charset, settings_from())
     for warning in content.warnings:
         typer.echo(f"Warning: {printable(warning)}", err=True)
-    sys.stdout.buffer.write(content.text.encode())
+    sys.stdout.buffer.write((harmless(content.text) if sys.stdout.isatty() else content.text).encode())
 
 
 def run(task: str, lines: Lines, *, model: str | None, **given: Any) -> None:

@@ -13,12 +13,20 @@ Lines = Callable[[Any, str, bool], Iterable[str]]
 """Words a reply, given its file's name and whether there are several files to tell apart."""
 
 _SPACES = re.compile(r"\s+")
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+# Controls but tabs and line ends; surrogates; and the marks that reorder the text after them.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]|\r(?!\n)"
+)
+
+
+def harmless(text: str) -> str:
+    """Without the characters by which a document could command a terminal, or disguise itself."""
+    return _UNPRINTABLE.sub("\ufffd", text)
 
 
 def printable(text: str) -> str:
-    """One line, without the control characters by which a document could command a terminal."""
-    return _UNPRINTABLE.sub("\ufffd", _SPACES.sub(" ", text))
+    """One harmless line."""
+    return harmless(_SPACES.sub(" ", text))
 
 
 def where(place: "Place") -> str:

@@ -5,14 +5,15 @@ import logging
 import os
 import secrets
 import socket
+import subprocess
+import sys
 import tempfile
-import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import psutil
 
-from unabridged.cluster import environment
+from unabridged.cluster import environment, janitor
 from unabridged.config.settings import Settings
 from unabridged.errors import ServiceError
 from unabridged.tasks.model import Model
@@ -97,7 +98,9 @@ def _private_home() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="unab", dir=parent, ignore_cleanup_errors=True) as name:
         # Without this file in its home, Ray probes the cloud providers' metadata addresses.
         (Path(name) / "ray_bootstrap_config.yaml").write_text("{}")
-        yield Path(name)
+        command = [sys.executable, "-P", "-m", janitor.__name__, name]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True):
+            yield Path(name)
 
 
 def _shut_down() -> None:
@@ -109,20 +112,4 @@ def _shut_down() -> None:
     try:
         ray.shutdown()
     finally:
-        _kill(children.union(psutil.Process().children(recursive=True)))
-
-
-def _kill(children: Collection[psutil.Process]) -> None:
-    for child in children:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            child.kill()
-    deadline = time.monotonic() + 5
-    while any(map(_is_alive, children)) and time.monotonic() < deadline:
-        time.sleep(0.02)
-
-
-def _is_alive(process: psutil.Process) -> bool:
-    """An orphan stays a zombie in a container whose first process reaps none."""
-    with contextlib.suppress(psutil.NoSuchProcess):
-        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
-    return False
+        janitor.kill(children.union(psutil.Process().children(recursive=True)))

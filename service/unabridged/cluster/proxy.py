@@ -1,5 +1,6 @@
 """Middleware for Ray's HTTP proxy, named in RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH."""
 
+import re
 from dataclasses import dataclass
 
 from starlette.datastructures import Headers
@@ -14,10 +15,30 @@ from unabridged.errors import TemporaryError
 
 _OURS = ("/v1/", "/models/", "/predict", "/embed", "/rerank", "/healthz", "/readyz")
 _ABSENT = TemporaryError("The service is starting or restarting. Try again shortly.")
+# Ray acts on these. With the last, a client could have work go on after it has left.
+_RAYS = re.compile(
+    rb"serve.multiplexed.model.id|x.session.id|x-request-(timeout-seconds|disconnect-disabled)"
+)
 
 
 def middleware() -> list[Middleware]:
-    return [Middleware(RequestCap, settings=Settings()), Middleware(AbsentIngress)]
+    return [Middleware(RequestCap, settings=Settings()), Middleware(AbsentIngress), Middleware(PlainHeaders)]
+
+
+@dataclass(frozen=True)
+class PlainHeaders:
+    """Leaves out the headers that Ray would fail on or obey. It makes up a missing request id."""
+
+    app: ASGIApp
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        is_ours = scope["path"].startswith(_OURS)
+        scope["headers"] = [
+            (name, value)
+            for name, value in scope["headers"]
+            if not (is_ours and _RAYS.fullmatch(name)) and (name != b"x-request-id" or value.isascii())
+        ]
+        await self.app(scope, receive, send)
 
 
 @dataclass(frozen=True)

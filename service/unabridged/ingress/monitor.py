@@ -26,6 +26,8 @@ class Monitor:
 
     async def readiness(self) -> Readiness:
         await to_thread(self.store.check)
+        if await to_thread(self.store.is_full):
+            raise TemporaryError("The store is full. Delete documents, or give it more room.")
         for name, replicas in self.replicas.items():
             if self.settings.of_model(name).fewest_replicas and not await replicas.count():
                 raise TemporaryError(f"The model {name!r} has no replica running.")

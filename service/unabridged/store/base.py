@@ -67,6 +67,9 @@ class Store(Protocol):
     def check(self) -> list[str]:
         """Reach the store, and return warnings about its configuration."""
 
+    def is_full(self) -> bool:
+        """Whether it refuses new bytes. It can still be read, and documents deleted."""
+
     # Documents
 
     def create(

@@ -60,6 +60,11 @@ class RedisStore:
             warnings.append("Redis may lose documents in a restart. Set appendonly to yes.")
         return warnings
 
+    def is_full(self) -> bool:
+        with _translated():
+            info: Any = self._redis.info("memory")
+        return bool(0 < info["maxmemory"] < info["used_memory"] - info["mem_not_counted_for_evict"])
+
     def create(
         self, document: str, record: bytes, ttl: float, *, tenant: str | None, alias: str = ""
     ) -> str:

@@ -2,26 +2,16 @@
 
 import contextlib
 import sqlite3
-import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple
-from importlib.resources import files
 from pathlib import Path
-from typing import Literal
 
-from unabridged.errors import (
-    NoDocumentError,
-    ServiceError,
-    StoreDownError,
-    StoreFullError,
-    TooManyBytesError,
-    TooManyDocumentsError,
-)
+from unabridged.errors import StoreFullError, TooManyBytesError, TooManyDocumentsError
 from unabridged.store.base import RECORD, Addition, Census, Claim, Quota, Row, Stream, Table
+from unabridged.store.sqlite_file import SqliteFile
 
-FORMAT = 1
-
+_PURGE_BATCH = 64  # rows
 _RESERVATION = "SELECT id FROM reservations WHERE document = ? AND reading = ? AND expires_at > ?"
 
 
@@ -30,29 +20,21 @@ class SqliteStore:
 
     def __init__(self, path: Path, quota: Quota) -> None:
         self._quota = quota
-        self._lock = threading.Lock()
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            self._db = sqlite3.connect(path, 10, isolation_level=None, check_same_thread=False)
-            [found] = self._db.execute("PRAGMA user_version").fetchone()
-            if found > FORMAT:
-                raise ServiceError(f"{path} has format {found}. Upgrade Unabridged to open it.")
-            self._db.executescript("PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 67108864")
-            if not found:
-                self._db.executescript("PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL")
-                self._db.executescript((files(__package__) / "sqlite.sql").read_text())
-        except (OSError, sqlite3.Error) as error:
-            raise ServiceError(f"Cannot open the embedded store {path}: {error}.") from error
+        self._file = SqliteFile(path)
+        self._transaction = self._file.transaction
 
     def check(self) -> list[str]:
         with self._transaction("read") as db:
             db.execute("SELECT 1 FROM documents LIMIT 1").fetchall()
         return []
 
+    def is_full(self) -> bool:
+        return not self._file.has_room()
+
     def create(
         self, document: str, record: bytes, ttl: float, *, tenant: str | None, alias: str = ""
     ) -> str:
-        with self._transaction("durable") as db:
+        with self._transaction("durable", adds=len(record)) as db:
             now = time.time()
             db.execute("DELETE FROM documents WHERE alias = ? AND expires_at <= ?", (alias, now))
             if known := db.execute("SELECT id FROM documents WHERE alias = ?", (alias,)).fetchone():
@@ -70,7 +52,8 @@ class SqliteStore:
     def append(
         self, document: str, record: bytes, expected: int, additions: Sequence[Addition], ttl: float
     ) -> int | None:
-        with self._transaction("durable", document) as db:
+        size = len(record) + sum(len(addition.data) for addition in additions)
+        with self._transaction("durable", document, size) as db:
             version = _put(db, document, "status", RECORD, record, expected, wake=True)
             if version:
                 _touch(db, document, ttl)
@@ -111,14 +94,26 @@ class SqliteStore:
             return Census(*map(int, db.execute(query).fetchone()))
 
     def delete(self, document: str) -> bool:
+        self._file.free_reserve()
         with self._transaction("durable") as db:
-            query = "DELETE FROM documents WHERE id = ? RETURNING expires_at"
-            return any(at > time.time() for [at] in db.execute(query, (document,)).fetchall())
+            query = "SELECT 1 FROM documents WHERE id = ? AND expires_at > ?"
+            existed = bool(db.execute(query, (document, time.time())).fetchone())
+            query = "UPDATE documents SET expires_at = 0, tenant = NULL, due_at = NULL WHERE id = ?"
+            db.execute(query, (document,))
+        self._purge(document)
+        self._file.shrink()
+        return existed
 
     def sweep(self) -> None:
+        with self._transaction("read") as db:
+            query = "SELECT id FROM documents WHERE expires_at <= ?"
+            expired = db.execute(query, (time.time(),)).fetchall()
+        for [document] in expired:
+            self._file.free_reserve()
+            self._purge(document)
         with self._transaction("write") as db:
-            db.execute("DELETE FROM documents WHERE expires_at <= ?", (time.time(),))
             db.execute("DELETE FROM reservations WHERE expires_at <= ?", (time.time(),))
+        self._file.shrink()
 
     def get(self, document: str, table: Table, names: Sequence[str]) -> list[Row | None]:
         with self._transaction("read", document) as db:
@@ -144,7 +139,7 @@ class SqliteStore:
         wake: bool = False,
         is_counted: bool = False,
     ) -> int | None:
-        with self._transaction("durable" if table == "status" else "write", document) as db:
+        with self._transaction("durable" if table == "status" else "write", document, len(value)) as db:
             before = _get(db, document, table, name) if is_counted else None
             version = _put(db, document, table, name, value, expected, wake=wake)
             if version and is_counted:
@@ -189,7 +184,7 @@ class SqliteStore:
             return True
 
     def put_memory(self, document: str, reading: str, blob: bytes) -> bool:
-        with contextlib.suppress(StoreFullError), self._transaction("write") as db:
+        with contextlib.suppress(StoreFullError), self._transaction("write", adds=len(blob)) as db:
             if reservation := db.execute(_RESERVATION, (document, reading, time.time())).fetchone():
                 db.execute("REPLACE INTO memories VALUES (?, ?)", (*reservation, blob))
                 return True
@@ -210,25 +205,18 @@ class SqliteStore:
         with self._transaction("read") as db:
             return int(db.execute("SELECT total(length(blob)) FROM memories").fetchone()[0])
 
-    @contextlib.contextmanager
-    def _transaction(
-        self, mode: Literal["read", "write", "durable"], document: str | None = None
-    ) -> Iterator[sqlite3.Connection]:
-        """A transaction in which `document` exists. Only a durable one waits for the disk."""
-        try:
-            with self._lock, self._db as db:
-                db.execute(f"PRAGMA synchronous = {'FULL' if mode == 'durable' else 'NORMAL'}")
-                db.execute("BEGIN" if mode == "read" else "BEGIN IMMEDIATE")
-                query = "SELECT 1 FROM documents WHERE id = ? AND expires_at > ?"
-                if document and not db.execute(query, (document, time.time())).fetchone():
-                    raise NoDocumentError(document)
-                yield db
-        except sqlite3.DatabaseError as error:
-            if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
-                raise StoreFullError(
-                    "The embedded store's disk is full. What it holds is safe. Free some space."
-                ) from error
-            raise StoreDownError(f"The embedded store is not available: {error}.") from error
+    def _purge(self, document: str) -> None:
+        """A little at a time, which needs next to no free space and holds nobody up."""
+        query = "DELETE FROM {0} WHERE rowid IN (SELECT rowid FROM {0} WHERE document = ? LIMIT ?)"
+        while True:
+            with self._transaction("write") as db:
+                done = [
+                    db.execute(query.format(table), (document, _PURGE_BATCH)).rowcount
+                    for table in ("chunks", "rows")
+                ]
+                if max(done) < _PURGE_BATCH:
+                    db.execute("DELETE FROM documents WHERE id = ?", (document,))
+                    return
 
 
 def _touch(db: sqlite3.Connection, document: str, ttl: float) -> None:

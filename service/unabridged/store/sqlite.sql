@@ -1,4 +1,4 @@
--- Format 1 of the embedded store. Times are seconds since the epoch.
+-- Format 2 of the embedded store. It can be run on format 1. Times are seconds since the epoch.
 
 CREATE TABLE IF NOT EXISTS documents (
     id         TEXT PRIMARY KEY,
@@ -47,4 +47,4 @@ CREATE TABLE IF NOT EXISTS memories (
     blob        BLOB NOT NULL
 );
 
-PRAGMA user_version = 1;
+PRAGMA user_version = 2;

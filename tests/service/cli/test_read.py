@@ -13,7 +13,8 @@ from typer.testing import CliRunner
 from tests.files import SCAN, docx_of, pdf_of
 from tests.service.harness import leftovers, read_directly, same_as, until
 from tests.texts import prose
-from unabridged.cli import app
+from unabridged.cli import app, classify
+from unabridged.tasks.classify import ClassifyReply
 from unabridged.tasks.table import ENDPOINTS
 
 COMMAND = [sys.executable, "-m", "unabridged"]
@@ -149,6 +150,32 @@ def test_a_terminal_gets_progress_while_a_pipe_gets_only_results(models):
 
 def test_text_prints_what_offsets_refer_to():
     assert run("text", "-", stdin=docx_of("Café\nfee")).stdout_bytes == "Café\nfee".encode()
+
+
+def test_a_terminal_gets_no_escape_code_or_direction_override(folder):
+    text = "fee \x1b[2J\u202edue\rpaid\r\n\tend"
+    (folder / "x.txt").write_bytes(text.encode())
+    ours, theirs = pty.openpty()
+    subprocess.run([*COMMAND, "text", "x.txt"], stdout=theirs, check=True)
+    shown = os.read(ours, 2**16).decode()
+    for end in (ours, theirs):
+        os.close(end)
+    assert shown == "fee \ufffd[2J\ufffddue\ufffdpaid\r\r\n\tend"
+    assert run("text", "x.txt").stdout_bytes == text.encode()
+
+
+def test_a_label_cannot_command_a_terminal():
+    label, place = "law\x1b[2J\u202e", {"start": 0, "end": 3, "page": None}
+    verdict = {"label": label, "scores": {label: 1}}
+    reply = ClassifyReply(
+        **verdict,
+        **{"model": "m", "fingerprint": "f", "warnings": []},
+        usage={"tokens": 1, "windows": 1, "windows_read": 1},
+        evidence=[place | {"label": label, "score": 1, "text": "fee"}],
+        window_scores=[place | verdict],
+        paragraphs=[place | verdict | {"preview": "fee"}],
+    )
+    assert "".join(classify._lines(reply, "x", False, True)).count("law\ufffd[2J\ufffd") == 4
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The service on real Ray and real Redis."""
 
+import contextlib
 import json
 import os
 import time
@@ -64,3 +65,19 @@ def test_logs_are_json_with_request_ids_and_hold_no_text(cluster, api):
     assert (line["request_id"], line["route"], line["status"]) == ("mine-1", "/v1/qa", 200)
     assert json.loads(cluster.log_lines()[0])["message"].endswith("on CPU at fp32.")
     assert not any("zebra" in line or "quagga" in line for line in cluster.log_lines())
+
+
+@pytest.mark.parametrize("name", ["X-Request-ID", "X-Request-Timeout-Seconds", "X-Session-ID"])
+def test_a_header_that_ray_reads_need_not_be_utf_8(api, name):
+    response = api.get("/v1/models", headers={name.encode(): b"caf\xe9"})
+    assert response.status_code == 200
+    assert response.headers["x-request-id"].isascii()
+
+
+def test_a_listener_that_leaves_is_no_failure(cluster, api):
+    id, before = api.begin_upload(), len(cluster.log_lines())
+    for _ in range(10):
+        with contextlib.closing(api.events(id)) as events:
+            next(events)
+    until(lambda: sum("/events" in line for line in cluster.log_lines()[before:]) == 10)
+    assert [line for line in cluster.log_lines()[before:] if '"info"' not in line] == []

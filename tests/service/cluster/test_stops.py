@@ -4,11 +4,11 @@ import contextlib
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
-import psutil
 import pytest
 
-from tests.service.cluster.processes import family, is_gone, patiently
+from tests.service.cluster.processes import family, is_gone, patiently, titled
 from tests.service.harness import TUS, assert_problem, read_directly, same_as, until
 from tests.texts import prose
 
@@ -37,11 +37,13 @@ def kill_redis(cluster):
 
 
 def kill_the_whole_service(cluster):
-    processes = [psutil.Process(cluster.service.process.pid), *family(cluster.service.process)]
-    for process in processes:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            process.kill()
+    """Only its first process. The others and Ray's folder must go with it."""
+    processes = family(cluster.service.process)
+    [janitor] = titled(cluster.service.process, "cluster.janitor")
+    assert (folder := Path(janitor.cmdline()[-1])).exists()
+    cluster.service.process.kill()
     until(lambda: all(map(is_gone, processes)))
+    assert not folder.exists()
     cluster.start()
 
 

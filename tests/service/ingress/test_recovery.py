@@ -88,6 +88,7 @@ def test_a_full_redis_sheds_memory_then_refuses_and_harms_nothing(serve, redis_u
     assert_problem(api.append(id, 2500, DATA[2500:]), 507, "Redis is full")
     assert client.keys("*:memory:*") == []
     assert_problem(api.post("/v1/documents", content="fee"), 507, "Redis is full")
+    assert_problem(api.get("/readyz"), 503, "store is full")
     assert api.offset(id) == 2500
     assert api.ask(document_id=finished) == expected
     assert api.get(f"/v1/documents/{finished}/text").text == TEXT
