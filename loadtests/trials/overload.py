@@ -20,7 +20,7 @@ def run(
     rig: Rig, workload: Workload, seconds: int, rounds: int, *, judges_speed: bool = True
 ) -> Report:
     """Full load and overload take turns, so that a drift in the machine's speed meets both."""
-    floods, marks = [], []
+    floods, marks, before = [], [], rig.gauges.read("requests_total", status="429")
     with watching(rig.gauges.load, rig.resources) as series:
         calms = [swarm.run(rig.url, workload, _BUSY_USERS, seconds)]
         for _ in range(rounds):
@@ -34,6 +34,8 @@ def run(
     report.check_visits(may_be_refused=True)
     statuses = flood.statuses
     report.check(statuses.keys() == {200, 429}, f"Overload gives 200 and 429: {dict(statuses)}.")
+    counted = rig.gauges.read("requests_total", status="429") - before
+    report.check(counted == statuses[429], f"The metrics count every refusal: {counted:,.0f}.")
     report.check(calm.outcomes.keys() == {"right"}, "Afterwards nothing is refused.")
     report.check(rig.gauges.read("open_requests") == 0, "No request is left in hand.")
 
@@ -75,5 +77,5 @@ def _judge_speed(
         report.check(statistics.median(ratios) >= least, f"{claim}: {spread}.")
 
     check(loads, 0.98 * FACTOR, f"The load is {FACTOR} times capacity")
-    check(shares, 0.85, "Useful throughput stays above 85% of the peak")
+    check(shares, 0.9, "Useful throughput stays above 90% of the peak")
     check(returns, 0.9, "Throughput comes back to 90% or more")

@@ -18,6 +18,7 @@ import uvicorn
 from prometheus_client.parser import text_string_to_metric_families
 
 from unabridged.api.app import build_app
+from unabridged.cluster import proxy
 from unabridged.config.settings import Settings
 from unabridged.ingress.ingress import Ingress
 from unabridged.replica.worker import Worker
@@ -203,8 +204,20 @@ class TakingTurns:
         return len(self.workers)
 
 
+def proxied(app, settings):
+    outer = app
+    for kind, arguments, options in proxy.middleware(settings):
+        outer = kind(outer, *arguments, **options)
+
+    async def serve(scope, receive, send):
+        await (outer if scope["type"] == "http" else app)(scope, receive, send)
+
+    return serve
+
+
 @contextlib.contextmanager
-def local_service(settings, models):
+def local_service(settings, models, is_proxied=False):
+    """With `is_proxied`, requests pass through the middleware of Ray's proxy too."""
     runners = {model.name: Watched(runner_of(model)) for model in models}
     replicas = {
         model.name: TakingTurns(
@@ -216,7 +229,10 @@ def local_service(settings, models):
         for model in models
     }
     ingress = Ingress(settings, models, replicas, open_store(settings))
-    config = uvicorn.Config(build_app(ingress), log_config=None, timeout_graceful_shutdown=1)
+    app = build_app(ingress)
+    config = uvicorn.Config(
+        proxied(app, settings) if is_proxied else app, log_config=None, timeout_graceful_shutdown=1
+    )
     server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)

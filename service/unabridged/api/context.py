@@ -3,20 +3,27 @@
 import json
 import re
 from collections.abc import Awaitable, Callable, Container, Coroutine, Iterable, Mapping
+from itertools import islice
 from typing import Annotated, Any
 
 from fastapi import Depends, Header, Request, Response
 from fastapi.routing import APIRoute
+from pydantic import BaseModel
 from starlette.datastructures import MutableHeaders
 
+from unabridged.errors import TooLargeError
 from unabridged.ingress.ingress import Ingress
 from unabridged.schema.documents import DocumentOptions
+from unabridged.sharing.threads import compute
 from unabridged.state.records import DocumentRecord
 from unabridged.tasks.schema import validated
 from unabridged_model.errors import InputError
 
 # `file --mime` says "binary" or "unknown-8bit" when it does not know.
 _CHARSET = re.compile(r';\s*charset="?(?!binary|unknown)([^";\s]+)', re.IGNORECASE)
+# A string, an opening bracket, or a stretch of numbers and the like.
+_JSON_PIECE = re.compile(rb""""(?:[^"\\]++|\\.)*+"?|[\[{]|[^"\[{]{1,64}""", re.DOTALL)
+_MAX_PIECES = 100_000
 _IN_JSON = {"readings": "a JSON list of requests"} | dict.fromkeys(
     ["metadata", "where"], "a JSON object"
 )
@@ -57,9 +64,24 @@ class JsonRoute(APIRoute):
 
         async def handle_as_json(request: Request) -> Response:
             MutableHeaders(scope=request.scope)["content-type"] = "application/json"
-            return await handle(Request(request.scope, request.receive))
+            request = Request(request.scope, request.receive)
+            await compute(body := await request.body(), check_json, body)
+            return await handle(request)
 
         return handle_as_json
+
+
+def check_json(body: bytes) -> None:
+    """Parsing millions of values would take seconds and gigabytes, and no request needs them."""
+    if len(body) > _MAX_PIECES and any(islice(_JSON_PIECE.finditer(body), _MAX_PIECES, None)):
+        raise TooLargeError("The JSON holds too many values. Send them in several requests.")
+
+
+async def as_json(reply: BaseModel, status: int = 200, **headers: str) -> Response:
+    """For a reply that grows with its document."""
+    return Response(
+        await compute(reply, reply.model_dump_json), status, headers, "application/json"
+    )
 
 
 def ignored(names: Iterable[str], known: Container[str] = ()) -> list[str]:
@@ -83,6 +105,7 @@ def document_options(
 
 def from_json(name: str, value: str) -> Any:
     try:
+        check_json(str(value).encode(errors="replace"))
         return json.loads(value)
     except (ValueError, TypeError, RecursionError) as error:
         raise InputError(f"`{name}` must be {_IN_JSON[name]}: {error}.") from None

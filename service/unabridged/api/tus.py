@@ -11,7 +11,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from unabridged.api.problems import problem
-from unabridged.errors import BadRequestError, ChecksumError
+from unabridged.errors import BadRequestError, ChecksumError, TooLargeError
 from unabridged.ingress.documents import chunks_of
 
 PREFIX = "/v1/uploads"
@@ -26,6 +26,8 @@ EXTENSIONS = (
     "expiration",
     "termination",
 )
+
+_MAX_METADATA = 2**18  # bytes
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ def count(request: Request, name: str) -> int | None:
 
 
 def parse_metadata(header: str) -> dict[str, str]:
+    if len(header) > _MAX_METADATA:
+        raise TooLargeError(f"Upload-Metadata is longer than the limit of {_MAX_METADATA:,} bytes.")
     fields: dict[str, str] = {}
     for pair in filter(None, map(str.strip, header.split(","))):
         key, _, value = pair.partition(" ")

@@ -23,7 +23,9 @@ def text(
     content, _ = load(Input(file).source(), charset, settings_from())
     for warning in content.warnings:
         typer.echo(f"Warning: {printable(warning)}", err=True)
-    sys.stdout.buffer.write((harmless(content.text) if sys.stdout.isatty() else content.text).encode())
+    sys.stdout.buffer.write(
+        (harmless(content.text) if sys.stdout.isatty() else content.text).encode()
+    )
 
 
 def run(task: str, lines: Lines, *, model: str | None, **given: Any) -> None:

@@ -1,6 +1,7 @@
 """Middleware for Ray's HTTP proxy, named in RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 from starlette.datastructures import Headers
@@ -8,8 +9,10 @@ from starlette.middleware import Middleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from unabridged.api import tus
+from unabridged.api.middleware.observer import COUNTED, REFUSED, ROUTE, method_of
 from unabridged.api.middleware.request_cap import RequestCap
 from unabridged.api.problems import MEDIA_TYPE, respond
+from unabridged.cluster.shedding import Shedding
 from unabridged.config.settings import Settings
 from unabridged.errors import TemporaryError
 
@@ -20,9 +23,51 @@ _RAYS = re.compile(
     rb"serve.multiplexed.model.id|x.session.id|x-request-(timeout-seconds|disconnect-disabled)"
 )
 
+Refusals = Counter[tuple[str, str, int]]  # by method, route and status
 
-def middleware() -> list[Middleware]:
-    return [Middleware(RequestCap, settings=Settings()), Middleware(AbsentIngress), Middleware(PlainHeaders)]
+
+def middleware(settings: Settings | None = None) -> list[Middleware]:
+    """The last runs first."""
+    settings, refusals = settings or Settings(), Refusals()
+    return [
+        Middleware(Report, refusals),
+        Middleware(Shedding),
+        Middleware(RequestCap, settings=settings),
+        Middleware(AbsentIngress),
+        Middleware(OwnReplies, refusals),
+        Middleware(PlainHeaders),
+    ]
+
+
+@dataclass(frozen=True)
+class OwnReplies:
+    """Counts the refusals that no ingress has seen."""
+
+    app: ASGIApp
+    refusals: Refusals
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_and_count(message: Message) -> None:
+            if message.get("status") in (408, 413, 429) and COUNTED not in message:
+                route = message.get(ROUTE) or "other"
+                self.refusals[method_of(scope), route, message["status"]] += 1
+            await send(message)
+
+        await self.app(scope, receive, send_and_count)
+
+
+@dataclass(frozen=True)
+class Report:
+    """Sends that count to an ingress with the next request, which may be the scrape itself."""
+
+    app: ASGIApp
+    refusals: Refusals
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if self.refusals and scope["path"].startswith((*_OURS, "/metrics")):
+            scope[REFUSED] = dict(self.refusals)
+            self.refusals.clear()
+        await self.app(scope, receive, send)
 
 
 @dataclass(frozen=True)
@@ -36,7 +81,8 @@ class PlainHeaders:
         scope["headers"] = [
             (name, value)
             for name, value in scope["headers"]
-            if not (is_ours and _RAYS.fullmatch(name)) and (name != b"x-request-id" or value.isascii())
+            if not (is_ours and _RAYS.fullmatch(name))
+            and (name != b"x-request-id" or value.isascii())
         ]
         await self.app(scope, receive, send)
 

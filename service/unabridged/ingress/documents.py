@@ -27,7 +27,7 @@ from unabridged.ingress.notifier import AGENDA, COLLECTIONS, Notifier, wait
 from unabridged.schema.documents import DocumentList, DocumentOptions
 from unabridged.state import text
 from unabridged.state.records import DocumentRecord, digest
-from unabridged.store.base import RECORD, Addition, Store
+from unabridged.store.base import RECORD, UNCOUNTED, Addition, Store
 from unabridged_model.errors import InputError
 
 APPEND_SIZE = 256 * 1024  # the most bytes in one write, so that none holds the store up
@@ -91,7 +91,10 @@ class Documents:
             decoding=decoding,
         )
         alias = digest(tenant, key) if key else ""
-        id = await to_thread(self._store.create, id, draft.dump(), ttl, tenant=tenant, alias=alias)
+        record = draft.dump()
+        id = await to_thread(self._store.create, id, record, ttl, tenant=tenant, alias=alias)
+        if id == draft.id and len(record) > UNCOUNTED:
+            await to_thread(self._store.charge, id, len(record) - UNCOUNTED)
         document = await self.get(id)
         if document.origin != origin or len({length, document.length} - {None}) > 1:
             raise InputError(_REUSED_KEY)

@@ -20,6 +20,7 @@ from unabridged.ingress.jobs import Jobs
 from unabridged.ingress.readings import WIDTH, Readings, width_for
 from unabridged.ingress.search import Search
 from unabridged.schema.documents import ReadingStatus
+from unabridged.sharing.threads import compute
 from unabridged.state.records import DocumentRecord, ReadingRecord
 from unabridged.store.base import Claim, Store
 from unabridged.tasks.catalog import Catalog
@@ -234,7 +235,7 @@ class Driver:
             status="done" if is_done else "running",
             progress=sum(record.progress(document) for record in records) / len(records),
             error=None,
-            result=reply_to(plan, readings, about, document.warnings),
+            result=await compute(readings, reply_to, plan, readings, about, document.warnings),
         )
         if state.status == "cancelled":
             await self._readings.release(plan, document)

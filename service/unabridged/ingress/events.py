@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from unabridged.errors import NoDocumentError, StoreDownError
 from unabridged.ingress import notifier as notices
 from unabridged.schema.documents import ReadingStatus
+from unabridged.sharing.threads import compute
 from unabridged.state.records import DocumentRecord, JobRecord
 from unabridged.store.base import RECORD, Row, Store
 from unabridged.tasks.table import is_first_kind
@@ -83,8 +84,8 @@ class Events:
         self, document: DocumentRecord, version: int, scope: Scope
     ) -> dict[str, Change]:
         rows = await to_thread(self._store.changes, document.id, version)
-        wanted = (name for name in rows if scope.job is None or name == f"job:{scope.job}")
-        events = {name: _event(name, rows[name]) for name in wanted}
+        wanted = [x for x in rows.items() if scope.job is None or x[0] == f"job:{scope.job}"]
+        events = await compute(wanted, lambda: {name: _event(name, row) for name, row in wanted})
         return {name: event for name, event in events.items() if scope.shows(event.data)}
 
 

@@ -10,6 +10,7 @@ from unabridged.errors import DeadlineError, OverloadError
 from unabridged.ingress.concurrency import each
 from unabridged.ingress.documents import Documents
 from unabridged.ingress.readings import Readings
+from unabridged.sharing.threads import compute
 from unabridged.tasks.catalog import Catalog
 from unabridged.tasks.model import Model
 from unabridged.tasks.plan import Plan, reply_to
@@ -46,13 +47,14 @@ class Inference:
             document = await self._documents.use(request.document_id or "", tenant)
             about = DocumentRead(id=document.id, complete=document.is_complete)
             readings = await self._readings.read(plan, document)
-            return reply_to(plan, readings, about, document.warnings)
+            return await compute(readings, reply_to, plan, readings, about, document.warnings)
 
     async def ask_each(self, options: Options, texts: Sequence[str]) -> list[Reply]:
         """One request about several texts."""
         plan = self._catalog.plan(options)
         async with self.admitted(plan.model):
-            return [reply_to(plan, readings) for readings in await self.read_texts(plan, texts)]
+            read = await self.read_texts(plan, texts)
+            return await compute(read, lambda: [reply_to(plan, readings) for readings in read])
 
     async def read_texts(self, plan: Plan, texts: Sequence[str]) -> list[list[AnyReading]]:
         """For each text, its readings. Short texts go to a replica together, and share batches."""

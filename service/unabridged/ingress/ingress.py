@@ -29,6 +29,7 @@ from unabridged.schema.documents import (
     ReadingStatus,
 )
 from unabridged.schema.service import Readiness
+from unabridged.sharing.threads import compute
 from unabridged.state.records import DocumentRecord, digest
 from unabridged.state.work import Replicas
 from unabridged.store.base import Store
@@ -137,7 +138,9 @@ class Ingress:
         metadata: str = "",
     ) -> DocumentRecord:
         """Make a document, start its jobs, and only then take its first bytes, or all of them."""
-        plans = [self.catalog.plan(request) for request in options.all_readings]
+        if requests := options.all_readings:
+            self.jobs.check_count(len(requests), requests[-1].task)
+        plans = await compute(requests, lambda: list(map(self.catalog.plan, requests)))
         asked = options.model_dump(
             include=DocumentOptions.model_fields.keys() - {"name"}, exclude_defaults=True
         )

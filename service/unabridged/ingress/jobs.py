@@ -7,8 +7,9 @@ from unabridged.config.settings import Settings
 from unabridged.errors import NotFoundError
 from unabridged.ingress.notifier import AGENDA, Notifier
 from unabridged.schema.documents import ReadingStatus
+from unabridged.sharing.threads import compute
 from unabridged.state.records import DocumentRecord, JobRecord, digest
-from unabridged.store.base import RECORD, Store
+from unabridged.store.base import RECORD, UNCOUNTED, Store
 from unabridged.tasks.plan import Plan
 from unabridged_model.errors import InputError
 
@@ -26,28 +27,35 @@ class Jobs:
         while True:
             jobs = await self.all(document)
             known = next((job for job in jobs if job.state.id == id), None)
-            if not known and len(jobs) >= self._settings.max_readings:
-                raise InputError(
-                    f"A document can have {self._settings.max_readings} readings. Ask it through "
-                    f"/v1/{request.task}, or upload it again."
-                )
+            if not known:
+                self.check_count(len(jobs) + 1, request.task)
             if known and _is_current(known.state, plan):
                 return known.state
             job = JobRecord(state=ReadingStatus(id=id, request=request))
+            if not known and (excess := len(job.dump()) - UNCOUNTED) > 0:
+                await to_thread(self._store.charge, document.id, excess)
             if known and known.state.status == "running":  # wake it, in case its place was lost
                 job = known
             if await self._put(document, job, known.version if known else 0, wake=True):
                 return job.state
 
+    def check_count(self, count: int, task: str) -> None:
+        if count > self._settings.max_readings:
+            raise InputError(
+                f"A document can have {self._settings.max_readings} readings. Ask it through "
+                f"/v1/{task}, or upload it again."
+            )
+
     async def all(self, document: DocumentRecord) -> list[JobRecord]:
         rows = await to_thread(self._store.changes, document.id, 0)
-        return [JobRecord.load(row) for name, row in sorted(rows.items()) if name != RECORD]
+        jobs = [row for name, row in sorted(rows.items()) if name != RECORD]
+        return await compute(jobs, lambda: list(map(JobRecord.load, jobs)))
 
     async def get(self, document: DocumentRecord, id: str) -> JobRecord:
         [row] = await to_thread(self._store.get, document.id, "status", [f"job:{id}"])
         if not row:
             raise NotFoundError(f"The document has no reading {id!r}.")
-        return JobRecord.load(row)
+        return await compute(row, JobRecord.load, row)
 
     async def update(self, document: DocumentRecord, id: str, **changes: Any) -> ReadingStatus:
         """Change a job if it is still running, and return its state."""
@@ -62,9 +70,9 @@ class Jobs:
     async def _put(
         self, document: DocumentRecord, job: JobRecord, expected: int, wake: bool = False
     ) -> bool:
-        name = f"job:{job.state.id}"
+        name, value = f"job:{job.state.id}", await compute(job, job.dump)
         version = await to_thread(
-            self._store.put, document.id, "status", name, job.dump(), expected, wake=wake
+            self._store.put, document.id, "status", name, value, expected, wake=wake
         )
         self._notifier.notify(document.id, *([AGENDA] if wake else []))
         return version is not None

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, computed_field, model_validator
 
 from unabridged.tasks.classify import ClassifyOptions
-from unabridged.tasks.schema import DocumentText, Metadata, Name, Options, Strict, Where
+from unabridged.tasks.schema import DocumentText, Items, Metadata, Name, Options, Strict, Where
 from unabridged.tasks.table import AnyOptions, AnyReply
 
 
@@ -16,11 +16,13 @@ class DocumentOptions(Strict):
     classify: str | None = Field(
         default=None, description="Classify with this model; empty for the one."
     )
-    readings: list[AnyOptions] = Field(default=[], description="Requests to start.")
+    readings: Items[AnyOptions] = Field(default=[], description="Requests to start.")
     ttl: int | None = Field(
         default=None, ge=1, description="Seconds to keep it after its last use."
     )
-    charset: str = Field(default="", description="A text file's encoding, instead of detecting it.")
+    charset: str = Field(
+        default="", max_length=100, description="A text file's encoding, instead of detecting it."
+    )
     verbatim: bool = Field(
         default=False, description="The bytes are UTF-8 text, whatever they look like."
     )

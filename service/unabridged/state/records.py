@@ -36,7 +36,7 @@ class Record(BaseModel):
     @classmethod
     def load(cls, row: Row) -> Self:
         try:
-            fields = json.loads(row.value)
+            fields = json.loads(row.value, object_hook=lambda each: each)  # lets other threads run
             if fields["format"] > max(cls.model_fields["format"].default, cls.newest):
                 raise DamagedError(
                     f"A record has format {fields['format']}. Upgrade Unabridged to open it."

@@ -11,6 +11,7 @@ Stream = Literal["bytes", "text"]
 """`bytes` is what was uploaded. `text` is its text as UTF-8, kept only where that differs."""
 
 RECORD = "document"  # the name of a document's own row in `status`
+UNCOUNTED = 2048  # bytes of a document's record, or of a job's request, outside the quota
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,9 @@ class Store(Protocol):
         self, document: str, record: bytes, expected: int, additions: Sequence[Addition], ttl: float
     ) -> int | None:
         """Add data, replace the record, then touch and wake the document. Returns like `put`."""
+
+    def charge(self, document: str, size: int) -> None:
+        """Count this many more bytes toward the quota, for as long as the document lives."""
 
     def read(self, document: str, start: int, end: int, stream: Stream = "bytes") -> bytes:
         """The bytes in [start, end), or fewer if some were lost."""

@@ -138,6 +138,11 @@ function op.append(document, record, expected, ttl, max_bytes, ...)
   return version
 end
 
+function op.charge(document, size, max_bytes)
+  require_document(document)
+  charge(document, tonumber(size), max_bytes)
+end
+
 function op.read(document, stream, first, last)
   require_document(document)
   return call('GETRANGE', key(document, stream), first, last)

@@ -80,6 +80,9 @@ class RedisStore:
         version: int | None = self._write("append", *arguments, *parts)
         return version
 
+    def charge(self, document: str, size: int) -> None:
+        self._write("charge", document, size, self._quota.max_bytes)
+
     def read(self, document: str, start: int, end: int, stream: Stream = "bytes") -> bytes:
         return bytes(self._call("read", document, stream, start, max(end - 1, 0)))[: end - start]
 

@@ -61,6 +61,10 @@ class SqliteStore:
                     _add(db, document, addition, self._quota)
             return version
 
+    def charge(self, document: str, size: int) -> None:
+        with self._transaction("write", document) as db:
+            _charge(db, document, size, self._quota)
+
     def read(self, document: str, start: int, end: int, stream: Stream = "bytes") -> bytes:
         with self._transaction("read", document) as db:
             chunks = db.execute(
@@ -139,7 +143,9 @@ class SqliteStore:
         wake: bool = False,
         is_counted: bool = False,
     ) -> int | None:
-        with self._transaction("durable" if table == "status" else "write", document, len(value)) as db:
+        with self._transaction(
+            "durable" if table == "status" else "write", document, len(value)
+        ) as db:
             before = _get(db, document, table, name) if is_counted else None
             version = _put(db, document, table, name, value, expected, wake=wake)
             if version and is_counted:

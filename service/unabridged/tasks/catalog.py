@@ -21,6 +21,7 @@ class Catalog:
         return iter(self._models.values())
 
     def plan(self, options: Options) -> Plan:
+        ENDPOINTS[options.task].check_lengths(options, self._settings)
         model = self._choose(options)
         tasks = ENDPOINTS[options.task].plan(options, model, self._settings)
         return Plan(options, model, tuple(tasks))

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, model_validator
 from unabridged.config.settings import DEFAULT_MODELS, Settings
 from unabridged.tasks.endpoint import Endpoint, tokenise_all
 from unabridged.tasks.model import Model
-from unabridged.tasks.schema import Options, Place, Reply, Request, readable
+from unabridged.tasks.schema import Items, Options, Place, Reply, Request, readable
 from unabridged_model.bundle.manifest import Pooling
 from unabridged_model.errors import InputError
 from unabridged_model.reading.reading import AnyReading
@@ -34,7 +34,7 @@ class ClassifyOptions(Options):
     by: Literal["document", "paragraph"] = Field(
         default="document", description="`paragraph` labels each paragraph or numbered clause."
     )
-    candidate_labels: list[Annotated[str, readable("label")]] | None = Field(
+    candidate_labels: Items[Annotated[str, readable("label")]] | None = Field(
         default=None, min_length=1, description="Zero-shot labels, for an NLI model."
     )
     hypothesis_template: Annotated[str, readable("template")] = Field(
@@ -119,16 +119,15 @@ class ClassifyEndpoint(Endpoint[ClassifyOptions]):
         return list(nli.values())
 
     def plan(self, options: ClassifyOptions, model: Model, settings: Settings) -> list[Classify]:
-        labels = options.candidate_labels or []
-        texts = [options.hypothesis_template.replace("{}", label.strip(), 1) for label in labels]
+        labels, template = options.candidate_labels or [], options.hypothesis_template
+        asked = tokenise_all(labels, "candidate label", "hypothesis", model, settings, template)
         return [
             Classify(
                 tokens,
                 None if options.by == "document" else options.by,
                 lists_windows=options.window_scores,
             )
-            for tokens in tokenise_all(texts, "candidate label", "hypothesis", model, settings)
-            or [()]
+            for tokens in asked or [()]
         ]
 
     def reply(

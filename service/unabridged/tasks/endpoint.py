@@ -14,6 +14,8 @@ from unabridged_model.reading.task import AnyTask, tokenise_question
 
 T = TypeVar("T", bound=Options)
 
+_CHARS_PER_TOKEN = 40  # more than any real text has, so this refuses only padding
+
 
 class Endpoint(ABC, Generic[T]):
     """A task as the service offers it. A subclass's docstring describes its route."""
@@ -34,6 +36,18 @@ class Endpoint(ABC, Generic[T]):
         """Of the models that it accepts, those that a request may mean."""
         return models
 
+    def check_lengths(self, options: T, settings: Settings) -> None:
+        """No option is longer than a question may be, in characters."""
+        limit = _CHARS_PER_TOKEN * settings.max_question_tokens
+        for name in self.options_type.model_fields:
+            value = getattr(options, name)
+            for each in value if isinstance(value, list) else [value]:
+                if isinstance(each, str) and len(each) > limit:
+                    raise InputError(
+                        f"`{name}` has a text of {len(each):,} characters. The limit is "
+                        f"{settings.max_question_tokens} tokens, in {limit:,} characters."
+                    )
+
     @abstractmethod
     def plan(self, options: T, model: Model, settings: Settings) -> Sequence[AnyTask]:
         """Check a request, and give one task for each reading that it needs."""
@@ -50,9 +64,14 @@ class Endpoint(ABC, Generic[T]):
 
 
 def tokenise_all(
-    texts: Sequence[str], noun: str, name: str, model: Model, settings: Settings
+    texts: Sequence[str],
+    noun: str,
+    name: str,
+    model: Model,
+    settings: Settings,
+    template: str = "{}",
 ) -> list[tuple[int, ...]]:
-    """Questions or hypotheses. The request calls each a `noun`, and the model a `name`."""
+    """Questions or labels. The request calls each a `noun`, and in `template` it is a `name`."""
     if len(texts) > settings.max_questions:
         raise InputError(
             f"There are {len(texts)} {noun}s, and the limit is {settings.max_questions}. Send them "
@@ -60,6 +79,7 @@ def tokenise_all(
         )
     tokens = []
     for number, text in enumerate(texts, 1):
+        text = template.replace("{}", text.strip(), 1)
         try:
             tokens.append(tokenise_question(model.bundle, text, name, settings.max_question_tokens))
         except InputError as error:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, model_validator
 from unabridged.config.settings import DEFAULT_MODELS, Settings
 from unabridged.tasks.endpoint import Endpoint, tokenise_all
 from unabridged.tasks.model import Model
-from unabridged.tasks.schema import Among, Options, Place, Reply, Request, readable
+from unabridged.tasks.schema import Among, Items, Options, Place, Reply, Request, readable
 from unabridged_model.bundle.calibration import Calibration
 from unabridged_model.errors import InputError
 from unabridged_model.reading.reading import AnyReading
@@ -21,7 +21,7 @@ MAX_FOCUSED_WINDOWS = 32
 
 class QAOptions(Options):
     task: Literal["qa"] = Field(default="qa", exclude=True)
-    questions: list[Annotated[str, readable("question")]] = Field(min_length=1)
+    questions: Items[Annotated[str, readable("question")]] = Field(min_length=1)
     top_k: int = Field(default=1, ge=1, le=MAX_ANSWERS, description="Answers for each question.")
     max_answer_tokens: int = Field(default=MAX_ANSWER_TOKENS, ge=1)
     max_windows: int | None = Field(

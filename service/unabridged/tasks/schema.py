@@ -1,18 +1,30 @@
 """What the requests and replies of all tasks have in common."""
 
+import json
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+    model_validator,
+)
 
 from unabridged_model.errors import InputError
 from unabridged_model.text.tokens import check_text
 
 M = TypeVar("M", bound=BaseModel)
+T = TypeVar("T")
 
 MAX_TEXTS = 256  # or documents, in one request
 
 _MAX_FAULTS = 5
+_MAX_METADATA = 2**16  # characters, as JSON
 
 
 def readable(name: str) -> BeforeValidator:
@@ -24,11 +36,26 @@ def readable(name: str) -> BeforeValidator:
     return BeforeValidator(check)
 
 
+def _is_small(metadata: dict[str, Any]) -> dict[str, Any]:
+    if len(json.dumps(metadata, ensure_ascii=False)) > _MAX_METADATA:
+        raise ValueError(f"it is longer than the limit of {_MAX_METADATA:,} characters")
+    return metadata
+
+
+def _pause(value: int) -> int:
+    """Python changes threads only in Python code. Without this, a long list would hold them all."""
+    return value
+
+
+Items = Annotated[list[T], Field(fail_fast=True)]  # a million wrong ones make one complaint
+Id = Annotated[str, Field(max_length=1000)]
 DocumentText = Annotated[str, readable("text")]
 Name = Annotated[str, readable("name"), Field(max_length=1000)]
 _Value = Name | bool | int | Annotated[float, Field(allow_inf_nan=False)] | Literal[""]
 Metadata = Annotated[
-    dict[Name, _Value | Annotated[list[_Value], Field(max_length=64)]], Field(max_length=64)
+    dict[Name, _Value | Annotated[list[_Value], Field(max_length=64)]],
+    Field(max_length=64),
+    AfterValidator(_is_small),
 ]
 Where = Metadata
 
@@ -72,14 +99,14 @@ class Source(_OneSource):
     sources: ClassVar[tuple[str, ...]] = "text", "document_id"
 
     text: DocumentText | None = None
-    document_id: str | None = None
+    document_id: Id | None = None
 
 
 class Among(_OneSource):
     """Several stored documents."""
 
     collection: Name | None = None
-    document_ids: list[str] | None = Field(default=None, min_length=1, max_length=MAX_TEXTS)
+    document_ids: list[Id] | None = Field(default=None, min_length=1, max_length=MAX_TEXTS)
     where: Where | None = Field(default=None, description="Only those with this metadata.")
 
 
@@ -123,7 +150,7 @@ class Reply(BaseModel):
 
 class Place(BaseModel):
     start: int = Field(description="In Unicode code points: this is `text[start:end]`.")
-    end: int
+    end: Annotated[int, AfterValidator(_pause), PlainSerializer(_pause)]
     page: int | None = Field(description="Where it starts, from 1, if the text has form feeds.")
 
     @staticmethod
@@ -143,7 +170,7 @@ def describe(faults: Iterable[Mapping[str, Any]]) -> str:
     """pydantic's complaints as a sentence or two. They never echo a value: it may be a book."""
     sentences = []
     for fault in list(faults)[:_MAX_FAULTS]:
-        where = ".".join(str(part) for part in fault["loc"] if part != "body")
+        where = ".".join(str(part)[:80] for part in fault["loc"] if part != "body")
         if fault["type"] == "json_invalid":
             place = f" at character {where}" if where.isdigit() else ""
             sentences.append(f"The JSON is not valid{place}: {fault['ctx']['error']}.")

@@ -169,7 +169,9 @@ def test_a_label_cannot_command_a_terminal():
     verdict = {"label": label, "scores": {label: 1}}
     reply = ClassifyReply(
         **verdict,
-        **{"model": "m", "fingerprint": "f", "warnings": []},
+        model="m",
+        fingerprint="f",
+        warnings=[],
         usage={"tokens": 1, "windows": 1, "windows_read": 1},
         evidence=[place | {"label": label, "score": 1, "text": "fee"}],
         window_scores=[place | verdict],

@@ -64,6 +64,7 @@ class DropInRoute(JsonRoute):
 
 def served(ingress: Ingress, name: str) -> Model:
     """A model answers to its Hugging Face id as well, unless another has that name."""
+    name = name[:1000]
     names = {model.bundle.manifest.source: model.name for model in ingress.catalog}
     is_a_name = name in (model.name for model in ingress.catalog)
     return ingress.catalog.named(name if is_a_name else names.get(name, name))
@@ -81,10 +82,14 @@ async def ask_all(ingress: Ingress, options: Options, texts: Sequence[str]) -> l
     return await ingress.inference.ask_each(options, texts)
 
 
+def check_dimensions(ingress: Ingress, options: Options, dimensions: int | None) -> None:
+    own = ingress.catalog.plan(options).model.bundle.manifest.dimensions if dimensions else 0
+    if dimensions and dimensions > own:
+        raise InputError(f"`dimensions` is {dimensions}, and the model has {own}.")
+
+
 def shortened(vector: Vector, dimensions: int | None) -> Vector:
     """Its first dimensions, at the length that it had: for a model that was trained for that."""
-    if dimensions and dimensions > len(vector):
-        raise InputError(f"`dimensions` is {dimensions}, and the model has {len(vector)}.")
     kept = unit(vector[:dimensions]) * np.linalg.norm(vector) if dimensions else vector
     return kept.astype(np.float32)
 

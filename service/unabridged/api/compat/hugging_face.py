@@ -3,7 +3,7 @@
 from typing import Any, Literal, cast
 
 from fastapi import APIRouter, Response
-from pydantic import BaseModel, PositiveInt, field_validator
+from pydantic import BaseModel, Field, PositiveInt, field_validator
 
 from unabridged.api.compat.drop_in import (
     DropInRoute,
@@ -18,7 +18,7 @@ from unabridged.api.context import TheIngress, TheTenant
 from unabridged.ingress.ingress import Ingress
 from unabridged.tasks.classify import HYPOTHESIS_TEMPLATE, ClassifyOptions
 from unabridged.tasks.qa import QAReply, QARequest
-from unabridged.tasks.schema import Strict, validated
+from unabridged.tasks.schema import Items, Strict, validated
 from unabridged.tasks.tag import TagOptions, TagReply
 from unabridged_model.tasks.qa import MAX_ANSWER_TOKENS, MAX_ANSWERS
 
@@ -35,21 +35,23 @@ class QuestionInputs(Strict):
 
 
 class InferenceRequest(BaseModel):
-    inputs: str | list[str] | QuestionInputs
+    inputs: str | Items[str] | QuestionInputs
     parameters: dict[str, Any] | None = None
 
 
 class _Labelling(Strict):
     top_k: PositiveInt | None = None
     function_to_apply: Function | None = None
-    candidate_labels: list[str] | None = None
+    candidate_labels: Items[str] | None = None
     hypothesis_template: str = HYPOTHESIS_TEMPLATE
     multi_label: bool = False
 
     @field_validator("candidate_labels", mode="before")
     @classmethod
     def _split(cls, value: object) -> object:
-        return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+        return (
+            [part.strip() for part in value.split(",", 1000)] if isinstance(value, str) else value
+        )
 
 
 class _Answering(Strict):
@@ -67,7 +69,7 @@ class AnswerSpan(BaseModel):
 
 class _Tagging(Strict):
     aggregation_strategy: Literal["none", "simple", "first", "average", "max"] = "first"
-    ignore_labels: tuple[str, ...] = ()
+    ignore_labels: tuple[str, ...] = Field(default=(), max_length=1000)
 
 
 class Entity(BaseModel):

@@ -6,9 +6,17 @@ import numpy as np
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, PositiveInt
 
-from unabridged.api.compat.drop_in import DropInRoute, account, ask_all, name_of, shortened
+from unabridged.api.compat.drop_in import (
+    DropInRoute,
+    account,
+    ask_all,
+    check_dimensions,
+    name_of,
+    shortened,
+)
 from unabridged.api.context import TheIngress
 from unabridged.tasks.embed import EmbedOptions
+from unabridged.tasks.schema import Items
 from unabridged_model.errors import InputError
 from unabridged_model.search.vectors import encode
 
@@ -22,7 +30,7 @@ router = APIRouter(tags=["drop-in"], route_class=_OpenAIRoute)
 
 
 class EmbeddingsRequest(BaseModel):
-    input: str | list[str] | list[int] | list[list[int]]
+    input: str | Items[str] | Items[int] | Items[Items[int]]
     model: str | None = None
     encoding_format: Literal["float", "base64"] = "float"
     dimensions: PositiveInt | None = None
@@ -53,6 +61,7 @@ async def embeddings(
             "OpenAIEmbeddings, set check_embedding_ctx_length=False."
         )
     options = EmbedOptions(model=name_of(ingress, request.model))
+    check_dimensions(ingress, options, request.dimensions)
     replies = await ask_all(ingress, options, texts)
     account(response, replies)
     is_base64, data = request.encoding_format == "base64", []

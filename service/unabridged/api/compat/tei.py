@@ -10,6 +10,7 @@ from unabridged.api.compat.drop_in import (
     LabelScore,
     account,
     ask_all,
+    check_dimensions,
     name_of,
     ranked,
     shortened,
@@ -18,7 +19,7 @@ from unabridged.api.context import TheIngress
 from unabridged.tasks.classify import ClassifyOptions
 from unabridged.tasks.embed import EmbedOptions
 from unabridged.tasks.rerank import RerankEndpoint, RerankOptions
-from unabridged.tasks.schema import validated
+from unabridged.tasks.schema import Items, validated
 from unabridged_model.errors import InputError
 from unabridged_model.search.vectors import unit
 
@@ -28,14 +29,14 @@ router = APIRouter(tags=["drop-in"], route_class=DropInRoute)
 class PredictRequest(BaseModel):
     """`truncate` and `truncation_direction` are accepted, and nothing is truncated."""
 
-    inputs: str | list[str] | list[list[str]] = Field(description="A text, or [[text], [text]].")
+    inputs: str | Items[str] | Items[Items[str]] = Field(description="A text, or [[text], [text]].")
     raw_scores: bool = False
 
 
 class VectorsRequest(BaseModel):
     """`truncate` is accepted, and nothing is truncated."""
 
-    inputs: str | list[str]
+    inputs: str | Items[str]
     normalize: bool = True
     prompt_name: str | None = None
     dimensions: PositiveInt | None = None
@@ -43,7 +44,7 @@ class VectorsRequest(BaseModel):
 
 class RankingRequest(BaseModel):
     query: str
-    texts: list[str]
+    texts: Items[str]
     raw_scores: bool = False
     return_text: bool = False
 
@@ -62,6 +63,7 @@ async def embed(
     """A vector for each text, in TEI's shapes."""
     texts = [request.inputs] if isinstance(request.inputs, str) else request.inputs
     options = EmbedOptions(model=name_of(ingress, model), prompt_name=request.prompt_name)
+    check_dimensions(ingress, options, request.dimensions)
     replies = await ask_all(ingress, options, texts)
     account(response, replies)
     vectors = (shortened(np.array(x.vector, np.float32), request.dimensions) for x in replies)

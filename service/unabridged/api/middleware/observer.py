@@ -12,6 +12,10 @@ from unabridged.api.problems import respond
 from unabridged.config.logs import request_id
 from unabridged.ingress.metrics import Metrics
 
+# Ray carries a scope and each message whole, so these reach the other side and no client sets them.
+REFUSED = "unabridged.refused"  # in a scope: what the proxy has refused since it last said
+ROUTE, COUNTED = "unabridged.route", "unabridged.counted"  # in the start of a reply
+
 _ABANDONED = 499  # nginx's status for a client that left before the reply
 _PROBES = ("/healthz", "/readyz", "/metrics")
 
@@ -31,10 +35,13 @@ class Observer:
         # Ray's proxy makes up this header if the client sent none, and copies it to the response.
         request_id.set(Headers(scope=scope).get("x-request-id", "")[:128] or None)
         status, started = _ABANDONED, time.perf_counter()
+        for labels, count in scope.get(REFUSED, {}).items():
+            self.metrics.requests.labels(*labels).inc(count)
 
         async def send_and_note(message: Message) -> None:
             nonlocal status
-            status = message.get("status", status)
+            if message["type"] == "http.response.start":
+                status, message = message["status"], {**message, ROUTE: _route(scope), COUNTED: 1}
             await send(message)
 
         try:
@@ -48,8 +55,7 @@ class Observer:
             self._record(scope, status, time.perf_counter() - started)
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
-        route = getattr(scope.get("route"), "path", "other")
-        method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
+        route, method = _route(scope), method_of(scope)
         self.metrics.requests.labels(method, route, status).inc()
         self.metrics.request_seconds.labels(route).observe(seconds)
         fields = {"method": method, "route": route, "status": status, "seconds": round(seconds, 4)}
@@ -59,3 +65,11 @@ class Observer:
             fields,
             extra={"fields": fields | {"tenant": scope.get("tenant")}},
         )
+
+
+def method_of(scope: Scope) -> str:
+    return str(scope["method"]) if scope["method"] in HTTPMethod.__members__ else "other"
+
+
+def _route(scope: Scope) -> str:
+    return str(getattr(scope.get("route"), "path", "other"))

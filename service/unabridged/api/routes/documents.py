@@ -3,7 +3,6 @@
 import contextlib
 import json
 import re
-from asyncio import to_thread
 from collections.abc import AsyncIterable, AsyncIterator
 from typing import Annotated, Any
 
@@ -17,6 +16,8 @@ from unabridged.api.context import (
     TheDocument,
     TheIngress,
     TheTenant,
+    as_json,
+    check_json,
     document_options,
     from_json,
     ignored,
@@ -29,6 +30,7 @@ from unabridged.schema.documents import (
     DocumentStatus,
     Filter,
 )
+from unabridged.sharing.threads import compute
 from unabridged.tasks.schema import validated
 from unabridged_model.errors import InputError
 
@@ -102,10 +104,10 @@ async def list_documents(
     return await ingress.page(tenant, after, limit, validated(Filter, wanted))
 
 
-@router.get("/{document_id}")
-async def get_document(document: TheDocument, ingress: TheIngress) -> DocumentStatus:
+@router.get("/{document_id}", response_model=DocumentStatus)
+async def get_document(document: TheDocument, ingress: TheIngress) -> Response:
     """A document's status, and its readings' progress and results."""
-    return await ingress.status(document)
+    return await as_json(await ingress.status(document))
 
 
 @router.delete("/{document_id}", status_code=204)
@@ -133,13 +135,13 @@ async def _content(
         data = await request.body()
         options = document_options(request.query_params, content_type)
         if _JSON_STARTS[media_type].match(data):
-            body = await to_thread(_parse, data, options)
+            body = await compute(data, _parse, data, options)
             options, data = body.model_copy(update={"verbatim": True}), body.text.encode()
         elif media_type == _FORM and _NEARLY_A_REQUEST.match(data):
             warnings.append(_TAKEN_FOR_A_FILE)
         yield options, chunks_of(data), len(data)
     elif media_type == "multipart/form-data":
-        async with request.form() as form:
+        async with request.form(max_files=16, max_fields=64) as form:
             files = [value for _, value in form.multi_items() if isinstance(value, UploadFile)]
             if len(files) != 1:
                 raise InputError(f"The form holds {len(files)} files. Send one: -F file=@NAME.")
@@ -155,6 +157,7 @@ async def _content(
 
 
 def _parse(body: bytes, defaults: DocumentOptions) -> DocumentRequest:
+    check_json(body)
     try:
         fields = json.loads(body)
     except (ValueError, RecursionError) as error:

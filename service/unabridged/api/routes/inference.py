@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 from fastapi.requests import HTTPConnection
 from sse_starlette import EventSourceResponse, ServerSentEvent
 
-from unabridged.api.context import JsonRoute, TheIngress, TheTenant, ignored
+from unabridged.api.context import JsonRoute, TheIngress, TheTenant, as_json, ignored
 from unabridged.api.problems import respond
 from unabridged.ingress.ingress import Ingress
 from unabridged.schema.service import ModelInfo, ModelList
@@ -25,11 +25,12 @@ router = APIRouter(prefix="/v1", tags=["inference"], route_class=JsonRoute)
 def _add_route(endpoint: Endpoint[Any]) -> None:
     async def route(
         request: Request, ingress: TheIngress, tenant: TheTenant, http: HTTPConnection
-    ) -> Reply | Response:
+    ) -> Response:
         if endpoint.first_windows and _EVENTS in http.headers.get("accept", "").lower():
             return await _stream(request, ingress, tenant, endpoint.first_windows)
         reply = await ingress.ask(request, tenant)
-        return reply.model_copy(update={"warnings": reply.warnings + ignored(http.query_params)})
+        warnings = reply.warnings + ignored(http.query_params)
+        return await as_json(reply.model_copy(update={"warnings": warnings}))
 
     route.__annotations__["request"] = endpoint.request_type
     router.post(

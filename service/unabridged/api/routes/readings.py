@@ -6,10 +6,11 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Header, Request, Response
 from sse_starlette import EventSourceResponse, ServerSentEvent
 
-from unabridged.api.context import JsonRoute, TheDocument, TheIngress
+from unabridged.api.context import JsonRoute, TheDocument, TheIngress, as_json
 from unabridged.ingress.events import Scope
 from unabridged.ingress.ingress import Ingress
 from unabridged.schema.documents import ReadingStatus
+from unabridged.sharing.threads import compute
 from unabridged.state.records import DocumentRecord
 from unabridged.tasks.table import AnyOptions
 
@@ -18,31 +19,27 @@ router = APIRouter(prefix="/v1/documents/{document_id}", tags=["readings"], rout
 LastEventId = Annotated[int, Header(ge=0, description="Resume after this event.")]
 
 
-@router.post("/readings", status_code=202)
+@router.post("/readings", status_code=202, response_model=ReadingStatus)
 async def start_reading(
     options: Annotated[AnyOptions, Body()],
     document: TheDocument,
     ingress: TheIngress,
-    response: Response,
-) -> ReadingStatus:
+) -> Response:
     """Start a request in the background. Without `task`, it classifies, or answers `questions`."""
     state = await ingress.start(document, options)
-    response.headers["Location"] = f"/v1/documents/{document.id}/readings/{state.id}"
-    return state
+    return await as_json(state, 202, Location=f"/v1/documents/{document.id}/readings/{state.id}")
 
 
-@router.get("/readings/{reading_id}")
-async def get_reading(reading_id: str, document: TheDocument, ingress: TheIngress) -> ReadingStatus:
+@router.get("/readings/{reading_id}", response_model=ReadingStatus)
+async def get_reading(reading_id: str, document: TheDocument, ingress: TheIngress) -> Response:
     """A reading's progress, and its result so far."""
-    return (await ingress.jobs.get(document, reading_id)).state
+    return await as_json((await ingress.jobs.get(document, reading_id)).state)
 
 
-@router.delete("/readings/{reading_id}")
-async def cancel_reading(
-    reading_id: str, document: TheDocument, ingress: TheIngress
-) -> ReadingStatus:
+@router.delete("/readings/{reading_id}", response_model=ReadingStatus)
+async def cancel_reading(reading_id: str, document: TheDocument, ingress: TheIngress) -> Response:
     """Stop a reading. Starting it again resumes it."""
-    return await ingress.cancel(document, reading_id)
+    return await as_json(await ingress.cancel(document, reading_id))
 
 
 @router.get("/events", response_class=EventSourceResponse)
@@ -75,6 +72,7 @@ async def _stream(ingress: Ingress, document: DocumentRecord, after: int, scope:
 
     async def events() -> AsyncIterator[ServerSentEvent]:
         async for event in ingress.events.follow(document, after, scope):
-            yield ServerSentEvent(event.data.model_dump_json(), event=event.name, id=str(event.id))
+            data = await compute(event.data, event.data.model_dump_json)
+            yield ServerSentEvent(data, event=event.name, id=str(event.id))
 
     return EventSourceResponse(events())
