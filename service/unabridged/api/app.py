@@ -12,7 +12,9 @@ from fastapi.security import HTTPBearer
 from unabridged.api import problems, tus
 from unabridged.api.compat import hugging_face, openai, tei
 from unabridged.api.middleware.access import AccessCheck
+from unabridged.api.middleware.flow import IngressFlow
 from unabridged.api.middleware.observer import Observer
+from unabridged.api.middleware.origins import Origins
 from unabridged.api.middleware.request_cap import RequestCap
 from unabridged.api.routes import documents, inference, monitoring, page, readings, search, uploads
 from unabridged.ingress.ingress import Ingress
@@ -54,8 +56,12 @@ def build_app(ingress: Ingress) -> FastAPI:
     ):
         app.include_router(routes.router)
     problems.handle_errors(app)
-    app.add_middleware(tus.TusMiddleware)
+    app.add_middleware(tus.TusVersionCheck)
     app.add_middleware(RequestCap, settings=settings)  # again: the proxy may not be ours
     app.add_middleware(AccessCheck, settings=settings)
-    app.add_middleware(Observer, metrics=ingress.metrics)  # the last one added runs first
+    if settings.allowed_origins:
+        app.add_middleware(Origins, settings=settings)
+    app.add_middleware(Observer, metrics=ingress.metrics)
+    app.add_middleware(tus.TusHeaders)
+    app.add_middleware(IngressFlow)  # the last one added runs first
     return app

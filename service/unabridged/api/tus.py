@@ -1,18 +1,21 @@
 """The headers of tus 1.0, the resumable upload protocol: https://tus.io/protocols/resumable-upload."""
 
 import base64
+import contextlib
 import hashlib
 import re
+import tempfile
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from typing import BinaryIO, cast
 
 from fastapi import Request
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders, UploadFile
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from unabridged.api.problems import problem
-from unabridged.errors import BadRequestError, ChecksumError, TooLargeError
-from unabridged.ingress.documents import chunks_of
+from unabridged.errors import BadRequestError, ChecksumError, StoreFullError, TooLargeError
+from unabridged.ingress.documents import APPEND_SIZE, chunks_of
 
 PREFIX = "/v1/uploads"
 VERSION = "1.0.0"
@@ -28,16 +31,17 @@ EXTENSIONS = (
 )
 
 _MAX_METADATA = 2**18  # bytes
+_IN_MEMORY = 2**20  # bytes that wait for their checksum. More go to a temporary file.
 
 
 @dataclass(frozen=True)
-class TusMiddleware:
-    """What tus asks of every request and response: its version, and the method override."""
+class TusHeaders:
+    """The method override, and the version in every reply. It comes before any refusal."""
 
     app: ASGIApp
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or not scope["path"].startswith(PREFIX):
+        if not is_upload(scope):
             return await self.app(scope, receive, send)
 
         async def send_with_version(message: Message) -> None:
@@ -45,13 +49,25 @@ class TusMiddleware:
                 MutableHeaders(scope=message)["Tus-Resumable"] = VERSION
             await send(message)
 
-        headers = Headers(scope=scope)
-        scope["method"] = headers.get("x-http-method-override", scope["method"]).upper()
-        app = self.app
-        if scope["method"] != "OPTIONS" and headers.get("tus-resumable") != VERSION:
+        override = Headers(scope=scope).get("x-http-method-override")
+        scope["method"] = (override or scope["method"]).upper()
+        return await self.app(scope, receive, send_with_version)
+
+
+@dataclass(frozen=True)
+class TusVersionCheck:
+    app: ASGIApp
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app, needs_version = self.app, is_upload(scope) and scope["method"] != "OPTIONS"
+        if needs_version and Headers(scope=scope).get("tus-resumable") != VERSION:
             detail = f"This route speaks tus. Send the header `Tus-Resumable: {VERSION}`."
             app = problem(412, detail, {"Tus-Version": VERSION})
-        return await app(scope, receive, send_with_version)
+        await app(scope, receive, send)
+
+
+def is_upload(scope: Scope) -> bool:
+    return bool(scope["type"] == "http" and scope["path"].startswith(PREFIX))
 
 
 def count(request: Request, name: str) -> int | None:
@@ -80,19 +96,39 @@ def has_bytes(request: Request) -> bool:
     return request.headers.get("content-type", "").partition(";")[0].strip().lower() == MEDIA_TYPE
 
 
-async def body(request: Request) -> AsyncIterator[bytes]:
+@contextlib.asynccontextmanager
+async def body(request: Request) -> AsyncIterator[AsyncIterator[bytes]]:
     """The body as it arrives or, if it has a checksum, once all of it has been verified."""
     header = request.headers.get("upload-checksum")
-    if header is None:
-        return request.stream()
+    if not has_bytes(request) or header is None:
+        yield request.stream() if has_bytes(request) else chunks_of(b"")
+        return
     algorithm, _, encoded = header.partition(" ")
     if algorithm not in ALGORITHMS:
         raise BadRequestError(f"Upload-Checksum must use one of {', '.join(ALGORITHMS)}.")
     expected = _decode(encoded, "Upload-Checksum")
-    data = await request.body()
-    if hashlib.new(algorithm, data, usedforsecurity=False).digest() != expected:
-        raise ChecksumError("The bytes do not match Upload-Checksum, and were not stored. Resend.")
-    return chunks_of(data)
+    found = hashlib.new(algorithm, usedforsecurity=False)
+    with tempfile.SpooledTemporaryFile(_IN_MEMORY) as spool:
+        file = UploadFile(cast(BinaryIO, spool))
+        async for chunk in request.stream():
+            found.update(chunk)
+            try:
+                await file.write(chunk)
+            except OSError as error:
+                raise StoreFullError(
+                    f"The bytes cannot wait for their checksum: {error.strerror}. Send fewer."
+                ) from error
+        if found.digest() != expected:
+            raise ChecksumError(
+                "The bytes do not match Upload-Checksum, and were not stored. Resend."
+            )
+        await file.seek(0)
+        yield blocks(file)
+
+
+async def blocks(file: UploadFile) -> AsyncIterator[bytes]:
+    while block := await file.read(APPEND_SIZE):
+        yield block
 
 
 def _decode(value: str, name: str) -> bytes:

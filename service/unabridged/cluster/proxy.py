@@ -9,7 +9,9 @@ from starlette.middleware import Middleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from unabridged.api import tus
+from unabridged.api.middleware.flow import ProxyFlow
 from unabridged.api.middleware.observer import COUNTED, REFUSED, ROUTE, method_of
+from unabridged.api.middleware.origins import Origins
 from unabridged.api.middleware.request_cap import RequestCap
 from unabridged.api.problems import MEDIA_TYPE, respond
 from unabridged.cluster.shedding import Shedding
@@ -23,6 +25,9 @@ _RAYS = re.compile(
     rb"serve.multiplexed.model.id|x.session.id|x-request-(timeout-seconds|disconnect-disabled)"
 )
 
+# The proxy reads no config file, and takes these from its environment.
+SETTINGS = ("max_request_size", "max_size_in_flight", "max_document_size", "allowed_origins")
+
 Refusals = Counter[tuple[str, str, int]]  # by method, route and status
 
 
@@ -30,30 +35,40 @@ def middleware(settings: Settings | None = None) -> list[Middleware]:
     """The last runs first."""
     settings, refusals = settings or Settings(), Refusals()
     return [
+        Middleware(ProxyFlow, ("/v1/documents", tus.PREFIX)),
         Middleware(Report, refusals),
         Middleware(Shedding),
         Middleware(RequestCap, settings=settings),
         Middleware(AbsentIngress),
-        Middleware(OwnReplies, refusals),
+        Middleware(OwnReplies, refusals, settings),
         Middleware(PlainHeaders),
     ]
 
 
-@dataclass(frozen=True)
-class OwnReplies:
-    """Counts the refusals that no ingress has seen."""
+def environment(settings: Settings) -> dict[str, str]:
+    values = settings.model_dump(mode="json", include=set(SETTINGS))
+    return {
+        f"UNABRIDGED_{name.upper()}": ",".join(value) if isinstance(value, list) else str(value)
+        for name, value in values.items()
+    }
 
-    app: ASGIApp
-    refusals: Refusals
+
+class OwnReplies:
+    """Counts the refusals that no ingress has seen, and lets an allowed page read them."""
+
+    def __init__(self, app: ASGIApp, refusals: Refusals, settings: Settings) -> None:
+        self._app, self._refusals, self._origins = app, refusals, Origins(app, settings)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_and_count(message: Message) -> None:
-            if message.get("status") in (408, 413, 429) and COUNTED not in message:
+            if message.get("status") not in (408, 413, 429, 503) or COUNTED in message:
+                return await send(message)
+            if message["status"] != _ABSENT.status:  # which a client that has left gets too
                 route = message.get(ROUTE) or "other"
-                self.refusals[method_of(scope), route, message["status"]] += 1
-            await send(message)
+                self._refusals[method_of(scope), route, message["status"]] += 1
+            return await self._origins.send(message, send, Headers(scope=scope))
 
-        await self.app(scope, receive, send_and_count)
+        await self._app(scope, receive, send_and_count)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from ray.exceptions import RayActorError
 from ray.serve.exceptions import RayServeException
 from ray.serve.schema import ApplicationStatusOverview as Status
 
+from unabridged.cluster import proxy
 from unabridged.cluster.applications import deployment_name, ingress_application, model_application
 from unabridged.cluster.patches import proxy_address
 from unabridged.config.settings import Settings
@@ -113,8 +114,7 @@ def _start_serve(settings: Settings) -> None:
     warnings.filterwarnings("ignore", "The `metrics_interval_s`")  # its successor is not there yet
     proxy_environment = {
         "RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": "unabridged.cluster.proxy.middleware",
-        "UNABRIDGED_MAX_REQUEST_SIZE": str(int(settings.max_request_size)),
-        "UNABRIDGED_MAX_SIZE_IN_FLIGHT": str(int(settings.max_size_in_flight)),
+        **proxy.environment(settings),
     }
     try:
         serve.start(

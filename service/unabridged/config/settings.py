@@ -34,6 +34,8 @@ DEFAULT_MODELS = {
 
 _MIB = 2**20
 _REDIS_STRING = 512 * _MIB
+_ORIGIN = re.compile(r"([a-z][a-z0-9+.-]*://[a-z0-9._:\[\]-]+)/?")
+_DEFAULT_PORT = re.compile(r"^(http://.*):80$|^(https://.*):443$")
 
 
 def _split(value: object) -> object:
@@ -98,6 +100,7 @@ class Settings(BaseSettings, ReplicaSettings):
     api_key: Annotated[list[SecretStr], NoDecode, BeforeValidator(_split)] = []
     allow_anonymous: bool = False
     allowed_hosts: Annotated[list[str], NoDecode, BeforeValidator(_split)] = []
+    allowed_origins: Annotated[list[str], NoDecode, BeforeValidator(_split)] = []
 
     max_request_size: ByteSize = ByteSize(32 * _MIB)
     max_size_in_flight: ByteSize = ByteSize(1024 * _MIB)
@@ -159,6 +162,15 @@ class Settings(BaseSettings, ReplicaSettings):
         if len(dict(parsed)) < len(parsed):
             raise ValueError("one key is given to two tenants")
         return entries
+
+    @field_validator("allowed_origins")
+    @classmethod
+    def _check_origins(cls, origins: list[str]) -> list[str]:
+        """As a browser writes them: in lower case, with no final slash and no default port."""
+        matches = [_ORIGIN.fullmatch(origin.lower()) for origin in origins if origin]
+        if not all(matches):
+            raise ValueError("write each in full and with no path, as in https://app.example.com")
+        return [_DEFAULT_PORT.sub(r"\1\2", match[1]) for match in matches if match]
 
     @field_validator("data_dir", "index_dir")
     @classmethod

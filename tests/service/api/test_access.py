@@ -4,6 +4,8 @@ import pytest
 
 from tests.service.harness import BYTES, TUS, Api, assert_problem
 from unabridged.api.middleware.access import PUBLIC, PUBLIC_PREFIX
+from unabridged.config.loading import load_settings
+from unabridged_model.errors import InputError
 
 KEYS = ["acme:old-key", "acme:new-key", "other-key==", "acme"]
 BODIES = {"/v1/classify": {}, "/v1/qa": {"questions": ["Who?"]}}
@@ -52,8 +54,11 @@ def test_every_route_but_the_public_ones_needs_a_key(api):
         url = re.sub(r"{\w+}", "x", path)
         for authorization in ("", "Bearer", "Bearer old-ke", "Bearer acme:old-key", "Basic acme"):
             response = api.request(method, url, headers=TUS | {"Authorization": authorization})
-            is_public = path in PUBLIC or path.startswith(PUBLIC_PREFIX)
+            is_public = path in PUBLIC or path.startswith(PUBLIC_PREFIX) or method == "OPTIONS"
             assert (response.status_code == 401) != is_public, (method, path)
+            assert ("tus-resumable" in response.headers) == ("uploads" in path), (method, path)
+    overridden = api.options("/v1/uploads/x", headers=TUS | {"X-HTTP-Method-Override": "DELETE"})
+    assert overridden.status_code == 401
     assert api.get("/v1/models").headers["www-authenticate"] == "Bearer"
 
 
@@ -97,3 +102,26 @@ def test_each_tenant_has_its_own_quota(api):
 def test_on_loopback_foreign_hosts_and_origins_are_refused(serve, headers, status):
     api = serve(allowed_hosts="proxy.example")
     assert api.get("/v1/models", headers=headers).status_code == status
+
+
+def test_only_an_allowed_origin_gets_cors_and_it_can_read_the_proxys_refusals(serve):
+    api = serve(is_proxied=True, allowed_origins="HTTPS://App.example:443/", max_request_size=9)
+    page, other = {"Origin": "https://app.example"}, {"Origin": "https://app.example:8"}
+    asks = {"Access-Control-Request-Method": "PATCH", "Access-Control-Request-Headers": "upload-x"}
+    for response, status in [
+        (api.options("/v1/uploads/0", headers=page | asks), 200),
+        (api.head("/v1/uploads/0", headers=page | TUS), 404),
+        (api.put("/v1/documents", content="x" * 10, headers=page), 413),
+    ]:
+        assert response.status_code == status
+        assert response.headers.get_list("access-control-allow-origin") == [page["Origin"]]
+    assert api.options("/v1/uploads/0", headers=other | asks).status_code == 400
+    refused = api.head("/v1/uploads/0", headers=other | TUS)
+    assert (refused.status_code, refused.headers["tus-resumable"]) == (403, "1.0.0")
+    assert "access-control-allow-origin" not in refused.headers
+
+
+@pytest.mark.parametrize("origin", ["*", "app.example", "https://app.example/page", "null"])
+def test_an_origin_is_written_in_full(origin):
+    with pytest.raises(InputError, match=r"https://app\.example\.com"):
+        load_settings(allowed_origins=origin)

@@ -168,3 +168,16 @@ def test_a_patch_with_a_wrong_checksum_does_not_fix_the_length(api):
     refused = api.append(id, 0, b"fee", **checksum(b"x"), **{"Upload-Length": "3"})
     assert_problem(refused, 460, "not stored")
     api.append_all(id, [b"a longer text"])
+
+
+def test_one_patch_can_hold_a_whole_document_and_a_checksum_still_comes_first(serve):
+    api = serve(is_proxied=True, max_request_size=1000, max_document_size=3_000_000)
+    data = b"the fee " * 300_000
+    plain, checked = api.begin_upload(len(data)), api.begin_upload(len(data))
+    assert_problem(api.append(checked, 0, data[:-1] + b"!", **checksum(data)), 460, "not stored")
+    assert api.offset(checked) == 0
+    for id, headers in [(plain, {}), (checked, checksum(data))]:
+        assert api.append(id, 0, data, **headers).headers["upload-offset"] == str(len(data))
+        assert api.get(f"/v1/documents/{id}/text").content == data
+    for endless in (data * 2, iter([data, data])):
+        assert_problem(api.append(api.begin_upload(), 0, endless), 413, "2.9 MiB")

@@ -81,3 +81,11 @@ def test_a_listener_that_leaves_is_no_failure(cluster, api):
             next(events)
     until(lambda: sum("/events" in line for line in cluster.log_lines()[before:]) == 10)
     assert [line for line in cluster.log_lines()[before:] if '"info"' not in line] == []
+
+
+def test_a_large_patch_and_its_text_pass_through_ray(api):
+    data = b"the fee " * 2**19
+    id = api.begin_upload(len(data))
+    api.append_all(id, [data])
+    assert api.get(f"/v1/documents/{id}/text").content == data
+    api.delete(f"/v1/documents/{id}")

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from unabridged.api import tus
 from unabridged.api.problems import respond
 from unabridged.config.keys import Keys, is_loopback
 from unabridged.config.settings import Settings
@@ -15,12 +16,18 @@ PUBLIC = frozenset({"/", "/docs", "/openapi.json", "/healthz", "/readyz", "/metr
 PUBLIC_PREFIX = "/page/"
 
 
+def is_public(method: str, path: str) -> bool:
+    is_discovery = method == "OPTIONS" and path.startswith(tus.PREFIX)
+    return is_discovery or path in PUBLIC or path.startswith(PUBLIC_PREFIX)
+
+
 class AccessCheck:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
         self._keys = Keys(settings.api_key)
         self._is_local = is_loopback(settings.host)
         self._allowed_hosts = {host.lower() for host in settings.allowed_hosts}
+        self._allowed_origins = settings.allowed_origins
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
@@ -28,7 +35,7 @@ class AccessCheck:
             try:
                 if self._is_local:
                     self._check_site(headers)
-                if path not in PUBLIC and not path.startswith(PUBLIC_PREFIX):
+                if not is_public(scope["method"], path):
                     scope["tenant"] = self._keys.tenant(headers.get("authorization"))
             except ServiceError as error:
                 return await respond(error)(scope, receive, send)
@@ -41,8 +48,12 @@ class AccessCheck:
         name = _name(f"//{host}")
         if not is_loopback(name) and name not in self._allowed_hosts:
             raise ForbiddenError(f"This service is on loopback, and the Host is another. {cure}")
-        if origin not in (None, f"http://{host}") and _name(origin) not in self._allowed_hosts:
-            raise ForbiddenError(f"The Origin is a page that this service did not serve. {cure}")
+        is_known = origin in (None, f"http://{host}", *self._allowed_origins)
+        if not is_known and _name(origin) not in self._allowed_hosts:
+            raise ForbiddenError(
+                "The Origin is a page that this service did not serve. To allow it, add it to "
+                "UNABRIDGED_ALLOWED_ORIGINS."
+            )
 
 
 def _name(url: str | None) -> str:

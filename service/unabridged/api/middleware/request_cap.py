@@ -3,10 +3,12 @@
 import asyncio
 import contextlib
 
+from pydantic import ByteSize
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from unabridged.api import tus
+from unabridged.api.middleware.flow import WINDOW
 from unabridged.api.problems import respond
 from unabridged.config.settings import Settings
 from unabridged.errors import OverloadError, ServiceError, TooLargeError
@@ -18,27 +20,39 @@ _ALWAYS_WELCOME = 64 * 1024  # bytes; large bodies cannot lock small requests ou
 class RequestCap:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
-        self._limit = settings.max_request_size
+        self._settings = settings
         self._total_limit = max(settings.max_size_in_flight, settings.max_request_size)
-        self._total = 0  # bytes received for requests that are still open
+        self._total = 0  # bytes held for requests that are still open
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        declared = int(Headers(scope=scope).get("content-length", 0))
-        refusal = self._refusal(declared, self._total + declared)
-        size, has_more, has_replied = 0, True, False
+        headers = Headers(scope=scope)
+        limit, most_held = self._limits(scope, headers)
+        size, held, has_more, has_replied = 0, 0, True, False
+
+        def refusal_at(total_size: int) -> ServiceError | None:
+            wanted = min(total_size, most_held)
+            if total_size > limit:
+                return _too_large(limit, scope)
+            if (
+                wanted > max(held, _ALWAYS_WELCOME)
+                and self._total + wanted - held > self._total_limit
+            ):
+                return OverloadError("Too many large requests are open at once. Try again shortly.")
+            return None
+
+        refusal = refusal_at(int(headers.get("content-length", 0)))
 
         async def receive_within_limits() -> Message:
-            nonlocal size, has_more, refusal
+            nonlocal size, held, has_more, refusal
             if not refusal:
                 message = await receive()
                 has_more = message.get("more_body", False)
-                if num_bytes := len(message.get("body", b"")):
-                    size += num_bytes
-                    self._total += num_bytes
-                    refusal = self._refusal(size, self._total)
-                if not refusal:
+                size += len(message.get("body", b""))
+                if not (refusal := refusal_at(size)):
+                    self._total += min(size, most_held) - held
+                    held = min(size, most_held)
                     return message
             return {"type": "http.disconnect"}
 
@@ -52,21 +66,27 @@ class RequestCap:
             if not refusal:
                 await self._app(scope, receive_within_limits, send_unless_refused)
         finally:
-            self._total -= size
+            self._total -= held
         if refusal and not has_replied:
             await _refuse(refusal, receive, send, has_more=has_more)
         return None
 
-    def _refusal(self, size: int, total: int) -> ServiceError | None:
-        if size > self._limit:
-            limit = self._limit.human_readable(separator=" ")
-            return TooLargeError(
-                f"The request is larger than the limit of {limit}. "
-                f"Upload the file in smaller parts with tus, at {tus.PREFIX}."
-            )
-        if size > _ALWAYS_WELCOME and total > self._total_limit:
-            return OverloadError("Too many large requests are open at once. Try again shortly.")
-        return None
+    def _limits(self, scope: Scope, headers: Headers) -> tuple[int, int]:
+        """The largest body, and how much of it can be held at once."""
+        limit = self._settings.max_request_size
+        if tus.is_upload(scope):
+            limit = max(limit, self._settings.max_document_size)
+            if "upload-checksum" not in headers:  # it is stored as it streams
+                return limit, min(WINDOW, self._total_limit)
+        return min(limit, self._total_limit), limit
+
+
+def _too_large(limit: int, scope: Scope) -> TooLargeError:
+    cure = "Split the file, or send it in smaller parts."
+    if not tus.is_upload(scope):
+        cure = f"Upload the file with tus, at {tus.PREFIX}."
+    size = ByteSize(limit).human_readable(separator=" ")
+    return TooLargeError(f"The request is larger than the limit of {size}. {cure}")
 
 
 async def _refuse(error: ServiceError, receive: Receive, send: Send, *, has_more: bool) -> None:

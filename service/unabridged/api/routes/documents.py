@@ -22,7 +22,7 @@ from unabridged.api.context import (
     from_json,
     ignored,
 )
-from unabridged.ingress.documents import APPEND_SIZE, chunks_of
+from unabridged.ingress.documents import chunks_of
 from unabridged.schema.documents import (
     DocumentList,
     DocumentOptions,
@@ -150,7 +150,7 @@ async def _content(
             options = document_options(
                 {**request.query_params, **form}, files[0].content_type, files[0].filename
             )
-            yield options, _blocks(files[0]), files[0].size
+            yield options, tus.blocks(files[0]), files[0].size
     else:
         options = document_options(request.query_params, content_type)
         yield options, request.stream(), tus.count(request, "Content-Length")
@@ -163,8 +163,3 @@ def _parse(body: bytes, defaults: DocumentOptions) -> DocumentRequest:
     except (ValueError, RecursionError) as error:
         raise InputError(f"The JSON is not valid: {error}.") from None
     return validated(DocumentRequest, dict(defaults) | fields if type(fields) is dict else fields)
-
-
-async def _blocks(file: UploadFile) -> AsyncIterator[bytes]:
-    while block := await file.read(APPEND_SIZE):
-        yield block

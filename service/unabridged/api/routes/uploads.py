@@ -15,7 +15,6 @@ from unabridged.api.context import (
     ignored,
 )
 from unabridged.errors import BadRequestError, ConflictError, MediaTypeError, TooLargeError
-from unabridged.ingress.documents import chunks_of
 from unabridged.ingress.ingress import Ingress
 from unabridged.schema.documents import DocumentOptions
 from unabridged.state.records import DocumentRecord
@@ -50,15 +49,18 @@ async def create_upload(
         _check_media_type(request)
     metadata = request.headers.get("upload-metadata", "")
     fields = {**request.query_params, **tus.parse_metadata(metadata)}
-    document = await ingress.create(
-        document_options(fields, fields.get("filetype"), fields.get("filename")),
-        await tus.body(request) if tus.has_bytes(request) else chunks_of(b""),
-        tenant,
-        is_all=False,
-        key=idempotency_key,
-        length=length,
-        metadata=metadata,
-    )
+    options = document_options(fields, fields.get("filetype"), fields.get("filename"))
+    ingress.documents.check_size(length or 0)
+    async with tus.body(request) as chunks:
+        document = await ingress.create(
+            options,
+            chunks,
+            tenant,
+            is_all=False,
+            key=idempotency_key,
+            length=length,
+            metadata=metadata,
+        )
     headers = {"Location": f"{tus.PREFIX}/{document.id}"}
     if warnings := ignored(request.query_params, DocumentOptions.model_fields):
         headers["X-Warnings"] = json.dumps(warnings)
@@ -87,10 +89,10 @@ async def append(request: Request, document: TheDocument, ingress: TheIngress) -
     ingress.documents.check_size(end)
     if end > offset and length is not None and end > length:
         raise TooLargeError(f"These bytes go past the document's length, {length} bytes.")
-    chunks = await tus.body(request)
-    if declared is not None:
-        document = await ingress.documents.declare_length(document, declared)
-    document = await ingress.documents.receive(document, offset, chunks)
+    async with tus.body(request) as chunks:
+        if declared is not None:
+            document = await ingress.documents.declare_length(document, declared)
+        document = await ingress.documents.receive(document, offset, chunks)
     return await _position(ingress, document, 204, {})
 
 
