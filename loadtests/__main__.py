@@ -1,6 +1,7 @@
 """`python -m loadtests`. A command stops by itself, writes a report, and fails if a check does."""
 
 import os
+import resource
 import subprocess
 from pathlib import Path
 from typing import Annotated, Literal
@@ -13,6 +14,7 @@ from loadtests.models import QA, SENTIMENT, bundle_of, small_xlnet
 from loadtests.rig import Rig
 from loadtests.trials import (
     autoscaling,
+    fairness,
     monitoring,
     overload,
     scenario,
@@ -90,6 +92,17 @@ def _overload(
     workload = _workload(["short"], bundles)
     with Rig(out, {"models": bundles} | overload.SETTINGS) as rig:
         raise typer.Exit(overload.run(rig, workload, seconds, rounds).conclude(out))
+
+
+@app.command("fairness", help=fairness.__doc__)
+def _fairness(
+    classifier: Source = SENTIMENT, answerer: Source = QA, rounds: int = 3, out: Out = _OUT
+) -> None:
+    bundles, out = {"label": bundle_of(classifier), "qa": bundle_of(answerer)}, out / "fairness"
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2 * fairness.NUM_LISTENERS), hard))
+    with Rig(out, {"models": bundles} | fairness.SETTINGS) as rig:
+        raise typer.Exit(fairness.run(rig, rounds).conclude(out))
 
 
 @app.command("soak", help=soak.__doc__)

@@ -38,6 +38,10 @@ class NoDocumentError(NotFoundError):
         return f"There is no document {self.args[0]!r}. It may have expired or been deleted."
 
 
+class IdleError(ServiceError):
+    status = 408
+
+
 class ConflictError(ServiceError):
     status = 409
 

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
-from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 
 from fastapi import FastAPI, Security
@@ -17,15 +16,18 @@ from unabridged.api.middleware.observer import Observer
 from unabridged.api.middleware.origins import Origins
 from unabridged.api.middleware.request_cap import RequestCap
 from unabridged.api.routes import documents, inference, monitoring, page, readings, search, uploads
+from unabridged.api.streams import MAX_DOWNLOADS
 from unabridged.ingress.ingress import Ingress
+from unabridged.sharing.room import Room
+from unabridged.sharing.threads import FairThreads
 
-_STORE_THREADS = 16
+_STORE_THREADS = 12, 8  # that one tenant may take, and spare ones
 
 
 def build_app(ingress: Ingress) -> FastAPI:
     @contextlib.asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_STORE_THREADS, "store"))
+        asyncio.get_running_loop().set_default_executor(FairThreads(*_STORE_THREADS, "store"))
         async with ingress.running():
             yield
 
@@ -40,7 +42,7 @@ def build_app(ingress: Ingress) -> FastAPI:
         # AccessCheck checks the key. This gives /docs a place to enter it.
         dependencies=[Security(HTTPBearer(auto_error=False))] if settings.api_key else None,
     )
-    app.state.ingress = ingress
+    app.state.ingress, app.state.downloads = ingress, Room(MAX_DOWNLOADS)
     # TEI's come first: Hugging Face's one route takes any path under /models.
     for routes in (
         inference,

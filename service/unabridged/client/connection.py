@@ -19,7 +19,7 @@ from unabridged_model.errors import InputError, UnabridgedError
 
 M = TypeVar("M", bound=BaseModel)
 
-_PASSING = (429, 502, 503, 507)
+_PASSING = (408, 429, 502, 503, 507)
 _ABOUT_INPUT = (413, 415, 422)
 _KINDS = {404: NotFoundError, 409: ConflictError} | dict.fromkeys(_PASSING, TemporaryError)
 _FIRST_DELAY, _MAX_DELAY = 0.1, 5.0  # seconds

@@ -12,7 +12,6 @@ from unabridged.state.records import digest
 from unabridged.state.work import MAX_OPEN_SLICES
 from unabridged.tasks.model import Model
 
-_MAX_CONNECTIONS = 10_000  # uploads and event streams stay open, and cost next to nothing
 _REPLICA_FIELDS = {*ReplicaSettings.model_fields, "slice_windows", "slice_seconds", "data_dir"}
 
 
@@ -50,7 +49,8 @@ def ingress_application(
     deployment = serve.deployment(
         serve.ingress()(IngressReplica),
         name="ingress",
-        max_ongoing_requests=_MAX_CONNECTIONS,
+        max_ongoing_requests=3
+        * settings.max_open_requests,  # so that it refuses, and Ray does not queue
         max_surge_percent=100,  # in an update, the old one serves until the new one can
         ray_actor_options={"num_cpus": 0, "resources": {"node:__internal_head__": 0.001}},
         **_life_cycle(settings),

@@ -3,6 +3,7 @@
 import asyncio
 import math
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,7 @@ from ray import serve
 from ray.exceptions import RayError
 from ray.serve.exceptions import RayServeException
 from ray.serve.handle import DeploymentHandle
-from ray.serve.schema import ReplicaState
+from ray.serve.schema import ReplicaState, ServeStatus
 
 from unabridged.api.app import build_app
 from unabridged.cluster.patches import listen_on_node_address
@@ -51,6 +52,22 @@ class ModelReplica(Worker):
             return error
 
 
+class _Status:
+    """One call at a time, in a thread of its own: it blocks for as long as the head is down."""
+
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1, "status")
+        self._call: Future[ServeStatus] | None = None
+
+    async def get(self) -> ServeStatus:
+        if not self._call or self._call.done():
+            self._call = self._thread.submit(serve.status)
+        return await asyncio.shield(asyncio.wrap_future(self._call))
+
+
+_STATUS = _Status()
+
+
 @dataclass(frozen=True)
 class RayReplicas:
     handle: Handle
@@ -63,7 +80,7 @@ class RayReplicas:
 
     async def count(self) -> int:
         try:
-            status = await asyncio.wait_for(asyncio.to_thread(serve.status), _STATUS_SECONDS)
+            status = await asyncio.wait_for(_STATUS.get(), _STATUS_SECONDS)
         except (RayError, RayServeException, TimeoutError):
             raise TemporaryError("Ray Serve's controller does not answer.") from None
         application = status.applications.get(self.handle.app_name)

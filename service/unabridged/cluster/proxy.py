@@ -26,7 +26,13 @@ _RAYS = re.compile(
 )
 
 # The proxy reads no config file, and takes these from its environment.
-SETTINGS = ("max_request_size", "max_size_in_flight", "max_document_size", "allowed_origins")
+SETTINGS = (
+    "max_request_size",
+    "max_size_in_flight",
+    "max_document_size",
+    "idle_timeout",
+    "allowed_origins",
+)
 
 Refusals = Counter[tuple[str, str, int]]  # by method, route and status
 
@@ -35,7 +41,7 @@ def middleware(settings: Settings | None = None) -> list[Middleware]:
     """The last runs first."""
     settings, refusals = settings or Settings(), Refusals()
     return [
-        Middleware(ProxyFlow, ("/v1/documents", tus.PREFIX)),
+        Middleware(ProxyFlow, ("/v1/documents", tus.PREFIX), settings.idle_timeout),
         Middleware(Report, refusals),
         Middleware(Shedding),
         Middleware(RequestCap, settings=settings),

@@ -4,6 +4,8 @@ The proxy knows no keys, models or limits. It learns from the ingress's own 429 
 requests are too many, and repeats that reply for as long as it holds.
 """
 
+import asyncio
+import contextlib
 import re
 import time
 from dataclasses import dataclass, field
@@ -17,6 +19,7 @@ from unabridged.errors import OverloadError
 _ASKS = re.compile(r"/v1/(?!documents|uploads|reviews)|/(models/|predict|embed|rerank)")
 _MODEL = re.compile(rb'"(?:model|rerank)"\s*:\s*("[^"]{0,200}"|true)')
 _MAX_BODY = 2**20  # bytes that are read here, to see which model they name
+_PEEK_SECONDS = 0.2  # a slow body goes on unread, so that its key is checked
 _HOLDS_SECONDS = 1.0  # as in its Retry-After
 _REPEATED = (b"content-type", b"content-length", b"retry-after")
 
@@ -41,9 +44,11 @@ class Shedding:
         is_ask = scope.get("method") == "POST" and _ASKS.match(scope["path"])
         if not is_ask or not 0 < int(headers.get("content-length", 0)) <= _MAX_BODY:
             return await self._app(scope, receive, send)
-        taken = [await receive()]
-        while taken[-1].get("more_body"):
-            taken.append(await receive())
+        taken: list[Message] = []
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_PEEK_SECONDS):
+                while not taken or taken[-1].get("more_body"):
+                    taken.append(await receive())
         models = _MODEL.findall(b"".join(message.get("body", b"") for message in taken))[:4]
         key = headers.get("authorization"), scope["path"], scope["query_string"], *models
         alike = self._open.setdefault(key, _Alike())

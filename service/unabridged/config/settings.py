@@ -34,6 +34,7 @@ DEFAULT_MODELS = {
 
 _MIB = 2**20
 _REDIS_STRING = 512 * _MIB
+_OPEN_REQUESTS = 4000  # besides event streams
 _ORIGIN = re.compile(r"([a-z][a-z0-9+.-]*://[a-z0-9._:\[\]-]+)/?")
 _DEFAULT_PORT = re.compile(r"^(http://.*):80$|^(https://.*):443$")
 
@@ -112,6 +113,8 @@ class Settings(BaseSettings, ReplicaSettings):
     max_questions: PositiveInt = 64
     max_question_tokens: PositiveInt = MAX_QUESTION_TOKENS
     max_readings: PositiveInt = 256
+    max_listeners: PositiveInt = 1000
+    idle_timeout: PositiveFloat = 60
     deadline: PositiveFloat = 600
     drain_seconds: PositiveFloat = 25
     document_ttl: PositiveInt = 24 * 3600
@@ -128,6 +131,10 @@ class Settings(BaseSettings, ReplicaSettings):
     @property
     def file_limits(self) -> Limits:
         return Limits(self.max_document_size, self.extraction_seconds, self.extraction_memory)
+
+    @property
+    def max_open_requests(self) -> int:
+        return _OPEN_REQUESTS + self.max_listeners
 
     def of_model(self, name: str) -> Self:
         """These settings, with one model's own in place of the common ones."""

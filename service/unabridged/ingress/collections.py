@@ -64,10 +64,13 @@ class Collections:
             self._indexes.setdefault(key, await to_thread(self._open, key))
         return self._indexes[key]
 
-    async def drop_indexes_but(self, living: Mapping[tuple[str, str], object]) -> None:
+    async def drop_unused_indexes(self) -> None:
         """Those of collections that have no documents left, and those of another model."""
-        kept = {self._key(*collection) for collection in living}
-        for folder in await to_thread(list, self._folder.glob("*")):
+        folders, kept = await to_thread(list, self._folder.glob("*")), set()
+        for tenant in self.tenants:
+            names = {entry.collection for entry in (await self.entries(tenant)).values()}
+            kept |= {self._key(tenant, name) for name in names if name}
+        for folder in folders:
             if folder.name not in kept:
                 self._indexes.pop(folder.name, None)
                 await to_thread(shutil.rmtree, folder, ignore_errors=True)

@@ -5,13 +5,16 @@ import itertools
 import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from unabridged.errors import ServiceError
+from unabridged.ingress.capacity import Capacity
 from unabridged.ingress.metrics import Metrics
 from unabridged.ingress.notifier import Notifier
+from unabridged.sharing.turns import Turns
 from unabridged.state.cost import Cost
 from unabridged.state.records import ReadingRecord
-from unabridged.state.work import Replicas, Work
+from unabridged.state.work import MAX_OPEN_SLICES, Replicas, Work
 from unabridged_model.errors import UnabridgedError
 
 RETRY_DELAYS = (0.1, 0.5, 2.0)  # seconds
@@ -20,9 +23,14 @@ logger = logging.getLogger(__name__)
 
 
 class Dispatcher:
-    def __init__(self, replicas: Mapping[str, Replicas], metrics: Metrics) -> None:
+    def __init__(
+        self, replicas: Mapping[str, Replicas], capacity: Capacity, metrics: Metrics
+    ) -> None:
         self._replicas = replicas
         self._metrics = metrics
+        # With its spare places, this just fills the replicas. Ray's own queue knows no tenants.
+        width = MAX_OPEN_SLICES * 3 // 4
+        self._turns = {model: Turns(partial(capacity.of, model, width)) for model in replicas}
         self.paces: dict[str, float] = {}  # each model's best seconds a token
         for model in replicas:  # a counter that appears with its first count shows no increase
             metrics.charge(model, Cost())
@@ -43,7 +51,8 @@ class Dispatcher:
                     while min(queue) < place:
                         await self._notifier.listen(model).wait()
                 try:
-                    outcome = await self._replicas[model].do(work)
+                    async with self._turns[model].taken():
+                        outcome = await self._replicas[model].do(work)
                 except UnabridgedError:
                     raise
                 except Exception as error:

@@ -27,12 +27,14 @@ from unabridged.ingress.notifier import AGENDA, COLLECTIONS, Notifier, wait
 from unabridged.schema.documents import DocumentList, DocumentOptions
 from unabridged.state import text
 from unabridged.state.records import DocumentRecord, digest
+from unabridged.state.text import StoredText
 from unabridged.store.base import RECORD, UNCOUNTED, Addition, Store
 from unabridged_model.errors import InputError
 
 APPEND_SIZE = 256 * 1024  # the most bytes in one write, so that none holds the store up
 KEPT = 100 * 365 * 24 * 3600  # the ttl of a document in a collection: clients need an expiry
 
+_LONGEST_KEEP = 1000  # seconds
 _ID = re.compile(r"[0-9a-f]{32}")
 _REUSED_KEY = "This Idempotency-Key was used for a different request. Choose a new key."
 
@@ -124,7 +126,17 @@ class Documents:
         return DocumentRecord.load(row)
 
     async def touch(self, document: DocumentRecord) -> None:
-        await to_thread(self._store.touch, document.id, document.ttl)
+        """Start its time to live again. That never undoes a `keep`."""
+        if document.ttl > _LONGEST_KEEP or await self._seconds_left(document) < document.ttl:
+            await to_thread(self._store.touch, document.id, document.ttl)
+
+    async def keep(self, document: DocumentRecord, seconds: float) -> None:
+        """See that it does not expire for this long, while work on it waits."""
+        if await self._seconds_left(document) < seconds:
+            await to_thread(self._store.touch, document.id, max(document.ttl, 1.5 * seconds))
+
+    async def _seconds_left(self, document: DocumentRecord) -> float:
+        return await to_thread(self._store.expiry, document.id) - time.time()
 
     async def expiry(self, document: DocumentRecord) -> datetime:
         return datetime.fromtimestamp(await to_thread(self._store.expiry, document.id), UTC)
@@ -175,12 +187,16 @@ class Documents:
 
     async def text(self, document: DocumentRecord) -> tuple[int, Iterator[str]]:
         """The text's size as UTF-8, and its blocks. Lost bytes are reported before the first."""
+        stored = await self.stored_text(document)
+        return stored.document.text_size, stored.chunks(0)
+
+    async def stored_text(self, document: DocumentRecord) -> StoredText:
         document = await self.extracted(document)
         document.check_has_text()
-        stored = text.StoredText(self._store, document, document.is_complete)
+        stored = StoredText(self._store, document, document.is_complete)
         await to_thread(stored.check)
         await self.touch(document)
-        return document.text_size, stored.chunks(0)
+        return stored
 
     async def receive(
         self,

@@ -1,18 +1,18 @@
-"""Extracts files and advances jobs, in the background.
-
-Any ingress takes any document from the store's agenda, under a short lease. So work that a dead
-process leaves behind comes due again, and another picks it up.
-"""
+"""Extracts files and advances jobs, a turn at a time."""
 
 import asyncio
 import logging
 import time
-from asyncio import to_thread
+from collections import defaultdict
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
 from enum import IntEnum
+from functools import partial
+from typing import Any
 
 from unabridged.config.settings import Settings
-from unabridged.errors import DamagedError, NoDocumentError, TemporaryError, cause_of
-from unabridged.ingress import notifier as notices
+from unabridged.errors import NoDocumentError, TemporaryError, cause_of
+from unabridged.ingress.capacity import Capacity
 from unabridged.ingress.concurrency import each
 from unabridged.ingress.documents import Documents
 from unabridged.ingress.extractions import Extractions
@@ -21,16 +21,17 @@ from unabridged.ingress.readings import WIDTH, Readings, width_for
 from unabridged.ingress.search import Search
 from unabridged.schema.documents import ReadingStatus
 from unabridged.sharing.threads import compute
+from unabridged.sharing.turns import Turns
 from unabridged.state.records import DocumentRecord, ReadingRecord
-from unabridged.store.base import Claim, Store
+from unabridged.store.base import Store
 from unabridged.tasks.catalog import Catalog
 from unabridged.tasks.plan import Plan, reply_to
 from unabridged.tasks.schema import DocumentRead
 from unabridged_model.errors import UnabridgedError
 
-LEASE_SECONDS = 6.0
-_RETRY_SECONDS = 1.0
-_MIN_IN_HAND = 64  # documents that an ingress may hold at once, however few its replicas
+RETRY_SECONDS = 1.0
+
+_EXTRACTION = ""  # in place of a model's name
 
 logger = logging.getLogger(__name__)
 
@@ -38,13 +39,18 @@ logger = logging.getLogger(__name__)
 class Next(IntEnum):
     """When a job wants its next turn. A document gets the soonest of its jobs'."""
 
-    FIRST = 0  # before all that wait
+    AT_ONCE = 0  # before all that wait
     IN_TURN = 1
     LATER = 2
     WHEN_WOKEN = 3
 
 
-_DELAYS = {Next.FIRST: -365 * 24 * 3600.0, Next.IN_TURN: 0.0, Next.LATER: _RETRY_SECONDS}
+@dataclass(frozen=True)
+class Turn:
+    """A few slices of a document's work on one model."""
+
+    take: Callable[[], Coroutine[Any, Any, Next]]
+    about: object = None  # changes if there is new work
 
 
 class Driver:
@@ -57,89 +63,46 @@ class Driver:
         readings: Readings,
         search: Search,
         settings: Settings,
-        notifier: notices.Notifier,
+        capacity: Capacity,
     ) -> None:
-        self._store = store
         self._catalog = catalog
         self._documents = documents
         self._jobs = jobs
         self._readings = readings
         self._search = search
-        self._notifier = notifier
         self._turn_seconds = settings.slice_seconds
         self._extractions = Extractions(store, documents, settings)
-        self.fault: str | None = None  # why it could not take work, when it last tried
-        self._in_hand: set[str] = set()
         self._num_waiting = 0  # jobs that found no room for their memory
-        scaling = {model.name: settings.of_model(model.name) for model in catalog}
-        slices = {name: own.background_slices * own.most_replicas for name, own in scaling.items()}
-        self._slots = {name: asyncio.Semaphore(count) for name, count in slices.items()}
-        self._max_in_hand = max(2 * sum(slices.values()), _MIN_IN_HAND)
+        own = {model.name: settings.of_model(model.name) for model in catalog}
+        self.most_slices = max(x.background_slices * x.most_replicas for x in own.values())
+        self._slots = {
+            name: Turns(partial(capacity.of, name, x.background_slices)) for name, x in own.items()
+        }
 
-    async def run(self) -> None:
-        """Work until cancelled."""
-        swept_at = 0.0
-        async with asyncio.TaskGroup() as turns:
-            while True:
-                notice = self._notifier.listen(notices.AGENDA)
-                try:
-                    if time.monotonic() - swept_at > LEASE_SECONDS:
-                        swept_at = time.monotonic()
-                        await to_thread(self._store.sweep)
-                    room = self._max_in_hand - len(self._in_hand)
-                    for claim in await to_thread(self._store.claim, room, LEASE_SECONDS):
-                        if claim.document not in self._in_hand:
-                            self._in_hand.add(claim.document)
-                            turns.create_task(self._take_turn(claim))
-                    self.fault = None
-                except Exception as error:
-                    self.fault = f"Background work is waiting. {cause_of(error)}"
-                    logger.warning(self.fault, exc_info=not isinstance(error, TemporaryError))
-                    await asyncio.sleep(_RETRY_SECONDS)
-                await notices.wait(notice)
+    async def turns(self, document: DocumentRecord) -> dict[str, Turn]:
+        """What there is to do for a document, by model."""
+        if document.status == "extracting":
+            return {_EXTRACTION: Turn(partial(self._extract, document))}
+        if document.status == "uploading" and not document.text_size:
+            return {}
+        running: defaultdict[str, list[ReadingStatus]] = defaultdict(list)
+        for job in await self._jobs.all(document):
+            if job.state.status == "running":
+                running[str(job.state.request.model)].append(job.state)
+        return {
+            model: Turn(
+                partial(self._advance_jobs, document, jobs),
+                (document.version, [job.id for job in jobs]),
+            )
+            for model, jobs in running.items()
+        }
 
-    async def _take_turn(self, claim: Claim) -> None:
-        """Give a document a few slices, then send it to the back of the agenda."""
-        try:
-            try:
-                when = await self._under_lease(claim)
-            finally:
-                self._in_hand.discard(claim.document)
-            if when == Next.WHEN_WOKEN:
-                await to_thread(self._store.settle, claim)
-            else:
-                await to_thread(self._store.postpone, claim.document, _DELAYS[when])
-            self._notifier.notify(notices.AGENDA)
-        except TemporaryError as error:  # the lease runs out, and the document comes due again
-            logger.warning("Document %s is waiting. %s", claim.document, error)
-        except Exception:
-            logger.exception("Document %s could not be advanced.", claim.document)
+    async def _extract(self, document: DocumentRecord) -> Next:
+        await self._extractions.finish(document)
+        return Next.IN_TURN
 
-    async def _under_lease(self, claim: Claim) -> Next:
-        turn = asyncio.ensure_future(self._advance_document(claim.document))
-        try:
-            while not (await asyncio.wait([turn], timeout=LEASE_SECONDS / 3))[0]:
-                await to_thread(self._store.postpone, claim.document, LEASE_SECONDS)
-            return turn.result()
-        finally:
-            turn.cancel()
-
-    async def _advance_document(self, id: str) -> Next:
-        try:
-            document = await self._documents.get(id)
-            if document.status == "extracting":
-                if self._extractions.is_busy:
-                    return Next.LATER
-                document = await self._extractions.finish(document)
-            states = [job.state for job in await self._jobs.all(document)]
-            running = [state for state in states if state.status == "running"]
-            wishes = await each(lambda job: self._advance_job(document, job), running, WIDTH)
-        except NoDocumentError:
-            return Next.WHEN_WOKEN
-        except DamagedError as error:
-            logger.error("Document %s cannot be advanced. %s", id, error)
-            return Next.WHEN_WOKEN
-        return min(wishes, default=Next.WHEN_WOKEN)
+    async def _advance_jobs(self, document: DocumentRecord, jobs: list[ReadingStatus]) -> Next:
+        return min(await each(partial(self._advance_job, document), jobs, WIDTH))
 
     async def _advance_job(self, document: DocumentRecord, job: ReadingStatus) -> Next:
         if job.request.model not in self._slots:  # during an update, another ingress may have it
@@ -167,7 +130,7 @@ class Driver:
     async def _ask_focused(self, document: DocumentRecord, job: str, plan: Plan) -> Next:
         """It waits for the last of the text, to choose its passages from."""
         if document.is_complete:
-            async with self._slots[plan.model.name]:
+            async with self._slots[plan.model.name].taken():
                 reply = await self._search.ask_document(plan, document)
             done = {"status": "done", "progress": 1, "error": None, "result": reply}
             await self._jobs.update(document, job, **done)
@@ -180,7 +143,7 @@ class Driver:
             return [number for number, mark in enumerate(records) if mark.is_behind(document)]
 
         async def advance(number: int) -> bool:
-            async with self._slots[plan.model.name]:
+            async with self._slots[plan.model.name].taken():
                 moved = await self._readings.advance(plan.model, document, plan.tasks[number])
             if moved:
                 records[number] = moved
@@ -202,7 +165,7 @@ class Driver:
                 return await self._wait_for_room(document)
             if time.monotonic() > ends_at:  # while others wait for its memory, it should hurry
                 is_awaited = self._num_waiting and plan.model.bundle.manifest.memory
-                return Next.FIRST if is_awaited else Next.IN_TURN
+                return Next.AT_ONCE if is_awaited else Next.IN_TURN
 
     async def _wait_for_room(self, document: DocumentRecord) -> Next:
         """There may be thousands like it, so none asks often. An upload asks at its next append."""
@@ -210,7 +173,8 @@ class Driver:
             return Next.WHEN_WOKEN
         self._num_waiting += 1
         try:
-            await asyncio.sleep(_RETRY_SECONDS)  # in hand, which bounds how many ask each second
+            await self._documents.keep(document, 5 * RETRY_SECONDS)
+            await asyncio.sleep(RETRY_SECONDS)  # in hand, which bounds how many ask each second
         finally:
             self._num_waiting -= 1
         return Next.IN_TURN

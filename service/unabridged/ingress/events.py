@@ -4,19 +4,26 @@ An event is a row's new state, and its id is the row's version. So there is no l
 comes back with an id gets the latest state of everything that has changed since.
 """
 
+import asyncio
 from asyncio import to_thread
+from collections import Counter
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 from pydantic import BaseModel
 
+from unabridged.config.settings import Settings
 from unabridged.errors import NoDocumentError, StoreDownError
 from unabridged.ingress import notifier as notices
 from unabridged.schema.documents import ReadingStatus
+from unabridged.sharing.room import Room
 from unabridged.sharing.threads import compute
 from unabridged.state.records import DocumentRecord, JobRecord
 from unabridged.store.base import RECORD, Row, Store
 from unabridged.tasks.table import is_first_kind
+
+LOOK_SECONDS = 1.0  # between looks for what no notice tells of: an expiry, or another service
 
 
 @dataclass(frozen=True)
@@ -41,39 +48,84 @@ class Deleted(BaseModel):
     id: str
 
 
+_Read = asyncio.Task[dict[str, Change] | None]
+
+
 class Events:
-    def __init__(self, store: Store, notifier: notices.Notifier) -> None:
+    """A follower sleeps until it gets a notice. Those of one document share each read."""
+
+    def __init__(self, store: Store, settings: Settings, notifier: notices.Notifier) -> None:
         self._store = store
         self._notifier = notifier
+        self.listeners = Room(settings.max_listeners)
         self._is_closed = False
+        self._followed: Counter[str] = Counter()
+        self._versions: dict[str, int] = {}
+        self._reads: WeakKeyDictionary[asyncio.Event, dict[object, _Read]] = WeakKeyDictionary()
+
+    async def run(self) -> None:
+        """Look at all followed documents in one call to the store, until cancelled."""
+        while True:
+            await asyncio.sleep(LOOK_SECONDS)
+            ids = list(self._followed)
+            try:
+                versions = await to_thread(self._store.versions, ids) if ids else []
+            except StoreDownError:
+                continue
+            before, self._versions = self._versions, dict(zip(ids, versions, strict=True))
+            self._notifier.wake(*(id for id in ids if before.get(id) != self._versions[id]))
 
     def close(self) -> None:
         """End every stream, so that none holds up a shutdown. Followers resume elsewhere."""
         self._is_closed = True
+        self._notifier.wake(*self._followed)
 
     async def follow(
         self, document: DocumentRecord, after: int, scope: Scope
     ) -> AsyncIterator[Change]:
         """Events after an id, until the upload and every job in scope have ended."""
-        latest: dict[str, Change] = {}
-        while not latest or not all(event.is_final for event in latest.values()):
-            notice = self._notifier.listen(document.id)
-            seen = max((event.id for event in latest.values()), default=0)
+        are_final: dict[str, bool] = {}
+        seen = 0
+        self._followed[document.id] += 1
+        try:
+            while True:
+                notice = self._notifier.listen(document.id)
+                events = await self._shared(notice, document, seen, scope)
+                if events is None:
+                    yield Change(max(seen, after) + 1, "deleted", Deleted(id=document.id), True)
+                    return
+                for name, event in sorted(events.items(), key=lambda pair: pair[1].id):
+                    are_final[name], seen = event.is_final, event.id
+                    if event.id > after:
+                        yield event
+                if self._is_closed or (are_final and all(are_final.values())):
+                    return
+                await notice.wait()
+        finally:
+            self._followed[document.id] -= 1
+            if not self._followed[document.id]:
+                del self._followed[document.id]
+
+    async def _shared(
+        self, notice: asyncio.Event, document: DocumentRecord, version: int, scope: Scope
+    ) -> dict[str, Change] | None:
+        """None if the document is gone. A read under way will do, if no notice has come since."""
+
+        async def read() -> dict[str, Change] | None:
             try:
-                events = await self._since(document, seen, scope)
+                return await self._since(document, version, scope)
             except StoreDownError:
-                events = {}
+                self._versions.pop(document.id, None)  # so that the next look gives notice
+                return {}
             except NoDocumentError:
-                yield Change(max(seen, after) + 1, "deleted", Deleted(id=document.id), True)
-                return
-            latest |= events
-            for event in sorted(events.values(), key=lambda event: event.id):
-                if event.id > after:
-                    yield event
-            if self._is_closed:
-                return
-            if not events:
-                await notices.wait(notice)
+                return None
+            finally:
+                del reads[version, scope]
+
+        reads = self._reads.setdefault(notice, {})
+        if (version, scope) not in reads:
+            reads[version, scope] = asyncio.create_task(read())
+        return await asyncio.shield(reads[version, scope])
 
     async def is_over(self, document: DocumentRecord, after: int, scope: Scope) -> bool:
         """Whether `follow` would end without an event."""

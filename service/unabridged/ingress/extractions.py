@@ -1,6 +1,5 @@
 """Extracts the text of stored files that are not plain text."""
 
-import asyncio
 import logging
 from asyncio import to_thread
 from dataclasses import replace
@@ -16,6 +15,7 @@ from unabridged.errors import (
 from unabridged.files.content import Content
 from unabridged.files.extraction import extractor
 from unabridged.ingress.documents import APPEND_SIZE, Documents
+from unabridged.sharing.turns import Turns
 from unabridged.state.records import DocumentRecord
 from unabridged.state.text import read_blocks
 from unabridged.store.base import Addition, Store
@@ -23,7 +23,6 @@ from unabridged_model.errors import UnabridgedError
 from unabridged_model.text.tokens import is_blank
 
 _AT_ONCE = 2
-_MAX_IN_HAND = 8  # more would take the places of documents that are ready to be read
 
 logger = logging.getLogger(__name__)
 
@@ -33,16 +32,11 @@ class Extractions:
         self._store = store
         self._documents = documents
         self._limits = settings.file_limits
-        self._slots = asyncio.Semaphore(_AT_ONCE)
-        self._in_hand = asyncio.Semaphore(_MAX_IN_HAND)
-
-    @property
-    def is_busy(self) -> bool:
-        return self._in_hand.locked()
+        self._slots = Turns(lambda: _AT_ONCE)
 
     async def finish(self, document: DocumentRecord) -> DocumentRecord:
         """Store a file's text, or why it has none. What an earlier try stored is kept."""
-        async with self._in_hand, self._slots:
+        async with self._slots.taken():
             try:
                 document = await self._extract(document)
             except StoreFullError as error:

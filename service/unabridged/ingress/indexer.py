@@ -19,6 +19,7 @@ from unabridged.ingress.concurrency import each
 from unabridged.ingress.documents import Documents
 from unabridged.ingress.notifier import COLLECTIONS, Notifier
 from unabridged.ingress.passages import Passages
+from unabridged.sharing.tenant import current_tenant
 from unabridged.state.records import Indexed
 from unabridged_model.errors import UnabridgedError
 from unabridged_model.text.passages import Passage
@@ -44,45 +45,54 @@ class Indexer:
         self._documents = documents
         self._passages = passages
         self._notifier = notifier
-        self._idle: set[str] = set()  # documents that had nothing to add, since the last notice
-        self._tidied_at = time.monotonic()
 
     async def run(self) -> None:
-        """Work until cancelled."""
+        """Work until cancelled. Each tenant has a loop of its own, so none waits for another."""
+        async with asyncio.TaskGroup() as loops:
+            for tenant in self._collections.tenants:
+                loops.create_task(self._follow(tenant))
+            dropped_at = time.monotonic()
+            while True:
+                await asyncio.sleep(min(LOOK_SECONDS, TIDY_SECONDS))
+                if time.monotonic() - dropped_at > TIDY_SECONDS:
+                    dropped_at = time.monotonic()
+                    with contextlib.suppress(TemporaryError, OSError):
+                        await self._collections.drop_unused_indexes()
+
+    async def _follow(self, tenant: str) -> None:
+        current_tenant.set(tenant)
+        tidied_at = time.monotonic()
         while True:
-            notice = self._notifier.listen(COLLECTIONS)
+            notice, is_busy = self._notifier.listen(COLLECTIONS), True
+            idle: set[str] = set()  # documents that had nothing to add, since that notice
             try:
-                while await self._round():
-                    pass
+                while is_busy:
+                    if is_tidying := time.monotonic() - tidied_at > TIDY_SECONDS:
+                        tidied_at = time.monotonic()
+                    is_busy = await self._round(tenant, idle, is_tidying)
             except Exception as error:
                 is_expected = isinstance(error, UnabridgedError)
                 logger.warning("Indexing is waiting. %s", cause_of(error), exc_info=not is_expected)
                 asyncio.get_running_loop().call_later(
-                    _RETRY_SECONDS, self._notifier.notify, COLLECTIONS
+                    _RETRY_SECONDS, self._notifier.wake, COLLECTIONS
                 )
-            self._idle.clear()
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(notice.wait(), LOOK_SECONDS)
 
-    async def _round(self) -> bool:
-        """Give each collection a turn, and say whether any has more to do."""
-        if is_tidying := time.monotonic() - self._tidied_at > TIDY_SECONDS:
-            self._tidied_at = time.monotonic()
-        living: defaultdict[tuple[str, str], dict[str, Entry]] = defaultdict(dict)
-        for tenant in self._collections.tenants:
-            for id, entry in (await self._collections.entries(tenant)).items():
-                if entry.collection:
-                    living[tenant, entry.collection][id] = entry
-        if is_tidying:
-            await self._collections.drop_indexes_but(living)
+    async def _round(self, tenant: str, idle: set[str], is_tidying: bool) -> bool:
+        """Give each of a tenant's collections a turn, and say whether any has more to do."""
+        living: defaultdict[str, dict[str, Entry]] = defaultdict(dict)
+        for id, entry in (await self._collections.entries(tenant)).items():
+            if entry.collection:
+                living[entry.collection][id] = entry
         is_busy = False
-        for collection, members in living.items():
-            index = await self._collections.index(*collection)
-            is_busy |= await self._turn(index, members, is_tidying)
+        for name, members in living.items():
+            index = await self._collections.index(tenant, name)
+            is_busy |= await self._turn(index, members, idle, is_tidying)
         return is_busy
 
     async def _turn(
-        self, index: "SearchIndex", members: dict[str, Entry], is_tidying: bool
+        self, index: "SearchIndex", members: dict[str, Entry], idle: set[str], is_tidying: bool
     ) -> bool:
         held = await to_thread(index.contents)
         await to_thread(index.remove, held.keys() - members.keys())
@@ -91,7 +101,7 @@ class Indexer:
         waiting = [
             id
             for id, entry in members.items()
-            if not (held.get(id, Indexed()).is_whole or entry.fault or id in self._idle)
+            if not (held.get(id, Indexed()).is_whole or entry.fault or id in idle)
         ][:_TURN]
 
         async def following(id: str) -> tuple[Sequence[Passage], Indexed]:
@@ -107,7 +117,7 @@ class Indexer:
             return (), Indexed()
 
         found = dict(zip(waiting, await each(following, waiting, _AT_ONCE), strict=True))
-        self._idle.update(id for id, (passages, _) in found.items() if not passages)
+        idle.update(id for id, (passages, _) in found.items() if not passages)
         await to_thread(index.add, found)
         await to_thread(index.optimise, is_busy=bool(waiting), is_tidying=is_tidying)
         return bool(waiting)

@@ -2,14 +2,16 @@
 
 import asyncio
 import contextlib
-from collections import Counter
+from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
 
 from unabridged.config.settings import Settings
-from unabridged.errors import DeadlineError, OverloadError
+from unabridged.errors import DeadlineError
+from unabridged.ingress.capacity import Capacity
 from unabridged.ingress.concurrency import each
 from unabridged.ingress.documents import Documents
 from unabridged.ingress.readings import Readings
+from unabridged.sharing.room import Room
 from unabridged.sharing.threads import compute
 from unabridged.tasks.catalog import Catalog
 from unabridged.tasks.model import Model
@@ -24,17 +26,19 @@ _NO_MODEL = "search"  # by words alone
 
 class Inference:
     def __init__(
-        self, catalog: Catalog, documents: Documents, readings: Readings, settings: Settings
+        self,
+        catalog: Catalog,
+        documents: Documents,
+        readings: Readings,
+        capacity: Capacity,
+        settings: Settings,
     ) -> None:
         self._catalog = catalog
         self._documents = documents
         self._readings = readings
         self._settings = settings
-        self._limits = {_NO_MODEL: settings.max_queue} | {
-            name: own.max_queue * own.most_replicas
-            for name, own in ((model.name, settings.of_model(model.name)) for model in catalog)
-        }
-        self.num_open: Counter[str] = Counter()  # requests, by model
+        self._capacity = capacity
+        self.queues: defaultdict[str, Room] = defaultdict(lambda: Room(0))  # by model
 
     async def ask(self, request: Request, tenant: str) -> Reply:
         if request.texts:
@@ -80,20 +84,19 @@ class Inference:
     async def admitted(self, model: Model | None) -> AsyncIterator[None]:
         """Hold a place in the model's queue, for no longer than the deadline."""
         name = model.name if model else _NO_MODEL
-        if self.num_open[name] >= self._limits[name]:
-            raise OverloadError(
-                f"The model {name!r} has {self._limits[name]} requests in hand, which is its "
-                "limit. Try again shortly, or store the document and start a reading."
-            )
-        self.num_open[name] += 1
+        queue = self.queues[name]
+        queue.limit = self._capacity.of(name, self._settings.of_model(name).max_queue)
+        refusal = (
+            f"The model {name!r} has {queue.limit} requests in hand, which is its limit, and you "
+            "have your share. Try again shortly, or store the document and start a reading."
+        )
         try:
-            async with asyncio.timeout(self._settings.deadline):
-                yield
+            with queue.place(refusal):
+                async with asyncio.timeout(self._settings.deadline):
+                    yield
         except TimeoutError:
             raise DeadlineError(
                 f"The request did not finish within {self._settings.deadline:g} s. Store the "
                 "document and start a reading, which has no deadline: "
                 "POST /v1/documents/{id}/readings."
             ) from None
-        finally:
-            self.num_open[name] -= 1

@@ -7,6 +7,8 @@ from collections.abc import AsyncIterable, AsyncIterator, Mapping, Sequence
 from unabridged.config.settings import Settings
 from unabridged.errors import ForbiddenError, NotFoundError, TemporaryError, TooLargeError
 from unabridged.files.decoding import VERBATIM, Decoding
+from unabridged.ingress.agenda import Agenda
+from unabridged.ingress.capacity import Capacity
 from unabridged.ingress.collections import Collections
 from unabridged.ingress.dispatcher import Dispatcher
 from unabridged.ingress.documents import Documents, new_id
@@ -57,9 +59,10 @@ class Ingress:
         self.metrics = Metrics()
         self.documents = Documents(store, settings, notifier)
         self.jobs = Jobs(store, settings, notifier)
-        self.events = Events(store, notifier)
-        self._readings = Readings(store, Dispatcher(replicas, self.metrics), settings)
-        self.inference = Inference(self.catalog, self.documents, self._readings, settings)
+        self.events = Events(store, settings, notifier)
+        capacity = Capacity(replicas, settings)
+        self._readings = Readings(store, Dispatcher(replicas, capacity, self.metrics), settings)
+        self.inference = Inference(self.catalog, self.documents, self._readings, capacity, settings)
         self.monitor = Monitor(store, replicas, self.inference, self.metrics, settings)
         self._collections = Collections(store, settings, self.catalog.vectors)
         passages = Passages(store, self.catalog, self.inference, self._readings)
@@ -73,7 +76,7 @@ class Ingress:
             notifier,
         )
         self._indexer = Indexer(self._collections, self.documents, passages, notifier)
-        self._driver = Driver(
+        driver = Driver(
             store,
             self.catalog,
             self.documents,
@@ -81,14 +84,16 @@ class Ingress:
             self._readings,
             self.search,
             settings,
-            notifier,
+            capacity,
         )
+        self._agenda = Agenda(store, self.documents, driver, notifier)
         self._background: list[asyncio.Task[None]] = []
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Advance jobs and indexes in the background meanwhile."""
-        self._background = [asyncio.create_task(x.run()) for x in (self._driver, self._indexer)]
+        parts = self._agenda, self._indexer, self.events
+        self._background = [asyncio.create_task(part.run()) for part in parts]
         try:
             yield
         finally:
@@ -103,8 +108,8 @@ class Ingress:
     async def readiness(self) -> Readiness:
         self.check_alive()
         readiness = await self.monitor.readiness()
-        if self._driver.fault:
-            raise TemporaryError(self._driver.fault)
+        if self._agenda.fault:
+            raise TemporaryError(self._agenda.fault)
         return readiness
 
     async def ask(self, request: Request, tenant: str) -> Reply:

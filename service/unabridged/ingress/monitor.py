@@ -37,7 +37,7 @@ class Monitor:
         """Bring the gauges up to date."""
         metrics = self.metrics
         for name, replicas in self.replicas.items():
-            metrics.open_requests.labels(name).set(self.inference.num_open[name])
+            metrics.open_requests.labels(name).set(self.inference.queues[name].total)
             metrics.min_replicas.labels(name).set(self.settings.of_model(name).fewest_replicas)
             with contextlib.suppress(TemporaryError):
                 metrics.replicas.labels(name).set(await replicas.count())

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import Callable
 from weakref import WeakValueDictionary
 
 AGENDA, COLLECTIONS = "agenda", "collections"  # the topics that are not document ids
@@ -12,12 +13,20 @@ POLL_SECONDS = 0.25
 class Notifier:
     def __init__(self) -> None:
         self._events: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
+        self.watchers: list[Callable[[str], None]] = []  # each is told of every notice
 
     def listen(self, topic: str) -> asyncio.Event:
         """An event that the next notice sets. Take it before looking, so that none is missed."""
         return self._events.setdefault(topic, asyncio.Event())
 
     def notify(self, *topics: str) -> None:
+        self.wake(*topics)
+        for topic in topics:
+            for watcher in self.watchers:
+                watcher(topic)
+
+    def wake(self, *topics: str) -> None:
+        """Only those who listen."""
         for topic in topics:
             if event := self._events.pop(topic, None):
                 event.set()

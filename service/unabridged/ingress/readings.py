@@ -17,6 +17,7 @@ from unabridged.ingress.concurrency import each
 from unabridged.ingress.dispatcher import Dispatcher
 from unabridged.ingress.forecast import Forecast
 from unabridged.ingress.notifier import POLL_SECONDS
+from unabridged.sharing.tenant import current_tenant
 from unabridged.state.parts import fetch_parts
 from unabridged.state.records import DocumentRecord, ReadingRecord, reading_name
 from unabridged.state.text import StoredText
@@ -204,6 +205,7 @@ class Readings:
             rank=int(rank),
             ttl=self._settings.memory_ttl,
             budget=int(self._settings.memory_budget),
+            tenant=current_tenant.get(),
         )
 
     async def _release(self, model: Model, document: DocumentRecord, task: AnyTask) -> None:

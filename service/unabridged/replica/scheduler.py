@@ -1,9 +1,13 @@
-"""Shares one runner among a replica's open slices, window by window, the most urgent first."""
+"""Shares one runner among a replica's open slices, window by window.
+
+Tenants take turns, and each one's turn goes to its most urgent slice.
+"""
 
 import contextlib
 import itertools
 import threading
 import time
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -12,7 +16,7 @@ from unabridged.state.cost import Cost
 from unabridged_model.runtime.passes import Output, Pass, Runner
 
 _PATIENCE = 0.02  # seconds to wait for slices that are between two windows
-_FAIR_EVERY = 16  # every so many batches, the longest wait goes first, so that nothing starves
+_FAIR_EVERY = 16  # every so many of a tenant's turns go to its longest wait, so nothing starves
 
 
 class AbandonedError(Exception):
@@ -31,6 +35,7 @@ class SliceRunner:
     """One slice's way to the runner. It is a `Runner` itself, whose `run` waits for its turn."""
 
     scheduler: "Scheduler"
+    tenant: str
     order: tuple[float, int]
     abandoned: threading.Event
     cost: Cost
@@ -46,14 +51,16 @@ class Scheduler:
         self._changed = threading.Condition()
         self._clients: dict[SliceRunner, _QueuedPasses | None] = {}
         self._arrivals = itertools.count()
+        self._num_turns: Counter[str] = Counter()
+        self._last_turn: Counter[str] = Counter()
         threading.Thread(target=self._serve, name="scheduler", daemon=True).start()
 
     @contextlib.contextmanager
     def runner(
-        self, urgency: float, abandoned: threading.Event, cost: Cost
+        self, tenant: str, urgency: float, abandoned: threading.Event, cost: Cost
     ) -> Iterator[SliceRunner]:
         """A runner for one slice. A lower `urgency` goes first; among equals, the older slice."""
-        client = SliceRunner(self, (urgency, next(self._arrivals)), abandoned, cost)
+        client = SliceRunner(self, tenant, (urgency, next(self._arrivals)), abandoned, cost)
         try:
             yield client
         finally:
@@ -72,17 +79,32 @@ class Scheduler:
             with self._changed:
                 self._changed.wait_for(lambda: any(self._clients.values()))
                 self._changed.wait_for(lambda: all(self._clients.values()), _PATIENCE)
-                batch = self._take_batch(is_fair=number % _FAIR_EVERY == 0)
+                batch = self._take_batch()
+            for tenant in dict.fromkeys(client.tenant for client, _ in batch):
+                self._num_turns[tenant] += 1
+                self._last_turn[tenant] = number
             if batch:
                 self._run(batch)
             del batch  # an idle replica holds no memory
 
-    def _take_batch(self, is_fair: bool) -> list[tuple[SliceRunner, _QueuedPasses]]:
-        waiting = [(client, queued) for client, queued in self._clients.items() if queued]
-        waiting.sort(key=lambda pair: (pair[1].since, 0) if is_fair else pair[0].order)
+    def _in_order(self) -> list[tuple[SliceRunner, _QueuedPasses]]:
+        """The first of each tenant, from the one served longest ago; then the second of each."""
+        lines: defaultdict[str, list[tuple[SliceRunner, _QueuedPasses]]] = defaultdict(list)
+        for client, queued in self._clients.items():
+            if queued:
+                lines[client.tenant].append((client, queued))
+        for tenant, line in lines.items():
+            is_fair = (self._num_turns[tenant] + 1) % _FAIR_EVERY == 0
+            line.sort(key=(lambda pair: (pair[1].since, 0)) if is_fair else lambda x: x[0].order)
+        rows = itertools.zip_longest(
+            *map(lines.__getitem__, sorted(lines, key=self._last_turn.__getitem__))
+        )
+        return [pair for row in rows for pair in row if pair]
+
+    def _take_batch(self) -> list[tuple[SliceRunner, _QueuedPasses]]:
         batch: list[tuple[SliceRunner, _QueuedPasses]] = []
         longest, count = 0, 0
-        for client, queued in waiting:
+        for client, queued in self._in_order():
             length = max(longest, *(len(item.ids) for item in queued.items))
             if client.abandoned.is_set():
                 queued.output.set_exception(AbandonedError())

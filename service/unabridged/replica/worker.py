@@ -46,7 +46,8 @@ class Worker:
 
     def _do(self, work: Work, abandoned: threading.Event, cost: Cost) -> list[ReadingRecord]:
         with contextlib.ExitStack() as turn:
-            runner = turn.enter_context(self._scheduler.runner(_class(work), abandoned, cost))
+            opened = self._scheduler.runner(work.tenant, _class(work), abandoned, cost)
+            runner = turn.enter_context(opened)
             reader = WindowReader(self._model.bundle, runner)
             if isinstance(work, ShortTexts):
                 return [ReadingRecord(reading=x) for x in reader.read_texts(work.texts, work.task)]

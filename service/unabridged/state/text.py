@@ -79,14 +79,14 @@ class StoredText:
     is_complete: bool
 
     def chunks(self, byte: int) -> Iterator[str]:
-        return codecs.iterdecode(self._blocks(byte), "utf-8")
+        return codecs.iterdecode(self.blocks(byte), "utf-8")
 
     def check(self) -> None:
         """Find out now if the store has lost any of it."""
         for stream, _, end in self._spans(0):
             read_exactly(self.store, self.document, max(end - 1, 0), end, stream)
 
-    def _blocks(self, byte: int) -> Iterator[bytes]:
+    def blocks(self, byte: int) -> Iterator[bytes]:
         for stream, start, end in self._spans(byte):
             yield from read_blocks(self.store, self.document, start, end, stream)
 

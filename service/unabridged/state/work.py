@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
+from unabridged.sharing.tenant import current_tenant
 from unabridged.state.cost import Cost
 from unabridged.state.records import DocumentRecord, ReadingRecord
 from unabridged_model.reading.task import AnyTask
@@ -16,7 +17,12 @@ MAX_OPEN_SLICES = 64  # in one replica
 
 
 @dataclass(frozen=True)
-class ShortTexts:
+class _Owned:
+    tenant: str = field(default_factory=current_tenant.get, kw_only=True)
+
+
+@dataclass(frozen=True)
+class ShortTexts(_Owned):
     """Read texts that together fit one slice, without the store."""
 
     texts: Sequence[str]
@@ -25,7 +31,7 @@ class ShortTexts:
 
 
 @dataclass(frozen=True)
-class Slice:
+class Slice(_Owned):
     """Advance a stored reading by a bounded number of windows, and commit it."""
 
     document: DocumentRecord
@@ -34,7 +40,7 @@ class Slice:
 
 
 @dataclass(frozen=True)
-class Tail:
+class Tail(_Owned):
     """Read an unfinished document from its last full window to its end, and commit nothing."""
 
     document: DocumentRecord

@@ -116,6 +116,9 @@ class Store(Protocol):
     def changes(self, document: str, after: int) -> dict[str, Row]:
         """The rows of `status` whose version is above `after`."""
 
+    def versions(self, documents: Sequence[str]) -> list[int]:
+        """The number of each one's last write, or 0 if it is gone."""
+
     def put(
         self,
         document: str,
@@ -146,9 +149,22 @@ class Store(Protocol):
     # Memory: a cache under a byte budget
 
     def reserve_memory(
-        self, document: str, reading: str, *, size: int, rank: int, ttl: float, budget: int
+        self,
+        document: str,
+        reading: str,
+        *,
+        size: int,
+        rank: int,
+        ttl: float,
+        budget: int,
+        tenant: str = "",
     ) -> bool:
-        """Take or renew room for a reading's memory, evicting only memory of a lower rank."""
+        """Take or renew room for a reading's memory.
+
+        It evicts memory of a lower rank, unless that is in use (above rank 0) by another tenant who
+        holds no more. It also evicts that of a tenant who would still hold at least as much, though
+        rank 0 evicts only rank 0.
+        """
 
     def put_memory(self, document: str, reading: str, blob: bytes) -> bool:
         """Store memory if its reservation stands and the store has space."""

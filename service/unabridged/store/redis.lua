@@ -58,7 +58,7 @@ local function release(memory)
   call('HDEL', LEDGER, memory)
 end
 
--- The ledger maps each memory key to "size rank". The key itself is the reservation.
+-- The ledger maps each memory key to "size rank tenant". The key itself is the reservation.
 local function reservations()
   local live, ledger = {}, call('HGETALL', LEDGER)
   for i = 1, #ledger, 2 do
@@ -66,8 +66,9 @@ local function reservations()
     if ttl == -2 then
       call('HDEL', LEDGER, ledger[i])
     else
-      local size, rank = ledger[i + 1]:match('(%d+) (%d+)')
-      live[#live + 1] = {key = ledger[i], size = tonumber(size), rank = tonumber(rank), ttl = ttl}
+      local size, rank, tenant = ledger[i + 1]:match('(%d+) (%d+) ?(.*)')
+      live[#live + 1] = {
+        key = ledger[i], size = tonumber(size), rank = tonumber(rank), tenant = tenant, ttl = ttl}
     end
   end
   return live
@@ -166,6 +167,14 @@ function op.changes(document, after)
   return changed
 end
 
+function op.versions(documents)
+  local versions = {}
+  for document in documents:gmatch('%S+') do
+    versions[#versions + 1] = call('HGET', key(document, 'status'), '#version') or 0
+  end
+  return versions
+end
+
 function op.expiry(document)
   require_document(document)
   return call('PEXPIRETIME', key(document, 'status'))
@@ -229,26 +238,30 @@ function op.settle(document, wakes)
   end
 end
 
-function op.reserve_memory(document, reading, size, rank, ttl, budget)
+function op.reserve_memory(document, reading, size, rank, ttl, budget, tenant)
   require_document(document)
   local memory = key(document, 'memory:' .. reading)
   if call('EXISTS', memory) == 0 then
-    local lower, spare, excess = {}, 0, size - budget
-    for _, other in ipairs(reservations()) do
-      excess = excess + other.size
-      if other.rank < tonumber(rank) then lower[#lower + 1], spare = other, spare + other.size end
+    local others, held, evicted, excess = reservations(), {[tenant] = 0}, {}, size - budget
+    for _, other in ipairs(others) do
+      excess, held[other.tenant] = excess + other.size, (held[other.tenant] or 0) + other.size
     end
-    if excess > spare then return false end
-    table.sort(lower, function(a, b) return a.rank < b.rank or a.rank == b.rank and a.ttl < b.ttl end)
-    for _, other in ipairs(lower) do
-      if excess <= 0 then break end
-      release(other.key)
-      excess = excess - other.size
+    table.sort(others, function(a, b) return a.rank < b.rank or a.rank == b.rank and a.ttl < b.ttl end)
+    for _, other in ipairs(others) do
+      local lead, is_idle = held[other.tenant] - held[tenant], other.rank == 0
+      local by_rank = other.rank < tonumber(rank) and (is_idle or other.tenant == tenant or lead > 0)
+      local by_share = lead >= other.size + size and (is_idle or rank ~= '0')
+      if excess > 0 and (by_rank or by_share) then
+        evicted[#evicted + 1] = other.key
+        excess, held[other.tenant] = excess - other.size, held[other.tenant] - other.size
+      end
     end
+    if excess > 0 then return false end
+    for _, other in ipairs(evicted) do release(other) end
     call('SET', memory, '')
   end
   call('PEXPIRE', memory, ttl)
-  call('HSET', LEDGER, memory, size .. ' ' .. rank)
+  call('HSET', LEDGER, memory, size .. ' ' .. rank .. ' ' .. tenant)
   return true
 end
 

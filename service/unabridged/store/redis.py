@@ -111,6 +111,9 @@ class RedisStore:
     def changes(self, document: str, after: int) -> dict[str, Row]:
         return {name.decode(): _row(row) for name, row in self._call("changes", document, after)}
 
+    def versions(self, documents: Sequence[str]) -> list[int]:
+        return list(map(int, self._call("versions", " ".join(documents))))
+
     def put(
         self,
         document: str,
@@ -137,9 +140,18 @@ class RedisStore:
         self._call("settle", claim.document, claim.num_wakes)
 
     def reserve_memory(
-        self, document: str, reading: str, *, size: int, rank: int, ttl: float, budget: int
+        self,
+        document: str,
+        reading: str,
+        *,
+        size: int,
+        rank: int,
+        ttl: float,
+        budget: int,
+        tenant: str = "",
     ) -> bool:
-        return bool(self._call("reserve_memory", document, reading, size, rank, _ms(ttl), budget))
+        arguments = document, reading, size, rank, _ms(ttl), budget, tenant
+        return bool(self._call("reserve_memory", *arguments))
 
     def put_memory(self, document: str, reading: str, blob: bytes) -> bool:
         # Not through Lua, which would block the server while it copies the blob.

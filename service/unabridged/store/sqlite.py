@@ -1,8 +1,10 @@
 """The embedded store: one SQLite file, shared by the processes of one machine."""
 
 import contextlib
+import json
 import sqlite3
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple
 from pathlib import Path
@@ -132,6 +134,13 @@ class SqliteStore:
             )
             return {name: Row(version, value) for name, version, value in rows}
 
+    def versions(self, documents: Sequence[str]) -> list[int]:
+        with self._transaction("read") as db:
+            query = """SELECT id, version FROM documents
+                       WHERE id IN (SELECT value FROM json_each(?)) AND +expires_at > ?"""
+            found = dict(db.execute(query, (json.dumps(list(documents)), time.time())).fetchall())
+        return [found.get(document, 0) for document in documents]
+
     def put(
         self,
         document: str,
@@ -174,19 +183,28 @@ class SqliteStore:
             db.execute(query, (claim.num_wakes, time.time(), claim.document))
 
     def reserve_memory(
-        self, document: str, reading: str, *, size: int, rank: int, ttl: float, budget: int
+        self,
+        document: str,
+        reading: str,
+        *,
+        size: int,
+        rank: int,
+        ttl: float,
+        budget: int,
+        tenant: str = "",
     ) -> bool:
         with self._transaction("write", document) as db:
             now = time.time()
             db.execute("DELETE FROM reservations WHERE expires_at <= ?", (now,))
             is_held = db.execute(_RESERVATION, (document, reading, now)).fetchone()
-            if not is_held and not _make_room(db, size, rank, budget):
+            if not is_held and not _make_room(db, size, rank, budget, tenant):
                 return False
-            db.execute(
+            [[id]] = db.execute(
                 """INSERT INTO reservations VALUES (NULL, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
-                   SET rank = excluded.rank, expires_at = excluded.expires_at""",
+                   SET rank = excluded.rank, expires_at = excluded.expires_at RETURNING id""",
                 (document, reading, size, rank, now + ttl),
             )
+            db.execute("INSERT OR IGNORE INTO holders VALUES (?, ?)", (id, tenant))
             return True
 
     def put_memory(self, document: str, reading: str, blob: bytes) -> bool:
@@ -272,16 +290,22 @@ def _put(
     return int(version)
 
 
-def _make_room(db: sqlite3.Connection, size: int, rank: int, budget: int) -> bool:
-    held = db.execute(
-        "SELECT id, size, rank FROM reservations ORDER BY rank, expires_at"
+def _make_room(db: sqlite3.Connection, size: int, rank: int, budget: int, tenant: str) -> bool:
+    others = db.execute(
+        """SELECT id, size, rank, coalesce(tenant, '') FROM reservations
+           LEFT JOIN holders ON reservation = id ORDER BY rank, expires_at"""
     ).fetchall()
-    excess = sum(other_size for _, other_size, _ in held) + size - budget
-    evicted = []
-    for reservation, other_size, other_rank in held:
-        if excess > 0 and other_rank < rank:
+    held: Counter[str] = Counter()
+    for _, other_size, _, holder in others:
+        held[holder] += other_size
+    excess, evicted = held.total() + size - budget, []
+    for reservation, other_size, other_rank, holder in others:
+        lead, is_idle = held[holder] - held[tenant], other_rank == 0
+        by_rank = other_rank < rank and (is_idle or holder == tenant or lead > 0)
+        by_share = lead >= other_size + size and (is_idle or rank > 0)
+        if excess > 0 and (by_rank or by_share):
             evicted.append((reservation,))
-            excess -= other_size
+            excess, held[holder] = excess - other_size, held[holder] - other_size
     if excess <= 0:
         db.executemany("DELETE FROM reservations WHERE id = ?", evicted)
     return excess <= 0

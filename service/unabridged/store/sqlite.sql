@@ -41,6 +41,12 @@ CREATE TABLE IF NOT EXISTS reservations (
     UNIQUE (document, reading)
 );
 
+-- Whose each reservation is. Those made in format 1 have none.
+CREATE TABLE IF NOT EXISTS holders (
+    reservation INTEGER PRIMARY KEY REFERENCES reservations ON DELETE CASCADE,
+    tenant      TEXT NOT NULL
+);
+
 -- Apart from its reservation, so that renewing one does not rewrite the blob.
 CREATE TABLE IF NOT EXISTS memories (
     reservation INTEGER PRIMARY KEY REFERENCES reservations ON DELETE CASCADE,

@@ -124,7 +124,7 @@ def test_deleting_during_a_slice_removes_every_key(serve, either_store):
     assert api.ingress.store.memory_bytes() > 0
     assert api.delete(f"/v1/documents/{id}").status_code == 204
     gate.set()
-    until(lambda: not api.ingress._driver._in_hand)
+    until(lambda: not api.ingress._agenda._in_hand)
     assert leftovers(api.ingress.settings) == []
     assert_problem(api.delete(f"/v1/documents/{id}"), 404, "no document")
 

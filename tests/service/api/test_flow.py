@@ -24,7 +24,7 @@ def through_ray(app):
         for task in tasks:
             task.cancel()
 
-    return ProxyFlow(ray, ("/",))
+    return ProxyFlow(ray, ("/",), 600)
 
 
 async def settle():

@@ -59,7 +59,7 @@ def test_a_cancelled_job_stops_frees_its_memory_and_can_resume(serve, either_sto
     api.append_all(id, [DATA[:2000]])
     until(lambda: api.readings(id)[0]["result"])
     assert api.delete(f"/v1/documents/{id}/readings/{job}").json()["status"] == "cancelled"
-    until(lambda: not api.ingress._driver._in_hand and not api.ingress.store.memory_bytes())
+    until(lambda: not api.ingress._agenda._in_hand and not api.ingress.store.memory_bytes())
     num_passes = api.runners["label"].num_passes
     api.append_all(id, [DATA[2000:]], 2000)
     assert [name for _, name, _ in api.events(id)] == ["cancelled", "document"]

@@ -12,7 +12,7 @@ from tests.service.harness import assert_problem, local_service, read_directly, 
 from tests.tasks import make_task
 from tests.texts import prose
 from unabridged.config.settings import Settings
-from unabridged.ingress import dispatcher, driver, extractions
+from unabridged.ingress import agenda, dispatcher, driver, extractions
 from unabridged.ingress.metrics import Metrics
 from unabridged.state import text
 from unabridged.state.cost import Cost
@@ -156,7 +156,7 @@ def test_a_slice_fetches_only_the_text_that_it_reads(api, monkeypatch):
 
 
 def test_a_job_waits_for_an_ingress_that_serves_its_model(serve, models, tmp_path, monkeypatch):
-    monkeypatch.setitem(driver._DELAYS, driver.Next.LATER, 0.05)
+    monkeypatch.setattr(agenda, "RETRY_SECONDS", 0.05)
     with local_service(Settings(data_dir=tmp_path), [models["qa"]]) as first:
         id = first.begin_upload(len(DATA), readings=[{"questions": ["Who?"]}])
     other = serve([models["label"]])
@@ -199,7 +199,9 @@ def test_a_short_retry_does_not_wait_for_long_ones_and_those_go_one_at_a_time():
                 await gate.wait()
             return Outcome(work.texts, Cost())
 
-        sender = dispatcher.Dispatcher({"m": SimpleNamespace(do=do)}, Metrics())
+        sender = dispatcher.Dispatcher(
+            {"m": SimpleNamespace(do=do)}, SimpleNamespace(of=lambda *_: 9), Metrics()
+        )
         books = asyncio.gather(*(sender.do("m", ShortTexts(x, None, BACKGROUND)) for x in "ab"))
         while not retrying:
             await asyncio.sleep(0.01)
@@ -233,7 +235,7 @@ def test_an_unexpected_error_fails_an_extraction(api, monkeypatch):
 
 
 def test_readiness_fails_while_background_work_does_and_recovers_with_it(api, monkeypatch):
-    monkeypatch.setattr(driver, "_RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(agenda, "RETRY_SECONDS", 0.01)
     with monkeypatch.context() as patch:
         patch.setattr(api.ingress.store, "claim", broken)
         until(lambda: not api.get("/readyz").is_success)
@@ -243,6 +245,6 @@ def test_readiness_fails_while_background_work_does_and_recovers_with_it(api, mo
 
 
 def test_readiness_notices_a_driver_that_has_ended(api, monkeypatch):
-    monkeypatch.setattr(api.ingress._driver._notifier, "listen", broken)
+    monkeypatch.setattr(api.ingress._agenda._notifier, "listen", broken)
     until(lambda: not api.get("/readyz").is_success)
     assert_problem(api.get("/readyz"), 503, "Background work has stopped")

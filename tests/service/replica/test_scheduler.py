@@ -27,10 +27,11 @@ class Bench:
         self.batches.append(names)
         return list(names)
 
-    def open(self, name, num_windows, urgency, abandoned=None):
+    def open(self, name, num_windows, urgency, abandoned=None, tenant=""):
         def read():
-            with self.scheduler.runner(urgency, abandoned or threading.Event(), Cost()) as lane:
-                return lane.run([SimpleNamespace(ids=name * 10)] * num_windows)
+            gone = abandoned or threading.Event()
+            with self.scheduler.runner(tenant, urgency, gone, Cost()) as lane:
+                return [lane.run([SimpleNamespace(ids=name * 10)])[0] for _ in range(num_windows)]
 
         num_clients = len(self.scheduler._clients)
         future = self.threads.submit(read)
@@ -82,3 +83,12 @@ def test_abandoned_work_stops():
     bench.gate.set()
     assert isinstance(future.exception(), scheduler.AbandonedError)
     assert bench.batches == ["a"]
+
+
+def test_tenants_take_turns_however_many_slices_each_has():
+    bench = Bench()
+    slices = [bench.open(name, 2, 1, tenant="A") for name in "abc"]
+    slices.append(bench.open("j", 3, BACKGROUND, tenant="B"))
+    bench.gate.set()
+    assert [len(future.result()) for future in slices] == [2, 2, 2, 3]
+    assert "".join(bench.batches) == "ajajbjbcc"

@@ -25,8 +25,9 @@ def store(settings):
     return store
 
 
-def reserve(store, reading, rank=1, size=10, ttl=HOUR, document="a"):
-    return store.reserve_memory(document, reading, size=size, rank=rank, ttl=ttl, budget=30)
+def reserve(store, reading, rank=1, size=10, ttl=HOUR, document="a", **own):
+    own = {"budget": 30} | own
+    return store.reserve_memory(document, reading, size=size, rank=rank, ttl=ttl, **own)
 
 
 def fill(store, document, ttl):
@@ -209,3 +210,19 @@ def test_a_tenant_holds_only_so_many_bytes_until_some_expire(store):
     add("a", 100, "text", ttl=0.01, expected=2)
     until(lambda: store.sweep() or store.census().num_bytes == 300)
     assert add("b", 300)
+
+
+def test_a_tenant_gets_its_share_of_memory_whatever_the_ranks_and_no_more(store):
+    def taken(tenant, rank):
+        return [reserve(store, f"{tenant}{n}", rank, tenant=tenant, budget=40) for n in range(4)]
+
+    assert taken("A", 2) == [True] * 4
+    assert taken("B", 0) == [False] * 4
+    assert taken("B", 1) == [True, True, False, False]
+    assert sorted(taken("A", 2)) == [False, False, True, True]
+
+
+def test_versions_count_writes_and_are_zero_for_what_is_gone(store):
+    store.put("a", "status", "job", b"x", 0)
+    store.create("b", b"", HOUR, tenant="t")
+    assert store.versions(["b", "gone", "a"]) == [1, 0, 2]

@@ -10,6 +10,7 @@ from unabridged.api.problems import respond
 from unabridged.config.keys import Keys, is_loopback
 from unabridged.config.settings import Settings
 from unabridged.errors import ForbiddenError, ServiceError
+from unabridged.sharing.tenant import SERVICE, current_tenant
 
 # These hold nothing of any tenant's, and need no key.
 PUBLIC = frozenset({"/", "/docs", "/openapi.json", "/healthz", "/readyz", "/metrics"})
@@ -37,6 +38,7 @@ class AccessCheck:
                     self._check_site(headers)
                 if not is_public(scope["method"], path):
                     scope["tenant"] = self._keys.tenant(headers.get("authorization"))
+                current_tenant.set(scope.get("tenant", SERVICE))
             except ServiceError as error:
                 return await respond(error)(scope, receive, send)
         return await self._app(scope, receive, send)

@@ -25,6 +25,7 @@ class _Link:
 
     def __init__(self) -> None:
         self.inbox: asyncio.Queue[Message] = asyncio.Queue()
+        self.is_over = False
         self._room: float = WINDOW
         self._owed = 0
         self._credited = asyncio.Event()
@@ -73,6 +74,7 @@ class _Link:
 class ProxyFlow:
     app: ASGIApp
     prefixes: tuple[str, ...]  # of the paths that lead to an `IngressFlow`
+    idle_timeout: float
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or not scope["path"].startswith(self.prefixes):
@@ -89,7 +91,14 @@ class ProxyFlow:
         async def send_and_credit(message: Message) -> None:
             if message["type"] == _CREDIT:
                 return link.credit(message["size"])
-            await send(message)
+            if link.is_over:
+                return None
+            try:
+                async with asyncio.timeout(self.idle_timeout):
+                    await send(message)
+            except TimeoutError:  # the client has stopped reading
+                link.is_over = True
+                link.inbox.put_nowait(_GONE)
             if credit := link.took(message):
                 link.inbox.put_nowait(credit)
             return None

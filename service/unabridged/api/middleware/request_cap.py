@@ -1,4 +1,4 @@
-"""Caps on the size of requests. They run in Ray's proxy, which would otherwise buffer any body."""
+"""Caps on the size, pace and number of requests. They run in Ray's proxy too, which has none."""
 
 import asyncio
 import contextlib
@@ -11,7 +11,8 @@ from unabridged.api import tus
 from unabridged.api.middleware.flow import WINDOW
 from unabridged.api.problems import respond
 from unabridged.config.settings import Settings
-from unabridged.errors import OverloadError, ServiceError, TooLargeError
+from unabridged.errors import IdleError, OverloadError, ServiceError, TooLargeError
+from unabridged.sharing.room import Room
 
 _LINGER_SECONDS = 10
 _ALWAYS_WELCOME = 64 * 1024  # bytes; large bodies cannot lock small requests out
@@ -21,37 +22,45 @@ class RequestCap:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
         self._settings = settings
-        self._total_limit = max(settings.max_size_in_flight, settings.max_request_size)
-        self._total = 0  # bytes held for requests that are still open
+        self._bytes = Room(max(settings.max_size_in_flight, settings.max_request_size))
+        self._requests = Room(settings.max_open_requests)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         headers = Headers(scope=scope)
+        # The proxy has no keys, so there each key stands for a tenant.
+        tenant = scope.get("tenant") or headers.get("authorization", "")
+        num_places = int("tenant" in scope)  # probes need none
         limit, most_held = self._limits(scope, headers)
         size, held, has_more, has_replied = 0, 0, True, False
+        idle = self._settings.idle_timeout
 
         def refusal_at(total_size: int) -> ServiceError | None:
             wanted = min(total_size, most_held)
             if total_size > limit:
                 return _too_large(limit, scope)
-            if (
-                wanted > max(held, _ALWAYS_WELCOME)
-                and self._total + wanted - held > self._total_limit
-            ):
+            if wanted > max(held, _ALWAYS_WELCOME) and not self._bytes.fits(tenant, wanted - held):
                 return OverloadError("Too many large requests are open at once. Try again shortly.")
             return None
 
         refusal = refusal_at(int(headers.get("content-length", 0)))
+        if num_places and not self._requests.fits(tenant, 1):
+            refusal = OverloadError("You have too many requests open. Try again shortly.")
 
         async def receive_within_limits() -> Message:
             nonlocal size, held, has_more, refusal
             if not refusal:
-                message = await receive()
+                try:
+                    async with asyncio.timeout(idle if has_more else None):
+                        message = await receive()
+                except TimeoutError:
+                    refusal, has_more = IdleError(f"The body stopped coming for {idle:g} s."), False
+                    return {"type": "http.disconnect"}
                 has_more = message.get("more_body", False)
                 size += len(message.get("body", b""))
                 if not (refusal := refusal_at(size)):
-                    self._total += min(size, most_held) - held
+                    self._bytes.add(tenant, min(size, most_held) - held)
                     held = min(size, most_held)
                     return message
             return {"type": "http.disconnect"}
@@ -62,11 +71,13 @@ class RequestCap:
                 has_replied = True
                 await send(message)
 
+        self._requests.add(tenant, num_places)
         try:
             if not refusal:
                 await self._app(scope, receive_within_limits, send_unless_refused)
         finally:
-            self._total -= held
+            self._bytes.add(tenant, -held)
+            self._requests.add(tenant, -num_places)
         if refusal and not has_replied:
             await _refuse(refusal, receive, send, has_more=has_more)
         return None
@@ -77,8 +88,8 @@ class RequestCap:
         if tus.is_upload(scope):
             limit = max(limit, self._settings.max_document_size)
             if "upload-checksum" not in headers:  # it is stored as it streams
-                return limit, min(WINDOW, self._total_limit)
-        return min(limit, self._total_limit), limit
+                return limit, min(WINDOW, self._bytes.limit)
+        return min(limit, self._bytes.limit), limit
 
 
 def _too_large(limit: int, scope: Scope) -> TooLargeError:
@@ -92,6 +103,8 @@ def _too_large(limit: int, scope: Scope) -> TooLargeError:
 async def _refuse(error: ServiceError, receive: Receive, send: Send, *, has_more: bool) -> None:
     response = respond(error)
     response.headers["Tus-Resumable"] = tus.VERSION
+    if isinstance(error, IdleError):
+        response.headers["Connection"] = "close"
     status, headers = response.status_code, response.raw_headers
     await send({"type": "http.response.start", "status": status, "headers": headers})
     await send({"type": "http.response.body", "body": response.body, "more_body": True})

@@ -22,6 +22,7 @@ from unabridged.api.context import (
     from_json,
     ignored,
 )
+from unabridged.api.streams import text_response
 from unabridged.ingress.documents import chunks_of
 from unabridged.schema.documents import (
     DocumentList,
@@ -117,11 +118,10 @@ async def delete_document(document_id: str, ingress: TheIngress, tenant: TheTena
 
 
 @router.get("/{document_id}/text", response_class=StreamingResponse)
-async def get_text(document: TheDocument, ingress: TheIngress) -> StreamingResponse:
-    """The text that offsets refer to, as far as it has arrived."""
-    size, chunks = await ingress.documents.text(document)
-    headers = {"Content-Length": str(size), "X-Content-Type-Options": "nosniff"}
-    return StreamingResponse(chunks, headers=headers, media_type="text/plain")
+async def get_text(request: Request, document: TheDocument, ingress: TheIngress) -> Response:
+    """The text that offsets refer to, as far as it has arrived. `Range` counts bytes of UTF-8."""
+    text = await ingress.documents.stored_text(document)
+    return text_response(text, request.headers, request.app.state.downloads)
 
 
 @contextlib.asynccontextmanager

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Body, Header, Request, Response
 from sse_starlette import EventSourceResponse, ServerSentEvent
 
 from unabridged.api.context import JsonRoute, TheDocument, TheIngress, as_json
+from unabridged.api.streams import Holding
 from unabridged.ingress.events import Scope
 from unabridged.ingress.ingress import Ingress
 from unabridged.schema.documents import ReadingStatus
@@ -75,4 +76,9 @@ async def _stream(ingress: Ingress, document: DocumentRecord, after: int, scope:
             data = await compute(event.data, event.data.model_dump_json)
             yield ServerSentEvent(data, event=event.name, id=str(event.id))
 
-    return EventSourceResponse(events())
+    listeners = ingress.events.listeners
+    refusal = (
+        f"There are {listeners.limit:,} event streams open, which is the limit, and you have your "
+        "share. Close some, or poll."
+    )
+    return Holding(EventSourceResponse(events()), listeners.place(refusal))
