@@ -15,7 +15,16 @@ from unabridged.api.middleware.flow import IngressFlow
 from unabridged.api.middleware.observer import Observer
 from unabridged.api.middleware.origins import Origins
 from unabridged.api.middleware.request_cap import RequestCap
-from unabridged.api.routes import documents, inference, monitoring, page, readings, search, uploads
+from unabridged.api.routes import (
+    documents,
+    inference,
+    monitoring,
+    page,
+    readings,
+    reviews,
+    search,
+    uploads,
+)
 from unabridged.api.streams import MAX_DOWNLOADS
 from unabridged.ingress.ingress import Ingress
 from unabridged.sharing.room import Room
@@ -50,6 +59,7 @@ def build_app(ingress: Ingress) -> FastAPI:
         readings,
         uploads,
         search,
+        reviews,
         openai,
         tei,
         hugging_face,

@@ -11,12 +11,14 @@ from unabridged.ingress.capacity import Capacity
 from unabridged.ingress.concurrency import each
 from unabridged.ingress.documents import Documents
 from unabridged.ingress.readings import Readings
+from unabridged.ingress.sentences import SentenceScoring
 from unabridged.sharing.room import Room
 from unabridged.sharing.threads import compute
 from unabridged.tasks.catalog import Catalog
-from unabridged.tasks.model import Model
+from unabridged.tasks.model import Matcher, Model, TaughtModel
 from unabridged.tasks.plan import Plan, reply_to
 from unabridged.tasks.schema import DocumentRead, Options, Reply, Request
+from unabridged.tasks.sentences import SentencePlan
 from unabridged.tasks.table import ENDPOINTS
 from unabridged_model.reading.reading import AnyReading
 
@@ -39,6 +41,7 @@ class Inference:
         self._settings = settings
         self._capacity = capacity
         self.queues: defaultdict[str, Room] = defaultdict(lambda: Room(0))  # by model
+        self.sentences = SentenceScoring(documents, readings, self.read_texts)
 
     async def ask(self, request: Request, tenant: str) -> Reply:
         if request.texts:
@@ -49,6 +52,8 @@ class Inference:
         plan = self._catalog.plan(request)
         async with self.admitted(plan.model):
             document = await self._documents.use(request.document_id or "", tenant)
+            if isinstance(plan, SentencePlan):
+                return await self.sentences.of_document(plan, document, is_urgent=True)
             about = DocumentRead(id=document.id, complete=document.is_complete)
             readings = await self._readings.read(plan, document)
             return await compute(readings, reply_to, plan, readings, about, document.warnings)
@@ -57,6 +62,8 @@ class Inference:
         """One request about several texts."""
         plan = self._catalog.plan(options)
         async with self.admitted(plan.model):
+            if isinstance(plan, SentencePlan):
+                return [await self.sentences.of_text(plan, text) for text in texts]
             read = await self.read_texts(plan, texts)
             return await compute(read, lambda: [reply_to(plan, readings) for readings in read])
 
@@ -81,7 +88,7 @@ class Inference:
         ]
 
     @contextlib.asynccontextmanager
-    async def admitted(self, model: Model | None) -> AsyncIterator[None]:
+    async def admitted(self, model: Model | TaughtModel | Matcher | None) -> AsyncIterator[None]:
         """Hold a place in the model's queue, for no longer than the deadline."""
         name = model.name if model else _NO_MODEL
         queue = self.queues[name]

@@ -22,6 +22,8 @@ from unabridged.ingress.monitor import Monitor
 from unabridged.ingress.notifier import Notifier
 from unabridged.ingress.passages import Passages
 from unabridged.ingress.readings import Readings
+from unabridged.ingress.reviewer import Reviewer
+from unabridged.ingress.reviews import Reviews
 from unabridged.ingress.search import Search
 from unabridged.schema.documents import (
     DocumentList,
@@ -36,7 +38,8 @@ from unabridged.state.records import DocumentRecord, digest
 from unabridged.state.work import Replicas
 from unabridged.store.base import Store
 from unabridged.tasks.catalog import Catalog
-from unabridged.tasks.model import Model
+from unabridged.tasks.model import Model, taught_models
+from unabridged.tasks.plan import Plan
 from unabridged.tasks.qa import QARequest
 from unabridged.tasks.schema import Options, Reply, Request
 from unabridged.tasks.table import is_first_kind
@@ -55,7 +58,7 @@ class Ingress:
         notifier = Notifier()
         self.settings = settings
         self.store = store
-        self.catalog = Catalog(models, settings)
+        self.catalog = Catalog([*models, *taught_models(settings)], settings)
         self.metrics = Metrics()
         self.documents = Documents(store, settings, notifier)
         self.jobs = Jobs(store, settings, notifier)
@@ -83,16 +86,28 @@ class Ingress:
             self.jobs,
             self._readings,
             self.search,
+            self.inference.sentences,
             settings,
             capacity,
+        )
+        self.reviews = Reviews(store, self.catalog, self._collections, settings, notifier)
+        self._reviewer = Reviewer(
+            store,
+            self.catalog,
+            self.reviews,
+            self.documents,
+            self._readings,
+            self.search,
+            settings,
+            notifier,
         )
         self._agenda = Agenda(store, self.documents, driver, notifier)
         self._background: list[asyncio.Task[None]] = []
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        """Advance jobs and indexes in the background meanwhile."""
-        parts = self._agenda, self._indexer, self.events
+        """Advance jobs, indexes and reviews in the background meanwhile."""
+        parts = self._agenda, self._indexer, self._reviewer, self.events
         self._background = [asyncio.create_task(part.run()) for part in parts]
         try:
             yield
@@ -195,5 +210,6 @@ class Ingress:
     async def cancel(self, document: DocumentRecord, job: str) -> ReadingStatus:
         state = await self.jobs.update(document, job, status="cancelled")
         with contextlib.suppress(InputError, NotFoundError):  # its model is no longer served
-            await self._readings.release(self.catalog.plan(state.request), document)
+            if isinstance(plan := self.catalog.plan(state.request), Plan):
+                await self._readings.release(plan, document)
         return state

@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Callable
 from weakref import WeakValueDictionary
 
-AGENDA, COLLECTIONS = "agenda", "collections"  # the topics that are not document ids
+AGENDA, COLLECTIONS, REVIEWS = "agenda", "collections", "reviews"  # the topics that are not ids
 
 POLL_SECONDS = 0.25
 
