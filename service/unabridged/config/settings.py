@@ -94,7 +94,9 @@ class Settings(BaseSettings, ReplicaSettings):
     host: str = "127.0.0.1"
     port: int = Field(default=8000, ge=1, le=65535)
     ray_address: str | None = None
+    ingress_replicas: PositiveInt = 1
     redis: SecretStr | None = None
+    redis_replicas: NonNegativeInt = 0  # that must have a write before it is acknowledged
     data_dir: Path = Field(default_factory=_default_data_dir)
     index_dir: Path | None = None
 
@@ -117,6 +119,7 @@ class Settings(BaseSettings, ReplicaSettings):
     idle_timeout: PositiveFloat = 60
     deadline: PositiveFloat = 600
     drain_seconds: PositiveFloat = 25
+    room_timeout: PositiveFloat = 60
     document_ttl: PositiveInt = 24 * 3600
     max_document_ttl: PositiveInt = 365 * 24 * 3600
 
@@ -190,4 +193,6 @@ class Settings(BaseSettings, ReplicaSettings):
         for name in self.model:
             if (own := self.of_model(name)).fewest_replicas > own.most_replicas:
                 raise ValueError(f"min_replicas is above max_replicas for the model {name!r}")
+        if self.redis_replicas and not self.redis:
+            raise ValueError("redis_replicas needs redis: the embedded store has no replicas")
         return self

@@ -97,7 +97,7 @@ class Documents:
         id = await to_thread(self._store.create, id, record, ttl, tenant=tenant, alias=alias)
         if id == draft.id and len(record) > UNCOUNTED:
             await to_thread(self._store.charge, id, len(record) - UNCOUNTED)
-        document = await self.get(id)
+        document = await (self.get if id == draft.id else self.confirmed)(id)
         if document.origin != origin or len({length, document.length} - {None}) > 1:
             raise InputError(_REUSED_KEY)
         return document
@@ -122,6 +122,12 @@ class Documents:
             else [None]
         )
         if not row:
+            raise NoDocumentError(id)
+        return DocumentRecord.load(row)
+
+    async def confirmed(self, id: str) -> DocumentRecord:
+        """As `get`, for a reply that acknowledges bytes which an earlier request wrote."""
+        if not (row := await to_thread(self._store.confirm, id)):
             raise NoDocumentError(id)
         return DocumentRecord.load(row)
 
@@ -296,4 +302,6 @@ class Documents:
             raise ConflictError(
                 "Another request appended to this document first. Ask for its offset and resume."
             )
+        if grown.has_all_bytes:
+            self._store.trim(document.id)
         return grown.model_copy(update={"version": version})

@@ -68,6 +68,7 @@ class Extractions:
             document = document.without_text()
         for start in range(document.own_size - document.own_start, len(data), APPEND_SIZE):
             document = self._append(document, data[start : start + APPEND_SIZE])
+        self._store.trim(document.id)
         return self._append(
             document,
             b"",

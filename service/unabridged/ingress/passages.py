@@ -7,6 +7,7 @@ from itertools import islice
 
 from unabridged.ingress.inference import Inference
 from unabridged.ingress.readings import Readings
+from unabridged.sharing.threads import score
 from unabridged.state.records import DocumentRecord, Indexed
 from unabridged.state.text import StoredText
 from unabridged.store.base import Store
@@ -38,9 +39,9 @@ class Passages:
 
     async def of_text(self, text: str) -> PassageTable:
         if not self._plan:
-            return await to_thread(lambda: PassageTable(list(split([text]))))
+            return await score(lambda: PassageTable(list(split([text]))))
         [[reading]] = await self._inference.read_texts(self._plan, [text])
-        return await to_thread(PassageTable, reading.parts)
+        return await score(PassageTable, reading.parts)
 
     async def of_document(self, document: DocumentRecord, *, is_urgent: bool) -> PassageTable:
         """Of the text that has arrived. Its vectors are stored, so each is computed once."""
@@ -48,10 +49,10 @@ class Passages:
         if (table := self._held.get(key := (document.id, document.text_size))) is None:
             if self._plan:
                 [reading] = await self._readings.read(self._plan, document, is_urgent=is_urgent)
-                table = await to_thread(PassageTable, reading.parts)
+                table = await score(PassageTable, reading.parts)
             else:
                 chunks = StoredText(self._store, document, is_complete=True).chunks(0)
-                table = await to_thread(lambda: PassageTable(list(split(chunks))))
+                table = await score(lambda: PassageTable(list(split(chunks))))
         self._held[key] = table
         self._held.move_to_end(key)
         while sum(len(each.passages) for each in self._held.values()) > _NUM_HELD:

@@ -29,6 +29,8 @@ from unabridged.review.kept import KeptCells
 from unabridged.review.plan import CellRecord, Column, Step, advance, fill, row_of
 from unabridged.review.schema import Row
 from unabridged.review.stored import OrderRecord, StoredReview
+from unabridged.sharing.tenant import current_tenant
+from unabridged.sharing.threads import compute, score
 from unabridged.state.records import DocumentRecord
 from unabridged.store.base import Store
 from unabridged.tasks.catalog import Catalog
@@ -87,6 +89,7 @@ class Reviewer:
 
     async def _take(self, review: StoredReview, tenant: str) -> None:
         """Whatever stops it for a passing reason, the next look takes it up again."""
+        current_tenant.set(tenant)
         try:
             try:
                 if order := await to_thread(review.order):
@@ -106,7 +109,7 @@ class Reviewer:
 
     async def _under_lease(self, review: StoredReview, order: OrderRecord, tenant: str) -> None:
         try:
-            columns = await to_thread(self._reviews.columns, order.fields)
+            columns = await score(self._reviews.columns, order.fields)
         except InputError as error:  # during an update, another ingress may have the model
             raise TemporaryError(str(error)) from None
         if not await to_thread(review.lease, self._name, LEASE_SECONDS):
@@ -189,7 +192,7 @@ class Reviewer:
     ) -> dict[str, CellRecord]:
         text = await to_thread("".join, (await self._documents.text(document))[1])
         steps, reply = fill(columns, text, document.warnings, self._max_questions), None
-        while isinstance(step := await to_thread(advance, steps, reply), Step):
+        while isinstance(step := await score(advance, steps, reply), Step):
             reply = await self._carry_out(step, document)
         return step
 
@@ -199,7 +202,8 @@ class Reviewer:
         if step.text is None and step.options.is_focused:
             return await self._search.ask_document(plan, document)
         if step.text is None:
-            return reply_to(plan, await self._readings.read(plan, document, is_urgent=False))
+            readings = await self._readings.read(plan, document, is_urgent=False)
+            return await compute(readings, reply_to, plan, readings)
         if len(step.text) <= self._readings.short_size(plan):
             return reply_to(plan, (await self._readings.read_short(plan, [step.text], False))[0])
         async with self._documents.transient(step.text) as excerpt:

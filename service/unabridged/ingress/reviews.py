@@ -23,6 +23,7 @@ from unabridged.review.fields import Field
 from unabridged.review.plan import Column, plan_columns
 from unabridged.review.schema import ReviewReply, ReviewRequest, ReviewStatus, Row, check_size
 from unabridged.review.stored import PREFIX, OrderRecord, ReviewRecord, StoredReview, shelf_of
+from unabridged.sharing.threads import score
 from unabridged.state.records import digest
 from unabridged.store.base import Store
 from unabridged.tasks.catalog import Catalog
@@ -61,7 +62,7 @@ class Reviews:
         """Every field, document and limit is checked before any work is done."""
         names = await self._names(request, tenant)
         check_size(len(names), len(request.fields))
-        await to_thread(self.columns, request.fields)
+        await score(self.columns, request.fields)
         order = OrderRecord(fields=request.fields, names=names)
         state = ReviewStatus(id=new_id(), documents=len(names), created_at=datetime.now(UTC))
         origin = digest(request.model_dump_json())

@@ -16,6 +16,7 @@ from unabridged.ingress.notifier import COLLECTIONS, Notifier
 from unabridged.ingress.passages import Passages
 from unabridged.ingress.readings import WIDTH, Readings
 from unabridged.schema.search import CollectionStatus, SearchHit, SearchReply, SearchRequest
+from unabridged.sharing.threads import score
 from unabridged.state.records import DocumentRecord, Indexed
 from unabridged.tasks.catalog import Catalog
 from unabridged.tasks.focus import NO_VECTORS, Focus, Found
@@ -93,7 +94,7 @@ class Search:
                 table, vectors = await asyncio.gather(
                     self._passages.of_text(request.text), self._passages.vectors(request.questions)
                 )
-                found = await to_thread(
+                found = await score(
                     Found.among, {"": table}, request.questions, vectors, focus.num_hits
                 )
             return await self._answer(focus, found)
@@ -136,7 +137,7 @@ class Search:
         tables = dict(
             zip((x.id for x in documents), await each(read, documents, WIDTH), strict=True)
         )
-        found = await to_thread(Found.among, tables, queries, vectors, count)
+        found = await score(Found.among, tables, queries, vectors, count)
         return _about(found, documents, is_named=len(documents) > 1)
 
     async def _find_in_collection(

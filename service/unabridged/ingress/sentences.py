@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from unabridged.ingress.documents import Documents
 from unabridged.ingress.readings import Readings
+from unabridged.sharing.threads import score
 from unabridged.state.records import DocumentRecord
 from unabridged.tasks.plan import Plan
 from unabridged.tasks.schema import DocumentRead, Reply
@@ -27,7 +28,7 @@ class SentenceScoring:
 
     async def of_text(self, plan: SentencePlan, text: str) -> Reply:
         passages = plan.passages and (await self._read_texts(plan.passages, [text]))[0][0]
-        return await to_thread(plan.reply, text, passages, await self._vectors(plan))
+        return await score(plan.reply, text, passages, await self._vectors(plan))
 
     async def of_document(
         self, plan: SentencePlan, document: DocumentRecord, *, is_urgent: bool
@@ -40,7 +41,7 @@ class SentenceScoring:
         _, chunks = await self._documents.text(document)
         text, vectors = await to_thread("".join, chunks), await self._vectors(plan)
         about = DocumentRead(id=document.id, complete=document.is_complete)
-        return await to_thread(plan.reply, text, passages, vectors, about, document.warnings)
+        return await score(plan.reply, text, passages, vectors, about, document.warnings)
 
     async def _vectors(self, plan: SentencePlan) -> list[Vector]:
         found = {query: self._known[query] for query in plan.queries if query in self._known}

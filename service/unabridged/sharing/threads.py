@@ -50,14 +50,24 @@ class FairThreads(ThreadPoolExecutor):
 
 # Python runs one thread at a time, so more of these would only leave the event loop less.
 _COMPUTING = FairThreads(1, 1, "computing")
+_SCORING = FairThreads(2, 1, "scoring")
 
 
 async def compute(about: object, function: Callable[..., T], *arguments: object) -> T:
     """Call a function whose work grows with `about`: off the event loop, if that is large."""
     if not any(islice(_values(about), _LARGE, None)):
         return function(*arguments)
+    return await _run_in(_COMPUTING, function, *arguments)
+
+
+async def score(function: Callable[..., T], *arguments: object) -> T:
+    """Call a function that ranks or scores a whole text in the ingress. It may take seconds."""
+    return await _run_in(_SCORING, function, *arguments)
+
+
+async def _run_in(threads: FairThreads, function: Callable[..., T], *arguments: object) -> T:
     run = contextvars.copy_context().run
-    return await asyncio.wrap_future(_COMPUTING.submit(run, function, *arguments))
+    return await asyncio.wrap_future(threads.submit(run, function, *arguments))
 
 
 def _values(about: object) -> Iterator[bool]:

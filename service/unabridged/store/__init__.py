@@ -9,5 +9,5 @@ from unabridged.store.sqlite import SqliteStore
 def open_store(settings: Settings) -> Store:
     quota = Quota(settings.max_tenant_documents, int(settings.max_tenant_size))
     if settings.redis:
-        return RedisStore(settings.redis.get_secret_value(), quota)
+        return RedisStore(settings.redis.get_secret_value(), quota, settings.redis_replicas)
     return SqliteStore(settings.data_dir / "store.sqlite3", quota)

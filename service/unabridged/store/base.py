@@ -60,6 +60,8 @@ class Store(Protocol):
     """Every method is atomic, and may raise `StoreDownError` or `StoreFullError`.
 
     Those that read or write a document's rows or bytes raise `NoDocumentError` once it is gone.
+    With `redis_replicas`, a write that users can see returns only once it is replicated. If it
+    raises `StoreDownError`, it may have happened or not.
     """
 
     @property
@@ -85,6 +87,12 @@ class Store(Protocol):
         self, document: str, record: bytes, expected: int, additions: Sequence[Addition], ttl: float
     ) -> int | None:
         """Add data, replace the record, then touch and wake the document. Returns like `put`."""
+
+    def confirm(self, document: str) -> Row | None:
+        """The document's record, once all that it counts is as safe as an acknowledged write."""
+
+    def trim(self, document: str) -> None:
+        """Free the room that was kept for further appends."""
 
     def charge(self, document: str, size: int) -> None:
         """Count this many more bytes toward the quota, for as long as the document lives."""

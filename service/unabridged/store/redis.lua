@@ -9,6 +9,8 @@ local LEDGER = 'unabridged:1:ledger'
 -- These outlive an expired document until the next sweep, which needs them to free its quota.
 local OWNERS, SIZES, USAGE = 'unabridged:1:owners', 'unabridged:1:sizes', 'unabridged:1:usage'
 
+local MAX_TRIMMED = 8 * 2^20  -- bytes. A longer string wastes little, and is slow to copy.
+
 local call = redis.call
 local time = call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
@@ -25,8 +27,17 @@ local function exists(document)
   return call('HEXISTS', key(document, 'status'), '#version') == 1
 end
 
+-- What Redis would say to a write. A demoted primary would go on answering with its old data.
+local function refusal()
+  local reply = redis.pcall('DEL', 'unabridged:1:nothing')
+  return type(reply) == 'table' and reply.err or ''
+end
+
 local function require_document(document)
-  if not exists(document) then error({err = 'NODOCUMENT ' .. document}) end
+  if exists(document) then return end
+  local cause = refusal()
+  local may_be_stale = cause:find('^READONLY') or cause:find('^NOREPLICAS')
+  error({err = may_be_stale and cause or 'NODOCUMENT ' .. document})
 end
 
 -- A row is stored as "version:value".
@@ -86,10 +97,20 @@ function op.touch(document, ttl)
   call('ZADD', EXPIRY, now + ttl, document)
 end
 
+-- WAIT covers only what came before a client's own last write, so this makes one.
+function op.confirm(document)
+  require_document(document)
+  follow_expiry(document, 'status')
+  return call('HGET', key(document, 'status'), 'document')
+end
+
 function op.create(document, record, ttl, alias, tenant, max_documents)
   local alias_key = 'unabridged:1:alias:' .. alias
   local known = alias ~= '' and call('GET', alias_key)
-  if known and exists(known) then return known end
+  if known and exists(known) then
+    op.confirm(known)
+    return known
+  end
   if tenant and call('ZCARD', list_of(tenant)) >= tonumber(max_documents) then
     error({err = 'MAXDOCUMENTS ' .. max_documents})
   end
@@ -137,6 +158,17 @@ function op.append(document, record, expected, ttl, max_bytes, ...)
   for i = 1, #additions, 3 do call('APPEND', key(document, additions[i]), additions[i + 2]) end
   op.touch(document, ttl)
   return version
+end
+
+-- APPEND doubles a string's room, by 1 MiB at most. A copy has none to spare, and keeps the expiry.
+function op.trim(document)
+  local copy = key(document, 'copy')
+  call('DEL', copy)
+  for _, stream in ipairs({key(document, 'bytes'), key(document, 'text')}) do
+    if call('STRLEN', stream) <= MAX_TRIMMED and call('COPY', stream, copy) == 1 then
+      call('RENAME', copy, stream)
+    end
+  end
 end
 
 function op.charge(document, size, max_bytes)
@@ -281,4 +313,7 @@ function op.memory_bytes()
   return total
 end
 
-return op[ARGV[1]](unpack(ARGV, 2))
+local result = op[ARGV[1]](unpack(ARGV, 2))
+local cause = refusal()
+if cause:find('^READONLY') then error({err = cause}) end
+return result

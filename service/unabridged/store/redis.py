@@ -8,8 +8,7 @@ from importlib.resources import files
 from typing import Any
 
 import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
+from redis.exceptions import NoScriptError
 
 from unabridged.errors import (
     DamagedError,
@@ -20,40 +19,39 @@ from unabridged.errors import (
     TooManyBytesError,
     TooManyDocumentsError,
 )
-from unabridged.store.base import Addition, Census, Claim, Quota, Row, Stream, Table
+from unabridged.store.base import RECORD, Addition, Census, Claim, Quota, Row, Stream, Table
+from unabridged.store.redis_connection import connect
 
-_TIMEOUT = 5.0
+REPLICATION_SECONDS = 2.0
+
 _SWEEP_BATCH = 100
 
 
 class RedisStore:
     name = "redis"
 
-    def __init__(self, url: str, quota: Quota) -> None:
-        self._quota = quota
-        try:
-            # No retries: a write whose reply was lost would come back as a conflict with itself.
-            self._redis = redis.Redis.from_url(
-                url,
-                retry=Retry(NoBackoff(), 0),
-                socket_timeout=_TIMEOUT,
-                socket_connect_timeout=_TIMEOUT,
-            )
-        except (ValueError, TypeError):  # their messages may quote the password
-            raise ServiceError(
-                "The Redis URL is not valid. Write redis://[[USER]:PASSWORD@]HOST[:PORT][/DB], or "
-                "rediss:// for TLS, and percent-encode special characters in the password."
-            ) from None
+    def __init__(self, url: str, quota: Quota, num_replicas: int = 0) -> None:
+        self._quota, self._num_replicas = quota, num_replicas
+        self._redis = connect(url)
         self._script = self._redis.register_script((files(__package__) / "redis.lua").read_text())
 
     def check(self) -> list[str]:
-        with _translated():
+        with self._reaching():
             info: Any = self._redis.info()
+            if info.get("role") == "slave":
+                raise redis.ReadOnlyError("This server is a replica. Use the primary, or Sentinel.")
         if int(str(info["redis_version"]).split(".")[0]) < 7:
             raise ServiceError(f"Redis 7 or later is needed, and this is {info['redis_version']}.")
+        if info.get("redis_mode") == "sentinel":
+            raise ServiceError("This is a Sentinel. Write redis+sentinel://HOST:PORT/NAME.")
         if info.get("cluster_enabled"):
             raise ServiceError("Redis Cluster is not supported. Use one primary.")
+        replicas = (info[f"slave{number}"] for number in range(info["connected_slaves"]))
+        if (count := sum(each["state"] == "online" for each in replicas)) < self._num_replicas:
+            raise StoreDownError(f"Redis is not available: {self._too_few(count)}")
         warnings = []
+        if count and not self._num_replicas:
+            warnings.append("A failover of Redis may lose acknowledged bytes. Set redis_replicas.")
         if info.get("maxmemory") and info.get("maxmemory_policy") != "noeviction":
             warnings.append("Redis may evict documents. Set its maxmemory-policy to noeviction.")
         if not info.get("aof_enabled"):
@@ -69,7 +67,8 @@ class RedisStore:
         self, document: str, record: bytes, ttl: float, *, tenant: str | None, alias: str = ""
     ) -> str:
         owner = () if tenant is None else (tenant, self._quota.max_documents)
-        created: bytes = self._write("create", document, record, _ms(ttl), alias, *owner)
+        arguments = document, record, _ms(ttl), alias, *owner
+        created: bytes = self._write("create", *arguments, is_seen=tenant is not None)
         return created.decode()
 
     def append(
@@ -77,8 +76,17 @@ class RedisStore:
     ) -> int | None:
         arguments = document, record, expected, _ms(ttl), self._quota.max_bytes
         parts = (part for addition in additions for part in astuple(addition))
-        version: int | None = self._write("append", *arguments, *parts)
+        version: int | None = self._write("append", *arguments, *parts, is_seen=True)
         return version
+
+    def confirm(self, document: str) -> Row | None:
+        if not self._num_replicas:
+            return self.get(document, "status", [RECORD])[0]
+        row = self._call("confirm", document, is_seen=True)
+        return _row(row) if row else None
+
+    def trim(self, document: str) -> None:
+        self._call("trim", document)
 
     def charge(self, document: str, size: int) -> None:
         self._write("charge", document, size, self._quota.max_bytes)
@@ -99,7 +107,7 @@ class RedisStore:
         return Census(*map(int, self._call("census")))
 
     def delete(self, document: str) -> bool:
-        return bool(self._call("delete", document))
+        return bool(self._call("delete", document, is_seen=True))
 
     def sweep(self) -> None:
         while self._call("sweep", _SWEEP_BATCH) == _SWEEP_BATCH:
@@ -126,7 +134,8 @@ class RedisStore:
         is_counted: bool = False,
     ) -> int | None:
         arguments = document, table, name, value, expected, int(wake)
-        version: int | None = self._write("put", *arguments, *[self._quota.max_bytes] * is_counted)
+        limit = [self._quota.max_bytes] * is_counted
+        version: int | None = self._write("put", *arguments, *limit, is_seen=table == "status")
         return version
 
     def claim(self, limit: int, lease: float) -> list[Claim]:
@@ -155,7 +164,7 @@ class RedisStore:
 
     def put_memory(self, document: str, reading: str, blob: bytes) -> bool:
         # Not through Lua, which would block the server while it copies the blob.
-        with contextlib.suppress(StoreFullError), _translated():
+        with contextlib.suppress(StoreFullError), self._reaching():
             return bool(
                 self._redis.set(_memory_key(document, reading), blob, xx=True, keepttl=True)
             )
@@ -172,18 +181,49 @@ class RedisStore:
     def memory_bytes(self) -> int:
         return int(self._call("memory_bytes"))
 
-    def _call(self, *arguments: str | bytes | int) -> Any:
-        with _translated():
-            return self._script(args=arguments)
+    def _call(self, *arguments: str | bytes | int, is_seen: bool = False) -> Any:
+        """What `is_seen` by users has reached the replicas when this returns."""
+        with self._reaching():
+            if not (is_seen and self._num_replicas):
+                return self._script(args=arguments)
+            try:
+                return self._call_and_wait(arguments)
+            except NoScriptError:
+                self._redis.script_load(self._script.script)
+                return self._call_and_wait(arguments)
 
-    def _write(self, *arguments: str | bytes | int) -> Any:
+    def _call_and_wait(self, arguments: Sequence[str | bytes | int]) -> Any:
+        with self._redis.pipeline(transaction=False) as both:  # WAIT needs the same connection
+            both.evalsha(self._script.sha, 0, *arguments)
+            both.wait(self._num_replicas, _ms(REPLICATION_SECONDS))
+            result, num_reached = both.execute(raise_on_error=False)
+        for reply in (result, num_reached):
+            if isinstance(reply, Exception):
+                raise reply
+        if num_reached < self._num_replicas:
+            raise redis.ReadOnlyError(self._too_few(num_reached))  # it may have been replaced
+        return result
+
+    def _too_few(self, count: int) -> str:
+        return f"{count} of its replicas keep up, and redis_replicas is {self._num_replicas}."
+
+    def _write(self, *arguments: str | bytes | int, is_seen: bool = False) -> Any:
         """A call that needs space. Memory can be rebuilt, so it makes way."""
         try:
-            return self._call(*arguments)
+            return self._call(*arguments, is_seen=is_seen)
         except StoreFullError:
             if not self._call("shed_memory"):
                 raise
-            return self._call(*arguments)
+            return self._call(*arguments, is_seen=is_seen)
+
+    @contextlib.contextmanager
+    def _reaching(self) -> Iterator[None]:
+        with _translated():
+            try:
+                yield
+            except redis.ReadOnlyError:  # new connections ask Sentinel, or DNS, for the primary
+                self._redis.connection_pool.disconnect(inuse_connections=False)
+                raise
 
 
 @contextlib.contextmanager

@@ -63,6 +63,12 @@ class SqliteStore:
                     _add(db, document, addition, self._quota)
             return version
 
+    def confirm(self, document: str) -> Row | None:
+        return self.get(document, "status", [RECORD])[0]
+
+    def trim(self, document: str) -> None:
+        """Chunks take no more room than they need."""
+
     def charge(self, document: str, size: int) -> None:
         with self._transaction("write", document) as db:
             _charge(db, document, size, self._quota)

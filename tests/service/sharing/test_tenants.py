@@ -11,6 +11,7 @@ from tests.service.harness import Api, assert_problem, read_directly, same_as, u
 from tests.texts import prose
 from unabridged.api import app
 from unabridged.ingress import agenda, capacity, events, extractions
+from unabridged.tasks.sentences import SentencePlan
 
 ASK = {"questions": ["Who?"]}
 PAGE = "<html><body><p>The {}.</p></body></html>"
@@ -140,6 +141,41 @@ def test_indexing_does_not_wait_for_another_tenants(tenants, gate, monkeypatch):
     b.store("The fee.", collection="c")
     until(lambda: b.get("/v1/collections/c").json()["indexed"], 30)
     gate.set()
+
+
+def test_wordings_do_not_wait_for_another_tenants(tenants, gate, monkeypatch):
+    reply, held = SentencePlan.reply, []
+
+    def reply_slowly(self, text, *rest):
+        if "slow" in text:
+            held.append(text)
+            gate.wait(60)
+        return reply(self, text, *rest)
+
+    monkeypatch.setattr(SentencePlan, "reply", reply_slowly)
+    _, a, b = tenants()
+    wanted = {"task": "tag", "wordings": {"fee": {"examples": ["The fee is due."]}}}
+    ids = [a.store(f"The slow fee is {number}.", readings=[wanted]) for number in range(12)]
+    until(lambda: len(held) == 2)
+    [reading] = b.ended(b.store("The fee is due.", readings=[wanted]))
+    assert (reading["result"]["spans"][0]["text"], len(held)) == ("The fee is due.", 2)
+    gate.set()
+    assert {a.ended(id)[0]["status"] for id in ids} == {"done"}
+
+
+def test_a_review_takes_its_tenants_turns(tenants, gate):
+    api, a, b = tenants()
+    api.runners["label"].before = lambda _: gate.wait(60)
+    fields, open_slices = {"tone": {"classifier": "label"}}, api.replicas["label"].workers[0]
+    urls = {}
+    for tenant, count in [(a, 9), (b, 1)]:
+        ids = [tenant.store(prose(20, seed)) for seed in range(count)]
+        started = tenant.post("/v1/reviews", json={"fields": fields, "document_ids": ids})
+        urls[tenant] = started.headers["location"]
+    names = set(api.ingress.reviews.tenants)
+    until(lambda: {client.tenant for client in list(open_slices._scheduler._clients)} == names)
+    gate.set()
+    until(lambda: {x.get(url).json()["status"] for x, url in urls.items()} == {"done"})
 
 
 @pytest.mark.parametrize("is_proxied", [False, True])

@@ -48,3 +48,18 @@ def test_a_documents_keys_share_one_hash_slot(serve, redis_url):
         keys = client.keys(f"*{id}*")
     assert len(keys) >= 4
     assert len(set(map(key_slot, keys))) == 1
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("size", [9000, 140_000, 1_100_000])
+def test_a_finished_upload_keeps_no_room_for_appends(serve, redis_url, size, encoding):
+    api, data = serve(redis=redis_url), ("fee " * (size // 4)).encode(encoding)
+    id = api.begin_upload(len(data), ttl=500)
+    api.append_all(id, [data[:-1000], data[-1000:]])
+    with redis.Redis.from_url(redis_url) as client:
+        keys = client.keys(f"*{id}*:bytes") + client.keys(f"*{id}*:text")
+        assert len(keys) == 1 + (encoding != "utf-8")
+        for key in keys:  # the allocator rounds up by a quarter at most
+            assert client.memory_usage(key) < 1.25 * client.strlen(key) + 200
+            assert 0 < client.ttl(key) <= 500
+    assert api.get(f"/v1/documents/{id}/text").text == data.decode(encoding)

@@ -1,6 +1,5 @@
 """Reviews: a table of fields over many documents, made in the background."""
 
-from asyncio import to_thread
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Header, Query, Response
@@ -8,6 +7,9 @@ from fastapi import APIRouter, Header, Query, Response
 from unabridged.api.context import JsonRoute, TheIngress, TheTenant
 from unabridged.review.schema import FieldsRequest, ReviewReply, ReviewRequest, ReviewStatus
 from unabridged.review.tables import MEDIA_TYPES, render
+from unabridged.sharing.threads import compute, score
+
+_JSON = "application/json"
 
 router = APIRouter(prefix="/v1/reviews", tags=["reviews"], route_class=JsonRoute)
 
@@ -38,7 +40,7 @@ async def start_review(
 @router.post("/check", status_code=204)
 async def check_fields(request: FieldsRequest, ingress: TheIngress) -> None:
     """Check fields against the models that are served, before any document is sent."""
-    await to_thread(ingress.reviews.columns, request.fields)
+    await score(ingress.reviews.columns, request.fields)
 
 
 @router.get("/{review_id}", response_model=ReviewStatus | ReviewReply)
@@ -50,12 +52,12 @@ async def get_review(
         return await ingress.reviews.status(review_id, tenant)
     table = await ingress.reviews.table(review_id, tenant)
     if format == "json":
-        return Response(await to_thread(table.model_dump_json), media_type="application/json")
+        return Response(await compute(table, table.model_dump_json), media_type=_JSON)
     headers = {
         "Content-Disposition": f'attachment; filename="review.{format}"',
         "X-Review-Status": table.status,
     }
-    return Response(await to_thread(render, table, format), 200, headers, MEDIA_TYPES[format])
+    return Response(await score(render, table, format), 200, headers, MEDIA_TYPES[format])
 
 
 @router.delete("/{review_id}")

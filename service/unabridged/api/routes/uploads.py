@@ -70,6 +70,7 @@ async def create_upload(
 @router.head("/{document_id}")
 async def get_offset(document: TheDocument, ingress: TheIngress) -> Response:
     """How many bytes are stored."""
+    document = await ingress.documents.confirmed(document.id)
     headers = {"Upload-Metadata": document.metadata} if document.metadata else {}
     return await _position(ingress, document, 200, headers | {"Cache-Control": "no-store"})
 
@@ -93,6 +94,8 @@ async def append(request: Request, document: TheDocument, ingress: TheIngress) -
         if declared is not None:
             document = await ingress.documents.declare_length(document, declared)
         document = await ingress.documents.receive(document, offset, chunks)
+    if document.size == offset:  # it wrote nothing, and its reply still counts those bytes
+        document = await ingress.documents.confirmed(document.id)
     return await _position(ingress, document, 204, {})
 
 
