@@ -54,10 +54,10 @@ def serve(models, tmp_path):
     """`serve(**settings)` starts the HTTP service in this process, without Ray."""
     with contextlib.ExitStack() as stack:
 
-        def start(served=None, is_proxied=False, **settings):
+        def start(served=None, is_proxied=False, ingresses=None, **settings):
             settings = Settings(**{"data_dir": tmp_path, "slice_windows": 3} | settings)
             served = served or [models["label"], models["qa"]]
-            return stack.enter_context(local_service(settings, served, is_proxied))
+            return stack.enter_context(local_service(settings, served, is_proxied, ingresses))
 
         yield start
 

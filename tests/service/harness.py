@@ -216,7 +216,7 @@ def proxied(app, settings):
 
 
 @contextlib.contextmanager
-def local_service(settings, models, is_proxied=False):
+def local_service(settings, models, is_proxied=False, ingresses=None):
     """With `is_proxied`, requests pass through the middleware of Ray's proxy too."""
     runners = {model.name: Watched(runner_of(model)) for model in models}
     replicas = {
@@ -228,7 +228,7 @@ def local_service(settings, models, is_proxied=False):
         )
         for model in models
     }
-    ingress = Ingress(settings, models, replicas, open_store(settings))
+    ingress = Ingress(settings, models, replicas, open_store(settings), ingresses)
     app = build_app(ingress)
     config = uvicorn.Config(
         proxied(app, settings) if is_proxied else app, log_config=None, timeout_graceful_shutdown=1

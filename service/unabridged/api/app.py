@@ -69,7 +69,8 @@ def build_app(ingress: Ingress) -> FastAPI:
         app.include_router(routes.router)
     problems.handle_errors(app)
     app.add_middleware(tus.TusVersionCheck)
-    app.add_middleware(RequestCap, settings=settings)  # again: the proxy may not be ours
+    # Again: the proxy may not be ours, and there is one on every node.
+    app.add_middleware(RequestCap, settings=settings, part=ingress.capacity.part)
     app.add_middleware(AccessCheck, settings=settings)
     if settings.allowed_origins:
         app.add_middleware(Origins, settings=settings)

@@ -45,14 +45,15 @@ def ingress_application(
     settings: Settings,
     owner: str = "",
 ) -> serve.Application:
-    """There is one ingress, so one scrape sees all counts. It lives and dies with Ray's head."""
+    """Ray spreads several over the nodes. A single one is safest on the head."""
+    place = {"node:__internal_head__": 0.001} if settings.ingress_replicas == 1 else {}
     deployment = serve.deployment(
         serve.ingress()(IngressReplica),
         name="ingress",
-        max_ongoing_requests=3
-        * settings.max_open_requests,  # so that it refuses, and Ray does not queue
+        num_replicas=settings.ingress_replicas,
+        max_ongoing_requests=3 * settings.max_open_requests,  # it refuses before Ray would queue
         max_surge_percent=100,  # in an update, the old one serves until the new one can
-        ray_actor_options={"num_cpus": 0, "resources": {"node:__internal_head__": 0.001}},
+        ray_actor_options={"num_cpus": 0, "resources": place},
         **_life_cycle(settings),
     )
     bound: serve.Application = deployment.bind(settings, models, handles, owner)

@@ -21,6 +21,7 @@ from unabridged.config import logs
 from unabridged.config.settings import Settings
 from unabridged.errors import TemporaryError
 from unabridged.ingress.ingress import Ingress
+from unabridged.ingress.peers import Notices, Scrape
 from unabridged.replica.worker import Worker
 from unabridged.state.work import Outcome, Work
 from unabridged.store import open_store
@@ -32,6 +33,7 @@ from unabridged_model.runtime.choice import num_cpus, open_runner
 Handle = DeploymentHandle[Any]
 
 _STATUS_SECONDS = 5
+_PEER_SECONDS = 2
 
 
 class ModelReplica(Worker):
@@ -79,13 +81,36 @@ class RayReplicas:
         return outcome
 
     async def count(self) -> int:
+        return await _count(self.handle.app_name, self.handle.deployment_name)
+
+
+class RayIngresses:
+    def __init__(self) -> None:
+        context = serve.get_replica_context()
+        self._handle = serve.get_deployment_handle(
+            context.deployment, context.app_name, _check_exists=False
+        )
+
+    async def count(self) -> int:
+        return await _count(self._handle.app_name, self._handle.deployment_name)
+
+    async def ask(self, message: Notices | Scrape) -> list[Any]:
         try:
-            status = await asyncio.wait_for(_STATUS.get(), _STATUS_SECONDS)
+            asked = self._handle.broadcast("answer_peer", message)
+            answers = await asked.results_async(timeout_s=_PEER_SECONDS, return_exceptions=True)
         except (RayError, RayServeException, TimeoutError):
-            raise TemporaryError("Ray Serve's controller does not answer.") from None
-        application = status.applications.get(self.handle.app_name)
-        deployment = application and application.deployments.get(self.handle.deployment_name)
-        return deployment.replica_states.get(ReplicaState.RUNNING, 0) if deployment else 0
+            raise TemporaryError("Another ingress does not answer.") from None
+        return [answer for answer in answers if not isinstance(answer, BaseException)]
+
+
+async def _count(app_name: str, deployment_name: str) -> int:
+    try:
+        status = await asyncio.wait_for(_STATUS.get(), _STATUS_SECONDS)
+    except (RayError, RayServeException, TimeoutError):
+        raise TemporaryError("Ray Serve's controller does not answer.") from None
+    application = status.applications.get(app_name)
+    deployment = application and application.deployments.get(deployment_name)
+    return deployment.replica_states.get(ReplicaState.RUNNING, 0) if deployment else 0
 
 
 class IngressReplica:
@@ -94,7 +119,8 @@ class IngressReplica:
     ) -> None:
         _prepare_process(settings)
         replicas = {name: RayReplicas(handle) for name, handle in handles.items()}
-        self._ingress = Ingress(settings, models, replicas, open_store(settings))
+        ingresses = RayIngresses() if settings.ingress_replicas > 1 else None
+        self._ingress = Ingress(settings, models, replicas, open_store(settings), ingresses)
         self._owner = owner
 
     def __serve_build_asgi_app__(self) -> FastAPI:
@@ -103,6 +129,9 @@ class IngressReplica:
     async def check_health(self) -> None:
         """Ray Serve replaces a replica that fails this."""
         self._ingress.check_alive()
+
+    async def answer_peer(self, message: Notices | Scrape) -> object:
+        return self._ingress.peers.answer(message)
 
     async def prepare_to_stop(self, owner: str) -> bool:
         """Say whether this is `owner`'s deployment, not a later one, and if so end its streams."""

@@ -11,7 +11,7 @@ from unabridged.errors import ServiceError
 WORKERS = {
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",  # ours never blocks its event loop
     "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
-    "RAY_SERVE_PROXY_MIN_DRAINING_PERIOD_S": "0.1",
+    "RAY_SERVE_PROXY_PREFER_LOCAL_NODE_ROUTING": "0",  # each ingress has an equal part of a limit
     "RAY_SERVE_PROXY_READY_CHECK_TIMEOUT_S": "20",  # three tries of 5 s fail on a busy machine
     "PYTHONWARNINGS": "ignore::DeprecationWarning",  # Ray warns of its own calls
 }

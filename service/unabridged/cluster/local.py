@@ -25,9 +25,11 @@ _OBJECT_STORE_BYTES = 128 * 2**20  # texts and tensors travel through the store,
 def serving(settings: Settings, models: Sequence[Model]) -> Iterator[None]:
     """Serve the models until the block ends, then finish open requests and stop."""
     with private_ray():
+        from unabridged.cluster.hardware import shortage
         from unabridged.cluster.rollout import deployed
 
-        _check_room(settings, models)
+        if cause := shortage(settings, models):
+            raise ServiceError(cause)
         with deployed(settings, models):
             yield
 
@@ -41,6 +43,7 @@ def private_ray() -> Iterator[None]:
             HOME=str(home),
             RAY_AUTH_MODE="token",  # other users of this machine cannot run code in it
             RAY_AUTH_TOKEN=secrets.token_hex(32),
+            RAY_SERVE_PROXY_MIN_DRAINING_PERIOD_S="0.1",  # no load balancer has to be told
             RAY_enable_worker_prestart="0",
             RAY_worker_niceness="0",  # at Ray's 15, any busy process starves the service
         )
@@ -57,27 +60,6 @@ def private_ray() -> Iterator[None]:
                 _temp_dir=str(home),
             )
         yield
-
-
-def _check_room(settings: Settings, models: Sequence[Model]) -> None:
-    """Ray would wait for ever for more hardware."""
-    import ray
-
-    from unabridged.cluster.applications import gpu_share
-
-    room = ray.cluster_resources()
-    counts = [max(settings.of_model(model.name).fewest_replicas, 1) for model in models]
-    shares = {
-        "CPU": [settings.of_model(model.name).cpus for model in models],
-        "GPU": [gpu_share(model, models, settings) for model in models],
-    }
-    for kind, each in shares.items():
-        needed = round(sum(count * share for count, share in zip(counts, each, strict=True)), 4)
-        if needed > room.get(kind, 0):
-            raise ServiceError(
-                f"The replicas reserve {needed:g} {kind}s, and this machine has "
-                f"{room.get(kind, 0):g}. Lower `{kind.lower()}s` or the number of replicas."
-            )
 
 
 def check_port(host: str, port: int) -> None:

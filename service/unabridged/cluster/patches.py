@@ -1,5 +1,6 @@
 """Every reach into Ray's private modules. Check each when Ray's minor version changes."""
 
+from collections.abc import Collection
 from typing import Any
 
 import ray
@@ -16,6 +17,20 @@ def listen_on_node_address() -> None:
         return add_port_to_grpc_server(server, own)
 
     setattr(replica, "add_port_to_grpc_server", add_port)  # noqa: B010
+
+
+def unplaced(apps: Collection[str]) -> bool:
+    """Whether a replica of these applications has yet to be given a node."""
+    from ray.serve.context import _get_global_client
+
+    client: Any = _get_global_client()
+    return any(
+        replica["node_id"] is None
+        for name, app in client.get_serve_details()["applications"].items()
+        if name in apps
+        for deployment in app["deployments"].values()
+        for replica in deployment["replicas"]
+    )
 
 
 def proxy_address() -> tuple[str, int]:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import math
 import secrets
 import threading
 import time
@@ -16,12 +17,18 @@ from ray.serve.schema import ApplicationStatusOverview as Status
 
 from unabridged.cluster import proxy
 from unabridged.cluster.applications import deployment_name, ingress_application, model_application
-from unabridged.cluster.patches import proxy_address
+from unabridged.cluster.hardware import shortage
+from unabridged.cluster.patches import proxy_address, unplaced
 from unabridged.config.settings import Settings
 from unabridged.errors import ServiceError
 from unabridged.tasks.model import Model
 
 _APP = "unabridged"
+_NO_ROOM = "No node has room for a replica. Add a node, or remove other work from the cluster."
+_PATIENCE = "If nodes are on their way, raise `room_timeout`."
+_SPAWN_SECONDS = 60  # a replica's node is known only once its process has started
+
+logger = logging.getLogger(__name__)
 
 
 @contextlib.contextmanager
@@ -65,7 +72,8 @@ def _deploy(
 ) -> None:
     """Start the service, or replace a running one with no gap.
 
-    New models start beside the old, then the ingress is swapped, then the old models go.
+    New models start beside the old, then the ingress is swapped, then the old models go. If there
+    is no room for both, the new ones start last, and requests wait for them.
     """
     quiet = _logging_config(settings)
     names = {model.name: deployment_name(model, settings) for model in models}
@@ -79,13 +87,51 @@ def _deploy(
         for model, name in names.items()
     }
     ingress = ingress_application(models, handles, settings, owner)
-    if _APP in before:
-        _run(targets, keep=before)
-        targets = []
-    _run([*targets, serve.RunTarget(ingress, _APP, "/", quiet)], keep=before)
-    while sum(_ingresses().values()) > 1:
+    apps = [_app(name) for name in names.values()]
+    front = [serve.RunTarget(ingress, _APP, "/", quiet)]
+    old = [app for app in before if app.startswith(_app("")) and app not in apps]
+    # A private Ray has been checked for room, and a slow start must not pass for a lack of it.
+    patience = settings.room_timeout if settings.ray_address else math.inf
+    try:
+        if targets:
+            serve.run_many(targets, wait_for_applications_running=False)
+        if _APP not in before:
+            _run(front)
+        if not (has_room := _start(apps, patience)):
+            if (cause := shortage(settings, models)) or not old:
+                raise ServiceError(f"{cause or _NO_ROOM} {_PATIENCE}")
+            logger.warning("There is no room beside the old models. Requests wait for the new.")
+        if _APP in before:
+            _run(front)
+    except ServiceError:
+        if _APP not in before:
+            _delete(_APP)
+        _delete_models(keep=before)
+        raise
+    while sum(_ingresses().values()) > settings.ingress_replicas:
         time.sleep(0.2)  # the old ingress is finishing its requests, on the old models
-    _delete_models(keep=[_app(name) for name in names.values()])
+    _delete_models(keep=apps)
+    if not has_room and not _start(apps, settings.room_timeout + _SPAWN_SECONDS):
+        raise ServiceError(f"The old models are gone, and the new still wait. {_NO_ROOM}")
+
+
+def _start(apps: Collection[str], patience: float) -> bool:
+    """Wait until they run. False if a replica has had no node for `patience` seconds."""
+    placed_at = time.monotonic()
+    while True:
+        found = [x for name, x in serve.status().applications.items() if name in apps]
+        if all(app.status == "RUNNING" for app in found):
+            return True
+        for app in found:
+            if app.status == "DEPLOY_FAILED":
+                raise _failure(
+                    " ".join([app.message, *(x.message for x in app.deployments.values())])
+                )
+        if not unplaced(apps):
+            placed_at = time.monotonic()
+        elif time.monotonic() - placed_at > patience:
+            return False
+        time.sleep(0.2)
 
 
 def _ingresses() -> dict[str, int]:
@@ -97,7 +143,8 @@ def _ingresses() -> dict[str, int]:
 
 def _prepare_to_stop(owner: str) -> bool:
     async def ask() -> bool:
-        return bool(await serve.get_app_handle(_APP).prepare_to_stop.remote(owner))
+        asked = serve.get_app_handle(_APP).broadcast("prepare_to_stop", owner)
+        return True in await asked.results_async(return_exceptions=True)
 
     loop = asyncio.new_event_loop()  # never closed: Ray's handle would log errors from then on
     threading.Thread(target=loop.run_forever, daemon=True).start()
@@ -132,14 +179,16 @@ def _start_serve(settings: Settings) -> None:
         )
 
 
-def _run(targets: Sequence[serve.RunTarget], keep: Collection[str]) -> None:
+def _run(targets: Sequence[serve.RunTarget]) -> None:
     try:
-        if targets:
-            serve.run_many(targets)
+        serve.run_many(targets)
     except RuntimeError as error:
-        _delete_models(keep)
-        cause = str(error).strip().splitlines()[-1]
-        raise ServiceError(f"A replica failed to start. {cause}") from None
+        raise _failure(str(error)) from None
+
+
+def _failure(message: str) -> ServiceError:
+    cause = message.strip().rpartition("\n")[2]
+    return ServiceError(f"A replica failed to start. {cause}")
 
 
 def _delete_models(keep: Collection[str]) -> None:

@@ -1,4 +1,4 @@
-"""How much of each model this ingress may use: by the replicas that run, not those that might."""
+"""This ingress's part of each limit: by the replicas that run, not those that might."""
 
 import asyncio
 import contextlib
@@ -8,29 +8,43 @@ from collections.abc import Mapping
 
 from unabridged.config.settings import Settings
 from unabridged.errors import TemporaryError
+from unabridged.ingress.peers import Ingresses
 from unabridged.state.work import Replicas
 
 FRESH_SECONDS = 2.0
 
+_INGRESS = ""  # in place of a model's name
+
 
 class Capacity:
-    """It counts in the background, and only a model that is in use."""
+    """It counts in the background, and only what is in use."""
 
-    def __init__(self, replicas: Mapping[str, Replicas], settings: Settings) -> None:
-        self._replicas = replicas
+    def __init__(
+        self, replicas: Mapping[str, Replicas], ingresses: Ingresses | None, settings: Settings
+    ) -> None:
+        self._counted: dict[str, Replicas | Ingresses] = dict(replicas)
         self._counts = {name: settings.of_model(name).fewest_replicas for name in replicas}
+        if ingresses:
+            self._counted[_INGRESS], self._counts[_INGRESS] = ingresses, settings.ingress_replicas
         self._counting: dict[str, asyncio.Task[None]] = {}
 
     def of(self, model: str, for_each_replica: int) -> int:
         """A model with no replica gets the share of one, since work is what makes one start."""
-        if model in self._replicas and model not in self._counting:
-            count = asyncio.create_task(self._count(model), context=contextvars.Context())
-            self._counting[model] = count
-        return math.ceil(for_each_replica * (self._counts.get(model) or 1))
+        return self.part(for_each_replica * self._running(model))
 
-    async def _count(self, model: str) -> None:
+    def part(self, limit: int) -> int:
+        """Ray spreads requests evenly, so the ingresses take equal parts."""
+        return math.ceil(limit / self._running(_INGRESS))
+
+    def _running(self, name: str) -> int:
+        if name in self._counted and name not in self._counting:
+            count = asyncio.create_task(self._count(name), context=contextvars.Context())
+            self._counting[name] = count
+        return self._counts.get(name) or 1
+
+    async def _count(self, name: str) -> None:
         try:
             with contextlib.suppress(TemporaryError):
-                self._counts[model] = await self._replicas[model].count()
+                self._counts[name] = await self._counted[name].count()
         finally:
-            asyncio.get_running_loop().call_later(FRESH_SECONDS, self._counting.pop, model)
+            asyncio.get_running_loop().call_later(FRESH_SECONDS, self._counting.pop, name)

@@ -19,6 +19,7 @@ from unabridged.ingress.concurrency import each
 from unabridged.ingress.documents import Documents
 from unabridged.ingress.notifier import COLLECTIONS, Notifier
 from unabridged.ingress.passages import Passages
+from unabridged.ingress.peers import Peers
 from unabridged.sharing.tenant import current_tenant
 from unabridged.state.records import Indexed
 from unabridged_model.errors import UnabridgedError
@@ -39,11 +40,17 @@ logger = logging.getLogger(__name__)
 
 class Indexer:
     def __init__(
-        self, collections: Collections, documents: Documents, passages: Passages, notifier: Notifier
+        self,
+        collections: Collections,
+        documents: Documents,
+        passages: Passages,
+        peers: Peers,
+        notifier: Notifier,
     ) -> None:
         self._collections = collections
         self._documents = documents
         self._passages = passages
+        self._peers = peers
         self._notifier = notifier
 
     async def run(self) -> None:
@@ -88,6 +95,11 @@ class Indexer:
         is_busy = False
         for name, members in living.items():
             index = await self._collections.index(tenant, name)
+            if gone := (await to_thread(index.contents)).keys() - members.keys():
+                # Another ingress may have added them since the list was made.
+                await to_thread(
+                    index.remove, gone - (await self._collections.entries(tenant)).keys()
+                )
             is_busy |= await self._turn(index, members, idle, is_tidying)
         return is_busy
 
@@ -95,7 +107,6 @@ class Indexer:
         self, index: "SearchIndex", members: dict[str, Entry], idle: set[str], is_tidying: bool
     ) -> bool:
         held = await to_thread(index.contents)
-        await to_thread(index.remove, held.keys() - members.keys())
         for entry in members.values() if is_tidying else ():
             entry.fault = None  # its cause, such as a full quota, may have passed
         waiting = [
@@ -106,8 +117,9 @@ class Indexer:
 
         async def following(id: str) -> tuple[Sequence[Passage], Indexed]:
             try:
-                document = await self._documents.get(id)
-                return await self._passages.following(document, held.get(id, Indexed()), index.last)
+                document, own = await self._documents.get(id), held.get(id, Indexed())
+                async with self._peers.lease(f"encode {id}") as is_ours:
+                    return await self._passages.following(document, own, index.last, is_ours)
             except NoDocumentError:
                 pass
             except TemporaryError:
@@ -118,6 +130,8 @@ class Indexer:
 
         found = dict(zip(waiting, await each(following, waiting, _AT_ONCE), strict=True))
         idle.update(id for id, (passages, _) in found.items() if not passages)
-        await to_thread(index.add, found)
+        if any(passages for passages, _ in found.values()):
+            self._peers.tell(COLLECTIONS)  # they may be waiting for these vectors
+            await to_thread(index.add, found)
         await to_thread(index.optimise, is_busy=bool(waiting), is_tidying=is_tidying)
         return bool(waiting)

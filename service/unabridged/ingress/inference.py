@@ -94,8 +94,9 @@ class Inference:
         queue = self.queues[name]
         queue.limit = self._capacity.of(name, self._settings.of_model(name).max_queue)
         refusal = (
-            f"The model {name!r} has {queue.limit} requests in hand, which is its limit, and you "
-            "have your share. Try again shortly, or store the document and start a reading."
+            f"The model {name!r} has {queue.limit} requests in hand at this ingress, which is its "
+            "limit, and you have your share. Try again shortly, or store the document and start a "
+            "reading."
         )
         try:
             with queue.place(refusal):

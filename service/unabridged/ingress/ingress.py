@@ -21,6 +21,7 @@ from unabridged.ingress.metrics import Metrics
 from unabridged.ingress.monitor import Monitor
 from unabridged.ingress.notifier import Notifier
 from unabridged.ingress.passages import Passages
+from unabridged.ingress.peers import Ingresses, Peers
 from unabridged.ingress.readings import Readings
 from unabridged.ingress.reviewer import Reviewer
 from unabridged.ingress.reviews import Reviews
@@ -54,6 +55,7 @@ class Ingress:
         models: Sequence[Model],
         replicas: Mapping[str, Replicas],
         store: Store,
+        ingresses: Ingresses | None = None,
     ) -> None:
         notifier = Notifier()
         self.settings = settings
@@ -63,10 +65,11 @@ class Ingress:
         self.documents = Documents(store, settings, notifier)
         self.jobs = Jobs(store, settings, notifier)
         self.events = Events(store, settings, notifier)
-        capacity = Capacity(replicas, settings)
+        self.capacity = capacity = Capacity(replicas, ingresses, settings)
         self._readings = Readings(store, Dispatcher(replicas, capacity, self.metrics), settings)
         self.inference = Inference(self.catalog, self.documents, self._readings, capacity, settings)
         self.monitor = Monitor(store, replicas, self.inference, self.metrics, settings)
+        self.peers = Peers(ingresses, store, notifier, self.monitor.own_metrics)
         self._collections = Collections(store, settings, self.catalog.vectors)
         passages = Passages(store, self.catalog, self.inference, self._readings)
         self.search = Search(
@@ -78,7 +81,7 @@ class Ingress:
             self._readings,
             notifier,
         )
-        self._indexer = Indexer(self._collections, self.documents, passages, notifier)
+        self._indexer = Indexer(self._collections, self.documents, passages, self.peers, notifier)
         driver = Driver(
             store,
             self.catalog,
@@ -107,7 +110,7 @@ class Ingress:
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Advance jobs, indexes and reviews in the background meanwhile."""
-        parts = self._agenda, self._indexer, self._reviewer, self.events
+        parts = self._agenda, self._indexer, self._reviewer, self.events, self.peers
         self._background = [asyncio.create_task(part.run()) for part in parts]
         try:
             yield
@@ -126,6 +129,10 @@ class Ingress:
         if self._agenda.fault:
             raise TemporaryError(self._agenda.fault)
         return readiness
+
+    async def scrape(self) -> bytes:
+        _, counted = await asyncio.gather(self.monitor.measure(), self.peers.metrics())
+        return self.metrics.text(counted)
 
     async def ask(self, request: Request, tenant: str) -> Reply:
         if isinstance(request, QARequest) and request.is_focused:

@@ -1,15 +1,27 @@
 """Prometheus metrics. Replicas send their costs back with their work, so one scrape covers all."""
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric, generate_latest
 
 from unabridged.state.cost import Cost
 
 _SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 180, 600)
 
 
+@dataclass(frozen=True)
+class _Collected:
+    families: list[Metric]
+
+    def collect(self) -> list[Metric]:
+        return self.families
+
+
 class Metrics:
     def __init__(self) -> None:
-        self.registry = CollectorRegistry()
+        self.registry = CollectorRegistry()  # what this ingress counts
+        self._common = CollectorRegistry()  # what every ingress finds alike
         self.requests = self._counter("requests", "HTTP requests.", "method", "route", "status")
         self.request_seconds = self._histogram(
             "request_seconds", "Time to answer a request.", "route", _SECONDS
@@ -25,7 +37,9 @@ class Metrics:
 
         self.replicas = self._gauge("replicas", "Replicas running.", "model")
         self.min_replicas = self._gauge("min_replicas", "Replicas that should run.", "model")
-        self.open_requests = self._gauge("open_requests", "Requests in hand.", "model")
+        self.open_requests = Gauge(
+            "unabridged_open_requests", "Requests in hand.", ["model"], registry=self.registry
+        )
         self.store_up = self._gauge("store_up", "1 if the store answers.")
         self.backlog = self._gauge("backlog_documents", "Documents with background work.")
         self.open_documents = self._gauge("open_documents", "Documents in the store.")
@@ -42,11 +56,21 @@ class Metrics:
         for size in cost.batch_sizes:
             self.batch_size.labels(model).observe(size)
 
+    def text(self, counted: Mapping[str, Sequence[Metric]]) -> bytes:
+        """Each ingress keeps its own series, since a sum would fall when one of them ends."""
+        families: dict[str, Metric] = {}
+        for ingress, metrics in sorted(counted.items()):
+            label = {"ingress": ingress} if ingress else {}
+            for x in metrics:
+                family = families.setdefault(x.name, Metric(x.name, x.documentation, x.type))
+                family.samples += [each._replace(labels=each.labels | label) for each in x.samples]
+        return generate_latest(_Collected([*families.values(), *self._common.collect()]))
+
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(f"unabridged_{name}", meaning, labels, registry=self.registry)
 
     def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
-        return Gauge(f"unabridged_{name}", meaning, labels, registry=self.registry)
+        return Gauge(f"unabridged_{name}", meaning, labels, registry=self._common)
 
     def _histogram(
         self, name: str, meaning: str, label: str, buckets: tuple[float, ...]

@@ -5,6 +5,8 @@ from asyncio import to_thread
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from prometheus_client import Metric
+
 from unabridged.config.settings import Settings
 from unabridged.errors import TemporaryError
 from unabridged.ingress.inference import Inference
@@ -33,11 +35,15 @@ class Monitor:
                 raise TemporaryError(f"The model {name!r} has no replica running.")
         return Readiness(store=self.store.name, models=list(self.replicas))
 
+    def own_metrics(self) -> list[Metric]:
+        for name in self.replicas:
+            self.metrics.open_requests.labels(name).set(self.inference.queues[name].total)
+        return list(self.metrics.registry.collect())
+
     async def measure(self) -> None:
-        """Bring the gauges up to date."""
+        """Bring up to date the gauges that are the same in every ingress."""
         metrics = self.metrics
         for name, replicas in self.replicas.items():
-            metrics.open_requests.labels(name).set(self.inference.queues[name].total)
             metrics.min_replicas.labels(name).set(self.settings.of_model(name).fewest_replicas)
             with contextlib.suppress(TemporaryError):
                 metrics.replicas.labels(name).set(await replicas.count())

@@ -1,4 +1,4 @@
-"""Prompt notice of changes made in this process. Those made elsewhere are found by polling."""
+"""Prompt notice of changes made in an ingress. Those made elsewhere are found by polling."""
 
 import asyncio
 import contextlib

@@ -60,7 +60,11 @@ class Passages:
         return table
 
     async def following(
-        self, document: DocumentRecord, held: Indexed, last: Callable[[str], Passage]
+        self,
+        document: DocumentRecord,
+        held: Indexed,
+        last: Callable[[str], Passage],
+        may_read: bool,
     ) -> tuple[Sequence[Passage], Indexed]:
         """Some of the passages that an index lacks, and what it will hold with those."""
         if document.status in ("uploading", "extracting") and not document.text_size:
@@ -69,7 +73,9 @@ class Passages:
             document.check_readable()
         if self._plan:
             wanted = slice(held.num_passages, held.num_passages + _AT_ONCE)
-            found, is_whole = await self._readings.parts(self._plan, document, wanted)
+            found, is_whole = await self._readings.parts(
+                self._plan, document, wanted, may_read=may_read
+            )
         else:
             mark = (await to_thread(last, document.id)).following if held.num_passages else Mark()
             chunks = StoredText(self._store, document, document.is_complete).chunks(mark.byte)

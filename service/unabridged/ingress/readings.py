@@ -108,7 +108,7 @@ class Readings:
         return await each(fetch, zip(plan.tasks, readings, strict=True), WIDTH)
 
     async def parts(
-        self, plan: Plan, document: DocumentRecord, wanted: slice
+        self, plan: Plan, document: DocumentRecord, wanted: slice, *, may_read: bool
     ) -> tuple[list[Any], bool]:
         """Some parts of a plan's one reading, read if need be, and whether they are its last."""
         [task], [record] = plan.tasks, await self.records(plan, document)
@@ -116,7 +116,7 @@ class Readings:
         def count() -> int:
             return int(record.reading.num_filed + len(record.reading.parts))
 
-        while record.is_behind(document) and count() < wanted.start + 2:
+        while may_read and record.is_behind(document) and count() < wanted.start + 2:
             if not (moved := await self.advance(plan.model, document, task)):
                 break
             record = moved

@@ -4,7 +4,9 @@ It is a cache. A collection whose table is lost or damaged starts again, empty.
 """
 
 import contextlib
+import fcntl
 import logging
+import os
 import shutil
 import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -62,7 +64,7 @@ class SearchIndex:
 
     def add(self, additions: Mapping[str, tuple[Sequence[Passage], Indexed]]) -> None:
         """For each document, its next passages, and how much is held with those."""
-        with self._lock:
+        with _locked(self._folder), self._lock:
             held, rows = dict(self.contents()), []
             for id, (passages, after) in additions.items():
                 first = after.num_passages - len(passages)
@@ -75,7 +77,7 @@ class SearchIndex:
                     self._note(table.add(pa.Table.from_pylist(rows, table.schema)).version, held)
 
     def remove(self, documents: Collection[str]) -> None:
-        with self._lock:
+        with _locked(self._folder), self._lock:
             held = self.contents()
             if gone := held.keys() & documents:
                 self._num_changed += sum(held[id].num_passages for id in gone)
@@ -90,7 +92,7 @@ class SearchIndex:
         """
         size = sum(each.num_passages for each in self.contents().values())
         if is_tidying or self._num_changed > (max(size // 5, _EXACT // 10) if is_busy else 0):
-            with self._opened() as table:
+            with _locked(self._folder), self._opened() as table:
                 if self._dimensions and size > _EXACT:
                     _cluster(table, size)
                 table.optimize(cleanup_older_than=timedelta(minutes=1))
@@ -145,7 +147,7 @@ class SearchIndex:
     def _opened(self) -> Iterator[Any]:
         try:
             if self._table is None:
-                with self._lock:
+                with self._lock, _locked(self._folder.parent):
                     self._table = self._open() if self._table is None else self._table
             yield self._table
         except (RuntimeError, OSError, ValueError) as error:
@@ -167,6 +169,18 @@ class SearchIndex:
             as_given: Any = {"stem": False, "remove_stop_words": False, "ascii_folding": False}
             table.create_index("words", config=FTS(base_tokenizer="whitespace", **as_given))
         return table
+
+
+@contextlib.contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Keep other processes out. Two would add the same passages, or fail each other's commits."""
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def _cluster(table: Any, size: int) -> None:

@@ -12,4 +12,5 @@ with private_ray():
     names = "RAY_AUTH_MODE", "RAY_AUTH_TOKEN", "HOME"
     address = {"UNABRIDGED_RAY_ADDRESS": ray.get_runtime_context().gcs_address}
     print(json.dumps(address | {name: os.environ[name] for name in names}), flush=True)
+    print(ray.cluster_resources()["CPU"], flush=True)
     sys.stdin.read()

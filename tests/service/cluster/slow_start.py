@@ -15,10 +15,11 @@ def lingering(own_sigterm=environment.own_sigterm):
         yield
     from ray import serve
 
-    def run_and_linger(targets, run_many=serve.run_many):
-        run_many(targets)
-        print("lingering", flush=True)
-        time.sleep(600)
+    def run_and_linger(targets, run_many=serve.run_many, **options):
+        run_many(targets, **options)
+        if targets[0].route_prefix:  # the ingress
+            print("lingering", flush=True)
+            time.sleep(600)
 
     serve.run_many = run_and_linger
 

@@ -2,11 +2,12 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
@@ -26,6 +27,7 @@ def ray():
     command = [sys.executable, "-m", "tests.service.cluster.bare_ray"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.environment = json.loads(process.stdout.readline())
+        process.num_cpus = float(process.stdout.readline())
         yield process
 
 
@@ -72,6 +74,37 @@ def test_an_update_and_a_rollback_lose_nothing_and_mix_nothing(ray, redis_url, m
 
     assert {reply["fingerprint"] for reply in replies} == expected.keys()
     assert replies == [same_as(expected[reply["fingerprint"]]) for reply in replies]
+
+
+def test_two_ingresses_are_updated_where_there_is_no_spare_room(ray, redis_url, models, bundles):
+    old, port = models["label"], launch.free_port()
+    new = Model.of("label", bundles("xlnet", "multi_label"), Settings(precision="fp32"))
+
+    def deploy(model, patience, cpus=ray.num_cpus):
+        command = [sys.executable, "-m", "unabridged", "serve", "--detach", "--port", str(port)]
+        command += ["--model", f"label={model.bundle.path}", "--redis", redis_url]
+        own = {"CPUS": cpus, "ROOM_TIMEOUT": patience, "INGRESS_REPLICAS": 2, "PRECISION": "fp32"}
+        variables = ray.environment | {f"UNABRIDGED_{k}": str(v) for k, v in own.items()}
+        return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+
+    def ask():
+        return api.ask(text="the fee")["fingerprint"]
+
+    assert (done := deploy(old, 120)).returncode == 0, done.stderr
+    with Api(f"http://127.0.0.1:{port}") as api, ThreadPoolExecutor() as threads:
+        assert "Lower `cpus`" in deploy(new, 0.1, ray.num_cpus + 1).stderr
+        assert [ask() for _ in range(20)] == [old.fingerprint] * 20
+        counts = re.findall(
+            r'requests_total.*ingress="(\w+)".*/v1/classify.* (\d+)', api.get("/metrics").text
+        )
+        assert (len(dict(counts)), sum(int(count) for _, count in counts)) == (2, 20)
+        update = threads.submit(deploy, new, 0.1)
+        while not wait([update], timeout=0.5).done:
+            assert ask() in (old.fingerprint, new.fingerprint)
+        assert update.result().returncode == 0, update.result().stderr
+        assert "no room beside the old" in update.result().stderr
+        assert ask() == new.fingerprint
+    until(lambda: len(titled(ray, "ServeReplica")) == 3)
 
 
 def test_an_interrupt_removes_a_first_deployment_but_not_an_updated_one(ray, redis_url, models):

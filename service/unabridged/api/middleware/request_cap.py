@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import Callable
 
 from pydantic import ByteSize
 from starlette.datastructures import Headers
@@ -19,10 +20,13 @@ _ALWAYS_WELCOME = 64 * 1024  # bytes; large bodies cannot lock small requests ou
 
 
 class RequestCap:
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+    def __init__(self, app: ASGIApp, settings: Settings, part: Callable[[int], int] = int) -> None:
+        """`part` gives this process's part of a limit of the whole service."""
+        self._part = part
         self._app = app
         self._settings = settings
-        self._bytes = Room(max(settings.max_size_in_flight, settings.max_request_size))
+        self._in_flight = max(settings.max_size_in_flight, settings.max_request_size)
+        self._bytes = Room(self._in_flight)
         self._requests = Room(settings.max_open_requests)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -40,6 +44,7 @@ class RequestCap:
             wanted = min(total_size, most_held)
             if total_size > limit:
                 return _too_large(limit, scope)
+            self._bytes.limit = max(self._part(self._in_flight), wanted)  # one always fits
             if wanted > max(held, _ALWAYS_WELCOME) and not self._bytes.fits(tenant, wanted - held):
                 return OverloadError("Too many large requests are open at once. Try again shortly.")
             return None
@@ -88,8 +93,8 @@ class RequestCap:
         if tus.is_upload(scope):
             limit = max(limit, self._settings.max_document_size)
             if "upload-checksum" not in headers:  # it is stored as it streams
-                return limit, min(WINDOW, self._bytes.limit)
-        return min(limit, self._bytes.limit), limit
+                return limit, min(WINDOW, self._in_flight)
+        return min(limit, self._in_flight), limit
 
 
 def _too_large(limit: int, scope: Scope) -> TooLargeError:

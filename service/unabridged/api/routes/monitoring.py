@@ -1,7 +1,7 @@
 """Health, readiness and metrics."""
 
 from fastapi import APIRouter, Response
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST
 
 from unabridged.api.context import TheIngress
 from unabridged.schema.service import Health, Readiness
@@ -24,5 +24,4 @@ async def readiness(ingress: TheIngress) -> Readiness:
 @router.get("/metrics", response_class=Response)
 async def metrics(ingress: TheIngress) -> Response:
     """Prometheus metrics."""
-    await ingress.monitor.measure()
-    return Response(generate_latest(ingress.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+    return Response(await ingress.scrape(), media_type=CONTENT_TYPE_LATEST)

@@ -77,8 +77,6 @@ async def _stream(ingress: Ingress, document: DocumentRecord, after: int, scope:
             yield ServerSentEvent(data, event=event.name, id=str(event.id))
 
     listeners = ingress.events.listeners
-    refusal = (
-        f"There are {listeners.limit:,} event streams open, which is the limit, and you have your "
-        "share. Close some, or poll."
-    )
+    listeners.limit = ingress.capacity.part(most := ingress.settings.max_listeners)
+    refusal = f"The limit is {most:,} event streams, and you have your share. Close some, or poll."
     return Holding(EventSourceResponse(events()), listeners.place(refusal))
