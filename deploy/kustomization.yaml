@@ -6,6 +6,7 @@ namespace: unabridged
 resources:
   - kubernetes/models.yaml
   - kubernetes/network.yaml
+  - kubernetes/ray-state.yaml
   - kubernetes/rayservice.yaml
   - kubernetes/redis.yaml
 
@@ -23,8 +24,11 @@ configMapGenerator:
     envs: [ray.env]
     literals:
       - UNABRIDGED_CPUS=2 # a replica that finds no room makes KubeRay add a worker
+      - UNABRIDGED_MIN_REPLICAS=2
       - UNABRIDGED_MAX_REPLICAS=8
+      - UNABRIDGED_INGRESS_REPLICAS=3
+      - UNABRIDGED_REDIS_REPLICAS=1
   - name: redis
-    files: [redis.conf]
+    files: [redis.conf, redis-start.sh]
 
 configurations: [kubernetes/references.yaml]

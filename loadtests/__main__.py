@@ -125,10 +125,20 @@ def _monitoring(users: Users = 4, seconds: Seconds = 30, out: Out = _OUT) -> Non
 @app.command()
 def nodes(out: Out = _OUT) -> None:
     """A document survives the loss of the Ray node that is reading it."""
+    _run_isolated("nodes", out)
+
+
+@app.command()
+def failover(out: Out = _OUT) -> None:
+    """Uploads and readings outlive an ingress, the Redis primary and a worker node."""
+    _run_isolated("failover", out)
+
+
+def _run_isolated(trial: str, out: Path) -> None:
     if not hosts.can_isolate():
         raise InputError("This needs Linux, iproute2, and root or user namespaces.")
-    arguments = str(small_xlnet()), str(out / "nodes")
-    raise typer.Exit(subprocess.call(hosts.isolated("loadtests.trials.nodes", *arguments)))
+    arguments = str(small_xlnet()), str(out / trial)
+    raise typer.Exit(subprocess.call(hosts.isolated(f"loadtests.trials.{trial}", *arguments)))
 
 
 @app.command("sizing", help=sizing.__doc__)

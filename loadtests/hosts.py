@@ -98,6 +98,10 @@ class Network:
         process.stdin.flush()
         return Host(address, link, process)
 
+    def name(self, host: Host, name: str) -> None:
+        with (self._folder / "hosts").open("a") as hosts:
+            hosts.write(f"{host.address} {name}\n")
+
     def log(self, name: str) -> str:
         return (self._folder / f"{name}.log").read_text(errors="replace")
 

@@ -36,8 +36,11 @@ class Gauges(httpx.Client):
             "unabridged_open_requests": "in hand/requests for {model}",
             "unabridged_backlog_documents": "in hand/documents with background work",
         }
-        samples = (sample for sample in self._samples() if sample.name in lines)
-        return {lines[each.name].format(**each.labels): each.value for each in samples}
+        totals: dict[str, float] = defaultdict(float)  # over the ingresses
+        for sample in self._samples():
+            if sample.name in lines:
+                totals[lines[sample.name].format(**sample.labels)] += sample.value
+        return totals
 
     def _samples(self) -> Iterator[Sample]:
         for family in text_string_to_metric_families(self.get("/metrics").raise_for_status().text):

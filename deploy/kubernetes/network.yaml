@@ -16,7 +16,8 @@ spec:
         - namespaceSelector:
             matchLabels: {kubernetes.io/metadata.name: kuberay}
           podSelector:
-            matchLabels: {app.kubernetes.io/name: kuberay-operator}
+            # KubeRay's Helm chart and its kustomization both set this label. Their `name`s differ.
+            matchLabels: {app.kubernetes.io/component: kuberay-operator}
       ports: [{port: 8265}]
 ---
 apiVersion: networking.k8s.io/v1
@@ -25,10 +26,10 @@ metadata:
   name: redis
 spec:
   podSelector:
-    matchLabels: {app: redis}
+    matchExpressions: [{key: app, operator: In, values: [redis, ray-state]}]
   policyTypes: [Ingress]
   ingress:
     - from:
         - podSelector:
-            matchLabels: {app: unabridged}
-      ports: [{port: 6379}]
+            matchExpressions: [{key: app, operator: In, values: [unabridged, redis]}]
+      ports: [{port: 6379}, {port: 26379}]

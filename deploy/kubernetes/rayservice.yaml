@@ -3,6 +3,9 @@ kind: RayService
 metadata:
   name: unabridged
 spec:
+  # After an update the old cluster finishes its requests, which may take `deadline` and a drain.
+  rayClusterDeletionDelaySeconds: 660
+
   # Keep settings out of here. KubeRay applies a change to this text in place, which cuts requests.
   serveConfigV2: |
     proxy_location: EveryNode
@@ -17,13 +20,18 @@ spec:
   rayClusterConfig:
     rayVersion: 2.61.0
     authOptions: {mode: token} # `ray start` wants a token, and KubeRay makes one
+    gcsFaultToleranceOptions: # each cluster's state goes under its own uid
+      redisAddress: ray-state:6379
+      redisPassword:
+        valueFrom:
+          secretKeyRef: {name: unabridged, key: redis-password}
     enableInTreeAutoscaling: true
     autoscalerOptions:
       idleTimeoutSeconds: 120
 
     headGroupSpec:
       rayStartParams:
-        num-cpus: "0" # it runs the ingress, and no model
+        num-cpus: "0" # it runs no model
         dashboard-host: 0.0.0.0 # KubeRay deploys through it
         object-store-memory: "268435456"
       template:
@@ -53,7 +61,7 @@ spec:
                   valueFrom:
                     secretKeyRef: {name: unabridged, key: redis-password}
                 - name: UNABRIDGED_REDIS
-                  value: redis://:$(REDIS_SECRET)@redis:6379
+                  value: redis+sentinel://:$(REDIS_SECRET)@redis-0.redis,redis-1.redis,redis-2.redis/unabridged?sentinel_password=$(REDIS_SECRET)
               securityContext: &confined
                 allowPrivilegeEscalation: false
                 capabilities: {drop: [ALL]}
@@ -68,8 +76,8 @@ spec:
 
     workerGroupSpecs:
       - groupName: models
-        replicas: 1
-        minReplicas: 1
+        replicas: 3
+        minReplicas: 3
         maxReplicas: 8
         rayStartParams:
           object-store-memory: "268435456"
@@ -78,6 +86,12 @@ spec:
             labels: {app: unabridged}
           spec:
             automountServiceAccountToken: false
+            topologySpreadConstraints:
+              - maxSkew: 1
+                topologyKey: kubernetes.io/hostname
+                whenUnsatisfiable: ScheduleAnyway
+                labelSelector:
+                  matchLabels: {app: unabridged}
             securityContext: *user
             terminationGracePeriodSeconds: 60
             enableServiceLinks: false # their variables would begin with UNABRIDGED_ too

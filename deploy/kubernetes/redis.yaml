@@ -1,10 +1,22 @@
+# A primary and two replicas, each with a Sentinel beside it.
 apiVersion: v1
 kind: Service
 metadata:
   name: redis
 spec:
+  clusterIP: None # each pod has a name of its own, such as redis-0.redis
+  publishNotReadyAddresses: true
   selector: {app: redis}
-  ports: [{name: redis, port: 6379}]
+  ports: [{name: redis, port: 6379}, {name: sentinel, port: 26379}]
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: redis
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {app: redis}
 ---
 apiVersion: apps/v1
 kind: StatefulSet
@@ -12,7 +24,7 @@ metadata:
   name: redis
 spec:
   serviceName: redis
-  replicas: 1
+  replicas: 3
   selector:
     matchLabels: {app: redis}
   template:
@@ -21,11 +33,23 @@ spec:
     spec:
       automountServiceAccountToken: false
       securityContext: {runAsNonRoot: true, runAsUser: 999, runAsGroup: 999, fsGroup: 999}
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels: {app: redis}
       containers:
         - name: redis
           image: redis:7.4-alpine
-          command: [redis-server, /etc/redis/redis.conf, --requirepass, $(REDISCLI_AUTH)]
-          env:
+          command: [sh, /etc/redis/redis-start.sh, server]
+          workingDir: /data
+          env: &environment
+            - name: POD_NAME
+              valueFrom:
+                fieldRef: {fieldPath: metadata.name}
             - {name: JE_MALLOC_CONF, value: "dirty_decay_ms:0"} # give freed memory back at once
             - name: REDISCLI_AUTH
               valueFrom:
@@ -37,12 +61,26 @@ spec:
           resources: # twice maxmemory: a rewrite of the append-only file copies changed pages
             requests: {cpu: "1", memory: 8Gi}
             limits: {memory: 8Gi}
-          securityContext:
+          securityContext: &confined
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
-          volumeMounts:
+          volumeMounts: &mounts
             - {name: config, mountPath: /etc/redis}
             - {name: documents, mountPath: /data}
+        - name: sentinel
+          image: redis:7.4-alpine
+          command: [sh, /etc/redis/redis-start.sh, sentinel]
+          workingDir: /data
+          env: *environment
+          ports: [{containerPort: 26379}]
+          readinessProbe:
+            exec:
+              command: [redis-cli, -e, -p, "26379", ping]
+          resources:
+            requests: {cpu: 100m, memory: 64Mi}
+            limits: {memory: 64Mi}
+          securityContext: *confined
+          volumeMounts: *mounts
       volumes:
         - name: config
           configMap: {name: redis}

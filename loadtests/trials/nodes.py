@@ -7,8 +7,9 @@ import time
 from pathlib import Path
 
 from loadtests.cases import contract, in_process
-from loadtests.hosts import HUB, Host, Network
+from loadtests.hosts import HUB, Network
 from loadtests.prometheus import scraping
+from loadtests.ray_nodes import RayNodes
 from loadtests.report import Report
 from loadtests.waiting import happens, until
 from loadtests.watch import Gauges, watching
@@ -17,8 +18,6 @@ from unabridged.cluster import launch
 
 _NUM_WORDS = 150_000
 _SLICE_WINDOWS = 16
-_RAY_START = ["ray", "start", "--block", f"--object-store-memory={2**27}"]
-_ADDRESS = f"{HUB}:6380"
 
 
 def run(bundle: Path, folder: Path, out: Path) -> Report:
@@ -27,19 +26,17 @@ def run(bundle: Path, folder: Path, out: Path) -> Report:
     expected = in_process({"label": bundle})(text, {"model": "label"})
     report = Report("The loss of a node")
 
-    def start_worker(name: str) -> Host:
-        options = [f"--address={_ADDRESS}", "--node-ip-address={address}", "--num-cpus=1"]
-        host = network.start_host(name, _RAY_START + options)
-        network.wait_for_ray(name)
-        return host
-
-    head = ["--head", f"--node-ip-address={HUB}", "--port=6380", "--include-dashboard=false"]
-    network.start("head", [*_RAY_START, *head, "--num-cpus=0"])
-    network.wait_for_ray("head")
-    first = start_worker("first")
+    nodes = RayNodes(network)
+    [first] = nodes.start_workers("first")
     with contextlib.ExitStack() as stack:
-        url = _deploy(stack, bundle, folder, out)
-        start_worker("second")  # only now, so the replica is known to be on the first
+        listening = "--bind", "127.0.0.1", HUB, "--protected-mode", "no"
+        redis = stack.enter_context(launch.private_redis(folder, *listening))
+        store, settings = (
+            redis.url.replace("127.0.0.1", HUB),
+            {"SLICE_WINDOWS": str(_SLICE_WINDOWS)},
+        )
+        url = stack.enter_context(nodes.serving(bundle, store, settings, out)).url
+        nodes.start_workers("second")  # only now, so the replica is known to be on the first
         gauges, prometheus = stack.enter_context(Gauges(url)), stack.enter_context(scraping(url))
 
         def reading() -> Json:
@@ -73,16 +70,6 @@ def run(bundle: Path, folder: Path, out: Path) -> Report:
         f"{total - before:,.0f} on the second, for a document of {needed:,}.",
     )
     return report
-
-
-def _deploy(stack: contextlib.ExitStack, bundle: Path, folder: Path, out: Path) -> str:
-    listening = "--bind", "127.0.0.1", HUB, "--protected-mode", "no"
-    redis = stack.enter_context(launch.private_redis(folder, *listening))
-    arguments = ["--ray-address", _ADDRESS, "--redis", redis.url.replace("127.0.0.1", HUB)]
-    arguments += ["--model", f"label={bundle}", "--precision", "fp32", "--device", "cpu"]
-    variables = {"UNABRIDGED_CPUS": "1", "UNABRIDGED_SLICE_WINDOWS": str(_SLICE_WINDOWS)}
-    log = stack.enter_context((out / "service.log").open("wb"))
-    return stack.enter_context(launch.service(*arguments, environment=variables, log=log)).url
 
 
 if __name__ == "__main__":

@@ -1,0 +1,120 @@
+"""Under load, an ingress, the Redis primary and a worker are lost. Run it by `hosts.isolated`."""
+
+import contextlib
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import psutil
+import redis
+
+from loadtests import swarm
+from loadtests.cases import in_process, make_cases
+from loadtests.hosts import Host, Network
+from loadtests.prometheus import DEPLOY
+from loadtests.ray_nodes import RayNodes
+from loadtests.report import Report
+from loadtests.waiting import happens, until
+from loadtests.watch import Gauges, watching
+from loadtests.workload import Workload
+
+MAX_SECONDS = 20
+_NUM_USERS = 6
+_CALM_SECONDS = 10
+_PASSWORD = "secret"
+_PODS = [f"redis-{number}" for number in range(3)]
+_SETTINGS = {"REPLICAS": "2", "INGRESS_REPLICAS": "3", "REDIS_REPLICAS": "1", "THREADS": "1"}
+
+
+def run(bundle: Path, folder: Path, out: Path) -> Report:
+    """A head, two workers and three Redis pods as deploy/ starts them, each on its own host."""
+    cases = make_cases(["uploads"], in_process({"label": bundle}), "label")
+    workload = Workload(cases=cases, patience=120, chunk_size=4000)
+    network, report = Network(folder), Report("Failover")
+    pods = {f"{name}.redis": _start_pod(network, folder / name) for name in _PODS}
+    nodes = RayNodes(network)
+    workers = nodes.start_workers("first", "second")
+    until(lambda: _is_watched(pods), "the Sentinels to find the replicas and each other")
+    url = f"redis+sentinel://:{_PASSWORD}@{','.join(pods)}/unabridged?sentinel_password={_PASSWORD}"
+    first, *others = pods
+    faults = {
+        "An ingress is killed": lambda: _ingresses(psutil.Process())[0].kill(),
+        "The Redis primary loses its link": pods[first].lose,
+        "A worker node loses its link": lambda: max(workers, key=_num_ingresses).lose(),
+    }
+    with (
+        nodes.serving(bundle, url, _SETTINGS, out) as service,
+        Gauges(service.url) as gauges,
+        watching(gauges.load) as report.series,
+    ):
+        with swarm.running(service.url, workload, _NUM_USERS, 600) as report.record:
+            time.sleep(_CALM_SECONDS)
+            for fault in faults.values():
+                num_ingresses = max(map(_num_ingresses, workers))
+                fault()
+                report.marks.append(time.time())
+                time.sleep(MAX_SECONDS)
+        report.check(happens(gauges.is_ready, 30), "The service is ready afterwards.")
+        report.check(_primary(others[0])["ip"] in others, "A replica has become the primary.")
+    report.check(
+        num_ingresses, f"The lost worker ran a replica and {num_ingresses} of the ingresses."
+    )
+    report.check_visits()
+    borders = [0, *report.marks, float("inf")]
+    for name, start, end in zip(["No fault", *faults], borders, borders[1:], strict=False):
+        times = [visit.seconds for visit in report.record.visits if start < visit.ended <= end]
+        longest = max(times, default=float("inf"))
+        claim = f"{name}: the longest of {len(times)} visits takes {longest:.1f} s."
+        report.check(longest <= MAX_SECONDS, claim)
+    report.note(
+        "A visit uploads a document in parts, waits for its reading, and checks the result and "
+        "every byte. No reading has paused for longer than the visit that it belongs to."
+    )
+    return report
+
+
+def _start_pod(network: Network, data: Path) -> Host:
+    data.mkdir()
+    script = f"cd {data}; until [ -e go ]; do sleep 0.1; done; sh $0 server & exec sh $0 sentinel"
+    command = ["sh", "-c", script, str(DEPLOY / "redis-start.sh")]
+    host = network.start_host(
+        data.name, command, {"POD_NAME": data.name, "REDISCLI_AUTH": _PASSWORD}
+    )
+    network.name(host, f"{data.name}.redis")
+    (data / "go").touch()
+    return host
+
+
+def _primary(sentinel: str) -> Any:
+    with redis.Redis(sentinel, 26379, password=_PASSWORD) as client:
+        return client.sentinel_master("unabridged")
+
+
+def _is_watched(pods: dict[str, Host]) -> bool:
+    with contextlib.suppress(redis.ConnectionError):
+        found = map(_primary, pods)
+        return all(x["num-slaves"] == x["num-other-sentinels"] == len(pods) - 1 for x in found)
+    return False
+
+
+def _ingresses(parent: psutil.Process) -> list[psutil.Process]:
+    found = []
+    for process in parent.children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            if "ServeReplica:unabridged:ingress" in " ".join(process.cmdline()):
+                found.append(process)
+    return found
+
+
+def _num_ingresses(host: Host) -> int:
+    return len(_ingresses(psutil.Process(host.process.pid)))
+
+
+if __name__ == "__main__":
+    bundle, out = map(Path, sys.argv[1:])
+    out.mkdir(parents=True, exist_ok=True)
+    # Ray's sockets go here, and their paths must be short.
+    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as name:
+        sys.exit(run(bundle, Path(name), out).conclude(out))
