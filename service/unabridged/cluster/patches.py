@@ -25,7 +25,7 @@ def unplaced(apps: Collection[str]) -> bool:
 
     client: Any = _get_global_client()
     return any(
-        replica["node_id"] is None
+        not replica.get("node_id")
         for name, app in client.get_serve_details()["applications"].items()
         if name in apps
         for deployment in app["deployments"].values()

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -22,6 +22,10 @@ TEXT = prose(700)
 DATA = TEXT.encode()
 
 
+def variables(**settings):
+    return {f"UNABRIDGED_{name.upper()}": str(value) for name, value in settings.items()}
+
+
 @pytest.fixture
 def ray():
     command = [sys.executable, "-m", "tests.service.cluster.bare_ray"]
@@ -32,19 +36,21 @@ def ray():
 
 
 def test_an_update_and_a_rollback_lose_nothing_and_mix_nothing(ray, redis_url, models, bundles):
+    """The update has room beside the old model. The rollback has none, and adds an ingress."""
     old = models["label"]
     new = Model.of("label", bundles("xlnet", "multi_label"), Settings(precision="fp32"))
     expected = {model.fingerprint: read_directly(model, TEXT) for model in (old, new)}
-    environment = ray.environment | {"UNABRIDGED_SLICE_WINDOWS": "3"}
+    environment = ray.environment | variables(slice_windows=3, threads=1, cpus=ray.num_cpus / 2)
+    crowded = {"cpus": ray.num_cpus, "room_timeout": 0.5, "ingress_replicas": 2}
     port, replies, is_over = launch.free_port(), [], threading.Event()
 
     def arguments(model):
         return "--model", f"label={model.bundle.path}", "--redis", redis_url, "--precision", "fp32"
 
-    def deploy(model, *more):
+    def deploy(model, *more, **settings):
         command = [sys.executable, "-m", "unabridged", "serve", "--detach", *arguments(model)]
-        run = {"env": os.environ | environment, "capture_output": True, "text": True}
-        return subprocess.run([*command, "--port", str(port), *more], **run)
+        run = {"env": os.environ | environment | variables(**settings), "text": True}
+        return subprocess.run([*command, "--port", str(port), *more], capture_output=True, **run)
 
     def keep_asking():
         while not is_over.wait(0.2):
@@ -58,9 +64,10 @@ def test_an_update_and_a_rollback_lose_nothing_and_mix_nothing(ray, redis_url, m
         id = api.begin_upload(len(DATA), classify="label")
         traffic = threads.submit(keep_asking)
         try:
-            for model, offset in [(new, 0), (old, 1500)]:
+            for model, offset, settings in [(new, 0, {}), (old, 1500, crowded)]:
                 api.append_all(id, [DATA[offset : offset + 1500]], offset)
-                assert (done := deploy(model)).returncode == 0, done.stderr
+                assert (done := deploy(model, **settings)).returncode == 0, done.stderr
+                assert ("no room beside the old" in done.stderr) == bool(settings)
                 assert api.ask(text=TEXT)["fingerprint"] == model.fingerprint
             first.process.send_signal(signal.SIGINT)  # it was replaced, so it removes nothing
             assert first.process.wait(60) == 0
@@ -69,42 +76,16 @@ def test_an_update_and_a_rollback_lose_nothing_and_mix_nothing(ray, redis_url, m
         traffic.result()
         api.append_all(id, [DATA[3000:]], 3000)
         assert api.ended(id)[0]["result"] == same_as(expected[old.fingerprint])
-        until(lambda: len(titled(ray, "ServeReplica")) == 2)
+        assert "Lower `cpus`" in deploy(new, **crowded | {"cpus": ray.num_cpus + 1}).stderr
+        until(lambda: len(titled(ray, "ServeReplica")) == 3)
+        before = api.metric("requests_total", route="/v1/classify")
+        assert {api.ask(text="fee")["fingerprint"] for _ in range(20)} == {old.fingerprint}
+        assert api.metric("requests_total", route="/v1/classify") == before + 20
+        assert len(set(re.findall(r'ingress="(\w+)"', api.get("/metrics").text))) == 2
         assert f"listens on 127.0.0.1:{port}" in deploy(old, "--port", str(port + 1)).stderr
 
     assert {reply["fingerprint"] for reply in replies} == expected.keys()
     assert replies == [same_as(expected[reply["fingerprint"]]) for reply in replies]
-
-
-def test_two_ingresses_are_updated_where_there_is_no_spare_room(ray, redis_url, models, bundles):
-    old, port = models["label"], launch.free_port()
-    new = Model.of("label", bundles("xlnet", "multi_label"), Settings(precision="fp32"))
-
-    def deploy(model, patience, cpus=ray.num_cpus):
-        command = [sys.executable, "-m", "unabridged", "serve", "--detach", "--port", str(port)]
-        command += ["--model", f"label={model.bundle.path}", "--redis", redis_url]
-        own = {"CPUS": cpus, "ROOM_TIMEOUT": patience, "INGRESS_REPLICAS": 2, "PRECISION": "fp32"}
-        variables = ray.environment | {f"UNABRIDGED_{k}": str(v) for k, v in own.items()}
-        return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
-
-    def ask():
-        return api.ask(text="the fee")["fingerprint"]
-
-    assert (done := deploy(old, 120)).returncode == 0, done.stderr
-    with Api(f"http://127.0.0.1:{port}") as api, ThreadPoolExecutor() as threads:
-        assert "Lower `cpus`" in deploy(new, 0.1, ray.num_cpus + 1).stderr
-        assert [ask() for _ in range(20)] == [old.fingerprint] * 20
-        counts = re.findall(
-            r'requests_total.*ingress="(\w+)".*/v1/classify.* (\d+)', api.get("/metrics").text
-        )
-        assert (len(dict(counts)), sum(int(count) for _, count in counts)) == (2, 20)
-        update = threads.submit(deploy, new, 0.1)
-        while not wait([update], timeout=0.5).done:
-            assert ask() in (old.fingerprint, new.fingerprint)
-        assert update.result().returncode == 0, update.result().stderr
-        assert "no room beside the old" in update.result().stderr
-        assert ask() == new.fingerprint
-    until(lambda: len(titled(ray, "ServeReplica")) == 3)
 
 
 def test_an_interrupt_removes_a_first_deployment_but_not_an_updated_one(ray, redis_url, models):
