@@ -5,6 +5,6 @@ global:
 rule_files: [alerts.yml]
 
 scrape_configs:
-  - job_name: unabridged # one target covers every replica and node
+  - job_name: unabridged # one target covers every ingress, replica and node
     static_configs:
       - targets: ["unabridged:8000"]

@@ -72,3 +72,19 @@ def test_ray_serve_takes_the_config_and_nodes_get_the_switches_of_local_mode():
     assert load_settings(DEPLOY / "unabridged.yaml").of_model("qa").most_replicas == 2
     lines = (DEPLOY / "ray.env").read_text().splitlines()
     assert {f"{name}={value}" for name, value in environment.WORKERS.items()} <= set(lines)
+
+
+def test_an_old_cluster_outlasts_its_requests_and_its_proxies_drain():
+    settings = load_settings(DEPLOY / "unabridged.yaml")
+    delay = RAY_SERVICE["rayClusterDeletionDelaySeconds"]
+    assert delay > settings.deadline + settings.drain_seconds
+    assert "MIN_DRAINING_PERIOD" not in (DEPLOY / "ray.env").read_text()  # Ray's own is 30 s
+
+
+def test_the_nodes_url_names_every_sentinel():
+    [pods] = [x for x in OBJECTS if x["kind"] == "StatefulSet" and x["metadata"]["name"] == "redis"]
+    [ray] = RAY_SERVICE["rayClusterConfig"]["headGroupSpec"]["template"]["spec"]["containers"]
+    [url] = [each["value"] for each in ray["env"] if each["name"] == "UNABRIDGED_REDIS"]
+    hosts = [f"redis-{n}.{pods['spec']['serviceName']}" for n in range(pods["spec"]["replicas"])]
+    assert f"@{','.join(hosts)}/unabridged?" in url
+    assert "sentinel monitor unabridged " in (DEPLOY / "redis-start.sh").read_text()
