@@ -46,7 +46,7 @@ services:
   redis:
     image: redis:7.4-alpine
     restart: unless-stopped
-    command: [redis-server, /etc/redis/redis.conf]
+    command: [redis-server, /etc/redis/redis.conf, --dir, /data]
     environment:
       JE_MALLOC_CONF: "dirty_decay_ms:0" # give freed memory back at once
     networks: [store]

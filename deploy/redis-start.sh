@@ -9,8 +9,9 @@ if [ "$1" = server ]; then
     if [ ! -e role.conf ]; then
         { [ "$own" = $first ] || echo "replicaof $first 6379"; } >role.conf
     fi
+    sed -i '/^user /d' role.conf # it would bring an old password back
     # A primary that is cut off from its replicas stops taking writes.
-    exec redis-server ./role.conf --include "$(dirname "$0")/redis.conf" --dir . \
+    exec redis-server ./role.conf --include "$(dirname "$0")/redis.conf" \
         --replica-announce-ip "$own" --min-replicas-to-write 1 \
         --requirepass "$REDISCLI_AUTH" --masterauth "$REDISCLI_AUTH"
 fi
@@ -25,5 +26,6 @@ sentinel down-after-milliseconds unabridged 3000
 sentinel failover-timeout unabridged 10000
 END
 fi
+sed -i '/^user /d' sentinel.conf
 exec redis-server ./sentinel.conf --sentinel auth-pass unabridged "$REDISCLI_AUTH" \
     --requirepass "$REDISCLI_AUTH"

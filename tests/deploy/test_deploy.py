@@ -42,10 +42,7 @@ def test_prometheus_takes_its_configuration_and_alerts():
 
 def test_redis_keeps_every_write_and_evicts_nothing(tmp_path):
     need(launch.has_redis(), "needs redis-server on PATH")
-    (file := tmp_path / "redis.conf").write_text(
-        (DEPLOY / "redis.conf").read_text().replace("dir /data", "")
-    )
-    options = "--appendonly", "no", "--appendfsync", "no", "--include", str(file)
+    options = "--appendonly", "no", "--appendfsync", "no", "--include", str(DEPLOY / "redis.conf")
     with launch.private_redis(tmp_path, *options) as server:
         found = redis.Redis.from_url(server.url).config_get("append*", "maxmemory-policy")
     wanted = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 from importlib.resources import files
@@ -9,6 +10,7 @@ from typing import Any
 
 import redis
 from redis.exceptions import NoScriptError
+from redis.sentinel import MasterNotFoundError
 
 from unabridged.errors import (
     DamagedError,
@@ -233,6 +235,12 @@ def _translated() -> Iterator[None]:
     except redis.OutOfMemoryError as error:
         raise StoreFullError(
             "Redis is full. What it holds is safe. Delete documents, or raise its maxmemory."
+        ) from error
+    except MasterNotFoundError as error:  # its message lists every option of every connection
+        which, _, causes = str(error).partition(" : ")
+        kinds = ", ".join(dict.fromkeys(re.findall(r" - (\S*Error)", causes)))
+        raise StoreDownError(
+            f"Redis is not available: {which} by any Sentinel.{kinds and f' Some gave {kinds}.'}"
         ) from error
     except redis.RedisError as error:
         match str(error).split():

@@ -146,6 +146,8 @@ def test_a_wrong_sentinel_url_is_explained_without_its_password(rest):
 def test_a_wrong_name_or_scheme_for_a_sentinel_is_explained(sentinel):
     with pytest.raises(StoreDownError, match="No master found for 'other'") as raised:
         open_store(Settings(redis=sentinel[1].replace("/main", "/other"))).check()
-    assert "watch" not in str(raised.value)
+    assert len(str(raised.value)) < 200
+    with pytest.raises(StoreDownError, match="AuthenticationError"):
+        open_store(Settings(redis=sentinel[1].replace("watch", "wrong"))).check()
     with pytest.raises(ServiceError, match="This is a Sentinel"):
         open_store(Settings(redis=sentinel[0])).check()
