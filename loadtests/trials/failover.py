@@ -4,6 +4,7 @@ import contextlib
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,7 @@ def run(bundle: Path, folder: Path, out: Path) -> Report:
     until(lambda: _is_watched(pods), "the Sentinels to find the replicas and each other")
     url = f"redis+sentinel://:{_PASSWORD}@{','.join(pods)}/unabridged?sentinel_password={_PASSWORD}"
     first, *others = pods
-    faults = {
+    faults: dict[str, Callable[[], None]] = {
         "An ingress is killed": lambda: _ingresses(psutil.Process())[0].kill(),
         "The Redis primary loses its link": pods[first].lose,
         "A worker node loses its link": lambda: max(workers, key=_num_ingresses).lose(),

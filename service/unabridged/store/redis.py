@@ -69,8 +69,8 @@ class RedisStore:
         self, document: str, record: bytes, ttl: float, *, tenant: str | None, alias: str = ""
     ) -> str:
         owner = () if tenant is None else (tenant, self._quota.max_documents)
-        arguments = document, record, _ms(ttl), alias, *owner
-        created: bytes = self._write("create", *arguments, is_seen=tenant is not None)
+        arguments = document, record, _ms(ttl), alias
+        created: bytes = self._write("create", *arguments, *owner, is_seen=tenant is not None)
         return created.decode()
 
     def append(

@@ -14,6 +14,7 @@ from unabridged.api.problems import MEDIA_TYPE, respond
 from unabridged.ingress.ingress import Ingress
 from unabridged.tasks.catalog import AnyModel
 from unabridged.tasks.classify import ClassifyReply
+from unabridged.tasks.embed import EmbedOptions
 from unabridged.tasks.schema import Options, Reply
 from unabridged_model.bundle.manifest import Head
 from unabridged_model.bundle.scores import to_scores
@@ -82,7 +83,7 @@ async def ask_all(ingress: Ingress, options: Options, texts: Sequence[str]) -> l
     return await ingress.inference.ask_each(options, texts)
 
 
-def check_dimensions(ingress: Ingress, options: Options, dimensions: int | None) -> None:
+def check_dimensions(ingress: Ingress, options: EmbedOptions, dimensions: int | None) -> None:
     own = ingress.catalog.plan(options).model.bundle.manifest.dimensions if dimensions else 0
     if dimensions and dimensions > own:
         raise InputError(f"`dimensions` is {dimensions}, and the model has {own}.")
