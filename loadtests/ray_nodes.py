@@ -19,6 +19,7 @@ class RayNodes:
         self._network = network
         lines = (DEPLOY / "ray.env").read_text().splitlines()
         self._variables = dict(line.split("=", 1) for line in lines if not line.startswith("#"))
+        self._variables["RAY_raylet_start_wait_time_s"] = "120"  # the nodes share one machine
         head = ["--head", f"--node-ip-address={HUB}", "--port=6380", "--include-dashboard=false"]
         network.start("head", [*_START, *head, "--num-cpus=0"], self._variables)
         network.wait_for_ray("head")
