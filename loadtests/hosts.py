@@ -106,7 +106,7 @@ class Network:
         return (self._folder / f"{name}.log").read_text(errors="replace")
 
     def wait_for_ray(self, name: str) -> None:
-        if not happens(lambda: "Ray runtime started" in self.log(name), 150):
+        if not happens(lambda: "Ray runtime started" in self.log(name), 60):
             raise ServiceError(f"Ray did not start on {name}:\n{self.log(name)[-2000:]}")
 
 

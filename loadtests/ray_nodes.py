@@ -19,17 +19,16 @@ class RayNodes:
         self._network = network
         lines = (DEPLOY / "ray.env").read_text().splitlines()
         self._variables = dict(line.split("=", 1) for line in lines if not line.startswith("#"))
-        self._variables["RAY_raylet_start_wait_time_s"] = "120"  # the nodes share one machine
         head = ["--head", f"--node-ip-address={HUB}", "--port=6380", "--include-dashboard=false"]
         network.start("head", [*_START, *head, "--num-cpus=0"], self._variables)
         network.wait_for_ray("head")
 
-    def start_workers(self, *names: str) -> list[Host]:
+    def start_worker(self, name: str) -> Host:
+        """One at a time: the hosts share Ray's folder, and two would choose one socket's name."""
         command = [*_START, f"--address={_ADDRESS}", "--node-ip-address={address}", "--num-cpus=1"]
-        hosts = [self._network.start_host(name, command, self._variables) for name in names]
-        for name in names:
-            self._network.wait_for_ray(name)
-        return hosts
+        host = self._network.start_host(name, command, self._variables)
+        self._network.wait_for_ray(name)
+        return host
 
     @contextlib.contextmanager
     def serving(

@@ -36,7 +36,7 @@ def run(bundle: Path, folder: Path, out: Path) -> Report:
     network, report = Network(folder), Report("Failover")
     pods = {f"{name}.redis": _start_pod(network, folder / name) for name in _PODS}
     nodes = RayNodes(network)
-    workers = nodes.start_workers("first", "second")
+    workers = [nodes.start_worker(name) for name in ("first", "second")]
     until(lambda: _is_watched(pods), "the Sentinels to find the replicas and each other")
     url = f"redis+sentinel://:{_PASSWORD}@{','.join(pods)}/unabridged?sentinel_password={_PASSWORD}"
     first, *others = pods

@@ -27,7 +27,7 @@ def run(bundle: Path, folder: Path, out: Path) -> Report:
     report = Report("The loss of a node")
 
     nodes = RayNodes(network)
-    [first] = nodes.start_workers("first")
+    first = nodes.start_worker("first")
     with contextlib.ExitStack() as stack:
         listening = "--bind", "127.0.0.1", HUB, "--protected-mode", "no"
         redis = stack.enter_context(launch.private_redis(folder, *listening))
@@ -36,7 +36,7 @@ def run(bundle: Path, folder: Path, out: Path) -> Report:
             {"SLICE_WINDOWS": str(_SLICE_WINDOWS)},
         )
         url = stack.enter_context(nodes.serving(bundle, store, settings, out)).url
-        nodes.start_workers("second")  # only now, so the replica is known to be on the first
+        nodes.start_worker("second")  # only now, so the replica is known to be on the first
         gauges, prometheus = stack.enter_context(Gauges(url)), stack.enter_context(scraping(url))
 
         def reading() -> Json:
