@@ -1,6 +1,7 @@
 """`python -m loadtests`. A command stops by itself, writes a report, and fails if a check does."""
 
 import os
+import resource
 import subprocess
 from pathlib import Path
 from typing import Annotated, Literal
@@ -13,6 +14,7 @@ from loadtests.models import QA, SENTIMENT, bundle_of, small_xlnet
 from loadtests.rig import Rig
 from loadtests.trials import (
     autoscaling,
+    fairness,
     monitoring,
     overload,
     scenario,
@@ -92,6 +94,17 @@ def _overload(
         raise typer.Exit(overload.run(rig, workload, seconds, rounds).conclude(out))
 
 
+@app.command("fairness", help=fairness.__doc__)
+def _fairness(
+    classifier: Source = SENTIMENT, answerer: Source = QA, rounds: int = 3, out: Out = _OUT
+) -> None:
+    bundles, out = {"label": bundle_of(classifier), "qa": bundle_of(answerer)}, out / "fairness"
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2 * fairness.NUM_LISTENERS), hard))
+    with Rig(out, {"models": bundles} | fairness.SETTINGS) as rig:
+        raise typer.Exit(fairness.run(rig, rounds).conclude(out))
+
+
 @app.command("soak", help=soak.__doc__)
 def _soak(users: Users = 3, seconds: Seconds = 600, out: Out = _OUT) -> None:
     bundles, out = _small_xlnets(), out / "soak"
@@ -112,10 +125,20 @@ def _monitoring(users: Users = 4, seconds: Seconds = 30, out: Out = _OUT) -> Non
 @app.command()
 def nodes(out: Out = _OUT) -> None:
     """A document survives the loss of the Ray node that is reading it."""
+    _run_isolated("nodes", out)
+
+
+@app.command()
+def failover(out: Out = _OUT) -> None:
+    """Uploads and readings outlive an ingress, the Redis primary and a worker node."""
+    _run_isolated("failover", out)
+
+
+def _run_isolated(trial: str, out: Path) -> None:
     if not hosts.can_isolate():
         raise InputError("This needs Linux, iproute2, and root or user namespaces.")
-    arguments = str(small_xlnet()), str(out / "nodes")
-    raise typer.Exit(subprocess.call(hosts.isolated("loadtests.trials.nodes", *arguments)))
+    arguments = str(small_xlnet()), str(out / trial)
+    raise typer.Exit(subprocess.call(hosts.isolated(f"loadtests.trials.{trial}", *arguments)))
 
 
 @app.command("sizing", help=sizing.__doc__)

@@ -43,6 +43,10 @@ class NoReviewError(NotFoundError):
         return f"There is no review {self.args[0]!r}. It may have expired or been deleted."
 
 
+class IdleError(ServiceError):
+    status = 408
+
+
 class ConflictError(ServiceError):
     status = 409
 

@@ -42,10 +42,7 @@ def test_prometheus_takes_its_configuration_and_alerts():
 
 def test_redis_keeps_every_write_and_evicts_nothing(tmp_path):
     need(launch.has_redis(), "needs redis-server on PATH")
-    (file := tmp_path / "redis.conf").write_text(
-        (DEPLOY / "redis.conf").read_text().replace("dir /data", "")
-    )
-    options = "--appendonly", "no", "--appendfsync", "no", "--include", str(file)
+    options = "--appendonly", "no", "--appendfsync", "no", "--include", str(DEPLOY / "redis.conf")
     with launch.private_redis(tmp_path, *options) as server:
         found = redis.Redis.from_url(server.url).config_get("append*", "maxmemory-policy")
     wanted = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
@@ -72,3 +69,19 @@ def test_ray_serve_takes_the_config_and_nodes_get_the_switches_of_local_mode():
     assert load_settings(DEPLOY / "unabridged.yaml").of_model("qa").most_replicas == 2
     lines = (DEPLOY / "ray.env").read_text().splitlines()
     assert {f"{name}={value}" for name, value in environment.WORKERS.items()} <= set(lines)
+
+
+def test_an_old_cluster_outlasts_its_requests_and_its_proxies_drain():
+    settings = load_settings(DEPLOY / "unabridged.yaml")
+    delay = RAY_SERVICE["rayClusterDeletionDelaySeconds"]
+    assert delay > settings.deadline + settings.drain_seconds
+    assert "MIN_DRAINING_PERIOD" not in (DEPLOY / "ray.env").read_text()  # Ray's own is 30 s
+
+
+def test_the_nodes_url_names_every_sentinel():
+    [pods] = [x for x in OBJECTS if x["kind"] == "StatefulSet" and x["metadata"]["name"] == "redis"]
+    [ray] = RAY_SERVICE["rayClusterConfig"]["headGroupSpec"]["template"]["spec"]["containers"]
+    [url] = [each["value"] for each in ray["env"] if each["name"] == "UNABRIDGED_REDIS"]
+    hosts = [f"redis-{n}.{pods['spec']['serviceName']}" for n in range(pods["spec"]["replicas"])]
+    assert f"@{','.join(hosts)}/unabridged?" in url
+    assert "sentinel monitor unabridged " in (DEPLOY / "redis-start.sh").read_text()

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
-from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 
 from fastapi import FastAPI, Security
@@ -13,7 +12,9 @@ from fastapi_offline import FastAPIOffline
 from unabridged.api import problems, tus
 from unabridged.api.compat import hugging_face, openai, tei
 from unabridged.api.middleware.access import PUBLIC_PREFIX, AccessCheck
+from unabridged.api.middleware.flow import IngressFlow
 from unabridged.api.middleware.observer import Observer
+from unabridged.api.middleware.origins import Origins
 from unabridged.api.middleware.request_cap import RequestCap
 from unabridged.api.routes import (
     documents,
@@ -25,15 +26,18 @@ from unabridged.api.routes import (
     search,
     uploads,
 )
+from unabridged.api.streams import MAX_DOWNLOADS
 from unabridged.ingress.ingress import Ingress
+from unabridged.sharing.room import Room
+from unabridged.sharing.threads import FairThreads
 
-_STORE_THREADS = 16
+_STORE_THREADS = 12, 8  # that one tenant may take, and spare ones
 
 
 def build_app(ingress: Ingress) -> FastAPI:
     @contextlib.asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_STORE_THREADS, "store"))
+        asyncio.get_running_loop().set_default_executor(FairThreads(*_STORE_THREADS, "store"))
         async with ingress.running():
             yield
 
@@ -49,7 +53,7 @@ def build_app(ingress: Ingress) -> FastAPI:
         # AccessCheck checks the key. This gives /docs a place to enter it.
         dependencies=[Security(HTTPBearer(auto_error=False))] if settings.api_key else None,
     )
-    app.state.ingress = ingress
+    app.state.ingress, app.state.downloads = ingress, Room(MAX_DOWNLOADS)
     # TEI's come first: Hugging Face's one route takes any path under /models.
     for routes in (
         inference,
@@ -66,8 +70,13 @@ def build_app(ingress: Ingress) -> FastAPI:
     ):
         app.include_router(routes.router)
     problems.handle_errors(app)
-    app.add_middleware(tus.TusMiddleware)
-    app.add_middleware(RequestCap, settings=settings)  # again: the proxy may not be ours
+    app.add_middleware(tus.TusVersionCheck)
+    # Again: the proxy may not be ours, and there is one on every node.
+    app.add_middleware(RequestCap, settings=settings, part=ingress.capacity.part)
     app.add_middleware(AccessCheck, settings=settings)
-    app.add_middleware(Observer, metrics=ingress.metrics)  # the last one added runs first
+    if settings.allowed_origins:
+        app.add_middleware(Origins, settings=settings)
+    app.add_middleware(Observer, metrics=ingress.metrics)
+    app.add_middleware(tus.TusHeaders)
+    app.add_middleware(IngressFlow)  # the last one added runs first
     return app

@@ -19,6 +19,7 @@ from unabridged.cli import (
     teach,
     train,
 )
+from unabridged.cli.wording import harmless
 from unabridged.config import logs
 from unabridged_model.errors import UnabridgedError
 
@@ -53,4 +54,4 @@ def main() -> None:
     try:
         app(prog_name="unabridged")
     except UnabridgedError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(harmless(f"Error: {error}"))

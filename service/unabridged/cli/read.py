@@ -18,12 +18,14 @@ def text(
     from unabridged.cli.inputs import Input
     from unabridged.cli.options import settings_from
     from unabridged.client.reader import load
-    from unabridged.terminal import printable
+    from unabridged.terminal import harmless, printable
 
     content, _ = load(Input(file).source(), charset, settings_from())
     for warning in content.warnings:
         typer.echo(f"Warning: {printable(warning)}", err=True)
-    sys.stdout.buffer.write(content.text.encode())
+    sys.stdout.buffer.write(
+        (harmless(content.text) if sys.stdout.isatty() else content.text).encode()
+    )
 
 
 def run(task: str, lines: Lines, *, model: str | None, **given: Any) -> None:

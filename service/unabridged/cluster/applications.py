@@ -12,7 +12,6 @@ from unabridged.state.records import digest
 from unabridged.state.work import MAX_OPEN_SLICES
 from unabridged.tasks.model import Model
 
-_MAX_CONNECTIONS = 10_000  # uploads and event streams stay open, and cost next to nothing
 _REPLICA_FIELDS = {*ReplicaSettings.model_fields, "slice_windows", "slice_seconds", "data_dir"}
 
 
@@ -46,13 +45,15 @@ def ingress_application(
     settings: Settings,
     owner: str = "",
 ) -> serve.Application:
-    """There is one ingress, so one scrape sees all counts. It lives and dies with Ray's head."""
+    """Ray spreads several over the nodes. A single one is safest on the head."""
+    place = {"node:__internal_head__": 0.001} if settings.ingress_replicas == 1 else {}
     deployment = serve.deployment(
         serve.ingress()(IngressReplica),
         name="ingress",
-        max_ongoing_requests=_MAX_CONNECTIONS,
+        num_replicas=settings.ingress_replicas,
+        max_ongoing_requests=3 * settings.max_open_requests,  # it refuses before Ray would queue
         max_surge_percent=100,  # in an update, the old one serves until the new one can
-        ray_actor_options={"num_cpus": 0, "resources": {"node:__internal_head__": 0.001}},
+        ray_actor_options={"num_cpus": 0, "resources": place},
         **_life_cycle(settings),
     )
     bound: serve.Application = deployment.bind(settings, models, handles, owner)

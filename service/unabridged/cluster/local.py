@@ -5,14 +5,15 @@ import logging
 import os
 import secrets
 import socket
+import subprocess
+import sys
 import tempfile
-import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import psutil
 
-from unabridged.cluster import environment
+from unabridged.cluster import environment, janitor
 from unabridged.config.settings import Settings
 from unabridged.errors import ServiceError
 from unabridged.tasks.model import Model
@@ -24,9 +25,11 @@ _OBJECT_STORE_BYTES = 128 * 2**20  # texts and tensors travel through the store,
 def serving(settings: Settings, models: Sequence[Model]) -> Iterator[None]:
     """Serve the models until the block ends, then finish open requests and stop."""
     with private_ray():
+        from unabridged.cluster.hardware import shortage
         from unabridged.cluster.rollout import deployed
 
-        _check_room(settings, models)
+        if cause := shortage(settings, models):
+            raise ServiceError(cause)
         with deployed(settings, models):
             yield
 
@@ -40,6 +43,7 @@ def private_ray() -> Iterator[None]:
             HOME=str(home),
             RAY_AUTH_MODE="token",  # other users of this machine cannot run code in it
             RAY_AUTH_TOKEN=secrets.token_hex(32),
+            RAY_SERVE_PROXY_MIN_DRAINING_PERIOD_S="0.1",  # no load balancer has to be told
             RAY_enable_worker_prestart="0",
             RAY_worker_niceness="0",  # at Ray's 15, any busy process starves the service
         )
@@ -56,27 +60,6 @@ def private_ray() -> Iterator[None]:
                 _temp_dir=str(home),
             )
         yield
-
-
-def _check_room(settings: Settings, models: Sequence[Model]) -> None:
-    """Ray would wait for ever for more hardware."""
-    import ray
-
-    from unabridged.cluster.applications import gpu_share
-
-    room = ray.cluster_resources()
-    counts = [max(settings.of_model(model.name).fewest_replicas, 1) for model in models]
-    shares = {
-        "CPU": [settings.of_model(model.name).cpus for model in models],
-        "GPU": [gpu_share(model, models, settings) for model in models],
-    }
-    for kind, each in shares.items():
-        needed = round(sum(count * share for count, share in zip(counts, each, strict=True)), 4)
-        if needed > room.get(kind, 0):
-            raise ServiceError(
-                f"The replicas reserve {needed:g} {kind}s, and this machine has "
-                f"{room.get(kind, 0):g}. Lower `{kind.lower()}s` or the number of replicas."
-            )
 
 
 def check_port(host: str, port: int) -> None:
@@ -97,7 +80,9 @@ def _private_home() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="unab", dir=parent, ignore_cleanup_errors=True) as name:
         # Without this file in its home, Ray probes the cloud providers' metadata addresses.
         (Path(name) / "ray_bootstrap_config.yaml").write_text("{}")
-        yield Path(name)
+        command = [sys.executable, "-P", "-m", janitor.__name__, name]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True):
+            yield Path(name)
 
 
 def _shut_down() -> None:
@@ -109,20 +94,4 @@ def _shut_down() -> None:
     try:
         ray.shutdown()
     finally:
-        _kill(children.union(psutil.Process().children(recursive=True)))
-
-
-def _kill(children: Collection[psutil.Process]) -> None:
-    for child in children:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            child.kill()
-    deadline = time.monotonic() + 5
-    while any(map(_is_alive, children)) and time.monotonic() < deadline:
-        time.sleep(0.02)
-
-
-def _is_alive(process: psutil.Process) -> bool:
-    """An orphan stays a zombie in a container whose first process reaps none."""
-    with contextlib.suppress(psutil.NoSuchProcess):
-        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
-    return False
+        janitor.kill(children.union(psutil.Process().children(recursive=True)))

@@ -1,5 +1,7 @@
 """Middleware for Ray's HTTP proxy, named in RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH."""
 
+import re
+from collections import Counter
 from dataclasses import dataclass
 
 from starlette.datastructures import Headers
@@ -7,17 +9,103 @@ from starlette.middleware import Middleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from unabridged.api import tus
+from unabridged.api.middleware.flow import ProxyFlow
+from unabridged.api.middleware.observer import COUNTED, REFUSED, ROUTE, method_of
+from unabridged.api.middleware.origins import Origins
 from unabridged.api.middleware.request_cap import RequestCap
 from unabridged.api.problems import MEDIA_TYPE, respond
+from unabridged.cluster.shedding import Shedding
 from unabridged.config.settings import Settings
 from unabridged.errors import TemporaryError
 
 _OURS = ("/v1/", "/models/", "/predict", "/embed", "/rerank", "/healthz", "/readyz")
 _ABSENT = TemporaryError("The service is starting or restarting. Try again shortly.")
+# Ray acts on these. With the last, a client could have work go on after it has left.
+_RAYS = re.compile(
+    rb"serve.multiplexed.model.id|x.session.id|x-request-(timeout-seconds|disconnect-disabled)"
+)
+
+# The proxy reads no config file, and takes these from its environment.
+SETTINGS = (
+    "max_request_size",
+    "max_size_in_flight",
+    "max_document_size",
+    "idle_timeout",
+    "allowed_origins",
+)
+
+Refusals = Counter[tuple[str, str, int]]  # by method, route and status
 
 
-def middleware() -> list[Middleware]:
-    return [Middleware(RequestCap, settings=Settings()), Middleware(AbsentIngress)]
+def middleware(settings: Settings | None = None) -> list[Middleware]:
+    """The last runs first."""
+    settings, refusals = settings or Settings(), Refusals()
+    return [
+        Middleware(ProxyFlow, ("/v1/documents", tus.PREFIX), settings.idle_timeout),
+        Middleware(Report, refusals),
+        Middleware(Shedding),
+        Middleware(RequestCap, settings=settings),
+        Middleware(AbsentIngress),
+        Middleware(OwnReplies, refusals, settings),
+        Middleware(PlainHeaders),
+    ]
+
+
+def environment(settings: Settings) -> dict[str, str]:
+    values = settings.model_dump(mode="json", include=set(SETTINGS))
+    return {
+        f"UNABRIDGED_{name.upper()}": ",".join(value) if isinstance(value, list) else str(value)
+        for name, value in values.items()
+    }
+
+
+class OwnReplies:
+    """Counts the refusals that no ingress has seen, and lets an allowed page read them."""
+
+    def __init__(self, app: ASGIApp, refusals: Refusals, settings: Settings) -> None:
+        self._app, self._refusals, self._origins = app, refusals, Origins(app, settings)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_and_count(message: Message) -> None:
+            if message.get("status") not in (408, 413, 429, 503) or COUNTED in message:
+                return await send(message)
+            if message["status"] != _ABSENT.status:  # which a client that has left gets too
+                route = message.get(ROUTE) or "other"
+                self._refusals[method_of(scope), route, message["status"]] += 1
+            return await self._origins.send(message, send, Headers(scope=scope))
+
+        await self._app(scope, receive, send_and_count)
+
+
+@dataclass(frozen=True)
+class Report:
+    """Sends that count to an ingress with the next request, which may be the scrape itself."""
+
+    app: ASGIApp
+    refusals: Refusals
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if self.refusals and scope["path"].startswith((*_OURS, "/metrics")):
+            scope[REFUSED] = dict(self.refusals)
+            self.refusals.clear()
+        await self.app(scope, receive, send)
+
+
+@dataclass(frozen=True)
+class PlainHeaders:
+    """Leaves out the headers that Ray would fail on or obey. It makes up a missing request id."""
+
+    app: ASGIApp
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        is_ours = scope["path"].startswith(_OURS)
+        scope["headers"] = [
+            (name, value)
+            for name, value in scope["headers"]
+            if not (is_ours and _RAYS.fullmatch(name))
+            and (name != b"x-request-id" or value.isascii())
+        ]
+        await self.app(scope, receive, send)
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,9 @@ DEFAULT_MODELS = {
 
 _MIB = 2**20
 _REDIS_STRING = 512 * _MIB
+_OPEN_REQUESTS = 4000  # besides event streams
+_ORIGIN = re.compile(r"([a-z][a-z0-9+.-]*://[a-z0-9._:\[\]-]+)/?")
+_DEFAULT_PORT = re.compile(r"^(http://.*):80$|^(https://.*):443$")
 
 
 def _split(value: object) -> object:
@@ -91,13 +94,16 @@ class Settings(BaseSettings, ReplicaSettings):
     host: str = "127.0.0.1"
     port: int = Field(default=8000, ge=1, le=65535)
     ray_address: str | None = None
+    ingress_replicas: PositiveInt = 1
     redis: SecretStr | None = None
+    redis_replicas: NonNegativeInt = 0  # that must have a write before it is acknowledged
     data_dir: Path = Field(default_factory=_default_data_dir)
     index_dir: Path | None = None
 
     api_key: Annotated[list[SecretStr], NoDecode, BeforeValidator(_split)] = []
     allow_anonymous: bool = False
     allowed_hosts: Annotated[list[str], NoDecode, BeforeValidator(_split)] = []
+    allowed_origins: Annotated[list[str], NoDecode, BeforeValidator(_split)] = []
 
     max_request_size: ByteSize = ByteSize(32 * _MIB)
     max_size_in_flight: ByteSize = ByteSize(1024 * _MIB)
@@ -109,8 +115,11 @@ class Settings(BaseSettings, ReplicaSettings):
     max_questions: PositiveInt = 64
     max_question_tokens: PositiveInt = MAX_QUESTION_TOKENS
     max_readings: PositiveInt = 256
+    max_listeners: PositiveInt = 1000
+    idle_timeout: PositiveFloat = 60
     deadline: PositiveFloat = 600
     drain_seconds: PositiveFloat = 25
+    room_timeout: PositiveFloat = 60
     document_ttl: PositiveInt = 24 * 3600
     max_document_ttl: PositiveInt = 365 * 24 * 3600
 
@@ -125,6 +134,10 @@ class Settings(BaseSettings, ReplicaSettings):
     @property
     def file_limits(self) -> Limits:
         return Limits(self.max_document_size, self.extraction_seconds, self.extraction_memory)
+
+    @property
+    def max_open_requests(self) -> int:
+        return _OPEN_REQUESTS + self.max_listeners
 
     def of_model(self, name: str) -> Self:
         """These settings, with one model's own in place of the common ones."""
@@ -160,6 +173,15 @@ class Settings(BaseSettings, ReplicaSettings):
             raise ValueError("one key is given to two tenants")
         return entries
 
+    @field_validator("allowed_origins")
+    @classmethod
+    def _check_origins(cls, origins: list[str]) -> list[str]:
+        """As a browser writes them: in lower case, with no final slash and no default port."""
+        matches = [_ORIGIN.fullmatch(origin.lower()) for origin in origins if origin]
+        if not all(matches):
+            raise ValueError("write each in full and with no path, as in https://app.example.com")
+        return [_DEFAULT_PORT.sub(r"\1\2", match[1]) for match in matches if match]
+
     @field_validator("data_dir", "index_dir")
     @classmethod
     def _resolve(cls, path: Path | None) -> Path | None:
@@ -171,4 +193,6 @@ class Settings(BaseSettings, ReplicaSettings):
         for name in self.model:
             if (own := self.of_model(name)).fewest_replicas > own.most_replicas:
                 raise ValueError(f"min_replicas is above max_replicas for the model {name!r}")
+        if self.redis_replicas and not self.redis:
+            raise ValueError("redis_replicas needs redis: the embedded store has no replicas")
         return self

@@ -2,15 +2,18 @@
 
 import asyncio
 import contextlib
-from collections import Counter
+from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
 
 from unabridged.config.settings import Settings
-from unabridged.errors import DeadlineError, OverloadError
+from unabridged.errors import DeadlineError
+from unabridged.ingress.capacity import Capacity
 from unabridged.ingress.concurrency import each
 from unabridged.ingress.documents import Documents
 from unabridged.ingress.readings import Readings
 from unabridged.ingress.sentences import SentenceScoring
+from unabridged.sharing.room import Room
+from unabridged.sharing.threads import compute
 from unabridged.tasks.catalog import Catalog
 from unabridged.tasks.model import Matcher, Model, TaughtModel
 from unabridged.tasks.plan import Plan, reply_to
@@ -25,18 +28,20 @@ _NO_MODEL = "search"  # by words alone
 
 class Inference:
     def __init__(
-        self, catalog: Catalog, documents: Documents, readings: Readings, settings: Settings
+        self,
+        catalog: Catalog,
+        documents: Documents,
+        readings: Readings,
+        capacity: Capacity,
+        settings: Settings,
     ) -> None:
         self._catalog = catalog
         self._documents = documents
         self._readings = readings
         self._settings = settings
+        self._capacity = capacity
+        self.queues: defaultdict[str, Room] = defaultdict(lambda: Room(0))  # by model
         self.sentences = SentenceScoring(documents, readings, self.read_texts)
-        self._limits = {
-            name: own.max_queue * own.most_replicas
-            for name, own in ((model.name, settings.of_model(model.name)) for model in catalog)
-        }
-        self.num_open: Counter[str] = Counter()  # requests, by model
 
     async def ask(self, request: Request, tenant: str) -> Reply:
         if request.texts:
@@ -51,7 +56,7 @@ class Inference:
                 return await self.sentences.of_document(plan, document, is_urgent=True)
             about = DocumentRead(id=document.id, complete=document.is_complete)
             readings = await self._readings.read(plan, document)
-            return reply_to(plan, readings, about, document.warnings)
+            return await compute(readings, reply_to, plan, readings, about, document.warnings)
 
     async def ask_each(self, options: Options, texts: Sequence[str]) -> list[Reply]:
         """One request about several texts."""
@@ -59,7 +64,8 @@ class Inference:
         async with self.admitted(plan.model):
             if isinstance(plan, SentencePlan):
                 return [await self.sentences.of_text(plan, text) for text in texts]
-            return [reply_to(plan, readings) for readings in await self.read_texts(plan, texts)]
+            read = await self.read_texts(plan, texts)
+            return await compute(read, lambda: [reply_to(plan, readings) for readings in read])
 
     async def read_texts(self, plan: Plan, texts: Sequence[str]) -> list[list[AnyReading]]:
         """For each text, its readings. Short texts go to a replica together, and share batches."""
@@ -85,21 +91,20 @@ class Inference:
     async def admitted(self, model: Model | TaughtModel | Matcher | None) -> AsyncIterator[None]:
         """Hold a place in the model's queue, for no longer than the deadline."""
         name = model.name if model else _NO_MODEL
-        limit = self._limits.get(name) or self._settings.of_model(name).max_queue
-        if self.num_open[name] >= limit:
-            raise OverloadError(
-                f"The model {name!r} has {limit} requests in hand, which is its "
-                "limit. Try again shortly, or store the document and start a reading."
-            )
-        self.num_open[name] += 1
+        queue = self.queues[name]
+        queue.limit = self._capacity.of(name, self._settings.of_model(name).max_queue)
+        refusal = (
+            f"The model {name!r} has {queue.limit} requests in hand at this ingress, which is its "
+            "limit, and you have your share. Try again shortly, or store the document and start a "
+            "reading."
+        )
         try:
-            async with asyncio.timeout(self._settings.deadline):
-                yield
+            with queue.place(refusal):
+                async with asyncio.timeout(self._settings.deadline):
+                    yield
         except TimeoutError:
             raise DeadlineError(
                 f"The request did not finish within {self._settings.deadline:g} s. Store the "
                 "document and start a reading, which has no deadline: "
                 "POST /v1/documents/{id}/readings."
             ) from None
-        finally:
-            self.num_open[name] -= 1

@@ -7,6 +7,8 @@ from collections.abc import AsyncIterable, AsyncIterator, Mapping, Sequence
 from unabridged.config.settings import Settings
 from unabridged.errors import ForbiddenError, NotFoundError, TemporaryError, TooLargeError
 from unabridged.files.decoding import VERBATIM, Decoding
+from unabridged.ingress.agenda import Agenda
+from unabridged.ingress.capacity import Capacity
 from unabridged.ingress.collections import Collections
 from unabridged.ingress.dispatcher import Dispatcher
 from unabridged.ingress.documents import Documents, new_id
@@ -19,6 +21,7 @@ from unabridged.ingress.metrics import Metrics
 from unabridged.ingress.monitor import Monitor
 from unabridged.ingress.notifier import Notifier
 from unabridged.ingress.passages import Passages
+from unabridged.ingress.peers import Ingresses, Peers
 from unabridged.ingress.readings import Readings
 from unabridged.ingress.reviewer import Reviewer
 from unabridged.ingress.reviews import Reviews
@@ -31,6 +34,7 @@ from unabridged.schema.documents import (
     ReadingStatus,
 )
 from unabridged.schema.service import Readiness
+from unabridged.sharing.threads import compute
 from unabridged.state.records import DocumentRecord, digest
 from unabridged.state.work import Replicas
 from unabridged.store.base import Store
@@ -51,6 +55,7 @@ class Ingress:
         models: Sequence[Model],
         replicas: Mapping[str, Replicas],
         store: Store,
+        ingresses: Ingresses | None = None,
     ) -> None:
         notifier = Notifier()
         self.settings = settings
@@ -59,10 +64,12 @@ class Ingress:
         self.metrics = Metrics()
         self.documents = Documents(store, settings, notifier)
         self.jobs = Jobs(store, settings, notifier)
-        self.events = Events(store, notifier)
-        self._readings = Readings(store, Dispatcher(replicas, self.metrics), settings)
-        self.inference = Inference(self.catalog, self.documents, self._readings, settings)
+        self.events = Events(store, settings, notifier)
+        self.capacity = capacity = Capacity(replicas, ingresses, settings)
+        self._readings = Readings(store, Dispatcher(replicas, capacity, self.metrics), settings)
+        self.inference = Inference(self.catalog, self.documents, self._readings, capacity, settings)
         self.monitor = Monitor(store, replicas, self.inference, self.metrics, settings)
+        self.peers = Peers(ingresses, store, notifier, self.monitor.own_metrics)
         self._collections = Collections(store, settings, self.catalog.vectors)
         passages = Passages(store, self.catalog, self.inference, self._readings)
         self.search = Search(
@@ -74,8 +81,8 @@ class Ingress:
             self._readings,
             notifier,
         )
-        self._indexer = Indexer(self._collections, self.documents, passages, notifier)
-        self._driver = Driver(
+        self._indexer = Indexer(self._collections, self.documents, passages, self.peers, notifier)
+        driver = Driver(
             store,
             self.catalog,
             self.documents,
@@ -84,7 +91,7 @@ class Ingress:
             self.search,
             self.inference.sentences,
             settings,
-            notifier,
+            capacity,
         )
         self.reviews = Reviews(store, self.catalog, self._collections, settings, notifier)
         self._reviewer = Reviewer(
@@ -98,13 +105,14 @@ class Ingress:
             settings,
             notifier,
         )
+        self._agenda = Agenda(store, self.documents, driver, notifier)
         self._background: list[asyncio.Task[None]] = []
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Advance jobs, indexes and reviews in the background meanwhile."""
-        loops = self._driver, self._indexer, self._reviewer
-        self._background = [asyncio.create_task(loop.run()) for loop in loops]
+        parts = self._agenda, self._indexer, self._reviewer, self.events, self.peers
+        self._background = [asyncio.create_task(part.run()) for part in parts]
         try:
             yield
         finally:
@@ -119,9 +127,13 @@ class Ingress:
     async def readiness(self) -> Readiness:
         self.check_alive()
         readiness = await self.monitor.readiness()
-        if self._driver.fault:
-            raise TemporaryError(self._driver.fault)
+        if self._agenda.fault:
+            raise TemporaryError(self._agenda.fault)
         return readiness
+
+    async def scrape(self) -> bytes:
+        _, counted = await asyncio.gather(self.monitor.measure(), self.peers.metrics())
+        return self.metrics.text(counted)
 
     async def ask(self, request: Request, tenant: str) -> Reply:
         if isinstance(request, QARequest) and request.is_focused:
@@ -154,7 +166,9 @@ class Ingress:
         metadata: str = "",
     ) -> DocumentRecord:
         """Make a document, start its jobs, and only then take its first bytes, or all of them."""
-        plans = [self.catalog.plan(request) for request in options.all_readings]
+        if requests := options.all_readings:
+            self.jobs.check_count(len(requests), requests[-1].task)
+        plans = await compute(requests, lambda: list(map(self.catalog.plan, requests)))
         asked = options.model_dump(
             include=DocumentOptions.model_fields.keys() - {"name"}, exclude_defaults=True
         )

@@ -17,6 +17,7 @@ from unabridged.ingress.concurrency import each
 from unabridged.ingress.dispatcher import Dispatcher
 from unabridged.ingress.forecast import Forecast
 from unabridged.ingress.notifier import POLL_SECONDS
+from unabridged.sharing.tenant import current_tenant
 from unabridged.state.parts import fetch_parts
 from unabridged.state.records import DocumentRecord, ReadingRecord, reading_name
 from unabridged.state.text import StoredText
@@ -107,7 +108,7 @@ class Readings:
         return await each(fetch, zip(plan.tasks, readings, strict=True), WIDTH)
 
     async def parts(
-        self, plan: Plan, document: DocumentRecord, wanted: slice
+        self, plan: Plan, document: DocumentRecord, wanted: slice, *, may_read: bool
     ) -> tuple[list[Any], bool]:
         """Some parts of a plan's one reading, read if need be, and whether they are its last."""
         [task], [record] = plan.tasks, await self.records(plan, document)
@@ -115,7 +116,7 @@ class Readings:
         def count() -> int:
             return int(record.reading.num_filed + len(record.reading.parts))
 
-        while record.is_behind(document) and count() < wanted.start + 2:
+        while may_read and record.is_behind(document) and count() < wanted.start + 2:
             if not (moved := await self.advance(plan.model, document, task)):
                 break
             record = moved
@@ -204,6 +205,7 @@ class Readings:
             rank=int(rank),
             ttl=self._settings.memory_ttl,
             budget=int(self._settings.memory_budget),
+            tenant=current_tenant.get(),
         )
 
     async def _release(self, model: Model, document: DocumentRecord, task: AnyTask) -> None:

@@ -11,6 +11,7 @@ Stream = Literal["bytes", "text"]
 """`bytes` is what was uploaded. `text` is its text as UTF-8, kept only where that differs."""
 
 RECORD = "document"  # the name of a document's own row in `status`
+UNCOUNTED = 2048  # bytes of a document's record, or of a job's request, outside the quota
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ class Store(Protocol):
     """Every method is atomic, and may raise `StoreDownError` or `StoreFullError`.
 
     Those that read or write a document's rows or bytes raise `NoDocumentError` once it is gone.
+    With `redis_replicas`, a write that users can see returns only once it is replicated. If it
+    raises `StoreDownError`, it may have happened or not.
     """
 
     @property
@@ -66,6 +69,9 @@ class Store(Protocol):
 
     def check(self) -> list[str]:
         """Reach the store, and return warnings about its configuration."""
+
+    def is_full(self) -> bool:
+        """Whether it refuses new bytes. It can still be read, and documents deleted."""
 
     # Documents
 
@@ -81,6 +87,15 @@ class Store(Protocol):
         self, document: str, record: bytes, expected: int, additions: Sequence[Addition], ttl: float
     ) -> int | None:
         """Add data, replace the record, then touch and wake the document. Returns like `put`."""
+
+    def confirm(self, document: str) -> Row | None:
+        """The document's record, once all that it counts is as safe as an acknowledged write."""
+
+    def trim(self, document: str) -> None:
+        """Free the room that was kept for further appends."""
+
+    def charge(self, document: str, size: int) -> None:
+        """Count this many more bytes toward the quota, for as long as the document lives."""
 
     def read(self, document: str, start: int, end: int, stream: Stream = "bytes") -> bytes:
         """The bytes in [start, end), or fewer if some were lost."""
@@ -108,6 +123,9 @@ class Store(Protocol):
 
     def changes(self, document: str, after: int) -> dict[str, Row]:
         """The rows of `status` whose version is above `after`."""
+
+    def versions(self, documents: Sequence[str]) -> list[int]:
+        """The number of each one's last write, or 0 if it is gone."""
 
     def put(
         self,
@@ -139,9 +157,22 @@ class Store(Protocol):
     # Memory: a cache under a byte budget
 
     def reserve_memory(
-        self, document: str, reading: str, *, size: int, rank: int, ttl: float, budget: int
+        self,
+        document: str,
+        reading: str,
+        *,
+        size: int,
+        rank: int,
+        ttl: float,
+        budget: int,
+        tenant: str = "",
     ) -> bool:
-        """Take or renew room for a reading's memory, evicting only memory of a lower rank."""
+        """Take or renew room for a reading's memory.
+
+        It evicts memory of a lower rank, unless that is in use (above rank 0) by another tenant who
+        holds no more. It also evicts that of a tenant who would still hold at least as much, though
+        rank 0 evicts only rank 0.
+        """
 
     def put_memory(self, document: str, reading: str, blob: bytes) -> bool:
         """Store memory if its reservation stands and the store has space."""

@@ -9,6 +9,8 @@ local LEDGER = 'unabridged:1:ledger'
 -- These outlive an expired document until the next sweep, which needs them to free its quota.
 local OWNERS, SIZES, USAGE = 'unabridged:1:owners', 'unabridged:1:sizes', 'unabridged:1:usage'
 
+local MAX_TRIMMED = 8 * 2^20  -- bytes. A longer string wastes little, and is slow to copy.
+
 local call = redis.call
 local time = call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
@@ -25,8 +27,17 @@ local function exists(document)
   return call('HEXISTS', key(document, 'status'), '#version') == 1
 end
 
+-- What Redis would say to a write. A demoted primary would go on answering with its old data.
+local function refusal()
+  local reply = redis.pcall('DEL', 'unabridged:1:nothing')
+  return type(reply) == 'table' and reply.err or ''
+end
+
 local function require_document(document)
-  if not exists(document) then error({err = 'NODOCUMENT ' .. document}) end
+  if exists(document) then return end
+  local cause = refusal()
+  local may_be_stale = cause:find('^READONLY') or cause:find('^NOREPLICAS')
+  error({err = may_be_stale and cause or 'NODOCUMENT ' .. document})
 end
 
 -- A row is stored as "version:value".
@@ -58,7 +69,7 @@ local function release(memory)
   call('HDEL', LEDGER, memory)
 end
 
--- The ledger maps each memory key to "size rank". The key itself is the reservation.
+-- The ledger maps each memory key to "size rank tenant". The key itself is the reservation.
 local function reservations()
   local live, ledger = {}, call('HGETALL', LEDGER)
   for i = 1, #ledger, 2 do
@@ -66,8 +77,9 @@ local function reservations()
     if ttl == -2 then
       call('HDEL', LEDGER, ledger[i])
     else
-      local size, rank = ledger[i + 1]:match('(%d+) (%d+)')
-      live[#live + 1] = {key = ledger[i], size = tonumber(size), rank = tonumber(rank), ttl = ttl}
+      local size, rank, tenant = ledger[i + 1]:match('(%d+) (%d+) ?(.*)')
+      live[#live + 1] = {
+        key = ledger[i], size = tonumber(size), rank = tonumber(rank), tenant = tenant, ttl = ttl}
     end
   end
   return live
@@ -85,10 +97,20 @@ function op.touch(document, ttl)
   call('ZADD', EXPIRY, now + ttl, document)
 end
 
+-- WAIT covers only what came before a client's own last write, so this makes one.
+function op.confirm(document)
+  require_document(document)
+  follow_expiry(document, 'status')
+  return call('HGET', key(document, 'status'), 'document')
+end
+
 function op.create(document, record, ttl, alias, tenant, max_documents)
   local alias_key = 'unabridged:1:alias:' .. alias
   local known = alias ~= '' and call('GET', alias_key)
-  if known and exists(known) then return known end
+  if known and exists(known) then
+    op.confirm(known)
+    return known
+  end
   if tenant and call('ZCARD', list_of(tenant)) >= tonumber(max_documents) then
     error({err = 'MAXDOCUMENTS ' .. max_documents})
   end
@@ -138,6 +160,22 @@ function op.append(document, record, expected, ttl, max_bytes, ...)
   return version
 end
 
+-- APPEND doubles a string's room, by 1 MiB at most. A copy has none to spare, and keeps the expiry.
+function op.trim(document)
+  local copy = key(document, 'copy')
+  call('DEL', copy)
+  for _, stream in ipairs({key(document, 'bytes'), key(document, 'text')}) do
+    if call('STRLEN', stream) <= MAX_TRIMMED and call('COPY', stream, copy) == 1 then
+      call('RENAME', copy, stream)
+    end
+  end
+end
+
+function op.charge(document, size, max_bytes)
+  require_document(document)
+  charge(document, tonumber(size), max_bytes)
+end
+
 function op.read(document, stream, first, last)
   require_document(document)
   return call('GETRANGE', key(document, stream), first, last)
@@ -159,6 +197,14 @@ function op.changes(document, after)
     end
   end
   return changed
+end
+
+function op.versions(documents)
+  local versions = {}
+  for document in documents:gmatch('%S+') do
+    versions[#versions + 1] = call('HGET', key(document, 'status'), '#version') or 0
+  end
+  return versions
 end
 
 function op.expiry(document)
@@ -224,26 +270,30 @@ function op.settle(document, wakes)
   end
 end
 
-function op.reserve_memory(document, reading, size, rank, ttl, budget)
+function op.reserve_memory(document, reading, size, rank, ttl, budget, tenant)
   require_document(document)
   local memory = key(document, 'memory:' .. reading)
   if call('EXISTS', memory) == 0 then
-    local lower, spare, excess = {}, 0, size - budget
-    for _, other in ipairs(reservations()) do
-      excess = excess + other.size
-      if other.rank < tonumber(rank) then lower[#lower + 1], spare = other, spare + other.size end
+    local others, held, evicted, excess = reservations(), {[tenant] = 0}, {}, size - budget
+    for _, other in ipairs(others) do
+      excess, held[other.tenant] = excess + other.size, (held[other.tenant] or 0) + other.size
     end
-    if excess > spare then return false end
-    table.sort(lower, function(a, b) return a.rank < b.rank or a.rank == b.rank and a.ttl < b.ttl end)
-    for _, other in ipairs(lower) do
-      if excess <= 0 then break end
-      release(other.key)
-      excess = excess - other.size
+    table.sort(others, function(a, b) return a.rank < b.rank or a.rank == b.rank and a.ttl < b.ttl end)
+    for _, other in ipairs(others) do
+      local lead, is_idle = held[other.tenant] - held[tenant], other.rank == 0
+      local by_rank = other.rank < tonumber(rank) and (is_idle or other.tenant == tenant or lead > 0)
+      local by_share = lead >= other.size + size and (is_idle or rank ~= '0')
+      if excess > 0 and (by_rank or by_share) then
+        evicted[#evicted + 1] = other.key
+        excess, held[other.tenant] = excess - other.size, held[other.tenant] - other.size
+      end
     end
+    if excess > 0 then return false end
+    for _, other in ipairs(evicted) do release(other) end
     call('SET', memory, '')
   end
   call('PEXPIRE', memory, ttl)
-  call('HSET', LEDGER, memory, size .. ' ' .. rank)
+  call('HSET', LEDGER, memory, size .. ' ' .. rank .. ' ' .. tenant)
   return true
 end
 
@@ -263,4 +313,7 @@ function op.memory_bytes()
   return total
 end
 
-return op[ARGV[1]](unpack(ARGV, 2))
+local result = op[ARGV[1]](unpack(ARGV, 2))
+local cause = refusal()
+if cause:find('^READONLY') then error({err = cause}) end
+return result

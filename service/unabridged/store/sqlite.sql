@@ -1,4 +1,4 @@
--- Format 1 of the embedded store. Times are seconds since the epoch.
+-- Format 2 of the embedded store. It can be run on format 1. Times are seconds since the epoch.
 
 CREATE TABLE IF NOT EXISTS documents (
     id         TEXT PRIMARY KEY,
@@ -41,10 +41,16 @@ CREATE TABLE IF NOT EXISTS reservations (
     UNIQUE (document, reading)
 );
 
+-- Whose each reservation is. Those made in format 1 have none.
+CREATE TABLE IF NOT EXISTS holders (
+    reservation INTEGER PRIMARY KEY REFERENCES reservations ON DELETE CASCADE,
+    tenant      TEXT NOT NULL
+);
+
 -- Apart from its reservation, so that renewing one does not rewrite the blob.
 CREATE TABLE IF NOT EXISTS memories (
     reservation INTEGER PRIMARY KEY REFERENCES reservations ON DELETE CASCADE,
     blob        BLOB NOT NULL
 );
 
-PRAGMA user_version = 1;
+PRAGMA user_version = 2;

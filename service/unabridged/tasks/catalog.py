@@ -51,6 +51,7 @@ class Catalog:
     def plan(self, options: Options) -> AnyPlan: ...
 
     def plan(self, options: Options) -> AnyPlan:
+        ENDPOINTS[options.task].check_lengths(options, self._settings)
         if isinstance(options, TagOptions) and options.wordings:
             return self._plan_wordings(options)
         model = self._choose(options)

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import re
-from asyncio import to_thread
 from collections.abc import AsyncIterable, AsyncIterator
 from typing import Annotated, Any
 
@@ -17,11 +16,14 @@ from unabridged.api.context import (
     TheDocument,
     TheIngress,
     TheTenant,
+    as_json,
+    check_json,
     document_options,
     from_json,
     ignored,
 )
-from unabridged.ingress.documents import APPEND_SIZE, chunks_of
+from unabridged.api.streams import text_response
+from unabridged.ingress.documents import chunks_of
 from unabridged.schema.documents import (
     DocumentList,
     DocumentOptions,
@@ -29,6 +31,7 @@ from unabridged.schema.documents import (
     DocumentStatus,
     Filter,
 )
+from unabridged.sharing.threads import compute
 from unabridged.tasks.schema import validated
 from unabridged_model.errors import InputError
 
@@ -102,10 +105,10 @@ async def list_documents(
     return await ingress.page(tenant, after, limit, validated(Filter, wanted))
 
 
-@router.get("/{document_id}")
-async def get_document(document: TheDocument, ingress: TheIngress) -> DocumentStatus:
+@router.get("/{document_id}", response_model=DocumentStatus)
+async def get_document(document: TheDocument, ingress: TheIngress) -> Response:
     """A document's status, and its readings' progress and results."""
-    return await ingress.status(document)
+    return await as_json(await ingress.status(document))
 
 
 @router.delete("/{document_id}", status_code=204)
@@ -115,11 +118,10 @@ async def delete_document(document_id: str, ingress: TheIngress, tenant: TheTena
 
 
 @router.get("/{document_id}/text", response_class=StreamingResponse)
-async def get_text(document: TheDocument, ingress: TheIngress) -> StreamingResponse:
-    """The text that offsets refer to, as far as it has arrived."""
-    size, chunks = await ingress.documents.text(document)
-    headers = {"Content-Length": str(size), "X-Content-Type-Options": "nosniff"}
-    return StreamingResponse(chunks, headers=headers, media_type="text/plain")
+async def get_text(request: Request, document: TheDocument, ingress: TheIngress) -> Response:
+    """The text that offsets refer to, as far as it has arrived. `Range` counts bytes of UTF-8."""
+    text = await ingress.documents.stored_text(document)
+    return text_response(text, request.headers, request.app.state.downloads)
 
 
 @contextlib.asynccontextmanager
@@ -133,13 +135,13 @@ async def _content(
         data = await request.body()
         options = document_options(request.query_params, content_type)
         if _JSON_STARTS[media_type].match(data):
-            body = await to_thread(_parse, data, options)
+            body = await compute(data, _parse, data, options)
             options, data = body.model_copy(update={"verbatim": True}), body.text.encode()
         elif media_type == _FORM and _NEARLY_A_REQUEST.match(data):
             warnings.append(_TAKEN_FOR_A_FILE)
         yield options, chunks_of(data), len(data)
     elif media_type == "multipart/form-data":
-        async with request.form() as form:
+        async with request.form(max_files=16, max_fields=64) as form:
             files = [value for _, value in form.multi_items() if isinstance(value, UploadFile)]
             if len(files) != 1:
                 raise InputError(f"The form holds {len(files)} files. Send one: -F file=@NAME.")
@@ -148,20 +150,16 @@ async def _content(
             options = document_options(
                 {**request.query_params, **form}, files[0].content_type, files[0].filename
             )
-            yield options, _blocks(files[0]), files[0].size
+            yield options, tus.blocks(files[0]), files[0].size
     else:
         options = document_options(request.query_params, content_type)
         yield options, request.stream(), tus.count(request, "Content-Length")
 
 
 def _parse(body: bytes, defaults: DocumentOptions) -> DocumentRequest:
+    check_json(body)
     try:
         fields = json.loads(body)
     except (ValueError, RecursionError) as error:
         raise InputError(f"The JSON is not valid: {error}.") from None
     return validated(DocumentRequest, dict(defaults) | fields if type(fields) is dict else fields)
-
-
-async def _blocks(file: UploadFile) -> AsyncIterator[bytes]:
-    while block := await file.read(APPEND_SIZE):
-        yield block
