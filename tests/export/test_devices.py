@@ -1,11 +1,15 @@
 """What happens where a device is faster, wrong, full or broken. The CPU stands in for it."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
 from typer.testing import CliRunner
 
 from unabridged.cli import app
+from unabridged.config.settings import Settings
+from unabridged.replica.worker import Worker
+from unabridged.tasks.model import Model
 from unabridged_export import export, trial
 from unabridged_model.errors import ModelError
 from unabridged_model.runtime import choice, device_runner
@@ -47,7 +51,9 @@ def test_a_runner_is_broken_only_if_its_device_runs_nothing(bundles, monkeypatch
     [piece] = bundle.tokenizer.pieces(["The fee."])
     with pytest.raises(ZeroDivisionError):
         runner.run([Layout(bundle.manifest).frame(piece.ids)])
-    assert runner.is_broken == is_lasting
+    worker = Worker(Model("a", bundle, choice.REFERENCE, ""), runner, None, Settings())
+    with pytest.raises(ModelError, match="has failed") if is_lasting else nullcontext():
+        worker.check_health()
 
 
 def test_check_passes_a_right_device_and_fails_a_wrong_one(bundles, monkeypatch):

@@ -8,6 +8,7 @@ from tests.tasks import make_task
 from tests.texts import folded
 from unabridged_export.cache import resolve
 from unabridged_export.export import export
+from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.reading.reader import WindowReader
 from unabridged_model.runtime.choice import REFERENCE, open_runner
 from unabridged_model.runtime.layout import Layout
@@ -21,14 +22,14 @@ def assert_matches_transformers(bundle, source, texts):
     manifest = bundle.manifest
     question = "Who signed?" if manifest.task == "qa" else None
     tokenizer = transformers.AutoTokenizer.from_pretrained(source)
-    # In 64 bits, so that the oracle's own rounding does not count against the graph.
-    model, expected = oracles.load(source, manifest.head).double(), []
+    model, expected = oracles.load(source, manifest.head), []
     recorder = oracles.Recorder(open_runner(bundle, REFERENCE))
     # ALBERT was trained with segments, and its tokenizer now gives them only on request.
     more = {"return_token_type_ids": True} if manifest.architecture == "albert" else {}
     for text in texts:
         WindowReader(bundle, recorder).read(text, make_task(bundle, question))
-        inputs = tokenizer(*filter(None, [question, folded(text)]), return_tensors="pt", **more)
+        seen = text if manifest.keep_layout else folded(text)
+        inputs = tokenizer(*filter(None, [question, seen]), return_tensors="pt", **more)
         with torch.no_grad():
             expected.append(oracles.heads_of(model(**inputs)))
     oracles.assert_same_heads(recorder.heads, expected)
@@ -65,7 +66,10 @@ def test_a_hypothesis_follows_the_document_as_in_transformers(bundles, checkpoin
     ],
 )
 def test_the_default_models_match_on_their_real_weights(name):
-    assert_matches_transformers(resolve(name), name, [*TEXTS, ENGLISH * 2])
+    """The graph alone is under test, so both get the text as it stands."""
+    bundle = resolve(name)
+    as_it_stands = Bundle(bundle.path, bundle.manifest.model_copy(update={"keep_layout": True}))
+    assert_matches_transformers(as_it_stands, name, [*TEXTS, ENGLISH * 2])
 
 
 def test_mpnet_with_a_head_added_matches_on_its_real_weights(tmp_path):

@@ -19,8 +19,8 @@ from unabridged.cli import (
     teach,
     train,
 )
-from unabridged.cli.wording import harmless
 from unabridged.config import logs
+from unabridged.terminal import harmless
 from unabridged_model.errors import UnabridgedError
 
 app = typer.Typer(

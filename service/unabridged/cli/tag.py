@@ -11,7 +11,7 @@ from unabridged.cli.wording import where
 from unabridged.terminal import printable
 
 if TYPE_CHECKING:
-    from unabridged.tasks.tag import TagReply
+    from unabridged.tasks.tag import TagReply, Wording
 
 
 def tag(
@@ -20,6 +20,12 @@ def tag(
     labels: Annotated[
         list[str] | None,
         typer.Option("--label", metavar="L", help="Give only spans of this label. Repeat it."),
+    ] = None,
+    wordings: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE|contracts", help="Find a review's clause fields, with no model."
+        ),
     ] = None,
     threshold: Annotated[
         float | None, typer.Option(metavar="SCORE", help="The least score of a span.")
@@ -39,7 +45,15 @@ def tag(
     device: shared.DeviceOption = None,
 ) -> None:
     """Find the named entities, or other labelled spans, in each file."""
-    run("tag", _lines, **locals())
+    run("tag", _lines, **locals() | {"wordings": wordings and _wordings(wordings)})
+
+
+def _wordings(source: str) -> dict[str, "Wording"]:
+    from unabridged.review.fields import load_fields
+
+    if found := {x: own.wording for x, own in load_fields(source).items() if own.kind == "clause"}:
+        return found
+    raise typer.BadParameter(f"{source} has no field with a `clause` or `examples`.")
 
 
 def _lines(reply: "TagReply", name: str, has_names: bool) -> Iterator[str]:

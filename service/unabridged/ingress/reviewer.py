@@ -70,7 +70,9 @@ class Reviewer:
         self._notifier = notifier
         self._name = new_id()
         self._in_hand: set[str] = set()
-        replicas = max(settings.of_model(model.name).most_replicas for model in catalog.models)
+        replicas = max(
+            (settings.of_model(model.name).most_replicas for model in catalog), default=1
+        )
         self._width = max(WIDTH, 2 * replicas)
         # However many reviews a tenant has, this many of its rows are in hand.
         self._slots = defaultdict[str, asyncio.Semaphore](lambda: asyncio.Semaphore(self._width))

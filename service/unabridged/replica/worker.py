@@ -19,6 +19,7 @@ from unabridged.state.text import StoredText
 from unabridged.state.work import MAX_OPEN_SLICES, Outcome, ShortTexts, Slice, Tail, Work
 from unabridged.store.base import Store
 from unabridged.tasks.model import Model
+from unabridged_model.errors import ModelError
 from unabridged_model.reading.reader import WindowReader, finish
 from unabridged_model.reading.reading import AnyReading
 from unabridged_model.runtime.passes import Memory, Runner
@@ -31,6 +32,7 @@ class Worker:
         self._model = model
         self._store = store
         self._settings = settings
+        self._runner = runner
         self._scheduler = Scheduler(runner)
         self._memories = Memories(store)
         self._indexes = Indexes(store, model.bundle)
@@ -43,6 +45,11 @@ class Worker:
             return Outcome(await asyncio.wrap_future(future), cost)
         finally:
             abandoned.set()
+
+    def check_health(self) -> None:
+        """Ray Serve replaces a replica that fails this."""
+        if getattr(self._runner, "is_broken", False):
+            raise ModelError(f"The device that runs {self._model.name!r} has failed.")
 
     def _do(self, work: Work, abandoned: threading.Event, cost: Cost) -> list[ReadingRecord]:
         with contextlib.ExitStack() as turn:

@@ -13,6 +13,7 @@ import yaml
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from unabridged.tasks.schema import Name, Strict, describe
+from unabridged.tasks.tag import Wording
 from unabridged_model.datasets.decoding import read_text
 from unabridged_model.errors import InputError
 from unabridged_model.text.tokens import check_text
@@ -78,6 +79,13 @@ class Field(Strict):
     def is_plain_clause(self) -> bool:
         """Whether its value is the quote itself."""
         return self.kind in ("clause", "label") and not (self.question or self.type)
+
+    @property
+    def wording(self) -> Wording:
+        """Of a clause."""
+        return Wording(
+            description=self.clause, examples=self.examples, counterexamples=self.counterexamples
+        )
 
     @property
     def _kinds(self) -> list[Kind]:

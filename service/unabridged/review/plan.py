@@ -17,7 +17,7 @@ from unabridged.tasks.qa import QAOptions
 from unabridged.tasks.schema import Options, Reply
 from unabridged.tasks.sentences import SentencePlan
 from unabridged.tasks.table import ENDPOINTS
-from unabridged.tasks.tag import TagOptions, Wording
+from unabridged.tasks.tag import TagOptions
 from unabridged_model.errors import InputError
 
 REVISION = 2  # Raise it whenever the same replies would give another cell.
@@ -132,10 +132,7 @@ def _requests(name: str, field: Field, served: Container[str]) -> tuple[Options,
             focus=field.kind == "question" and not field.within,
         )
     if field.kind == "clause":
-        wording = Wording(
-            description=field.clause, examples=field.examples, counterexamples=field.counterexamples
-        )
-        return TagOptions(wordings={name: wording}, threshold=0, top_k=1), question
+        return TagOptions(wordings={name: field.wording}, threshold=0, top_k=1), question
     if field.label:
         return TagOptions(model=field.model, labels=[field.label], threshold=0, top_k=1), question
     if field.entity:

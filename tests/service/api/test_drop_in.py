@@ -129,7 +129,7 @@ def test_predict_has_the_shapes_of_tei(api, models):
 
 @pytest.mark.parametrize(
     ("inputs", "words"),
-    [(["a", "b"], "pair"), ([["a", "b"]], "pair"), (" ", "empty"), ([["a"]] * 257, "257 texts")],
+    [(["a", "b"], "pair"), ([["a", "b"]], "pair"), (" ", "empty"), ([["a"]] * 2049, "2049 texts")],
     ids=range(4),
 )
 def test_predict_refuses_in_the_shape_of_tei(api, inputs, words):

@@ -1,7 +1,7 @@
 """Requests that schemathesis makes up from the OpenAPI document. None may cause a 5xx."""
 
 import schemathesis
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import HealthCheck, Phase, example, given, settings
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 
@@ -23,10 +23,17 @@ def test_no_request_causes_a_server_error(api):
         response = case.call_and_validate(api.url, headers=TUS, checks=[not_a_server_error])
         statuses.add(response.status_code)
 
-    quick = settings(max_examples=10, phases=[Phase.generate], suppress_health_check=HealthCheck)
+    quick = settings(
+        max_examples=10, phases=[Phase.explicit, Phase.generate], suppress_health_check=HealthCheck
+    )
     for operation in schema.get_all_operations():
         for mode in GenerationMode:
             if mode.is_positive or operation.ok().body:
                 cases = operation.ok().as_strategy(generation_mode=mode)
-                quick(given(cases)(send))()
+                sending = given(cases)(send)
+                if operation.ok().path.endswith("/readings"):  # few made-up ones suit a model
+                    sending = example(
+                        operation.ok().Case(body={}, path_parameters={"document_id": ""})
+                    )(sending)
+                quick(sending)()
     assert {200, 201, 202, 204, 422} <= statuses

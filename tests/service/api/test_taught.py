@@ -153,6 +153,13 @@ def test_a_text_with_no_known_word_has_no_clause(api, text):
     assert sum(scores.values()) == pytest.approx(1)
 
 
+def test_tag_takes_the_clauses_of_a_reviews_fields(tmp_path):
+    (file := tmp_path / "new.txt").write_text(BOTH["text"])
+    words = "--wordings", "contracts", "--label", "insurance", "--threshold", 0, "--top-k", 1
+    [span] = places(json.loads(run("tag", file, *words, "--json").stdout)["spans"])
+    assert span | {"label": "Insurance"} in BOTH["spans"]
+
+
 def test_wordings_need_no_model(api):
     request = {"text": BOTH["text"], "wordings": WORDINGS, "threshold": 0, "top_k": 1}
     [span] = places(api.ok(api.post("/v1/tag", json=request))["spans"])

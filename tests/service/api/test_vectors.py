@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from itertools import product
 
 import numpy as np
 import openai
@@ -67,7 +68,7 @@ def test_a_passages_vector_is_that_of_its_text_alone(serve, bundles, architectur
 def test_short_texts_share_batches(api, served):
     sizes = []
     api.runners["vectors"].before = lambda passes: sizes.append(len(passes))
-    texts = [prose(2, seed) for seed in range(8)]
+    texts = [" ".join(words) for words in product(["fee", "law"], repeat=3)]  # of about one length
     reply = api.ok(api.post("/embed", json={"inputs": texts, "normalize": False}))
     assert reply == same_as(vectors_of(served[0], texts))
     assert sizes == [8]
