@@ -19,6 +19,7 @@ _ALIASES = (
     ("start", "answer_start"),
     ("end",),
     ("spans", "entities"),
+    ("unchecked",),
     ("is_impossible",),
     ("data",),
     ("paragraphs",),

@@ -80,9 +80,7 @@ class Driver:
         self._num_waiting = 0  # jobs that found no room for their memory
         names = [WORDINGS, *(model.name for model in catalog.models)]
         own = {name: settings.of_model(name) for name in names}
-        self.most_slices = max(
-            (x.background_slices * x.most_replicas for x in own.values()), default=1
-        )
+        self.most_slices = max(x.background_slices * x.most_replicas for x in own.values())
         self._slots = {
             name: Turns(partial(capacity.of, name, x.background_slices)) for name, x in own.items()
         }

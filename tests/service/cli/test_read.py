@@ -201,7 +201,8 @@ def test_a_mistake_gets_a_message_and_no_traceback(words, status, message):
 
 def test_every_option_of_a_request_has_a_flag():
     commands = {each.callback.__name__: each.callback for each in app.registered_commands}
-    for name, endpoint in ENDPOINTS.items():
+    for name in ENDPOINTS.keys() - {"rerank"}:  # which has no command
+        endpoint = ENDPOINTS[name]
         flags = inspect.signature(commands["ask" if name == "qa" else name]).parameters
         assert set(endpoint.options_type.model_fields) - set(flags) <= {"task", "questions"}
 
