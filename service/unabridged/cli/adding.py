@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import typer
 
@@ -41,7 +42,7 @@ class FileAdder:
     async def run(self, url: str | None, api_key: str | None, jobs: int, *, waits: bool) -> bool:
         """Whether every file was added."""
         labelled_encoding(self.charset or "")
-        about = {"collection": self.collection, "metadata": self.metadata}
+        about: dict[str, Any] = {"collection": self.collection, "metadata": self.metadata}
         if not self.collection.strip():
             raise InputError("Give --collection a name.")
         validated(DocumentOptions, about)
