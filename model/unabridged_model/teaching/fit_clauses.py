@@ -24,6 +24,7 @@ from unabridged_model.teaching.vocabulary import Vocabulary
 NUM_FOLDS = 5
 
 _NUM_CANDIDATES = 10  # sentences of a cell, from which the mix learns to choose
+_MOST_PRESENT = 2 / 3  # of the cells; with more, there are too few that lack their clause
 # What a few documents are drawn toward, in the order of `SIGNALS`. They suit contracts.
 _USUAL_MIX, _USUAL_BIAS = np.array([6.0, 0.8, 0.8, 0.25, 0.45, 5.0, 0.4, 0.0]), -3.0
 
@@ -97,13 +98,25 @@ def fit_clauses(
             is_real[number, :, :count] = examples.is_known[number, :, None]
             is_right[number, :, :count] = examples.is_right[number][rows, columns]
 
+    if examples.is_present.sum() > _MOST_PRESENT * examples.is_known.sum():
+        # Nothing would teach it to say "absent". So each document counts again, less its clauses.
+        is_real = np.concatenate([is_real, is_real & ~is_right & examples.is_present[..., None]])
+        signals, is_right = (
+            np.concatenate([signals] * 2),
+            np.concatenate([is_right, is_right & False]),
+        )
+
     def attempt(signals: Scores) -> tuple[Scores, Scores, Cells]:
         mix, bias = _mix(signals, is_real, is_right)
         log_odds = np.where(is_real, signals @ mix + bias[:, None], -np.inf)
         best = np.take_along_axis(is_right, log_odds.argmax(axis=-1, keepdims=True), -1)[..., 0]
         scores = log_odds.max(axis=-1)
         threshold = best_threshold(scores, best, int(examples.is_present.sum()))
-        return mix, bias - threshold, Cells(examples.is_present, best, scores >= threshold)
+        return (
+            mix,
+            bias - threshold,
+            Cells(examples.is_present, best[: len(texts)], scores[: len(texts)] >= threshold),
+        )
 
     head = examples.fit(np.ones(len(texts), bool), on_label)
     mix, bias, cells = attempt(signals * (np.array(SIGNALS) != "vector"))

@@ -39,6 +39,12 @@ def test_clauses_are_found_in_new_documents_and_nowhere_else(data):
     assert taught.manifest.overall.f1 == 100
 
 
+def test_a_clause_that_every_example_has_can_still_be_absent(data):
+    taught = taught_on(data("tag", [row for row in TRAIN if len(row["spans"]) == 2][:3]))
+    for row in TEST:
+        assert (taught.head.log_odds(Sentences.of(row["text"])) > 0).sum() <= len(row["spans"])
+
+
 def test_labels_that_cannot_be_learnt_are_not_called_good(data):
     """On the documents that it was fitted to, a head would score near 100."""
     rows = []
