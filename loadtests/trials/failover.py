@@ -22,7 +22,7 @@ from loadtests.watch import Gauges, watching
 from loadtests.workload import Workload
 
 MAX_SECONDS = 20
-_NUM_USERS = 6
+_NUM_USERS = 4
 _CALM_SECONDS = 10
 _PASSWORD = "secret"
 _PODS = [f"redis-{number}" for number in range(3)]

@@ -238,7 +238,7 @@ def _translated() -> Iterator[None]:
         ) from error
     except MasterNotFoundError as error:  # its message lists every option of every connection
         which, _, causes = str(error).partition(" : ")
-        kinds = ", ".join(dict.fromkeys(re.findall(r" - (\S*Error)", causes)))
+        kinds = ", ".join(dict.fromkeys(re.findall(r" - (?:\w+:)?(\w*Error)", causes)))
         raise StoreDownError(
             f"Redis is not available: {which} by any Sentinel.{kinds and f' Some gave {kinds}.'}"
         ) from error
