@@ -10,7 +10,7 @@ from tests.service.harness import assert_problem, leftovers, read_directly, same
 from tests.texts import cut_at, prose
 from unabridged.errors import StoreDownError, StoreFullError
 from unabridged.files.extraction import read_file
-from unabridged.ingress import driver, extractions
+from unabridged.ingress import agenda, extractions
 
 ASK = {"questions": ["Who shall pay?"], "top_k": 3}
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}  # curl's default
@@ -155,7 +155,7 @@ def test_the_service_answers_during_an_extraction(api, monkeypatch):
 def test_another_ingress_finishes_an_extraction_that_was_cut_short(
     serve, either_store, monkeypatch
 ):
-    monkeypatch.setattr(driver, "LEASE_SECONDS", 0.3)
+    monkeypatch.setattr(agenda, "LEASE_SECONDS", 0.3)
     monkeypatch.setattr(extractions, "APPEND_SIZE", 1001)
     first, text = serve(**either_store), prose(800)
     append, data = first.ingress.store.append, gzip.compress(text.encode())
