@@ -5,6 +5,7 @@ not end with it, and they are known by the private home that they were given.
 """
 
 import contextlib
+import os
 import shutil
 import sys
 import time
@@ -30,13 +31,20 @@ def _is_alive(process: psutil.Process) -> bool:
 
 
 def _living_in(home: str) -> set[psutil.Process]:
-    """With their children, since a worker's title takes the place of its environment."""
     found = set()
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error):
-            if process.environ().get("HOME") == home:
-                found |= {process, *process.children(recursive=True)}
+            if _is_worker_of(process, home) or process.environ().get("HOME") == home:
+                found.add(process)
+                found.update(process.children(recursive=True))
     return found
+
+
+def _is_worker_of(process: psutil.Process, home: str) -> bool:
+    """Its title takes the place of its environment, and its parent may be gone. Its logs tell."""
+    inside = os.path.join(os.path.realpath(home), "")
+    is_titled = "".join(process.cmdline()).startswith("ray::")
+    return is_titled and any(file.path.startswith(inside) for file in process.open_files())
 
 
 if __name__ == "__main__":
