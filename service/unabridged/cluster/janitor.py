@@ -5,11 +5,11 @@ not end with it, and they are known by the private home that they were given.
 """
 
 import contextlib
-import os
 import shutil
 import sys
 import time
 from collections.abc import Collection
+from pathlib import Path
 
 import psutil
 
@@ -42,7 +42,7 @@ def _living_in(home: str) -> set[psutil.Process]:
 
 def _is_worker_of(process: psutil.Process, home: str) -> bool:
     """Its title takes the place of its environment, and its parent may be gone. Its logs tell."""
-    inside = os.path.join(os.path.realpath(home), "")
+    inside = f"{Path(home).resolve()}/"
     is_titled = "".join(process.cmdline()).startswith("ray::")
     return is_titled and any(file.path.startswith(inside) for file in process.open_files())
 
