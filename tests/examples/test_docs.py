@@ -141,7 +141,7 @@ def test_a_long_command_has_its_target_or_options(language, code):
         elif words[:2] == ["python", "-m"]:
             assert (ROOT / words[2].replace(".", "/")).with_suffix(".py").exists()
         else:
-            assert words[0] in ("pip", "docker", "kubectl", "ray")
+            assert words[0] in ("python3", ".", "pip", "docker", "kubectl", "ray")
 
 
 def test_links_lead_somewhere():

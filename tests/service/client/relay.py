@@ -1,7 +1,7 @@
 """A loopback relay to a test's own service, which breaks connections or refuses requests."""
 
 import contextlib
-import select
+import selectors
 import socket
 import socketserver
 import threading
@@ -43,8 +43,11 @@ class _Connection(socketserver.BaseRequestHandler):
     def handle(self):
         with socket.create_connection(self.server.target) as service, contextlib.suppress(OSError):
             other = {self.request: service, service: self.request}
-            while ready := select.select(list(other), [], [], 60)[0]:
-                sender = ready[0]
+            waiting = selectors.PollSelector()  # select() takes no descriptor beyond 1,023
+            for each in other:
+                waiting.register(each, selectors.EVENT_READ)
+            while ready := waiting.select(60):
+                sender = ready[0][0].fileobj
                 if not (data := sender.recv(2**16)):
                     return
                 if action := self.server.tamper(data, sender is self.request):
