@@ -45,7 +45,9 @@ def tag(
     device: shared.DeviceOption = None,
 ) -> None:
     """Find the named entities, or other labelled spans, in each file."""
-    run("tag", _lines, **locals() | {"wordings": wordings and _wordings(wordings)})
+    given = dict(locals())
+    given["wordings"] = _wordings(wordings) if wordings else None
+    run("tag", _lines, **given)
 
 
 def _wordings(source: str) -> dict[str, "Wording"]:
