@@ -96,13 +96,21 @@ def _overload(
 
 @app.command("fairness", help=fairness.__doc__)
 def _fairness(
-    classifier: Source = SENTIMENT, answerer: Source = QA, rounds: int = 3, out: Out = _OUT
+    classifier: Source = SENTIMENT,
+    answerer: Source = QA,
+    rounds: int = 3,
+    only: Annotated[
+        list[str] | None, typer.Option(help=f"One of {', '.join(fairness.KINDS)}.")
+    ] = None,
+    out: Out = _OUT,
 ) -> None:
+    if unknown := set(only or ()) - set(fairness.KINDS):
+        raise InputError(f"There is no case {min(unknown)!r}. Choose from {fairness.KINDS}.")
     bundles, out = {"label": bundle_of(classifier), "qa": bundle_of(answerer)}, out / "fairness"
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2 * fairness.NUM_LISTENERS), hard))
     with Rig(out, {"models": bundles} | fairness.SETTINGS) as rig:
-        raise typer.Exit(fairness.run(rig, rounds).conclude(out))
+        raise typer.Exit(fairness.run(rig, rounds, only or fairness.KINDS).conclude(out))
 
 
 @app.command("soak", help=soak.__doc__)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from loadtests.waiting import happens, until
+from unabridged.cluster.environment import LOOPBACK
 from unabridged.errors import ServiceError
 
 HUB = "10.77.0.1"  # the address of the process that makes the network
@@ -36,11 +37,6 @@ class Host:
     link: str
     process: subprocess.Popen[bytes]
 
-    def lose(self) -> None:
-        """As in a power cut: the link goes first, so no peer is told that a connection closed."""
-        _ip("link", "set", self.link, "down")
-        self.process.kill()
-
 
 class Network:
     """A bridge, and an environment in which Ray looks up nothing. `names` resolve to the hub."""
@@ -48,14 +44,17 @@ class Network:
     def __init__(self, folder: Path, names: Sequence[str] = ()) -> None:
         if os.getpid() != 1 or _ip("address", "show", "up"):
             raise ServiceError("A test network can only be made by a command from `isolated`.")
-        self._folder, self._num_hosts = folder, 0
+        self._folder = folder
+        self._hosts: list[Host] = []
+        self._strays: dict[int, int] = {}  # by the process whose namespace counted them
         _ip("link", "set", "lo", "up")
         _ip("link", "add", "hub", "type", "bridge")
         _ip("address", "add", f"{HUB}/24", "dev", "hub")
         _ip("link", "set", "hub", "up")
         hosts = f"127.0.0.1 localhost\n{HUB} {os.uname().nodename} {' '.join(names)}\n"
-        (folder / "hosts").write_text(hosts)
-        subprocess.run(["mount", "--bind", folder / "hosts", "/etc/hosts"], check=True)
+        for name, text in [("hosts", hosts), ("resolv.conf", "nameserver 127.0.0.1\n")]:
+            (folder / name).write_text(text)
+            subprocess.run(["mount", "--bind", folder / name, f"/etc/{name}"], check=True)
 
         self.home = Path(tempfile.mkdtemp(dir=folder, prefix=""))
         # Without this file in its home, Ray probes the cloud providers' metadata addresses.
@@ -67,7 +66,7 @@ class Network:
         os.environ.update(HOME=str(self.home), PATH=programs, RAY_USAGE_STATS_ENABLED="0")
         os.environ.update(RAY_TMPDIR=str(self.home), RAY_ENABLE_UV_RUN_RUNTIME_ENV="0")
         os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
-        os.environ.update(PYTHONUNBUFFERED="1")
+        os.environ.update(LOOPBACK, PYTHONUNBUFFERED="1")
 
     def start(
         self, name: str, command: Sequence[str], variables: Mapping[str, str] | None = None
@@ -83,8 +82,8 @@ class Network:
         self, name: str, command: Sequence[str], variables: Mapping[str, str] | None = None
     ) -> Host:
         """Run a command on a new host, whose address takes the place of `{address}` in it."""
-        self._num_hosts += 1
-        address, link = f"10.77.0.{self._num_hosts + 1}", f"link{self._num_hosts}"
+        number = len(self._hosts) + 1
+        address, link = f"10.77.0.{number + 1}", f"link{number}"
         script = f"""read wired; ip link set lo up; ip address add {address}/24 dev eth0
             ip link set eth0 up; exec "$@" """
         words = [word.replace("{address}", address) for word in command]
@@ -96,7 +95,23 @@ class Network:
         assert process.stdin
         process.stdin.write(b"\n")
         process.stdin.flush()
-        return Host(address, link, process)
+        self._hosts.append(Host(address, link, process))
+        return self._hosts[-1]
+
+    def lose(self, host: Host) -> None:
+        """As in a power cut: the link goes first, so no peer is told that a connection closed."""
+        self.num_strays()  # its count goes with it
+        _ip("link", "set", host.link, "down")
+        host.process.kill()
+        host.process.wait()
+
+    def num_strays(self) -> int:
+        """How often any process has tried an address outside the network, by the kernel's count."""
+        living = [host.process.pid for host in self._hosts if host.process.poll() is None]
+        for pid in [os.getpid(), *living]:
+            names, values = Path(f"/proc/{pid}/net/snmp").read_text().splitlines()[:2]
+            self._strays[pid] = int(values.split()[names.split().index("OutNoRoutes")])
+        return sum(self._strays.values())
 
     def name(self, host: Host, name: str) -> None:
         with (self._folder / "hosts").open("a") as hosts:

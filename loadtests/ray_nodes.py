@@ -1,6 +1,7 @@
 """A Ray cluster on a test network, whose nodes have the variables in deploy/ray.env."""
 
 import contextlib
+import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -8,7 +9,8 @@ from loadtests.hosts import HUB, Host, Network
 from loadtests.prometheus import DEPLOY
 from unabridged.cluster import launch
 
-_START = ["ray", "start", "--block", f"--object-store-memory={2**27}"]
+_START = [sys.executable, "-m", "loadtests.ray_start"]
+_OPTIONS = ["--block", f"--object-store-memory={2**27}"]
 _ADDRESS = f"{HUB}:6380"
 
 
@@ -19,13 +21,13 @@ class RayNodes:
         self._network = network
         lines = (DEPLOY / "ray.env").read_text().splitlines()
         self._variables = dict(line.split("=", 1) for line in lines if not line.startswith("#"))
-        head = ["--head", f"--node-ip-address={HUB}", "--port=6380", "--include-dashboard=false"]
-        network.start("head", [*_START, *head, "--num-cpus=0"], self._variables)
+        head = ["--head", "--port=6380", "--include-dashboard=false", "--num-cpus=0"]
+        network.start("head", [*_START, HUB, *_OPTIONS, *head], self._variables)
         network.wait_for_ray("head")
 
     def start_worker(self, name: str) -> Host:
         """One at a time: the hosts share Ray's folder, and two would choose one socket's name."""
-        command = [*_START, f"--address={_ADDRESS}", "--node-ip-address={address}", "--num-cpus=1"]
+        command = [*_START, "{address}", *_OPTIONS, f"--address={_ADDRESS}", "--num-cpus=1"]
         host = self._network.start_host(name, command, self._variables)
         self._network.wait_for_ray(name)
         return host

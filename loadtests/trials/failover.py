@@ -42,8 +42,8 @@ def run(bundle: Path, folder: Path, out: Path) -> Report:
     first, *others = pods
     faults: dict[str, Callable[[], None]] = {
         "An ingress is killed": lambda: _ingresses(psutil.Process())[0].kill(),
-        "The Redis primary loses its link": pods[first].lose,
-        "A worker node loses its link": lambda: max(workers, key=_num_ingresses).lose(),
+        "The Redis primary loses its link": lambda: network.lose(pods[first]),
+        "A worker node loses its link": lambda: network.lose(max(workers, key=_num_ingresses)),
     }
     with (
         nodes.serving(bundle, url, _SETTINGS, out) as service,
@@ -62,6 +62,7 @@ def run(bundle: Path, folder: Path, out: Path) -> Report:
     report.check(
         num_ingresses, f"The lost worker ran a replica and {num_ingresses} of the ingresses."
     )
+    report.check(not network.num_strays(), "No process tries an address outside the network.")
     report.check_visits()
     borders = [0, *report.marks, float("inf")]
     for name, start, end in zip(["No fault", *faults], borders, borders[1:], strict=False):

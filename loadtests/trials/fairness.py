@@ -5,7 +5,7 @@ import json
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -19,6 +19,7 @@ from loadtests.watch import watching
 from loadtests.workload import Json
 
 SETTINGS = {"threads": 1, "api_key": ["a", "b"], "max_size_in_flight": "64MiB"}
+KINDS = ("backlog", "requests", "files", "stalls", "downloads", "listeners")
 NUM_LISTENERS = 1000
 _FACTOR = 3
 _MAX_GROWTH = 60  # MB, while 600 MB are asked for and not read
@@ -172,7 +173,7 @@ class _Loads:
         return float(sum(sum(each.cpu_times()[:2]) for each in own) - before) / seconds
 
 
-def run(rig: Rig, rounds: int) -> Report:
+def run(rig: Rig, rounds: int, kinds: Sequence[str] = KINDS) -> Report:
     report, rows = Report("Fair shares"), []
     with Tenant(rig.url, "a") as a, Tenant(rig.url, "b") as b, watching(rig.gauges.load) as series:
         report.series, loads = series, _Loads(rig, a, report)
@@ -186,8 +187,7 @@ def run(rig: Rig, rounds: int) -> Report:
         bars = {name: _FACTOR * alone[name] + window[_PROBES[name][0]] for name in _PROBES}
         for title, row in [("Nothing: the median", alone), ("The bar", bars)]:
             rows.append([title, *(f"{seconds:.2f}" for seconds in row.values())])
-        kinds = loads.backlog, loads.requests, loads.files, loads.stalls, loads.downloads
-        for load in (*kinds, loads.listeners):
+        for load in (getattr(loads, kind) for kind in kinds):
             report.marks.append(time.time())
             with contextlib.contextmanager(load)():
                 worst = {name: max(times) for name, times in _times(b, rounds).items()}

@@ -49,7 +49,7 @@ def run(bundle: Path, folder: Path, out: Path) -> Report:
         stored = gauges.post("/v1/documents", json={"text": text, "classify": "label"})
         id = stored.raise_for_status().json()["id"]
         until(lambda: reading()["progress"] > 0.3, "the reading to get under way")
-        first.lose()
+        network.lose(first)
         report.marks.append(lost := time.time())
         prometheus.catch_up()
         share, before = reading()["progress"], prometheus.total("unabridged_windows_total")
@@ -59,6 +59,7 @@ def run(bundle: Path, folder: Path, out: Path) -> Report:
         prometheus.catch_up()
         last, total = reading(), prometheus.total("unabridged_windows_total")
 
+    report.check(not network.num_strays(), "No process tries an address outside the network.")
     report.check(share < 1, f"The first worker is lost when it has read {share:.0%}.")
     report.check(last["status"] == "done", f"The second goes on after {pause:.0f} s, and finishes.")
     found = difference(last["result"], expected, 1e-4)

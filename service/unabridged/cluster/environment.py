@@ -16,7 +16,8 @@ WORKERS = {
     "PYTHONWARNINGS": "ignore::DeprecationWarning",  # Ray warns of its own calls
 }
 
-LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # on Linux too, it means "use 127.0.0.1"
+# On Linux too, a process that has no node yet then takes 127.0.0.1, and does not probe 8.8.8.8.
+LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
 _DRIVER = {
     "RAY_USAGE_STATS_ENABLED": "0",

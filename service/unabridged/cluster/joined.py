@@ -5,7 +5,6 @@ import logging
 from collections.abc import Callable, Iterator
 
 from unabridged.cluster import environment
-from unabridged.config.keys import is_loopback
 from unabridged.config.settings import Settings
 from unabridged.errors import ServiceError
 from unabridged.tasks.model import Model
@@ -17,8 +16,7 @@ def serving(
 ) -> Iterator[None]:
     """Deploy or update the service. The block's end removes it, unless it has been replaced."""
     address = settings.ray_address or ""
-    is_local = is_loopback(address.rpartition(":")[0])
-    environment.prepare(**environment.LOOPBACK if is_local else {})
+    environment.prepare(**environment.LOOPBACK)  # a driver takes the address of the node it is on
 
     import ray
 
