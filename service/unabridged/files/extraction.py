@@ -35,7 +35,9 @@ def extractor(encoding: str | None, limits: Limits) -> Iterator[Callable[[bytes]
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        start_new_session=True,  # or Ctrl-C at a terminal would look like a damaged file
+        # Or Ctrl-C at a terminal would look like a damaged file. Not a session: Linux gives each
+        # of those an equal share of the cores, so one parser would weigh as much as the service.
+        process_group=0,
     )
     try:
         yield functools.partial(_extract, child, limits)

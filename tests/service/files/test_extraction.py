@@ -1,5 +1,6 @@
 import gzip
 import io
+import os
 import sys
 import tarfile
 
@@ -226,3 +227,12 @@ def test_a_parser_that_crashes_is_an_error_about_the_file():
         child.kill()
         with pytest.raises(InputError, match="made its parser stop"):
             extract(pdf_of("fee"))
+
+
+def test_a_parser_is_out_of_reach_of_ctrl_c_but_shares_its_callers_processor_time():
+    before = psutil.Process().children()
+    with extractor(None, Limits()) as extract:
+        [child] = set(psutil.Process().children()) - set(before)
+        assert os.getpgid(child.pid) != os.getpgid(0)
+        assert os.getsid(child.pid) == os.getsid(0)  # Linux divides the cores among sessions
+        assert extract(b"<html><body>fee</body></html>").text.strip() == "fee"
