@@ -24,6 +24,11 @@ def base_xlnet(*, answers: bool = False) -> str:
     return _xlnet("base", answers, _BASE)
 
 
+def medium_xlnet() -> str:
+    """As deep as XLNet-base, so that a replay is as long, but a quarter as wide."""
+    return _xlnet("medium", False, _BASE | {"d_model": 192, "n_head": 3, "d_inner": 768})
+
+
 def small_xlnet(*, answers: bool = False, window: int = 128) -> Path:
     """A bundle that is so quick that the service around it does most of the work."""
     layout = {"window": window, "overlap": window // 4, "memory": window - window // 4}

@@ -2,7 +2,7 @@
 
 from unabridged_export.trial import Trial
 from unabridged_model.bundle.bundle import Bundle
-from unabridged_model.bundle.manifest import Fidelity, Manifest
+from unabridged_model.bundle.manifest import Draft, Fidelity, Manifest
 from unabridged_model.runtime.choice import REFERENCE, Runtime, choose_runtime
 
 _HEADS = {
@@ -32,6 +32,8 @@ def describe(bundle: Bundle) -> str:
         rows.append(("Verified", f"fp32 is within {error}"))
     unit = "tokens" if manifest.task == "tag" else "windows"
     rows += [(name, _fidelity(name, each, unit)) for name, each in manifest.precisions.items()]
+    if draft := manifest.draft:
+        rows.append(("Draft", _draft(draft)))
     rows.append(("Runs on", str(choose_runtime(bundle))))
     options = "--window, --overlap or --memory" if manifest.memory else "--window or --overlap"
     rows.append(("Compare", f"export with another {options}, and run both on your documents"))
@@ -44,6 +46,15 @@ def describe_trial(bundle: Bundle, runtime: Runtime, trial: Trial) -> str:
         f"{runtime} {_fidelity(runtime.precision, trial.fidelity, unit)}.\n"
         f"A full window takes {1000 * trial.seconds:.1f} ms, and "
         f"{1000 * trial.reference_seconds:.1f} ms with {REFERENCE}."
+    )
+
+
+def _draft(draft: Draft) -> str:
+    if draft.objection:
+        return f"not used, because int8 {draft.objection}"
+    return (
+        f"int8 is {draft.speed:.2f} times as fast as {draft.against}, which verifies the calls "
+        f"within {draft.margin} log-odds"
     )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import onnx_ir as ir
 
 from unabridged_export.checkpoint import Checkpoint
+from unabridged_export.drafting import add_draft, can_draft
 from unabridged_export.fidelity import Alternatives, compare
 from unabridged_export.graphs import int8
 from unabridged_export.graphs.build import build
@@ -18,9 +19,9 @@ from unabridged_export.sample import SampleText, documents, read, read_sample
 from unabridged_export.staging import check_replaceable, staged
 from unabridged_export.verify import verify
 from unabridged_model.bundle.bundle import MANIFEST_FILE, TOKENIZER_FILE, Bundle
-from unabridged_model.bundle.manifest import Fidelity, Manifest, Precision
+from unabridged_model.bundle.manifest import Draft, Fidelity, Graph, Manifest, Precision
 from unabridged_model.errors import ModelError
-from unabridged_model.runtime.choice import REFERENCE, available_runtimes, open_runner
+from unabridged_model.runtime.choice import BF16, REFERENCE, available_runtimes, open_runner
 from unabridged_model.runtime.onnx_runner import OnnxRunner
 from unabridged_model.runtime.passes import Runner
 from unabridged_model.text.tokens import plain_definition
@@ -62,35 +63,39 @@ def export(
     return Bundle.open(out)
 
 
-def _fill(draft: Bundle, checkpoint: Checkpoint, precision: Precision, sample: str) -> None:
+def _fill(bundle: Bundle, checkpoint: Checkpoint, precision: Precision, sample: str) -> None:
     definition = plain_definition(checkpoint.tokenizer.backend_tokenizer.to_str())
-    (draft.path / TOKENIZER_FILE).write_text(definition, encoding="utf-8")
+    (bundle.path / TOKENIZER_FILE).write_text(definition, encoding="utf-8")
 
     log.info("Building the graph")
-    traced = trace(checkpoint.family.graph(checkpoint.model, draft.manifest), draft.manifest)
-    _save(build(traced, "fp32"), draft, "fp32")
+    traced = trace(checkpoint.family.graph(checkpoint.model, bundle.manifest), bundle.manifest)
+    _save(build(traced, "fp32"), bundle, "fp32")
     log.info("Checking it against the checkpoint")
-    reference = open_runner(draft, REFERENCE)
-    verification = verify(checkpoint, draft, reference)
-    precisions = {} if precision == "fp32" else _lower(draft, traced, reference, precision, sample)
+    reference = open_runner(bundle, REFERENCE)
+    verification = verify(checkpoint, bundle, reference)
+    precisions = {} if precision == "fp32" else _lower(bundle, traced, reference, precision, sample)
+    draft = None
+    if precision == "auto" and can_draft(bundle.manifest, traced):
+        draft = _draft(bundle, traced, precisions.get("bf16"), sample)
 
-    manifest = draft.manifest.model_copy(
+    manifest = bundle.manifest.model_copy(
         update={
             "verification": verification,
             "precisions": precisions,
-            "content_hash": _hash(draft.path, draft.manifest),
+            "draft": draft,
+            "content_hash": _hash(bundle.path, bundle.manifest),
         }
     )
-    (draft.path / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
+    (bundle.path / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
 
 
 def _lower(
-    draft: Bundle, traced: ir.Model, reference: Runner, asked: Precision, sample: str
+    bundle: Bundle, traced: ir.Model, reference: Runner, asked: Precision, sample: str
 ) -> dict[Precision, Fidelity | None]:
     """Add the graphs of lower precisions, and measure those that run on this machine."""
     runtimes = {each.precision: each for each in available_runtimes()}
     wanted = [asked] if asked != "auto" else [name for name in _BY_DEFAULT if name in runtimes]
-    texts, manifest = documents(draft, sample), draft.manifest
+    texts, manifest = documents(bundle, sample), bundle.manifest
 
     def verdicts(runner: Runner) -> list[Alternatives]:
         return [one for each in read(runner, texts) for one in Alternatives.of(manifest, *each)]
@@ -100,38 +105,53 @@ def _lower(
     for precision in wanted:
         log.info("Building and checking %s", precision)
         try:
-            _save(_build(draft, traced, precision, texts), draft, precision)
+            _save(_build(bundle, traced, precision, texts), bundle, precision)
             checked[precision] = None
             if lower := runtimes.get(precision):
-                checked[precision] = compare(manifest, exact, verdicts(open_runner(draft, lower)))
+                checked[precision] = compare(manifest, exact, verdicts(open_runner(bundle, lower)))
         except Exception as error:  # the engines' errors have no common class
-            if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error)):
-                raise ModelError(  # leaving it out would be cached as the model's own fault
-                    f"There was not enough memory to check {precision}. Free some and try again, "
-                    "or use --precision fp32."
-                ) from error
-            if asked != "auto":
-                raise ModelError(f"This model does not run at {precision}: {error}") from error
-            log.warning("This model does not run at %s, which is left out: %s", precision, error)
+            _leave_out(bundle, precision, error, is_needed=asked != "auto")
             checked.pop(precision, None)
-            for file in draft.path.glob(f"{precision}.*"):
-                file.unlink()
     return checked
 
 
+def _draft(bundle: Bundle, traced: ir.Model, bf16: Fidelity | None, sample: str) -> Draft | None:
+    log.info("Building and checking the int8 draft")
+    exact = BF16 if bf16 and bf16.has_passed else REFERENCE
+    try:
+        return add_draft(bundle, traced, exact, documents(bundle, sample))
+    except Exception as error:
+        _leave_out(bundle, "draft", error)
+        return None
+
+
+def _leave_out(bundle: Bundle, graph: Graph, error: Exception, is_needed: bool = False) -> None:
+    name = "int8, as a draft" if graph == "draft" else graph
+    if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error)):
+        raise ModelError(  # leaving it out would be cached as the model's own fault
+            f"There was not enough memory to check {name}. Free some and try again, or use "
+            "--precision fp32."
+        ) from error
+    if is_needed:
+        raise ModelError(f"This model does not run at {name}: {error}") from error
+    log.warning("This model does not run at %s, which is left out: %s", name, error)
+    for file in bundle.path.glob(f"{graph}.*"):
+        file.unlink()
+
+
 def _build(
-    draft: Bundle, traced: ir.Model, precision: Precision, texts: list[SampleText]
+    bundle: Bundle, traced: ir.Model, precision: Precision, texts: list[SampleText]
 ) -> ir.Model:
     model = build(traced, precision)
     if precision != "int8":
         return model
-    _save(int8.probe(model), draft, precision)
-    probed = read(OnnxRunner(draft, precision, threads=0), texts)
+    _save(int8.probe(model), bundle, precision)
+    probed = read(OnnxRunner(bundle, precision, threads=0), texts)
     return int8.quantise(model, [output.heads for _, output in probed])
 
 
-def _save(model: ir.Model, draft: Bundle, precision: Precision) -> None:
-    ir.save(model, draft.graph(precision), external_data=f"{precision}.weights")
+def _save(model: ir.Model, bundle: Bundle, precision: Precision) -> None:
+    ir.save(model, bundle.graph(precision), external_data=f"{precision}.weights")
 
 
 def _hash(folder: Path, manifest: Manifest) -> str:

@@ -31,7 +31,7 @@ class SavedPasses:
         return [Output(safetensors.numpy.load(self._heads(item)), ()) for item in passes]
 
     def _heads(self, item: Pass) -> bytes:
-        key = hashlib.sha256(item.ids.tobytes()).digest()
+        key = hashlib.sha256(item.ids.tobytes() + b"draft" * item.is_draft).digest()
         for [saved] in self._db.execute("SELECT heads FROM passes WHERE ids = ?", [key]):
             return bytes(saved)
         [output] = self._runner.run([item])

@@ -1,5 +1,7 @@
 """From the traced network to the graph of one precision."""
 
+from collections.abc import Callable
+
 import onnx_ir as ir
 
 from unabridged_export.graphs import bf16, encoder_attention, first_token, fp16, xlnet_attention
@@ -7,10 +9,19 @@ from unabridged_export.graphs.editor import Editor
 from unabridged_model.bundle.manifest import Precision
 
 
-def build(traced: ir.Model, precision: Precision) -> ir.Model:
-    """For int8, the fp32 graph that `int8.quantise` starts from."""
+def build(
+    traced: ir.Model, precision: Precision, edit: Callable[[Editor], None] | None = None
+) -> ir.Model:
+    """For int8, the fp32 graph that `int8.quantise` starts from.
+
+    `edit` sees the same nodes whatever the precision.
+    """
     editor = Editor(traced)
     first_token.prune_last_layer(editor)
+    if edit:
+        editor = Editor(editor.finish())
+        edit(editor)
+        editor = Editor(editor.finish())
     if precision == "bf16":
         xlnet_attention.for_openvino(editor, num_blocks=4)
         encoder_attention.for_openvino(editor)

@@ -25,7 +25,7 @@ Product = tuple[ir.Node, NDArray[Any]]  # and its weights
 def probe(model: ir.Model) -> ir.Model:
     """The model, with an output for the largest size of each channel that `quantise` scales."""
     op = Editor(model)
-    for number, states in enumerate(_products(op)):
+    for number, states in enumerate(products_of(op)):
         peak = op.ReduceMax(op.Abs(states), [1], keepdims=0)
         peak.name, peak.type = _PEAK.format(number), ir.TensorType(op.FLOAT)
         op.graph.outputs.append(peak)
@@ -36,7 +36,7 @@ def quantise(model: ir.Model, probed: Sequence[Mapping[str, NDArray[Any]]]) -> i
     """`probed` is what the probe gave on sample windows."""
     op = Editor(model)
     op.graph.opset_imports["com.microsoft"] = 1
-    for number, (states, products) in enumerate(_products(op).items()):
+    for number, (states, products) in enumerate(products_of(op).items()):
         peaks = np.max([heads[_PEAK.format(number)] for heads in probed], axis=0)
         rows = np.max([np.abs(weights).max(axis=1) for _, weights in products], axis=0)
         smoothing = (peaks + _TINY) ** SMOOTHING / (rows + _TINY) ** (1 - SMOOTHING)
@@ -55,7 +55,7 @@ def quantise(model: ir.Model, probed: Sequence[Mapping[str, NDArray[Any]]]) -> i
     return op.finish()
 
 
-def _products(op: Editor) -> dict[ir.Value, list[Product]]:
+def products_of(op: Editor) -> dict[ir.Value, list[Product]]:
     """The layers' products, by the states [batch, length, width] that they take."""
     found: dict[ir.Value, list[Product]] = defaultdict(list)
     for node in op.nodes("MatMul"):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from unabridged_model.bundle.manifest import FORMAT, Manifest, Precision
+from unabridged_model.bundle.manifest import FORMAT, Graph, Manifest
 from unabridged_model.errors import ModelError
 from unabridged_model.text.tokens import TextTokenizer
 
@@ -39,7 +39,7 @@ class Bundle:
         except (OSError, ValueError, KeyError, TypeError, ValidationError) as error:
             raise ModelError(f"Cannot read {file}: {error}. Export the model again.") from error
 
-    def graph(self, precision: Precision) -> Path:
+    def graph(self, precision: Graph) -> Path:
         """The ONNX file that runs at a precision. Its weights lie beside it, as `*.weights`."""
         return self.path / f"{precision}.onnx"
 

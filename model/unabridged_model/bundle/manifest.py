@@ -19,6 +19,7 @@ Head = Literal[
 TaskName = Literal["classify", "qa", "tag", "embed"]
 Pooling = Literal["mean", "max"]
 Precision = Literal["auto", "fp32", "bf16", "int8", "fp16"]
+Graph = Precision | Literal["draft"]
 
 _TASKS: dict[Head, TaskName] = {
     "span": "qa",
@@ -62,6 +63,18 @@ class Fidelity(BaseModel):
     lowest_cosine: float | None = None  # of vectors, which agree if their cosine is high enough
 
 
+class Draft(BaseModel):
+    """How the int8 draft compared, on sample text, with the precision that verifies it."""
+
+    model_config = ConfigDict(frozen=True)
+
+    against: Precision
+    speed: float  # times as fast, on a full window
+    margin: float  # in log-odds: a call closer than this is verified
+    fidelity: Fidelity  # of the draft alone
+    objection: str | None = None  # why `auto` does not take it
+
+
 class Manifest(BaseModel):
     """The contents of `manifest.json`."""
 
@@ -102,6 +115,7 @@ class Manifest(BaseModel):
     verification: Verification | None = None
     # The graphs besides fp32's. None for one that the exporting machine could not run.
     precisions: dict[Precision, Fidelity | None] = {}
+    draft: Draft | None = None
     content_hash: str = ""
 
     @property

@@ -11,7 +11,7 @@ from unabridged_model.errors import InputError, ModelError
 from unabridged_model.reading.reading import AnyReading, Reading
 from unabridged_model.reading.task import AnyTask, Step
 from unabridged_model.runtime.batch import run_by_length
-from unabridged_model.runtime.passes import Memory, Runner
+from unabridged_model.runtime.passes import Heads, Memory, Runner
 from unabridged_model.search.index import Block, index
 from unabridged_model.search.ranking import Choice, choose
 from unabridged_model.text.paragraphs import paragraphs
@@ -36,35 +36,67 @@ class WindowReader:
         self, task: AnyTask, reading: AnyReading, memory: Memory, *windows: Window
     ) -> tuple[AnyReading, Memory]:
         """Read one window, or one of `groups`."""
+        heads, memory = self._run(in_hand(task, reading)[0], memory, windows)
+        return self.fold(task, reading, zip(windows, heads, strict=True)), memory
+
+    def fold(
+        self, task: AnyTask, reading: AnyReading, outputs: Iterable[tuple[Window, Heads]]
+    ) -> AnyReading:
+        """Move a reading past its next windows, whoever ran the network on them."""
+        task, own, _ = in_hand(task, reading)
         layout = task.layout(self.bundle.manifest)
-        passes = [task.frame(self.bundle, window, memory) for window in windows]
-        outputs = run_by_length(self.runner, passes)
-        for window, framed, output in zip(windows, passes, outputs, strict=True):
-            reading = _fold(task, reading, Step(layout, window, framed, output.heads))
-        return reading, () if windows[-1].restart else outputs[-1].memory
+        for window, heads in outputs:
+            if not all(np.isfinite(values).all() for values in heads.values()):
+                raise ModelError(f"The model gave NaN or infinity on window {window.index}.")
+            step = Step(layout, window, task.frame(self.bundle, window), heads)
+            state, parts = task.fold(own.state, step)
+            own = replace(own.past(step), state=state, parts=(*own.parts, *parts))
+        return replace(reading, second=own) if reading.second else own
+
+    def read_ahead(
+        self, text: Text, task: AnyTask, reading: AnyReading, wanted: range
+    ) -> tuple[list[Heads], Memory]:
+        """What `fold` needs of some later windows, counted from the cursor, and the memory after.
+
+        It replays the windows that bear on their memory, so those must lie ahead of the cursor too.
+        """
+        task, reading, _ = in_hand(task, reading)
+        num_replayed = task.layout(self.bundle.manifest).num_replay_windows
+        windows = islice(
+            self.windows(text, task, reading), wanted.start - num_replayed, wanted.stop
+        )
+        found: list[Heads] = []
+        memory: Memory = ()
+        for group in self.groups(task, windows):
+            heads, memory = self._run(task, memory, group)
+            found += heads
+        return found[num_replayed:], memory
 
     def groups(self, task: AnyTask, windows: Iterator[Window]) -> Iterator[list[Window]]:
-        """The windows that one step reads. Passages are short and share no memory."""
-        while group := list(islice(windows, _PASSAGES_AT_ONCE if task.unit == "passage" else 1)):
+        """The windows that one step reads: several, if they share no memory and batches pay."""
+        manifest = self.bundle.manifest
+        size = 1 if task.layout(manifest).memory else self.runner.batch_tokens // manifest.window
+        size = max(size, _PASSAGES_AT_ONCE if task.unit == "passage" else 1)
+        while group := list(islice(windows, size)):
             yield group
 
     def read_texts(self, texts: Sequence[str], task: AnyTask) -> list[AnyReading]:
         """Read several short texts. Without memory, all their windows can share batches."""
-        layout = task.layout(self.bundle.manifest)
-        if layout.memory or task.selection:
+        if task.layout(self.bundle.manifest).memory or task.selection:
             return [self.read(text, task) for text in texts]
         readings: list[AnyReading] = [Reading(task.start()) for _ in texts]
         owned = [
-            (number, window, task.frame(self.bundle, window))
+            (number, window)
             for number, text in enumerate(texts)
             for window in self.windows(PlainText(text), task, readings[number])
         ]
-        outputs = run_by_length(self.runner, [framed for *_, framed in owned])
-        for (number, window, framed), output in zip(owned, outputs, strict=True):
-            readings[number] = _fold(
-                task, readings[number], Step(layout, window, framed, output.heads)
-            )
-        return [finish(task, reading) for reading in readings]
+        outputs = run_by_length(self.runner, [task.frame(self.bundle, each) for _, each in owned])
+        for (number, window), output in zip(owned, outputs, strict=True):
+            readings[number] = self.fold(task, readings[number], [(window, output.heads)])
+        return [
+            self._close(PlainText(text), task, reading)
+            for text, reading in zip(texts, readings, strict=True)
+        ]
 
     def read(self, text: str, task: AnyTask) -> AnyReading:
         return self.read_all(text, [task])[0]
@@ -86,7 +118,8 @@ class WindowReader:
                 reading, memory = self.step(task, replace(reading, parts=()), memory, *group)
                 parts += reading.parts  # kept apart, or every step would copy them all
                 tell((len(readings) + reading.marks[-1].char / len(text)) / len(tasks))
-            readings.append(finish(task, replace(reading, parts=tuple(parts)), choice))
+            reading = replace(reading, parts=tuple(parts))
+            readings.append(self._close(PlainText(text), task, reading, choice))
             tell(len(readings) / len(tasks))
         return readings
 
@@ -105,6 +138,7 @@ class WindowReader:
         num_back: int = 0,
     ) -> Iterator[Window]:
         """The windows that `reading` has yet to read, after the last `num_back` that it has."""
+        task, reading, choice = in_hand(task, reading, choice)
         start, first = reading.marks[-1 - num_back], reading.num_windows - num_back
         if choice:
             return self._chosen_windows(text, task, choice, first)
@@ -117,11 +151,29 @@ class WindowReader:
         self, text: Text, task: AnyTask, reading: AnyReading, choice: Choice | None = None
     ) -> Memory:
         """Rebuild a reading's memory exactly, by replaying the windows that bear on it."""
-        layout, count = task.layout(self.bundle.manifest), len(reading.marks) - 1
+        task, reading, choice = in_hand(task, reading, choice)
+        count = len(reading.marks) - 1
         memory: Memory = ()
         for window in islice(self.windows(text, task, reading, choice, count), count):
-            memory = self.runner.run([layout.frame(window.ids, memory)])[0].memory
+            memory = self.runner.run([task.frame(self.bundle, window, memory)])[0].memory
         return memory
+
+    def _run(
+        self, task: AnyTask, memory: Memory, windows: Sequence[Window]
+    ) -> tuple[list[Heads], Memory]:
+        passes = [task.frame(self.bundle, window, memory) for window in windows]
+        outputs = run_by_length(self.runner, passes)
+        return [each.heads for each in outputs], () if windows[-1].restart else outputs[-1].memory
+
+    def _close(
+        self, text: Text, task: AnyTask, reading: AnyReading, choice: Choice | None = None
+    ) -> AnyReading:
+        """Finish a reading, verifying whatever its draft leaves in doubt."""
+        while not (reading := finish(task, reading, choice)).is_finished:
+            memory: Memory = ()
+            for group in self.groups(task, self.windows(text, task, reading)):
+                reading, memory = self.step(task, reading, memory, *group)
+        return reading
 
     def _slide(
         self, chunks: Iterable[str], task: AnyTask, first: int, start: Mark, is_whole: bool = True
@@ -162,17 +214,26 @@ class WindowReader:
             first = 0
 
 
-def _fold(task: AnyTask, reading: AnyReading, step: Step) -> AnyReading:
-    if not all(np.isfinite(values).all() for values in step.heads.values()):
-        raise ModelError(f"The model gave NaN or infinity on window {step.window.index}.")
-    state, parts = task.fold(reading.state, step)
-    return replace(reading.past(step), state=state, parts=(*reading.parts, *parts))
+def in_hand(
+    task: AnyTask, reading: AnyReading, choice: Choice | None = None
+) -> tuple[AnyTask, AnyReading, Choice | None]:
+    """What is being read now. After a draft, that is a second reading of what is in doubt."""
+    if not (reading.second and (doubt := task.doubt(reading.state))):
+        return task, reading, choice
+    choice = Choice(doubt.starts, reading.num_windows, reading.marks[-1]) if doubt.starts else None
+    return replace(task, margin=None), reading.second, choice
 
 
 def finish(task: AnyTask, reading: AnyReading, choice: Choice | None = None) -> AnyReading:
-    """Close a reading that has no windows left."""
+    """Close a reading that has no windows left, unless its draft leaves some to be verified."""
     if not reading.num_windows:
         raise InputError("The document holds no text that this model can read.")
+    if second := reading.second:
+        reading = replace(reading, state=second.state, second=None, num_verified=second.num_windows)
+    elif doubt := task.doubt(reading.state):
+        return replace(reading, second=Reading(doubt.state))
+    elif task.margin is not None:
+        reading = replace(reading, num_verified=0)
     if choice:
         num_skipped, end = choice.num_windows - reading.num_windows, choice.end
         reading = replace(

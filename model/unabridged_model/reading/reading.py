@@ -36,6 +36,14 @@ class Reading(Generic[State, Part]):
     marks: tuple[Mark, ...] = (Mark(),)
     paragraph: OpenParagraph = field(default_factory=OpenParagraph)
     is_finished: bool = False
+    # After a draft: the reading of the doubtful windows while it lasts, and then their number.
+    second: "Reading[State, Part] | None" = None
+    num_verified: int | None = None
+
+    @property
+    def num_passes(self) -> int:
+        """How far it has come. Unlike the cursor, this never goes back."""
+        return self.num_windows + (self.second.num_windows if self.second else 0)
 
     def past(self, step: Step) -> Self:
         """With its cursor and counts moved past a window."""

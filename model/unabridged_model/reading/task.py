@@ -1,20 +1,18 @@
 """The seam between the reading step and a task: what to make of the network's output."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, ClassVar, Generic, Literal, TypeVar
-
-from numpy.typing import NDArray
 
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.errors import InputError
 from unabridged_model.runtime.layout import Layout
-from unabridged_model.runtime.passes import Memory, Pass
+from unabridged_model.runtime.passes import Heads, Memory, Pass
 from unabridged_model.search.ranking import Selection
-from unabridged_model.text.tokens import check_text
+from unabridged_model.text.tokens import Mark, check_text
 from unabridged_model.text.windows import Window
 
 MAX_QUESTION_TOKENS = 256
@@ -30,7 +28,15 @@ class Step:
     layout: Layout
     window: Window
     framed: Pass
-    heads: Mapping[str, NDArray[Any]]
+    heads: Heads
+
+
+@dataclass(frozen=True)
+class Doubt(Generic[State]):
+    """What must be read again after a draft, and the state to fold it into."""
+
+    state: State
+    starts: dict[int, Mark] | None = None  # by window number, in order; None for every window
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,8 @@ class Task(ABC, Generic[State, Part]):
     question: tuple[int, ...] = ()  # or a hypothesis: tokens that every window holds
     unit: Literal["paragraph", "passage"] | None = None  # each is read apart from the others
     selection: Selection | None = None  # read only the windows that match best
+    # If set, the draft reads first, and `doubt` names the calls that are closer than this.
+    margin: float | None = field(default=None, kw_only=True)
 
     @abstractmethod
     def key(self) -> Sequence[object]:
@@ -56,7 +64,11 @@ class Task(ABC, Generic[State, Part]):
         return Layout(manifest, self.question)
 
     def frame(self, bundle: Bundle, window: Window, memory: Memory = ()) -> Pass:
-        return self.layout(bundle.manifest).frame(window.ids, memory)
+        framed = self.layout(bundle.manifest).frame(window.ids, memory)
+        return replace(framed, is_draft=self.drafts(window))
+
+    def drafts(self, window: Window) -> bool:
+        return self.margin is not None
 
     @abstractmethod
     def start(self) -> State: ...
@@ -64,6 +76,10 @@ class Task(ABC, Generic[State, Part]):
     @abstractmethod
     def fold(self, state: State, step: Step) -> tuple[State, Sequence[Part]]:
         """The state after one more window, and the parts that it completes."""
+
+    def doubt(self, state: State) -> Doubt[State] | None:
+        """What could change the result, once the draft has read every window."""
+        return None
 
     def finish(self, state: State) -> Sequence[Part]:
         """The parts that were held back in case another window came."""

@@ -5,20 +5,23 @@ import hashlib
 import logging
 import os
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 from typing import Literal
 
 from unabridged_model.bundle.bundle import Bundle
-from unabridged_model.bundle.manifest import Manifest
+from unabridged_model.bundle.manifest import Draft, Manifest
 from unabridged_model.bundle.manifest import Precision as Precision
 from unabridged_model.errors import ModelError
+from unabridged_model.runtime.drafting import DraftingRunner
 from unabridged_model.runtime.passes import Runner
 
 Engine = Literal["onnxruntime", "openvino"]
 Device = Literal["auto", "cpu", "cuda"]
 
 FP32_TOLERANCE = 1e-4
+DRAFT_RULE = 1  # Raise it whenever a task changes what it verifies.
 
 log = logging.getLogger(__name__)
 
@@ -30,17 +33,20 @@ class Runtime:
     engine: Engine
     device: Device
     precision: Precision
+    drafts: bool = False  # the int8 draft reads first, and `precision` verifies close calls
 
     def __str__(self) -> str:
         engine = {"onnxruntime": "ONNX Runtime", "openvino": "OpenVINO"}[self.engine]
-        return f"{engine} on {self.device.upper()} at {self.precision}"
+        first = ", after a draft at int8" * self.drafts
+        return f"{engine} on {self.device.upper()} at {self.precision}{first}"
 
 
 REFERENCE = Runtime("onnxruntime", "cpu", "fp32")
+BF16 = Runtime("openvino", "cpu", "bf16")
 _FASTEST_FIRST = (
     Runtime("onnxruntime", "cuda", "fp16"),
     Runtime("onnxruntime", "cuda", "fp32"),
-    Runtime("openvino", "cpu", "bf16"),
+    BF16,
     Runtime("onnxruntime", "cpu", "int8"),
     REFERENCE,
 )
@@ -73,13 +79,24 @@ def choose_runtime(
             f"{bundle.path} has no {precision} graph. Export the model again with --precision "
             f"{precision}."
         )
-    if precision == "auto":
-        _explain(bundle, chosen, device)
-    return chosen
+    if precision != "auto":
+        return chosen
+    _explain(bundle, chosen, device)
+    if not (manifest.draft and chosen.device == "cpu" and has_vnni()):
+        return chosen
+    if objection := manifest.draft.objection:
+        log.warning("%s runs without its int8 draft, which %s.", manifest.source, objection)
+    return replace(chosen, drafts=not objection)
+
+
+def draft_of(bundle: Bundle, runtime: Runtime) -> Draft | None:
+    return bundle.manifest.draft if runtime.drafts else None
 
 
 def tolerance(bundle: Bundle, runtime: Runtime) -> float | None:
     """How far two runs' scores may lie apart, unless that was never measured."""
+    if draft := draft_of(bundle, runtime):
+        return draft.fidelity.tolerance
     if runtime.precision == "fp32":
         return FP32_TOLERANCE
     fidelity = bundle.manifest.precisions.get(runtime.precision)
@@ -88,7 +105,9 @@ def tolerance(bundle: Bundle, runtime: Runtime) -> float | None:
 
 def fingerprint(bundle: Bundle, runtime: Runtime) -> str:
     """A name for everything that a result depends on, other than the request."""
-    parts = (bundle.manifest.content_hash, runtime.engine, runtime.device, runtime.precision)
+    parts = [bundle.manifest.content_hash, runtime.engine, runtime.device, runtime.precision]
+    if draft := draft_of(bundle, runtime):
+        parts.append(f"draft {DRAFT_RULE} {draft.margin}")
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:16]
 
 
@@ -96,6 +115,9 @@ def open_runner(bundle: Bundle, runtime: Runtime, threads: int | None = None) ->
     if obstacle := _obstacle(runtime):  # a replica may be on other hardware than chose for it
         raise ModelError(f"Cannot use {runtime}: {obstacle}")
     threads = threads or num_cpus()
+    if runtime.drafts:
+        exact = open_runner(bundle, replace(runtime, drafts=False), threads)
+        return DraftingRunner(open_draft(bundle, threads), exact)
     if runtime.engine == "openvino":
         from unabridged_model.runtime.openvino_runner import OpenVinoRunner
 
@@ -107,6 +129,12 @@ def open_runner(bundle: Bundle, runtime: Runtime, threads: int | None = None) ->
     from unabridged_model.runtime.onnx_runner import OnnxRunner
 
     return OnnxRunner(bundle, runtime.precision, threads)
+
+
+def open_draft(bundle: Bundle, threads: int) -> Runner:
+    from unabridged_model.runtime.openvino_runner import OpenVinoRunner
+
+    return OpenVinoRunner(bundle, "draft", threads)
 
 
 def _explain(bundle: Bundle, chosen: Runtime, device: Device) -> None:
@@ -129,8 +157,17 @@ def _passed(manifest: Manifest, runtime: Runtime) -> bool:
     return runtime.precision == "fp32" or (fidelity is not None and fidelity.has_passed)
 
 
+@cache
+def has_vnni() -> bool:
+    """Whether the CPU has the instructions for 8-bit products. Without them, those overflow."""
+    file = Path("/proc/cpuinfo")
+    return file.exists() and "_vnni" in file.read_text()
+
+
 def _obstacle(runtime: Runtime) -> str | None:
     """Why a runtime does not work on this machine, with the cure."""
+    if runtime.drafts and not has_vnni():
+        return f"this CPU has no VNNI instructions. Use --precision {runtime.precision}."
     if runtime.device == "cuda":
         return _cuda_obstacle()
     if runtime.engine == "openvino":

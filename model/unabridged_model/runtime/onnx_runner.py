@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from unabridged_model.bundle.bundle import Bundle
-from unabridged_model.bundle.manifest import Precision
+from unabridged_model.bundle.manifest import Graph
 from unabridged_model.errors import ModelError
 from unabridged_model.runtime.batch import stack, unstack
 from unabridged_model.runtime.passes import Output, Pass
@@ -34,7 +34,7 @@ def open_session(graph: Path, threads: int, providers: Sequence[Any]) -> Any:
 class OnnxRunner:
     batch_tokens = 0
 
-    def __init__(self, bundle: Bundle, precision: Precision, threads: int) -> None:
+    def __init__(self, bundle: Bundle, precision: Graph, threads: int) -> None:
         self._manifest = bundle.manifest
         self._session = open_session(bundle.graph(precision), threads, ["CPUExecutionProvider"])
         self._inputs = [each.name for each in self._session.get_inputs()]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from unabridged_model.bundle.bundle import Bundle
-from unabridged_model.bundle.manifest import Precision
+from unabridged_model.bundle.manifest import Graph
 from unabridged_model.errors import ModelError
 from unabridged_model.runtime.batch import stack, unstack
 from unabridged_model.runtime.passes import Output, Pass
@@ -43,10 +43,10 @@ class OpenVinoRunner:
 
     batch_tokens = 0
 
-    def __init__(self, bundle: Bundle, precision: Precision, threads: int) -> None:
+    def __init__(self, bundle: Bundle, precision: Graph, threads: int) -> None:
         self._manifest = bundle.manifest
         settings = {
-            "INFERENCE_PRECISION_HINT": "bf16",
+            "INFERENCE_PRECISION_HINT": "bf16" if has_bf16() else "f32",
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_NUM_THREADS": threads,
             "ENABLE_HYPER_THREADING": True,  # `threads` is the replica's share, as the OS counts it

@@ -14,6 +14,8 @@ Memory = tuple[NDArray[Any], ...]
 It is held at the precision that it was computed in, so storing it rounds nothing.
 """
 
+Heads = Mapping[str, NDArray[Any]]
+
 
 def memory_length(memory: Memory) -> int:
     return len(memory[0]) if memory else 0
@@ -28,6 +30,7 @@ class Pass:
     document: slice  # where the document's tokens are
     memory: Memory
     keep: Ids  # the rows of memory-then-window that make the next memory
+    is_draft: bool = False  # the int8 draft reads it, if the runner has one
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Output:
     each token, such as `start_logits` [length], has a name that ends in `_logits`.
     """
 
-    heads: Mapping[str, NDArray[Any]]
+    heads: Heads
     memory: Memory
 
 

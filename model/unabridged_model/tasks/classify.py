@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from unabridged_model.bundle.scores import PooledLogits, weight_of
-from unabridged_model.reading.task import Step, Task
+from unabridged_model.reading.task import Doubt, Step, Task
 from unabridged_model.tasks import entailment
 from unabridged_model.tasks.evidence import Excerpt, keep
 
@@ -28,7 +28,8 @@ class Classify(Task[ClassifyState, Excerpt]):
 
     def key(self) -> Sequence[object]:
         parts = "paragraphs" if self.unit else "windows" if self.lists_windows else None
-        return self.question, 0, parts, None, ()  # as format 1 names them
+        draft = () if self.margin is None else ("draft",)
+        return self.question, 0, parts, None, (), *draft  # as format 1 names them
 
     def start(self) -> ClassifyState:
         return ClassifyState()
@@ -51,3 +52,10 @@ class Classify(Task[ClassifyState, Excerpt]):
         start, preview = paragraph.start, paragraph.text[:PREVIEW]
         part = Excerpt(start.char, paragraph.end.char, start.page + 1, preview, votes)
         return replace(state, paragraph_votes=PooledLogits()), [part]
+
+    def doubt(self, state: ClassifyState) -> Doubt[ClassifyState] | None:
+        """Every window bears on the mean, so a close label has them all read again."""
+        if self.margin is None:
+            return None
+        second, first = sorted(state.votes.logits("mean"))[-2:]
+        return Doubt(self.start()) if first - second < self.margin else None

@@ -2,23 +2,22 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from unabridged_model.bundle.scores import sigmoid
-from unabridged_model.reading.task import Step, Task
-from unabridged_model.text.tokens import Ids
+from unabridged_model.reading.task import Doubt, Step, Task
+from unabridged_model.runtime.passes import Heads
+from unabridged_model.text.tokens import Ids, Mark
 from unabridged_model.text.windows import Window
 
 MAX_ANSWERS = 20  # kept by every reading, so that one reading serves any `top_k`
 MAX_ANSWER_TOKENS = 64
 CONTEXT = 100  # code points on each side of an answer, at most
-
-Heads = Mapping[str, NDArray[Any]]
+MAX_VERIFIED = 16  # windows
 
 
 @dataclass(frozen=True)
@@ -33,8 +32,23 @@ class Candidate:
 
 
 @dataclass(frozen=True)
+class Contender:
+    """A window whose best span, by the draft, is within the margin of the best of all."""
+
+    log_odds: float
+    index: int
+    mark: Mark  # where tokenising can start for it
+    start: int
+    end: int
+
+    def holds(self, answer: Candidate) -> bool:
+        return answer.start < self.end and answer.end > self.start
+
+
+@dataclass(frozen=True)
 class QAState:
     answers: tuple[Candidate, ...] = ()  # the best so far, best first
+    contenders: tuple[Contender, ...] = ()  # the best first
 
 
 @dataclass(frozen=True)
@@ -46,7 +60,12 @@ class QA(Task[QAState, None]):
 
     def key(self) -> Sequence[object]:
         count, terms, size = astuple(self.selection) if self.selection else (None, (), None)
-        return self.question, self.max_answer_tokens, None, count, terms, *([size] if size else [])
+        extras = filter(None, [size, self.margin is not None and "draft"])
+        return self.question, self.max_answer_tokens, None, count, terms, *extras
+
+    def drafts(self, window: Window) -> bool:
+        """A text's only window would be read again in any case."""
+        return self.margin is not None and bool(window.index or window.next_start)
 
     def start(self) -> QAState:
         return QAState()
@@ -61,7 +80,21 @@ class QA(Task[QAState, None]):
         if self.borders:
             runs = np.searchsorted(self.borders, step.window.offsets[:, 1])
             spans.log_odds[runs[spans.first] != runs[spans.last]] = -np.inf
-        return QAState(rank(state.answers, spans, step.window)), ()
+        answers = rank(state.answers, spans, step.window)
+        if self.margin is None or not self.drafts(window := step.window) or not len(spans.first):
+            return QAState(answers, state.contenders), ()
+        start, end = window.offsets[[0, -1], [0, 1]].tolist()
+        own = Contender(float(spans.log_odds.max()), window.index, window.start, start, end)
+        best = sorted((*state.contenders, own), key=lambda each: -each.log_odds)[:MAX_VERIFIED]
+        least = (answers[0] if answers else best[0]).log_odds - self.margin
+        return QAState(answers, tuple(each for each in best if each.log_odds >= least)), ()
+
+    def doubt(self, state: QAState) -> Doubt[QAState] | None:
+        """The contenders' own spans take the place of those that the draft found there."""
+        if not (windows := sorted(state.contenders, key=lambda each: each.index)):
+            return None
+        others = (x for x in state.answers if not any(each.holds(x) for each in windows))
+        return Doubt(QAState(tuple(others)), {each.index: each.mark for each in windows})
 
 
 @dataclass(frozen=True)

@@ -33,13 +33,13 @@ class SharedPasses:
     runner: Runner
     batch_tokens: int = 0
     seconds_saved: float = 0
-    _known: dict[bytes, tuple[Output, float]] = field(default_factory=dict)
+    _known: dict[tuple[bytes, bool], tuple[Output, float]] = field(default_factory=dict)
 
     def run(self, passes: Sequence[Pass]) -> list[Output]:
         return [self._run(item) for item in passes]
 
     def _run(self, item: Pass) -> Output:
-        if (key := item.ids.tobytes()) in self._known:
+        if (key := (item.ids.tobytes(), item.is_draft)) in self._known:
             self.seconds_saved += self._known[key][1]
         else:
             started = time.perf_counter()
@@ -53,7 +53,7 @@ def read(way: Way, plan: Plan, text: str, shared: SharedPasses) -> tuple[list[An
     reader = WindowReader(plan.model.bundle, shared.runner if way.has_memory else shared)
     started = time.perf_counter() + shared.seconds_saved
     if way.is_truncated:
-        readings = [_read_first(reader, text, task) for task in plan.tasks]
+        readings = [_read_first(reader, text, replace(task, margin=None)) for task in plan.tasks]
     else:
         readings = reader.read_all(text, plan.tasks)
     return readings, time.perf_counter() + shared.seconds_saved - started

@@ -30,13 +30,13 @@ class Capacity:
 
     def of(self, model: str, for_each_replica: int) -> int:
         """A model with no replica gets the share of one, since work is what makes one start."""
-        return self.part(for_each_replica * self._running(model))
+        return self.part(for_each_replica * self.running(model))
 
     def part(self, limit: int) -> int:
         """Ray spreads requests evenly, so the ingresses take equal parts."""
-        return math.ceil(limit / self._running(_INGRESS))
+        return math.ceil(limit / self.running(_INGRESS))
 
-    def _running(self, name: str) -> int:
+    def running(self, name: str) -> int:
         if name in self._counted and name not in self._counting:
             count = asyncio.create_task(self._count(name), context=contextvars.Context())
             self._counting[name] = count

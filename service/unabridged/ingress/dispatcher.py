@@ -3,8 +3,8 @@
 import asyncio
 import itertools
 import logging
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from functools import partial
 
 from unabridged.errors import ServiceError
@@ -13,8 +13,7 @@ from unabridged.ingress.metrics import Metrics
 from unabridged.ingress.notifier import Notifier
 from unabridged.sharing.turns import Turns
 from unabridged.state.cost import Cost
-from unabridged.state.records import ReadingRecord
-from unabridged.state.work import MAX_OPEN_SLICES, Replicas, Work
+from unabridged.state.work import MAX_OPEN_SLICES, Outcome, Replicas, Work
 from unabridged_model.errors import UnabridgedError
 
 RETRY_DELAYS = (0.1, 0.5, 2.0)  # seconds
@@ -39,9 +38,15 @@ class Dispatcher:
         # failing, a retry waits for those ahead of it: the more urgent, then the earlier.
         self._retrying: defaultdict[str, set[tuple[float, int]]] = defaultdict(set)
         self._arrivals, self._notifier = itertools.count(), Notifier()
+        self._capacity, self._num_open = capacity, Counter[str]()
 
-    async def do(self, model: str, work: Work) -> Sequence[ReadingRecord]:
+    def num_idle(self, model: str) -> int:
+        """The model's replicas, less the work that this ingress has in their hands."""
+        return self._capacity.running(model) - self._num_open[model]
+
+    async def do(self, model: str, work: Work) -> Outcome:
         queue, place = self._retrying[model], (work.urgency, next(self._arrivals))
+        self._num_open[model] += 1
         try:
             for delay in (None, *RETRY_DELAYS):
                 if delay:
@@ -61,8 +66,9 @@ class Dispatcher:
                     continue
                 self._metrics.charge(model, outcome.cost)
                 self._note_pace(model, outcome.cost)
-                return outcome.records
+                return outcome
         finally:
+            self._num_open[model] -= 1
             queue.discard(place)
             self._notifier.notify(model)
         raise ServiceError(

@@ -154,7 +154,8 @@ class Driver:
 
         async def advance(number: int) -> bool:
             async with self._slots[plan.model.name].taken():
-                moved = await self._readings.advance(plan.model, document, plan.tasks[number])
+                task, record = plan.tasks[number], records[number]
+                moved = await self._readings.advance(plan.model, document, task, record)
             if moved:
                 records[number] = moved
             return moved is not None

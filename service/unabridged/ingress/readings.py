@@ -17,6 +17,7 @@ from unabridged.ingress.concurrency import each
 from unabridged.ingress.dispatcher import Dispatcher
 from unabridged.ingress.forecast import Forecast
 from unabridged.ingress.notifier import POLL_SECONDS
+from unabridged.ingress.ranges import Ranges
 from unabridged.sharing.tenant import current_tenant
 from unabridged.state.parts import fetch_parts
 from unabridged.state.records import DocumentRecord, ReadingRecord, reading_name
@@ -51,6 +52,7 @@ class Readings:
         self._store = store
         self._dispatcher = dispatcher
         self._settings = settings
+        self._ranges = Ranges(dispatcher, settings)
         self._moving: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
     def short_size(self, plan: Plan) -> int:
@@ -67,7 +69,8 @@ class Readings:
         done = await each(
             partial(self._dispatcher.do, plan.model.name), works, width_for(plan.model)
         )
-        return [[record.reading for record in records] for records in zip(*done, strict=True)]
+        by_text = zip(*(outcome.records for outcome in done), strict=True)
+        return [[record.reading for record in records] for records in by_text]
 
     async def read(
         self, plan: Plan, document: DocumentRecord, *, is_urgent: bool = True
@@ -82,7 +85,9 @@ class Readings:
         most = sum(counts) * plan.model.bundle.manifest.window
         urgency = min(num_bytes, most) if is_urgent else BACKGROUND
         deadline = self._settings.deadline if is_urgent else math.inf
-        width = min(len(plan.tasks), WIDTH, self._settings.of_model(plan.model.name).most_replicas)
+        width = self._settings.of_model(plan.model.name).most_replicas
+        if any(task.selection for task in plan.tasks):  # those are not split into ranges
+            width = min(len(plan.tasks), WIDTH, width)
         text = StoredText(self._store, document, document.is_complete)
         forecast = Forecast(self._dispatcher, plan, text, num_bytes, most, width, deadline)
 
@@ -117,7 +122,7 @@ class Readings:
             return int(record.reading.num_filed + len(record.reading.parts))
 
         while may_read and record.is_behind(document) and count() < wanted.start + 2:
-            if not (moved := await self.advance(plan.model, document, task)):
+            if not (moved := await self.advance(plan.model, document, task, record)):
                 break
             record = moved
         parts = await self._fetch(plan.model, document, task, record.reading, wanted)
@@ -129,16 +134,26 @@ class Readings:
         return [ReadingRecord.at(*pair) for pair in zip(rows, plan.tasks, strict=True)]
 
     async def advance(
-        self, model: Model, document: DocumentRecord, task: AnyTask, urgency: float = BACKGROUND
+        self,
+        model: Model,
+        document: DocumentRecord,
+        task: AnyTask,
+        record: ReadingRecord,
+        urgency: float = BACKGROUND,
     ) -> ReadingRecord | None:
         """Run one slice. None means that the reading must wait for room for its memory."""
         job_rank = Rank.JOB if document.is_complete else Rank.IDLE
         rank = job_rank if urgency == BACKGROUND else Rank.REQUEST
         name = reading_name(model.fingerprint, task)
-        async with self._moving.setdefault((document.id, name), asyncio.Lock()):
+        lock = self._moving.setdefault(key := (document.id, name), asyncio.Lock())
+        is_stale = lock.locked()
+        async with lock:
+            if is_stale:
+                [row] = await to_thread(self._store.get, document.id, "readings", [name])
+                record = ReadingRecord.at(row, task)
             if not await self._reserve(model, document, task, rank):
                 return None
-            [record] = await self._dispatcher.do(model.name, Slice(document, task, urgency))
+            record = await self._ranges.advance(key, model, Slice(document, task, urgency), record)
             if record.reading.is_finished or not record.reading.num_windows:
                 await self._release(model, document, task)
             return record
@@ -146,6 +161,7 @@ class Readings:
     async def release(self, plan: Plan, document: DocumentRecord) -> None:
         """Give up the memory of a request that has stopped."""
         for task in plan.tasks:
+            self._ranges.drop((document.id, reading_name(plan.model.fingerprint, task)))
             await self._release(plan.model, document, task)
 
     async def _read(
@@ -160,15 +176,16 @@ class Readings:
         try:
             while record.is_behind(document):
                 await forecast.check()
-                if moved := await self.advance(model, document, task, urgency):
+                if moved := await self.advance(model, document, task, record, urgency):
                     record = moved
                 else:
                     await asyncio.sleep(POLL_SECONDS)
             if record.reading.is_finished:
                 return record
-            return (await self._dispatcher.do(model.name, Tail(document, task, urgency)))[0]
+            return (await self._dispatcher.do(model.name, Tail(document, task, urgency))).records[0]
         finally:
             if not record.reading.is_finished:
+                self._ranges.drop((document.id, reading_name(model.fingerprint, task)))
                 with contextlib.suppress(NoDocumentError, TemporaryError):
                     await asyncio.shield(self._set_aside(model, document, task, record))
 

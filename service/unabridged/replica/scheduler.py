@@ -60,7 +60,8 @@ class Scheduler:
         self, tenant: str, urgency: float, abandoned: threading.Event, cost: Cost
     ) -> Iterator[SliceRunner]:
         """A runner for one slice. A lower `urgency` goes first; among equals, the older slice."""
-        client = SliceRunner(self, tenant, (urgency, next(self._arrivals)), abandoned, cost)
+        order = urgency, next(self._arrivals)
+        client = SliceRunner(self, tenant, order, abandoned, cost, self._runner.batch_tokens)
         try:
             yield client
         finally:

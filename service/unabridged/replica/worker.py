@@ -6,6 +6,7 @@ import math
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 from unabridged.config.settings import Settings
@@ -14,12 +15,22 @@ from unabridged.replica.memories import Memories
 from unabridged.replica.scheduler import AbandonedError, Scheduler
 from unabridged.state.cost import Cost
 from unabridged.state.parts import file_parts
-from unabridged.state.records import ReadingRecord, reading_name
+from unabridged.state.records import DocumentRecord, ReadingRecord, reading_name
 from unabridged.state.text import StoredText
-from unabridged.state.work import MAX_OPEN_SLICES, Outcome, ShortTexts, Slice, Tail, Work
-from unabridged.store.base import Store
+from unabridged.state.work import (
+    MAX_OPEN_SLICES,
+    Outcome,
+    Range,
+    ReadAhead,
+    ShortTexts,
+    Slice,
+    Tail,
+    Work,
+)
+from unabridged.store.base import RECORD, Store
 from unabridged.tasks.model import Model
 from unabridged_model.errors import ModelError
+from unabridged_model.reading.memory import dump_memory, load_memory
 from unabridged_model.reading.reader import WindowReader, finish
 from unabridged_model.reading.reading import AnyReading
 from unabridged_model.runtime.passes import Memory, Runner
@@ -42,7 +53,8 @@ class Worker:
         abandoned, cost = threading.Event(), Cost()
         try:
             future = self._threads.submit(self._do, work, abandoned, cost)
-            return Outcome(await asyncio.wrap_future(future), cost)
+            done = await asyncio.wrap_future(future)
+            return Outcome([], cost, done) if isinstance(done, ReadAhead) else Outcome(done, cost)
         finally:
             abandoned.set()
 
@@ -51,7 +63,9 @@ class Worker:
         if getattr(self._runner, "is_broken", False):
             raise ModelError(f"The device that runs {self._model.name!r} has failed.")
 
-    def _do(self, work: Work, abandoned: threading.Event, cost: Cost) -> list[ReadingRecord]:
+    def _do(
+        self, work: Work, abandoned: threading.Event, cost: Cost
+    ) -> list[ReadingRecord] | ReadAhead:
         with contextlib.ExitStack() as turn:
             opened = self._scheduler.runner(work.tenant, _class(work), abandoned, cost)
             runner = turn.enter_context(opened)
@@ -59,15 +73,30 @@ class Worker:
             if isinstance(work, ShortTexts):
                 return [ReadingRecord(reading=x) for x in reader.read_texts(work.texts, work.task)]
             name = reading_name(self._model.fingerprint, work.task)
+            if isinstance(work, Range):
+                return self._read_range(work, name, reader)
             with cost.timing("store"):
                 before = self._load(work, name)
+                if work.task.margin is not None and not work.document.is_complete:
+                    work = self._brought_up_to_date(work)
             if before.reading.is_finished:
                 return [before]
             after, memory = self._move(work, name, before, reader, abandoned, cost)
-        if isinstance(work, Tail):
-            return [after]
+            if isinstance(work, Tail):
+                if after.reading.second and not abandoned.is_set():
+                    after, _ = self._move(work, name, after, reader, abandoned, cost)
+                return [after]
         with cost.timing("store"):
             return [self._commit(work, name, after, memory)]
+
+    def _read_range(self, work: Range, name: str, reader: WindowReader) -> ReadAhead:
+        text = StoredText(self._store, work.document, work.document.is_complete)
+        first, origin = work.passes.start, work.reading.num_passes
+        wanted = range(first - origin, work.passes.stop - origin)
+        heads, memory = reader.read_ahead(text, work.task, work.reading, wanted)
+        if not (memory and work.gives_memory):
+            return ReadAhead(first, heads)
+        return ReadAhead(first, heads, dump_memory(memory, f"{name}/{first + len(heads)}"))
 
     def _move(
         self,
@@ -89,6 +118,11 @@ class Worker:
         max_windows = math.inf if is_tail else self._settings.slice_windows
         max_seconds = math.inf if is_tail else self._settings.slice_seconds
         reading, memory, text_size = record.reading, None, record.text_size
+        stop, ahead = (work.stop, work.ahead) if isinstance(work, Slice) else (None, None)
+        if ahead and ahead.heads and ahead.first == reading.num_passes:
+            windows = cost.timed("tokenise", reader.windows(text, task, reading))
+            reading = reader.fold(task, reading, zip(windows, ahead.heads, strict=False))
+            memory = load_memory(ahead.memory, f"{name}/{reading.num_passes}")
         groups = cost.timed(
             "tokenise", reader.groups(task, reader.windows(text, task, reading, choice))
         )
@@ -99,28 +133,39 @@ class Worker:
                     memory = self._recall(document.id, name, reading, replay, cost)
                 elif count >= max_windows or sum(cost.seconds.values()) >= max_seconds:
                     break
-                reading, memory = reader.step(task, reading, memory, *group)
+                room = stop - reading.num_passes if stop and stop > reading.num_passes else None
+                reading, memory = reader.step(task, reading, memory, *group[:room])
+                if reading.num_passes == stop:
+                    break
             else:
                 text_size = max(text_size, document.text_size)
-                reading = finish(task, reading, choice) if is_whole else reading
+                if is_whole:
+                    reading, memory = finish(task, reading, choice), None
         return record.model_copy(update={"reading": reading, "text_size": text_size}), memory
 
     def _recall(
         self, id: str, name: str, reading: AnyReading, replay: Callable[[], Memory], cost: Cost
     ) -> Memory:
-        if not (self._model.bundle.manifest.memory and len(reading.marks) > 1):
+        if not (self._model.bundle.manifest.memory and len((reading.second or reading).marks) > 1):
             return ()
         with cost.timing("store"):
-            memory = self._memories.get(id, name, reading.num_windows)
+            memory = self._memories.get(id, name, reading.num_passes)
         if memory is None:
             cost.num_rebuilds += 1
             memory = replay()
             with cost.timing("store"):
-                self._memories.put(id, name, reading.num_windows, memory)
+                self._memories.put(id, name, reading.num_passes, memory)
         return memory
 
     def _load(self, work: Slice | Tail, name: str) -> ReadingRecord:
         return ReadingRecord.at(self._store.get(work.document.id, "readings", [name])[0], work.task)
+
+    def _brought_up_to_date(self, work: Slice | Tail) -> Slice | Tail:
+        """Other work may have drafted text that came later, and verifying needs that text too."""
+        [row] = self._store.get(work.document.id, "status", [RECORD])
+        latest = DocumentRecord.load(row) if row else work.document
+        is_longer = latest.is_complete or latest.text_size > work.document.text_size
+        return replace(work, document=latest) if is_longer else work
 
     def _commit(
         self, work: Slice, name: str, record: ReadingRecord, memory: Memory | None
@@ -135,7 +180,7 @@ class Worker:
         if reading.is_finished and self._model.bundle.manifest.memory:
             self._memories.drop(document, name)
         elif memory:
-            self._memories.put(document, name, reading.num_windows, memory)
+            self._memories.put(document, name, reading.num_passes, memory)
         return record
 
 

@@ -1,5 +1,6 @@
 """What the service says of itself: its models, its health and its errors."""
 
+import operator
 from typing import Literal, Self
 
 from pydantic import BaseModel, Field
@@ -34,6 +35,11 @@ class ModelInfo(BaseModel):
     engine: str
     device: str
     precision: str
+    drafts: bool = Field(
+        default=False,
+        exclude_if=operator.not_,
+        description="Whether an int8 draft reads first, and `precision` verifies its close calls.",
+    )
 
     @classmethod
     def of(cls, model: Model | TaughtModel) -> Self:

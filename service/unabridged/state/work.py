@@ -8,7 +8,9 @@ from typing import Protocol
 from unabridged.sharing.tenant import current_tenant
 from unabridged.state.cost import Cost
 from unabridged.state.records import DocumentRecord, ReadingRecord
+from unabridged_model.reading.reading import AnyReading
 from unabridged_model.reading.task import AnyTask
+from unabridged_model.runtime.passes import Heads
 
 BACKGROUND = math.inf
 """The urgency of jobs. A request's is its size, so a short one never waits behind a book."""
@@ -31,12 +33,35 @@ class ShortTexts(_Owned):
 
 
 @dataclass(frozen=True)
+class ReadAhead:
+    """What the network made of a run of windows, which a reading has yet to fold."""
+
+    first: int  # as `Reading.num_passes` counts
+    heads: Sequence[Heads]
+    memory: bytes = b""  # after the last of them, in its stored form
+
+
+@dataclass(frozen=True)
 class Slice(_Owned):
     """Advance a stored reading by a bounded number of windows, and commit it."""
 
     document: DocumentRecord
     task: AnyTask
     urgency: float
+    ahead: ReadAhead | None = None  # to fold first
+    stop: int | None = None  # where another replica's range starts
+
+
+@dataclass(frozen=True)
+class Range(_Owned):
+    """Run the network on windows that a reading has yet to reach, and commit nothing."""
+
+    document: DocumentRecord
+    task: AnyTask
+    urgency: float
+    reading: AnyReading
+    passes: range
+    gives_memory: bool
 
 
 @dataclass(frozen=True)
@@ -48,13 +73,14 @@ class Tail(_Owned):
     urgency: float
 
 
-Work = ShortTexts | Slice | Tail
+Work = ShortTexts | Slice | Range | Tail
 
 
 @dataclass(frozen=True)
 class Outcome:
     records: Sequence[ReadingRecord]  # one, or one for each text
     cost: Cost
+    ahead: ReadAhead | None = None  # of a range, in place of a record
 
 
 class Replicas(Protocol):

@@ -134,11 +134,15 @@ class ClassifyEndpoint(Endpoint[ClassifyOptions]):
     def plan(self, options: ClassifyOptions, model: Model, settings: Settings) -> list[Classify]:
         labels, template = options.candidate_labels or [], options.hypothesis_template
         asked = tokenise_all(labels, "candidate label", "hypothesis", model, settings, template)
+        # A draft verifies one call: the label of the whole text, by the mean.
+        has_more = labels or options.window_scores or options.by != "document"
+        margin = None if has_more or options.pooling == "max" else model.margin
         return [
             Classify(
                 tokens,
                 None if options.by == "document" else options.by,
                 lists_windows=options.window_scores,
+                margin=margin,
             )
             for tokens in asked or [()]
         ]

@@ -6,7 +6,7 @@ from unabridged.config.settings import Settings
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.calibration import Calibration
 from unabridged_model.bundle.manifest import Manifest
-from unabridged_model.runtime.choice import Runtime, choose_runtime, fingerprint
+from unabridged_model.runtime.choice import Runtime, choose_runtime, draft_of, fingerprint
 from unabridged_model.teaching.taught import Taught, TaughtManifest, is_taught
 
 
@@ -31,6 +31,12 @@ class Model:
     @property
     def manifest(self) -> Manifest:
         return self.bundle.manifest
+
+    @property
+    def margin(self) -> float | None:
+        """For the tasks that may be drafted. None unless the runtime has a draft."""
+        draft = draft_of(self.bundle, self.runtime)
+        return draft.margin if draft else None
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ def reply_to(
     """The reply to a request, from one reading for each of its tasks."""
     num_read = sum(reading.num_windows for reading in readings)
     num_windows = num_read + sum(reading.num_skipped for reading in readings)
+    verified = [each.num_verified for each in readings if each.num_verified is not None]
     common = Reply(
         model=plan.model.name,
         fingerprint=plan.model.fingerprint,
@@ -33,6 +34,7 @@ def reply_to(
             tokens=max(reading.num_tokens for reading in readings),
             windows=num_windows if all(reading.is_finished for reading in readings) else None,
             windows_read=num_read,
+            windows_verified=sum(verified) if verified else None,
         ),
         warnings=[*warnings, *warnings_of(plan, readings)],
         document=document,

@@ -101,6 +101,7 @@ class QAEndpoint(Endpoint[QAOptions]):
                 tokens,
                 selection=Selection.of(fold(text), count) if count else None,
                 max_answer_tokens=min(options.max_answer_tokens, model.bundle.manifest.window),
+                margin=None if count or options.is_focused else model.margin,
             )
             for text, tokens in zip(options.questions, asked, strict=True)
         ]

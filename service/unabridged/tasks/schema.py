@@ -135,6 +135,11 @@ class Usage(BaseModel):
     tokens: int = Field(description="In the document, as far as it has been gone through.")
     windows: int | None = Field(description="Over all questions; null until the end is reached.")
     windows_read: int
+    windows_verified: int | None = Field(
+        default=None,
+        exclude_if=lambda count: count is None,
+        description="If an int8 draft read them: how many were then read again, more exactly.",
+    )
 
 
 class FocusUsage(Usage):

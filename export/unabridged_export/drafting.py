@@ -1,0 +1,82 @@
+"""Making a bundle's int8 draft, and finding how close a call must be for it to be verified."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import onnx_ir as ir
+
+from unabridged_export.fidelity import Alternatives, compare
+from unabridged_export.graphs import draft
+from unabridged_export.graphs.build import build
+from unabridged_export.graphs.editor import Editor
+from unabridged_export.graphs.int8 import products_of
+from unabridged_export.sample import SampleText, read
+from unabridged_model.bundle.bundle import Bundle
+from unabridged_model.bundle.manifest import Draft, Manifest
+from unabridged_model.runtime.choice import Runtime, has_vnni, open_draft, open_runner
+from unabridged_model.runtime.onnx_runner import OnnxRunner
+from unabridged_model.runtime.passes import Pass, Runner
+
+MARGIN = 4  # times the draft's root-mean-square error
+FEWEST_WEIGHTS = 5_000_000  # in the layers. A smaller model spends its time on other things.
+_LEAST_SPEED = 1.25  # leaves room for the windows that are read twice
+_LEAST_AGREEMENT = 0.8  # below this, too many calls are close
+_ROUNDS = 3
+
+
+def can_draft(manifest: Manifest, traced: ir.Model) -> bool:
+    """Only one winner can be verified cheaply. With memory, an answer's window needs a replay."""
+    is_label = manifest.head == "single_label" and manifest.pooling == "mean"
+    is_answer = manifest.head == "span" and not manifest.memory
+    if not (has_vnni() and (is_answer or (is_label and len(manifest.labels) > 1))):
+        return False
+    layers = products_of(Editor(traced)).values()
+    return sum(weights.size for each in layers for _, weights in each) >= FEWEST_WEIGHTS
+
+
+def add_draft(
+    bundle: Bundle, traced: ir.Model, exact: Runtime, texts: Sequence[SampleText]
+) -> Draft:
+    """Write the draft's graph, and measure it against the runtime that is to verify it."""
+    manifest = bundle.manifest
+    _save(build(traced, "fp32", draft.probe), bundle)
+    probed = [output.heads for _, output in read(OnnxRunner(bundle, "draft", threads=0), texts)]
+    _save(build(traced, "bf16", partial(draft.quantise, probed=probed)), bundle)
+
+    runners = open_runner(bundle, exact, threads=1), open_draft(bundle, threads=1)
+    outputs = [list(read(runner, texts)) for runner in runners]
+    right, drafted = ([Alternatives.of(manifest, *one)[0] for one in each] for each in outputs)
+    errors = [_error(manifest, *pair) for pair in zip(right, drafted, strict=True)]
+    fidelity = compare(manifest, right, drafted)
+    full = outputs[0][0][0]
+    seconds = np.min([[_seconds(each, full) for each in runners] for _ in range(_ROUNDS)], axis=0)
+    speed, objection = float(seconds[0] / seconds[1]), None
+    if speed < _LEAST_SPEED:
+        objection = f"was only {speed:.2f} times as fast as {exact.precision} at export"
+    if fidelity.expected_agreement < _LEAST_AGREEMENT:
+        objection = "changed too many results at export"
+    margin = round(MARGIN * float(np.sqrt(np.mean(np.square(np.nan_to_num(errors))))), 2)
+    return Draft(
+        against=exact.precision, speed=speed, margin=margin, fidelity=fidelity, objection=objection
+    )
+
+
+def _error(manifest: Manifest, right: Alternatives, drafted: Alternatives) -> float:
+    """In what a window contributes: its best span's log-odds, or its best label's lead."""
+    if manifest.task == "qa":
+        return float(drafted.log_odds.max() - right.log_odds.max())
+    second, first = (drafted.log_odds - right.log_odds)[np.argsort(right.log_odds)[-2:]]
+    return float(first - second)
+
+
+def _seconds(runner: Runner, window: Pass) -> float:
+    """Of this process's CPU time, which other work on the machine hardly changes."""
+    started = time.process_time()
+    runner.run([window])
+    return time.process_time() - started
+
+
+def _save(model: ir.Model, bundle: Bundle) -> None:
+    ir.save(model, bundle.graph("draft"), external_data="draft.weights")

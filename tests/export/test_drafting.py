@@ -1,0 +1,68 @@
+"""The int8 draft that export makes, and when `auto` takes it."""
+
+from dataclasses import replace
+
+import pytest
+
+from tests.texts import prose
+from unabridged_export import drafting
+from unabridged_export.describe import describe
+from unabridged_export.export import export
+from unabridged_model.bundle.bundle import Bundle
+from unabridged_model.errors import ModelError
+from unabridged_model.reading.reader import WindowReader
+from unabridged_model.runtime import choice
+from unabridged_model.runtime.choice import choose_runtime, fingerprint, has_vnni, open_runner
+from unabridged_model.tasks.classify import Classify
+
+pytestmark = pytest.mark.skipif(not has_vnni(), reason="needs a CPU with VNNI")
+
+
+@pytest.fixture(scope="module")
+def bundle(checkpoints, tmp_path_factory):
+    """It has memory. It is far too small to gain from a draft, so that limit is lifted."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(drafting, "FEWEST_WEIGHTS", 0)
+        source, out = checkpoints("xlnet", "single_label"), tmp_path_factory.mktemp("draft") / "b"
+        return export(str(source), out, window=64, overlap=16, memory=48)
+
+
+def with_draft(bundle, **changes):
+    draft = bundle.manifest.draft.model_copy(update=changes)
+    return Bundle(bundle.path, bundle.manifest.model_copy(update={"draft": draft}))
+
+
+def test_the_draft_errs_by_less_than_its_margin(bundle):
+    margin, taken = bundle.manifest.draft.margin, with_draft(bundle, objection=None)
+    reader = WindowReader(taken, open_runner(taken, choose_runtime(taken, device="cpu"), 1))
+    for seed in range(5):
+        exact, drafted = (
+            reader.read(prose(200, seed=seed), Classify(margin=each)).state.votes.logits("mean")
+            for each in (None, 0)
+        )
+        assert 0 < abs(exact - drafted).max() < margin
+
+
+def test_only_auto_takes_it_and_its_rule_is_in_the_fingerprint(bundle):
+    taken, wider = (with_draft(bundle, objection=None, margin=each) for each in (1, 2))
+    runtime = choose_runtime(taken, device="cpu")
+    assert runtime.drafts
+    assert not choose_runtime(taken, runtime.precision, "cpu").drafts
+    names = (taken, runtime), (wider, runtime), (taken, replace(runtime, drafts=False))
+    assert len({fingerprint(*each) for each in names}) == 3
+
+
+def test_auto_says_why_it_passes_the_draft_over(bundle, caplog):
+    refused = with_draft(bundle, objection="changed too many results at export")
+    assert not choose_runtime(refused, device="cpu").drafts
+    assert "without its int8 draft, which changed too many results" in caplog.text
+    assert "not used, because int8 changed too many results" in describe(refused)
+
+
+def test_a_cpu_without_vnni_does_not_run_it(bundle, monkeypatch):
+    taken = with_draft(bundle, objection=None)
+    runtime = choose_runtime(taken, device="cpu")
+    monkeypatch.setattr(choice, "has_vnni", lambda: False)
+    assert not choose_runtime(taken, device="cpu").drafts
+    with pytest.raises(ModelError, match="no VNNI"):
+        open_runner(taken, runtime)
