@@ -15,7 +15,7 @@ from unabridged_export.graphs.int8 import products_of
 from unabridged_export.sample import SampleText, read
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.manifest import Draft, Manifest
-from unabridged_model.runtime.choice import Runtime, has_vnni, open_draft, open_runner
+from unabridged_model.runtime.choice import Runtime, draft_bits, open_draft, open_runner
 from unabridged_model.runtime.onnx_runner import OnnxRunner
 from unabridged_model.runtime.passes import Pass, Runner
 
@@ -30,7 +30,7 @@ def can_draft(manifest: Manifest, traced: ir.Model) -> bool:
     """Only one winner can be verified cheaply. With memory, an answer's window needs a replay."""
     is_label = manifest.head == "single_label" and manifest.pooling == "mean"
     is_answer = manifest.head == "span" and not manifest.memory
-    if not (has_vnni() and (is_answer or (is_label and len(manifest.labels) > 1))):
+    if not (draft_bits() and (is_answer or (is_label and len(manifest.labels) > 1))):
         return False
     layers = products_of(Editor(traced)).values()
     return sum(weights.size for each in layers for _, weights in each) >= FEWEST_WEIGHTS
@@ -43,7 +43,7 @@ def add_draft(
     manifest = bundle.manifest
     _save(build(traced, "fp32", draft.probe), bundle)
     probed = [output.heads for _, output in read(OnnxRunner(bundle, "draft", threads=0), texts)]
-    _save(build(traced, "bf16", partial(draft.quantise, probed=probed)), bundle)
+    _save(build(traced, "bf16", partial(draft.quantise, probed=probed, bits=draft_bits())), bundle)
 
     runners = open_runner(bundle, exact, threads=1), open_draft(bundle, threads=1)
     outputs = [list(read(runner, texts)) for runner in runners]
@@ -59,7 +59,12 @@ def add_draft(
         objection = "changed too many results at export"
     margin = round(MARGIN * float(np.sqrt(np.mean(np.square(np.nan_to_num(errors))))), 2)
     return Draft(
-        against=exact.precision, speed=speed, margin=margin, fidelity=fidelity, objection=objection
+        against=exact.precision,
+        bits=draft_bits(),
+        speed=speed,
+        margin=margin,
+        fidelity=fidelity,
+        objection=objection,
     )
 
 

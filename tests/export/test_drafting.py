@@ -12,10 +12,10 @@ from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.errors import ModelError
 from unabridged_model.reading.reader import WindowReader
 from unabridged_model.runtime import choice
-from unabridged_model.runtime.choice import choose_runtime, fingerprint, has_vnni, open_runner
+from unabridged_model.runtime.choice import choose_runtime, draft_bits, fingerprint, open_runner
 from unabridged_model.tasks.classify import Classify
 
-pytestmark = pytest.mark.skipif(not has_vnni(), reason="needs a CPU with VNNI")
+pytestmark = pytest.mark.skipif(not draft_bits(), reason="needs a CPU with AVX2")
 
 
 @pytest.fixture(scope="module")
@@ -59,10 +59,11 @@ def test_auto_says_why_it_passes_the_draft_over(bundle, caplog):
     assert "not used, because int8 changed too many results" in describe(refused)
 
 
-def test_a_cpu_without_vnni_does_not_run_it(bundle, monkeypatch):
+def test_a_cpu_on_which_it_would_overflow_does_not_run_it(bundle, monkeypatch, caplog):
     taken = with_draft(bundle, objection=None)
     runtime = choose_runtime(taken, device="cpu")
-    monkeypatch.setattr(choice, "has_vnni", lambda: False)
+    monkeypatch.setattr(choice, "draft_bits", lambda: bundle.manifest.draft.bits - 1)
     assert not choose_runtime(taken, device="cpu").drafts
-    with pytest.raises(ModelError, match="no VNNI"):
+    assert "Export the model again on this machine" in caplog.text
+    with pytest.raises(ModelError, match="made for another CPU"):
         open_runner(taken, runtime)

@@ -26,7 +26,7 @@ def halve_memory(op: Editor) -> None:
     for layer in op.graph.inputs:
         if str(layer.name).startswith(MEMORY.format("")):
             uses = list(layer.uses())
-            layer.dtype = ir.DataType.BFLOAT16
+            layer.type = ir.TensorType(ir.DataType.BFLOAT16)  # the traced graph shares the old one
             for node, place in uses:
                 if node.op_type != "Shape":
                     node.replace_input_with(place, op.Cast(layer, to=op.FLOAT))

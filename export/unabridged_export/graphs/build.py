@@ -29,7 +29,7 @@ def build(
         bf16.halve_weights(editor)
         bf16.halve_memory(editor)
     elif precision == "fp16":  # a GPU wants few large kernels, and has no small cache to fit
-        xlnet_attention.for_onnxruntime(editor, num_blocks=1, heads_at_once=64)
+        xlnet_attention.for_onnxruntime(editor, num_blocks=1, heads_at_once=64, multiple=8)
         fp16.halve(editor)
     else:
         xlnet_attention.for_onnxruntime(editor, num_blocks=4, heads_at_once=4)

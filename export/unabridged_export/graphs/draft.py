@@ -1,7 +1,7 @@
 """The draft's products: 8-bit numbers on fixed scales, which OpenVINO fuses into its kernels.
 
 Each channel of a product's input gets a step and a zero of its own, and both move into the weights.
-A small step keeps the channel exact, but leaves its row of weights few of their 8 bits.
+A small step keeps the channel exact, but leaves its row of weights few of their bits.
 """
 
 from collections.abc import Mapping, Sequence
@@ -32,20 +32,22 @@ def probe(op: Editor) -> None:
         op.graph.outputs.append(summary)
 
 
-def quantise(op: Editor, probed: Sequence[Mapping[str, NDArray[Any]]]) -> None:
-    """`probed` is what the probe gave on sample windows."""
+def quantise(op: Editor, probed: Sequence[Mapping[str, NDArray[Any]]], bits: int) -> None:
+    """`probed` is what the probe gave on sample windows. `bits` is the weights'."""
+    largest = np.float32(2 ** (bits - 1) - 1)
     for number, (states, products) in enumerate(products_of(op).items()):
         seen = np.stack([heads[_SUMMARY.format(number)] for heads in probed], axis=1)
         least, most, mean = seen[0].min(0), seen[1].max(0), seen[2].mean(0)
         variance = np.maximum(seen[3].mean(0) - mean**2, 0)
-        step = _steps(most - least, variance, np.hstack([weights for _, weights in products]))
+        joined = np.hstack([weights for _, weights in products])
+        step = _steps(most - least, variance, joined, largest)
         below = (mean - least).sum() / ((most - least).sum() + _TINY)  # the spare codes' share
         low = step * np.rint((least - below * (_TOP * step - most + least)) / step)  # 0 is exact
         scaled = op.Add(op.Mul(states, 1 / step), -low / step)
         codes = op.DequantizeLinear(op.QuantizeLinear(scaled, *_AS_IT_IS), *_AS_IT_IS)
         for node, weights in products:
             moved = weights * step[:, None]
-            columns = np.abs(moved).max(axis=0) / np.float32(127) + _TINY**2
+            columns = np.abs(moved).max(axis=0) / largest + _TINY**2
             rounded = np.rint(moved / columns)
             product = op.MatMul(
                 codes, op.DequantizeLinear(rounded.astype(np.int8), columns, axis=1)
@@ -56,14 +58,14 @@ def quantise(op: Editor, probed: Sequence[Mapping[str, NDArray[Any]]]) -> None:
             op.replace(result, op.Add(product, (shift + bias).astype(np.float32)))
 
 
-def _steps(width: Floats, variance: Floats, weights: Floats) -> Floats:
+def _steps(width: Floats, variance: Floats, weights: Floats, largest: np.float32) -> Floats:
     """For each channel: the step with which rounding adds the least noise to the products."""
     finest = _HEADROOM * width / _TOP + _TINY
     sizes, squares = np.abs(weights), np.square(weights).sum(axis=1)
     balanced = np.sqrt(finest / (sizes.max(axis=1) + _TINY))
 
     def noise(step: Floats) -> float:
-        columns = (sizes * step[:, None]).max(axis=0) / 127
+        columns = (sizes * step[:, None]).max(axis=0) / largest
         return float(step**2 @ squares + (variance / step**2).sum() * (columns @ columns))
 
     coarsest = (finest / balanced).max()

@@ -5,7 +5,7 @@ stay in the processor's cache from the first product to the last.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import ml_dtypes
@@ -14,6 +14,7 @@ import onnx_ir as ir
 from numpy.typing import NDArray
 
 from unabridged_export.graphs.editor import Editor, constant, inputs_of
+from unabridged_model.networks.relative_attention import MASKED
 
 PLACEHOLDER = "XLNetAttention"
 
@@ -40,10 +41,16 @@ class _Blocks:
     distances: list[tuple[ir.Value, ir.Value]]  # each bounds keys + size columns of the table
 
 
-def for_onnxruntime(op: Editor, num_blocks: int, heads_at_once: int) -> None:
-    """One Attention node for each block and group of heads, with distance scores as its bias."""
+def for_onnxruntime(op: Editor, num_blocks: int, heads_at_once: int, multiple: int = 1) -> None:
+    """One Attention node for each block and group of heads, with distance scores as its bias.
+
+    The keys' number and size are padded to a `multiple`, which CUDA's fused kernel needs.
+    """
 
     def write(core: _Core, blocks: _Blocks) -> ir.Value:
+        keys = _count(op, blocks.num_keys)
+        if multiple > 1:
+            core, keys = _padded(op, core, blocks.num_keys, multiple)
         firsts = range(0, core.heads, heads_at_once)
         groups = [min(heads_at_once, core.heads - first) for first in firsts]
         context, queries = op.split(core.context, groups * 2, 2), op.split(core.query, groups, 2)
@@ -53,7 +60,7 @@ def for_onnxruntime(op: Editor, num_blocks: int, heads_at_once: int) -> None:
             value = op.Reshape(context[len(groups) + group], [0, 0, -1])
             # Here a slice is quick only if it is made of long runs.
             table = np.ascontiguousarray(core.table[first : first + heads].transpose(0, 2, 1))
-            columns = _columns(op, blocks, op.size(core.key_tags, 0), heads)
+            columns = _columns(op, blocks, keys, op.size(core.key_tags, 0), heads)
             attended = []
             for rows, bounds in zip(blocks.queries, blocks.distances, strict=True):
                 query = op.Gather(queries[group], rows, axis=1)
@@ -123,6 +130,25 @@ def _blocks(op: Editor, length: ir.Value, num_keys: ir.Value, count: int, reach:
     return _Blocks(length, size, num_keys, queries, distances)
 
 
+def _padded(op: Editor, core: _Core, num_keys: ir.Value, multiple: int) -> tuple[_Core, ir.Value]:
+    """With masked keys and empty tags added, and for each key the one whose distances it takes."""
+    assert core.key_tags.shape is not None
+    total = op.Mul(op.Div(op.Add(num_keys, multiple - 1), multiple), multiple)
+    places, more_keys = _count(op, total), op.Concat([0], op.Sub(total, num_keys), axis=0)
+    more_tags, num_tags = -core.table.shape[1] % multiple, int(str(core.key_tags.shape[2]))
+    is_added = op.Cast(op.Unsqueeze(op.GreaterOrEqual(places, num_keys), [1]), to=op.FLOAT)
+    masked = np.float32(MASKED) * (np.arange(num_tags + more_tags) == num_tags - 1)
+    tags = op.Pad(op.Pad(core.key_tags, more_keys, None, [1]), [0, more_tags], None, [2])
+    padded = replace(
+        core,
+        query=op.Pad(core.query, [0, more_tags], None, [3]),
+        context=op.Pad(core.context, more_keys, None, [1]),
+        table=np.pad(core.table, [(0, 0), (0, more_tags), (0, 0)]),
+        key_tags=op.Add(tags, op.Mul(is_added, masked)),
+    )
+    return padded, op.Min(places, op.Sub(num_keys, 1))
+
+
 def _tagged(op: Editor, key: ir.Value, tags: ir.Value, heads: int) -> ir.Value:
     return op.Concat(key, op.Expand(op.Unsqueeze(tags, [2]), [1, 1, heads, 1]), axis=3)
 
@@ -131,10 +157,10 @@ def _by_head(op: Editor, states: ir.Value) -> ir.Value:
     return op.Transpose(states, perm=[0, 2, 1, 3])
 
 
-def _columns(op: Editor, blocks: _Blocks, batch: ir.Value, heads: int) -> ir.Value:
+def _columns(op: Editor, blocks: _Blocks, keys: ir.Value, batch: ir.Value, heads: int) -> ir.Value:
     """[batch, heads, size, keys]. Query i's distance score for key j is at j + size - 1 - i."""
     offsets = op.Unsqueeze(op.Sub(op.Sub(blocks.size, 1), _count(op, blocks.size)), [1])
-    columns = op.Cast(op.Add(offsets, _count(op, blocks.num_keys)), to=ir.DataType.INT32)
+    columns = op.Cast(op.Add(offsets, keys), to=ir.DataType.INT32)
     return op.Expand(columns, op.Concat(batch, [heads, 1, 1], axis=0))
 
 

@@ -69,6 +69,7 @@ class Draft(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     against: Precision
+    bits: int  # of each weight
     speed: float  # times as fast, on a full window
     margin: float  # in log-odds: a call closer than this is verified
     fidelity: Fidelity  # of the draft alone

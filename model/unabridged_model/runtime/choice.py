@@ -82,9 +82,9 @@ def choose_runtime(
     if precision != "auto":
         return chosen
     _explain(bundle, chosen, device)
-    if not (manifest.draft and chosen.device == "cpu" and has_vnni()):
+    if not (manifest.draft and chosen.device == "cpu"):
         return chosen
-    if objection := manifest.draft.objection:
+    if objection := _objection(manifest.draft):
         log.warning("%s runs without its int8 draft, which %s.", manifest.source, objection)
     return replace(chosen, drafts=not objection)
 
@@ -115,7 +115,9 @@ def open_runner(bundle: Bundle, runtime: Runtime, threads: int | None = None) ->
     if obstacle := _obstacle(runtime):  # a replica may be on other hardware than chose for it
         raise ModelError(f"Cannot use {runtime}: {obstacle}")
     threads = threads or num_cpus()
-    if runtime.drafts:
+    if draft := draft_of(bundle, runtime):
+        if objection := _objection(draft):
+            raise ModelError(f"Cannot use the int8 draft of {bundle.path}, which {objection}.")
         exact = open_runner(bundle, replace(runtime, drafts=False), threads)
         return DraftingRunner(open_draft(bundle, threads), exact)
     if runtime.engine == "openvino":
@@ -158,16 +160,21 @@ def _passed(manifest: Manifest, runtime: Runtime) -> bool:
 
 
 @cache
-def has_vnni() -> bool:
-    """Whether the CPU has the instructions for 8-bit products. Without them, those overflow."""
+def draft_bits() -> int:
+    """The widest weights that this CPU multiplies exactly. AVX2 adds pairs of products in 16 bits."""
     file = Path("/proc/cpuinfo")
-    return file.exists() and "_vnni" in file.read_text()
+    flags = file.read_text() if file.exists() else ""
+    return 8 if "_vnni" in flags else 7 if "avx2" in flags else 0
+
+
+def _objection(draft: Draft) -> str | None:
+    if draft.bits > draft_bits():
+        return "was made for another CPU's instructions. Export the model again on this machine"
+    return draft.objection
 
 
 def _obstacle(runtime: Runtime) -> str | None:
     """Why a runtime does not work on this machine, with the cure."""
-    if runtime.drafts and not has_vnni():
-        return f"this CPU has no VNNI instructions. Use --precision {runtime.precision}."
     if runtime.device == "cuda":
         return _cuda_obstacle()
     if runtime.engine == "openvino":

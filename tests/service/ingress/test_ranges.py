@@ -87,7 +87,7 @@ def test_a_range_that_fails_is_read_in_the_usual_way(serve, models):
 def test_nothing_is_split_where_the_replay_would_cost_more(serve):
     api = serve(replicas=2, slice_windows=1)
     ranges = watch(api, "label")
-    assert api.ask(text=prose(150))["usage"]["windows"] > 3
+    assert api.ask(text=prose(60))["usage"]["windows"] > 3
     assert not ranges
 
 
