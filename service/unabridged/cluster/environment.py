@@ -33,6 +33,11 @@ def prepare(**variables: str) -> None:
     os.environ.update(WORKERS | _DRIVER | variables)
 
 
+def gist(error: Exception) -> str:
+    """Ray's messages go on with whole logs."""
+    return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
 @contextlib.contextmanager
 def own_sigterm() -> Iterator[None]:
     """For around `ray.init`, which makes SIGTERM exit with status 15: our handler gets it back."""

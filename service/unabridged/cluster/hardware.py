@@ -1,6 +1,6 @@
 """Whether Ray's nodes can hold the replicas. Ray itself would wait for ever for more."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import ray
 
@@ -14,14 +14,16 @@ def nodes() -> dict[str, dict[str, float]]:
     return {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
 
 
-def shortage(settings: Settings, models: Sequence[Model]) -> str | None:
-    """Why the first replicas would not fit, even with nothing else on the nodes."""
+def shortage(
+    settings: Settings, models: Sequence[Model], room: Sequence[Mapping[str, float]] = ()
+) -> str | None:
+    """Why the first replicas would not fit on the empty nodes, or in the `room` left on each."""
     wanted = [
         {"GPU": gpu_share(model, models, settings), "CPU": settings.of_model(model.name).cpus}
         for model in models
         for _ in range(max(settings.of_model(model.name).fewest_replicas, 1))
     ]
-    found = list(nodes().values())
+    found = room or list(nodes().values())
     for kind in ("CPU", "GPU"):
         free = [node.get(kind, 0) for node in found] or [0]
         needed, total = round(sum(each[kind] for each in wanted), 4), sum(free)
@@ -29,6 +31,7 @@ def shortage(settings: Settings, models: Sequence[Model]) -> str | None:
             free[free.index(max(free))] -= share
         if round(min(free), 4) < 0:
             where = "this machine has" if len(found) == 1 else f"the {len(found)} nodes have"
+            where = "other work on the cluster leaves" if room else where
             return (
                 f"The replicas reserve {needed:g} {kind}s, and {where} {total:g}"
                 f"{', in pieces that are too small' * (needed <= total)}. "

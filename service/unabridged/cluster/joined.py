@@ -28,7 +28,7 @@ def serving(
         runtime_env = {"env_vars": environment.WORKERS}
         with environment.own_sigterm():
             ray.init(address=address, runtime_env=runtime_env, logging_level=logging.ERROR)
-    except (ConnectionError, ValueError, RuntimeError) as error:
+    except Exception as error:  # some of Ray's are plain Exceptions
         raise ServiceError(f"Cannot join Ray at {address}: {error}") from None
     try:
         models = load_models(settings, load_on_a_worker)

@@ -51,14 +51,20 @@ def private_ray() -> Iterator[None]:
         import ray
 
         stack.callback(_shut_down)
-        with environment.own_sigterm():
-            ray.init(
-                address="local",
-                include_dashboard=False,
-                object_store_memory=_OBJECT_STORE_BYTES,
-                logging_level=logging.ERROR,
-                _temp_dir=str(home),
-            )
+        try:
+            with environment.own_sigterm():
+                ray.init(
+                    address="local",
+                    include_dashboard=False,
+                    object_store_memory=_OBJECT_STORE_BYTES,
+                    logging_level=logging.ERROR,
+                    _temp_dir=str(home),
+                )
+        except Exception as error:  # its timeout is a plain Exception
+            raise ServiceError(
+                "Ray did not start. It allows itself 30 s, so if this machine is busy, try again "
+                f"when it has a core free. Ray says: {environment.gist(error)}"
+            ) from None
         yield
 
 

@@ -21,16 +21,33 @@ def listen_on_node_address() -> None:
 
 def unplaced(apps: Collection[str]) -> bool:
     """Whether a replica of these applications has yet to be given a node."""
+    return any(not node for node, _ in _replicas(apps))
+
+
+def room_for(apps: Collection[str]) -> list[dict[str, float]]:
+    """What each node has free, with what the replicas of these applications hold on it."""
+    from ray._private.state import available_resources_per_node
+
+    free: dict[str, dict[str, float]] = available_resources_per_node()
+    for node, options in _replicas(apps):
+        if node in free:
+            for kind in ("CPU", "GPU"):
+                free[node][kind] = free[node].get(kind, 0) + options.get(f"num_{kind.lower()}s", 0)
+    return list(free.values())
+
+
+def _replicas(apps: Collection[str]) -> list[tuple[str | None, dict[str, Any]]]:
+    """The node of each, and its actor's options."""
     from ray.serve.context import _get_global_client
 
     client: Any = _get_global_client()
-    return any(
-        not replica.get("node_id")
+    return [
+        (replica.get("node_id"), deployment["deployment_config"]["ray_actor_options"])
         for name, app in client.get_serve_details()["applications"].items()
         if name in apps
         for deployment in app["deployments"].values()
         for replica in deployment["replicas"]
-    )
+    ]
 
 
 def proxy_address() -> tuple[str, int]:

@@ -6,10 +6,11 @@ from typing import Any
 
 import ray
 from ray import serve
-from ray.exceptions import RayTaskError
+from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from unabridged.cluster.applications import ingress_application, model_application
+from unabridged.cluster.environment import gist
 from unabridged.cluster.hardware import nodes
 from unabridged.cluster.loading import load_model, load_models
 from unabridged.config.loading import check_exposure, check_shared_store, load_settings
@@ -46,6 +47,8 @@ def load_on_a_worker(name: str, settings: Settings, *, waits: bool = False) -> M
         model: Model = ray.get(loading)
     except RayTaskError as error:
         raise error.cause from None
+    except RayError as error:  # as when its node is lost, or runs out of memory
+        raise ServiceError(f"The model {name!r} could not be loaded. {gist(error)}") from None
     return model
 
 

@@ -68,7 +68,9 @@ class Ingress:
         self.capacity = capacity = Capacity(replicas, ingresses, settings)
         self._readings = Readings(store, Dispatcher(replicas, capacity, self.metrics), settings)
         self.inference = Inference(self.catalog, self.documents, self._readings, capacity, settings)
-        self.monitor = Monitor(store, replicas, self.inference, self.metrics, settings)
+        self.monitor = Monitor(
+            store, self.catalog, replicas, self.inference, self.metrics, settings
+        )
         self.peers = Peers(ingresses, store, notifier, self.monitor.own_metrics)
         self._collections = Collections(store, settings, self.catalog.vectors)
         passages = Passages(store, self.catalog, self.inference, self._readings)

@@ -14,6 +14,7 @@ from unabridged.ingress.metrics import Metrics
 from unabridged.schema.service import Readiness
 from unabridged.state.work import Replicas
 from unabridged.store.base import Store
+from unabridged.tasks.catalog import Catalog
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Monitor:
     """It sends replicas no work, which would keep an idle model from scaling to zero."""
 
     store: Store
+    catalog: Catalog
     replicas: Mapping[str, Replicas]
     inference: Inference
     metrics: Metrics
@@ -33,7 +35,7 @@ class Monitor:
         for name, replicas in self.replicas.items():
             if self.settings.of_model(name).fewest_replicas and not await replicas.count():
                 raise TemporaryError(f"The model {name!r} has no replica running.")
-        return Readiness(store=self.store.name, models=list(self.replicas))
+        return Readiness(store=self.store.name, models=[x.name for x in self.catalog.models])
 
     def own_metrics(self) -> list[Metric]:
         for name in self.replicas:

@@ -134,7 +134,8 @@ def test_the_service_gives_what_the_reader_does_by_every_way_in(api, folder):
         path = f"/v1/documents/{id}/readings/{api.start(id, task=task)}"
         until(lambda path=path: api.ok(api.get(path))["status"] == "done")
         assert api.ok(api.get(path))["result"][key] == expected
-    assert api.get("/readyz").status_code == api.get("/metrics").status_code == 200
+    assert api.get("/metrics").status_code == 200
+    assert set(api.ok(api.get("/readyz"))["models"]) == {"clauses", "kinds"}
     listed = api.ok(api.get("/v1/models"))
     assert {x["name"] for x in listed["models"] + listed["other_models"]} == {"clauses", "kinds"}
 
