@@ -77,14 +77,10 @@ def _deploy(
     """
     quiet = _logging_config(settings)
     names = {model.name: deployment_name(model, settings) for model in models}
-    new = {
-        app: model
-        for model in models
-        if (app := _app(names[model.name])) not in before or before[app].status != "RUNNING"
-    }
     targets = [
         serve.RunTarget(model_application(model, models, settings), app, None, quiet)
-        for app, model in new.items()
+        for model in models
+        if (app := _app(names[model.name])) not in before or before[app].status != "RUNNING"
     ]
     handles = {
         model: serve.get_deployment_handle(name, _app(name), _check_exists=False)
@@ -102,14 +98,11 @@ def _deploy(
         if _APP not in before:
             _run(front)
         if not (has_room := _start(apps, patience)):
-            _check_room(settings, models, [*old, *apps])
-            if not old:
-                raise ServiceError(f"{_NO_ROOM} {_PATIENCE}")
+            room = room_for([*old, *apps])  # the old models go only if that would be enough
+            cause = shortage(settings, models) or shortage(settings, models, room)
+            if cause or not old:
+                raise ServiceError(f"{cause or _NO_ROOM} {_PATIENCE}")
             logger.warning("There is no room beside the old models. Requests wait for the new.")
-        elif settings.ray_address:
-            for model in new.values():  # one that scales to zero may have done so with no node
-                if not settings.of_model(model.name).fewest_replicas:
-                    _check_room(settings, [model], [*old, *apps])
         if _APP in before:
             _run(front)
     except ServiceError:
@@ -122,12 +115,6 @@ def _deploy(
     _delete_models(keep=apps)
     if not has_room and not _start(apps, settings.room_timeout + _SPAWN_SECONDS):
         raise ServiceError(f"The old models are gone, and the new still wait. {_NO_ROOM}")
-
-
-def _check_room(settings: Settings, models: Sequence[Model], own: Collection[str]) -> None:
-    """Refuse models that would not fit even if all the service's `own` applications made way."""
-    if cause := shortage(settings, models) or shortage(settings, models, room_for(own)):
-        raise ServiceError(f"{cause} {_PATIENCE}")
 
 
 def _start(apps: Collection[str], patience: float) -> bool:

@@ -44,7 +44,7 @@ class JsonFormatter(TextFormatter):
             "level": record.levelname.lower(),
             "message": record.getMessage(),
             "request_id": request_id.get(),
-            "exception": record.exc_info and self.formatException(record.exc_info),
+            "exception": self.formatException(record.exc_info) if record.exc_info else None,
             **getattr(record, "fields", {}),
         }
         return json.dumps({name: value for name, value in line.items() if value is not None})

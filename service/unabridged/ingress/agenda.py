@@ -5,13 +5,20 @@ again, and another picks it up.
 """
 
 import asyncio
+import contextlib
 import contextvars
 import logging
 import time
 from asyncio import to_thread
 from dataclasses import dataclass, field
 
-from unabridged.errors import DamagedError, NoDocumentError, TemporaryError, cause_of
+from unabridged.errors import (
+    DamagedError,
+    NoDocumentError,
+    StoreDownError,
+    TemporaryError,
+    cause_of,
+)
 from unabridged.ingress import notifier as notices
 from unabridged.ingress.documents import Documents
 from unabridged.ingress.driver import RETRY_SECONDS, Driver, Next, Turn
@@ -130,6 +137,9 @@ class Agenda:
             self._notifier.notify(notices.AGENDA)
         except TemporaryError as error:  # the lease runs out, and the document comes due again
             logger.warning("Document %s is waiting. %s", id, error)
+            if isinstance(error, StoreDownError):  # after a failover, a new primary is there by now
+                with contextlib.suppress(TemporaryError):
+                    await to_thread(self._store.postpone, id, RETRY_SECONDS)
         except Exception:
             logger.exception("Document %s could not be advanced.", id)
 

@@ -19,6 +19,7 @@ LOOK_SECONDS = 1.0  # between two times that Sentinel is asked for the primary
 
 _TIMEOUT = 5.0
 _SENTINEL_TIMEOUT = 1.0  # there are others to ask
+_PRIMARY_TIMEOUT = 2.0  # to connect: by then Sentinel may name another
 _SENTINEL_PORT = 26379
 _SUFFIX = "+sentinel"
 
@@ -39,7 +40,7 @@ def connect(url: str) -> redis.Redis:
 
 
 def _through_sentinel(url: str, options: dict[str, Any]) -> redis.Redis:
-    parts = urlsplit(url)
+    parts, options = urlsplit(url), options | {"socket_connect_timeout": _PRIMARY_TIMEOUT}
     login, at, hosts = parts.netloc.rpartition("@")
     name, _, database = parts.path.strip("/").partition("/")
     addresses = [urlsplit(f"//{host.strip()}") for host in hosts.split(",")]

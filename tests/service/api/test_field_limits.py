@@ -24,6 +24,10 @@ SMALLEST = {
     "/v1/embeddings": {"input": "fee"},
     "/embed": {"inputs": "fee"},
     "/rerank": {"query": "fee", "texts": ["fee"]},
+    "/predict": {"inputs": "fee"},
+    "/v1/documents": {"text": "fee"},
+    "/v1/reviews": {"fields": {"fee": "What is the fee?"}, "collection": "c"},
+    "/v1/reviews/check": {"fields": {"fee": "What is the fee?"}},
 }
 TEXTS = {"text", "documents", "input", "inputs", "texts"}
 

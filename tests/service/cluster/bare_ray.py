@@ -1,4 +1,7 @@
-"""Run by test_update.py: a private Ray with nothing on it, until standard input closes."""
+"""Run by test_update.py: a private Ray with nothing on it, until standard input closes.
+
+A line of input reserves that many CPUs for other work, and the next line frees them.
+"""
 
 import json
 import os
@@ -13,4 +16,8 @@ with private_ray():
     address = {"UNABRIDGED_RAY_ADDRESS": ray.get_runtime_context().gcs_address}
     print(json.dumps(address | {name: os.environ[name] for name in names}), flush=True)
     print(ray.cluster_resources()["CPU"], flush=True)
-    sys.stdin.read()
+    for line in sys.stdin:
+        other_work = ray.util.placement_group([{"CPU": float(line)}])
+        print(other_work.wait(60), flush=True)
+        sys.stdin.readline()
+        ray.util.remove_placement_group(other_work)

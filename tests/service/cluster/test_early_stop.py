@@ -1,6 +1,7 @@
 """A stop that comes before `serve` has finished starting."""
 
 import signal
+import subprocess
 import sys
 
 import pytest
@@ -21,6 +22,28 @@ def test_sigterm_at_the_first_sign_of_readiness_drains(models, tmp_path):
         assert list(events) == []  # a stream that is cut would raise
         assert service.process.wait(60) == 0
     assert [process for process in processes if not is_gone(process)] == []
+
+
+def test_a_ray_that_does_not_start_gives_its_cause_and_no_traceback():
+    script = """
+import contextlib
+from unabridged.cluster import environment, local
+from unabridged.errors import ServiceError
+
+@contextlib.contextmanager
+def too_slow():
+    raise Exception("The current node timed out during startup.\\nA whole log follows.")
+    yield
+
+environment.own_sigterm = too_slow  # it wraps `ray.init`
+try:
+    local.private_ray().__enter__()
+except ServiceError as error:
+    print(error)
+"""
+    said = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert said.startswith("Ray did not start.")
+    assert said.endswith("Ray says: The current node timed out during startup.\n")
 
 
 @pytest.mark.parametrize("comes", ["during", "after"])

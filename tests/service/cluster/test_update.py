@@ -1,5 +1,6 @@
 """Joining a cluster, and changing a model under traffic."""
 
+import contextlib
 import json
 import os
 import re
@@ -35,6 +36,14 @@ def ray():
         yield process
 
 
+@contextlib.contextmanager
+def other_work(ray, num_cpus):
+    os.write(ray.stdin.fileno(), f"{num_cpus}\n".encode())
+    assert ray.stdout.readline().strip() == b"True"
+    yield
+    os.write(ray.stdin.fileno(), b"\n")
+
+
 def test_an_update_and_a_rollback_lose_nothing_and_mix_nothing(ray, redis_url, models, bundles):
     """The update has room beside the old model. The rollback has none, and adds an ingress."""
     old = models["label"]
@@ -42,6 +51,7 @@ def test_an_update_and_a_rollback_lose_nothing_and_mix_nothing(ray, redis_url, m
     expected = {model.fingerprint: read_directly(model, TEXT) for model in (old, new)}
     environment = ray.environment | variables(slice_windows=3, threads=1, cpus=ray.num_cpus / 2)
     crowded = {"cpus": ray.num_cpus, "room_timeout": 0.5, "ingress_replicas": 2}
+    doomed = crowded | {"drain_seconds": 0.1}  # Ray drains even a replica that never had a node
     port, replies, is_over = launch.free_port(), [], threading.Event()
 
     def arguments(model):
@@ -64,6 +74,8 @@ def test_an_update_and_a_rollback_lose_nothing_and_mix_nothing(ray, redis_url, m
         id = api.begin_upload(len(DATA), classify="label")
         traffic = threads.submit(keep_asking)
         try:
+            with other_work(ray, ray.num_cpus / 4):
+                assert "other work on the cluster leaves" in deploy(new, **doomed).stderr
             for model, offset, settings in [(new, 0, {}), (old, 1500, crowded)]:
                 api.append_all(id, [DATA[offset : offset + 1500]], offset)
                 assert (done := deploy(model, **settings)).returncode == 0, done.stderr
@@ -76,7 +88,7 @@ def test_an_update_and_a_rollback_lose_nothing_and_mix_nothing(ray, redis_url, m
         traffic.result()
         api.append_all(id, [DATA[3000:]], 3000)
         assert api.ended(id)[0]["result"] == same_as(expected[old.fingerprint])
-        assert "Lower `cpus`" in deploy(new, **crowded | {"cpus": ray.num_cpus + 1}).stderr
+        assert "machine has" in deploy(new, **doomed | {"cpus": ray.num_cpus + 1}).stderr
         until(lambda: len(titled(ray, "ServeReplica")) == 3)
         before = api.metric("requests_total", route="/v1/classify")
         assert {api.ask(text="fee")["fingerprint"] for _ in range(20)} == {old.fingerprint}

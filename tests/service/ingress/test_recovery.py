@@ -12,6 +12,7 @@ from tests.service.harness import assert_problem, local_service, read_directly, 
 from tests.tasks import make_task
 from tests.texts import prose
 from unabridged.config.settings import Settings
+from unabridged.errors import StoreDownError
 from unabridged.ingress import agenda, dispatcher, driver, extractions
 from unabridged.ingress.metrics import Metrics
 from unabridged.state import text
@@ -226,6 +227,22 @@ def test_an_unexpected_error_fails_a_reading_which_can_be_started_again(api, mod
     assert "secret" not in reading["error"]
     api.start(id, model="label")
     assert api.ended(id)[0]["result"] == same_as(read_directly(models["label"], TEXT))
+
+
+def test_a_reading_that_a_failover_breaks_does_not_wait_out_its_lease(serve, monkeypatch):
+    faults = [StoreDownError("Redis is not available.")]
+
+    def reply_to(*arguments, own=driver.reply_to):
+        if faults:
+            raise faults.pop()
+        return own(*arguments)
+
+    monkeypatch.setattr(agenda, "LEASE_SECONDS", 3600)
+    monkeypatch.setattr(agenda, "RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(driver, "reply_to", reply_to)
+    api = serve()
+    assert api.ended(api.store("the fee", classify="label"))[0]["status"] == "done"
+    assert not faults
 
 
 def test_an_unexpected_error_fails_an_extraction(api, monkeypatch):
