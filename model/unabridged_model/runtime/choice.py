@@ -161,7 +161,7 @@ def _passed(manifest: Manifest, runtime: Runtime) -> bool:
 
 @cache
 def draft_bits() -> int:
-    """The widest weights that this CPU multiplies exactly. AVX2 adds pairs of products in 16 bits."""
+    """The widest weights that this CPU multiplies exactly. AVX2 adds two products in 16 bits."""
     file = Path("/proc/cpuinfo")
     flags = file.read_text() if file.exists() else ""
     return 8 if "_vnni" in flags else 7 if "avx2" in flags else 0
