@@ -15,7 +15,7 @@ from unabridged_export.graphs.int8 import products_of
 from unabridged_export.sample import SampleText, read
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.manifest import Draft, Manifest
-from unabridged_model.runtime.choice import Runtime, draft_bits, open_draft, open_runner
+from unabridged_model.runtime.choice import VNNI_BITS, Runtime, draft_bits, open_draft, open_runner
 from unabridged_model.runtime.onnx_runner import OnnxRunner
 from unabridged_model.runtime.passes import Pass, Runner
 
@@ -40,12 +40,13 @@ def add_draft(
     bundle: Bundle, traced: ir.Model, exact: Runtime, texts: Sequence[SampleText]
 ) -> Draft:
     """Write the draft's graph, and measure it against the runtime that is to verify it."""
-    manifest = bundle.manifest
+    manifest, bits = bundle.manifest, draft_bits()
     _save(build(traced, "fp32", draft.probe), bundle)
     probed = [output.heads for _, output in read(OnnxRunner(bundle, "draft", threads=0), texts)]
-    _save(build(traced, "bf16", partial(draft.quantise, probed=probed, bits=draft_bits())), bundle)
+    quantise = partial(draft.quantise, probed=probed, bits=bits)
+    _save(build(traced, "bf16" if bits == VNNI_BITS else "fp32", quantise), bundle)
 
-    runners = open_runner(bundle, exact, threads=1), open_draft(bundle, threads=1)
+    runners = open_runner(bundle, exact, threads=1), open_draft(bundle, bits, threads=1)
     outputs = [list(read(runner, texts)) for runner in runners]
     right, drafted = ([Alternatives.of(manifest, *one)[0] for one in each] for each in outputs)
     errors = [_error(manifest, *pair) for pair in zip(right, drafted, strict=True)]
@@ -60,7 +61,7 @@ def add_draft(
     margin = round(MARGIN * float(np.sqrt(np.mean(np.square(np.nan_to_num(errors))))), 2)
     return Draft(
         against=exact.precision,
-        bits=draft_bits(),
+        bits=bits,
         speed=speed,
         margin=margin,
         fidelity=fidelity,

@@ -1,4 +1,4 @@
-"""The draft's products: 8-bit numbers on fixed scales, which OpenVINO fuses into its kernels.
+"""The draft's products: 8-bit numbers on fixed scales, which the engines fuse into their kernels.
 
 Each channel of a product's input gets a step and a zero of its own, and both move into the weights.
 A small step keeps the channel exact, but leaves its row of weights few of their bits.

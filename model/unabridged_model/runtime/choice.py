@@ -21,6 +21,7 @@ Engine = Literal["onnxruntime", "openvino"]
 Device = Literal["auto", "cpu", "cuda"]
 
 FP32_TOLERANCE = 1e-4
+VNNI_BITS, AVX2_BITS = 8, 7  # of a draft's weights
 DRAFT_RULE = 1  # Raise it whenever a task changes what it verifies.
 
 log = logging.getLogger(__name__)
@@ -107,7 +108,7 @@ def fingerprint(bundle: Bundle, runtime: Runtime) -> str:
     """A name for everything that a result depends on, other than the request."""
     parts = [bundle.manifest.content_hash, runtime.engine, runtime.device, runtime.precision]
     if draft := draft_of(bundle, runtime):
-        parts.append(f"draft {DRAFT_RULE} {draft.margin}")
+        parts.append(f"draft {DRAFT_RULE} {draft.bits} {draft.margin}")
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:16]
 
 
@@ -119,7 +120,7 @@ def open_runner(bundle: Bundle, runtime: Runtime, threads: int | None = None) ->
         if objection := _objection(draft):
             raise ModelError(f"Cannot use the int8 draft of {bundle.path}, which {objection}.")
         exact = open_runner(bundle, replace(runtime, drafts=False), threads)
-        return DraftingRunner(open_draft(bundle, threads), exact)
+        return DraftingRunner(open_draft(bundle, draft.bits, threads), exact)
     if runtime.engine == "openvino":
         from unabridged_model.runtime.openvino_runner import OpenVinoRunner
 
@@ -133,10 +134,15 @@ def open_runner(bundle: Bundle, runtime: Runtime, threads: int | None = None) ->
     return OnnxRunner(bundle, runtime.precision, threads)
 
 
-def open_draft(bundle: Bundle, threads: int) -> Runner:
-    from unabridged_model.runtime.openvino_runner import OpenVinoRunner
+def open_draft(bundle: Bundle, bits: int, threads: int) -> Runner:
+    """With VNNI OpenVINO is the faster. Without it, its 8-bit products are as slow as fp32."""
+    if bits == VNNI_BITS:
+        from unabridged_model.runtime.openvino_runner import OpenVinoRunner
 
-    return OpenVinoRunner(bundle, "draft", threads)
+        return OpenVinoRunner(bundle, "draft", threads)
+    from unabridged_model.runtime.onnx_runner import OnnxRunner
+
+    return OnnxRunner(bundle, "draft", threads)
 
 
 def _explain(bundle: Bundle, chosen: Runtime, device: Device) -> None:
@@ -164,7 +170,7 @@ def draft_bits() -> int:
     """The widest weights that this CPU multiplies exactly. AVX2 adds two products in 16 bits."""
     file = Path("/proc/cpuinfo")
     flags = file.read_text() if file.exists() else ""
-    return 8 if "_vnni" in flags else 7 if "avx2" in flags else 0
+    return VNNI_BITS if "_vnni" in flags else AVX2_BITS if "avx2" in flags else 0
 
 
 def _objection(draft: Draft) -> str | None:

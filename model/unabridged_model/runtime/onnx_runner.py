@@ -19,12 +19,14 @@ import onnxruntime as onnxruntime
 onnxruntime.disable_telemetry_events()
 
 
-def open_session(graph: Path, threads: int, providers: Sequence[Any]) -> Any:
+def open_session(graph: Path, threads: int, providers: Sequence[Any], is_wide: bool = False) -> Any:
+    """`is_wide` takes slower products, in which weights of all 8 bits cannot overflow on AVX2."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4  # failures are raised; they need not be printed too
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    options.add_session_config_entry("session.x64quantprecision", "1")  # else AVX2's int8 overflows
+    if is_wide:
+        options.add_session_config_entry("session.x64quantprecision", "1")
     try:
         return onnxruntime.InferenceSession(graph, options, providers, enable_fallback=0)
     except Exception as error:  # its errors have no common class
@@ -36,7 +38,8 @@ class OnnxRunner:
 
     def __init__(self, bundle: Bundle, precision: Graph, threads: int) -> None:
         self._manifest = bundle.manifest
-        self._session = open_session(bundle.graph(precision), threads, ["CPUExecutionProvider"])
+        graph, providers = bundle.graph(precision), ["CPUExecutionProvider"]
+        self._session = open_session(graph, threads, providers, is_wide=precision == "int8")
         self._inputs = [each.name for each in self._session.get_inputs()]
         self._outputs = [each.name for each in self._session.get_outputs()]
 
