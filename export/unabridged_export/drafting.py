@@ -15,7 +15,14 @@ from unabridged_export.graphs.int8 import products_of
 from unabridged_export.sample import SampleText, read
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.manifest import Draft, Manifest
-from unabridged_model.runtime.choice import VNNI_BITS, Runtime, draft_bits, open_draft, open_runner
+from unabridged_model.runtime.choice import (
+    VNNI_BITS,
+    Runtime,
+    draft_bits,
+    num_cpus,
+    open_draft,
+    open_runner,
+)
 from unabridged_model.runtime.onnx_runner import OnnxRunner
 from unabridged_model.runtime.passes import Pass, Runner
 
@@ -46,12 +53,12 @@ def add_draft(
     quantise = partial(draft.quantise, probed=probed, bits=bits)
     _save(build(traced, "bf16" if bits == VNNI_BITS else "fp32", quantise), bundle)
 
-    runners = open_runner(bundle, exact, threads=1), open_draft(bundle, bits, threads=1)
-    outputs = [list(read(runner, texts)) for runner in runners]
+    openers = partial(open_runner, bundle, exact), partial(open_draft, bundle, bits)
+    outputs = [list(read(each(threads=num_cpus()), texts)) for each in openers]
     right, drafted = ([Alternatives.of(manifest, *one)[0] for one in each] for each in outputs)
     errors = [_error(manifest, *pair) for pair in zip(right, drafted, strict=True)]
     fidelity = compare(manifest, right, drafted)
-    full = outputs[0][0][0]
+    full, runners = outputs[0][0][0], [each(threads=1) for each in openers]
     seconds = np.min([[_seconds(each, full) for each in runners] for _ in range(_ROUNDS)], axis=0)
     speed, objection = float(seconds[0] / seconds[1]), None
     if speed < _LEAST_SPEED:

@@ -1,5 +1,6 @@
 """The int8 draft that export makes, and when `auto` takes it."""
 
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -67,3 +68,16 @@ def test_a_cpu_on_which_it_would_overflow_does_not_run_it(bundle, monkeypatch, c
     assert "Export the model again on this machine" in caplog.text
     with pytest.raises(ModelError, match="made for another CPU"):
         open_runner(taken, runtime)
+
+
+def test_a_lazy_runner_loads_only_the_graph_that_it_needs(bundle, tmp_path):
+    path = shutil.copytree(bundle.path, tmp_path / "bundle")
+    taken = with_draft(Bundle(path, bundle.manifest), objection=None)
+    runtime = choose_runtime(taken, device="cpu")
+    taken.graph("draft").write_bytes(b"damaged")
+    reader = WindowReader(taken, open_runner(taken, runtime, 1, is_lazy=True))
+    assert reader.read(prose(20), Classify()).is_finished
+    with pytest.raises(ModelError, match="Cannot load"):
+        reader.read(prose(20), Classify(margin=1))
+    with pytest.raises(ModelError, match="Cannot load"):
+        open_runner(taken, runtime, 1)

@@ -6,7 +6,7 @@ import logging
 import os
 import sys
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
@@ -14,7 +14,7 @@ from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.manifest import Draft, Manifest
 from unabridged_model.bundle.manifest import Precision as Precision
 from unabridged_model.errors import ModelError
-from unabridged_model.runtime.drafting import DraftingRunner
+from unabridged_model.runtime.drafting import DraftingRunner, LazyRunner
 from unabridged_model.runtime.passes import Runner
 
 Engine = Literal["onnxruntime", "openvino"]
@@ -112,15 +112,21 @@ def fingerprint(bundle: Bundle, runtime: Runtime) -> str:
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:16]
 
 
-def open_runner(bundle: Bundle, runtime: Runtime, threads: int | None = None) -> Runner:
+def open_runner(
+    bundle: Bundle, runtime: Runtime, threads: int | None = None, *, is_lazy: bool = False
+) -> Runner:
+    """With `is_lazy`, a draft and its verifier are each loaded only if they are needed."""
     if obstacle := _obstacle(runtime):  # a replica may be on other hardware than chose for it
         raise ModelError(f"Cannot use {runtime}: {obstacle}")
     threads = threads or num_cpus()
     if draft := draft_of(bundle, runtime):
         if objection := _objection(draft):
             raise ModelError(f"Cannot use the int8 draft of {bundle.path}, which {objection}.")
-        exact = open_runner(bundle, replace(runtime, drafts=False), threads)
-        return DraftingRunner(open_draft(bundle, draft.bits, threads), exact)
+        first = partial(open_draft, bundle, draft.bits, threads)
+        exact = partial(open_runner, bundle, replace(runtime, drafts=False), threads)
+        if is_lazy:
+            return DraftingRunner(LazyRunner(first), LazyRunner(exact))
+        return DraftingRunner(first(), exact())
     if runtime.engine == "openvino":
         from unabridged_model.runtime.openvino_runner import OpenVinoRunner
 

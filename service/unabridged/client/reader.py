@@ -238,6 +238,6 @@ class Reader(Methods, LocalReviews):
     def _load_bundle(self, name: str, source: str) -> Model:
         own = self._settings.of_model(name)
         model = Model.of(name, resolve(source, own.precision), own)
-        runner = open_runner(model.bundle, model.runtime, own.threads)
+        runner = open_runner(model.bundle, model.runtime, own.threads, is_lazy=True)
         self._readers[name] = WindowReader(model.bundle, runner)
         return model
