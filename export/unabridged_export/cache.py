@@ -2,18 +2,17 @@
 
 import hashlib
 import logging
-import os
 import re
 from pathlib import Path
 
 from filelock import FileLock
-from platformdirs import user_cache_path
 
 from unabridged_model.bundle.bundle import Bundle, is_bundle
 from unabridged_model.bundle.calibration import CALIBRATION_FILE
 from unabridged_model.bundle.manifest import Precision
 from unabridged_model.errors import ModelError
 from unabridged_model.runtime.choice import available_runtimes
+from unabridged_model.runtime.compiled import cache_root
 
 REVISION = 2  # Raise it whenever exports change, or cached bundles will hide the change.
 
@@ -58,8 +57,7 @@ def _entries(source: str, precision: Precision) -> list[Path]:
         identity += [path, [(name, s.st_size, s.st_mtime_ns) for name, s in files.items()]]
     else:
         identity.append(source)
-    root = os.environ.get("UNABRIDGED_CACHE_DIR") or user_cache_path("unabridged")
     name = re.sub(r"[^\w-]+", "-", path.name, flags=re.ASCII)[:64]
     digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
-    first = Path(root).expanduser() / "bundles" / f"{name}-{digest}"
+    first = cache_root() / "bundles" / f"{name}-{digest}"
     return [*(first.with_suffix(f".{number}") for number in range(REVISION, 0, -1)), first]

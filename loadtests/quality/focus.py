@@ -30,7 +30,7 @@ from unabridged_model.search.fusion import Hit, PassageTable, rank
 from unabridged_model.search.vectors import Vector, encode
 from unabridged_model.text.passages import Passage, split
 
-TOP = 5
+TOP, RERANKED = 5, 30
 
 
 def questions(file: Path, limit: int, is_tuning: bool) -> Dataset:
@@ -81,20 +81,24 @@ def search(reader: Reader, file: Path, asked: Dataset) -> Iterator[Row]:
         own = [hit.passage for hit in hits if hit.document == id]
         return any(x.start <= span.start < x.end for x in own for span in question.answers)
 
-    by_words, by_both = [], []
+    by_words, by_both, reranked = [], [], []
     with tempfile.TemporaryDirectory() as folder:
         index = SearchIndex(Path(folder), len(vector_of(reader, "a")))
         index.add({id: (each, Indexed(len(each), is_whole=True)) for id, each in found.items()})
         index.optimise(is_busy=False, is_tidying=False)
         for document in asked.documents:
             for question in document.questions:
-                hits = index.search(question.text, vector_of(reader, question.text), TOP)
-                by_both.append(has_answer(hits, digest(document.text), question))
+                hits = index.search(question.text, vector_of(reader, question.text), RERANKED)
+                by_both.append(has_answer(hits[:TOP], digest(document.text), question))
+                order = reader.rerank(question.text, [hit.passage.text for hit in hits]).results
+                hits = [hits[each.index] for each in order[:TOP]]
+                reranked.append(has_answer(hits, digest(document.text), question))
                 hits = rank(tables, question.text, None, TOP)
                 by_words.append(has_answer(hits, digest(document.text), question))
     count = sum(map(len, found.values()))
     yield f"answer in the top {TOP} of {count:,} passages, by BM25", show(mean(by_words))
     yield "the same, by search", show_pair(by_both, by_words)
+    yield "the same, by search with `rerank`", show_pair(reranked, by_words)
 
 
 def main(

@@ -13,6 +13,7 @@ from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.manifest import Graph
 from unabridged_model.errors import ModelError
 from unabridged_model.runtime.batch import stack, unstack
+from unabridged_model.runtime.compiled import compiled_folder
 from unabridged_model.runtime.passes import Output, Pass
 
 _CONVERTER = "openvino.tools.ovc"
@@ -54,7 +55,10 @@ class OpenVinoRunner:
         }
         graph, core = bundle.graph(precision), openvino.Core()
         try:
-            model = core.compile_model(core.read_model(graph), "CPU", settings)
+            with compiled_folder(bundle) as folder:
+                model = core.compile_model(
+                    graph, "CPU", settings | {"CACHE_DIR": str(folder or "")}
+                )
         except RuntimeError as error:
             cause = str(error).strip().splitlines()[-1]
             raise ModelError(f"Cannot load {graph}: {cause}. Export the model again.") from error

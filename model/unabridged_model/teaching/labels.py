@@ -1,15 +1,18 @@
 """A taught model of document labels: a linear score of its terms, weighed by where they stand."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from unabridged_model.search.vectors import unit
 from unabridged_model.teaching.clauses import Scores
 from unabridged_model.teaching.sentences import Sentences
 from unabridged_model.teaching.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class LabelHead:
 
 def pool(
     vocabulary: Vocabulary, reach: Scores, sentences: Sentences
-) -> tuple[sparse.csr_array, Scores, Scores]:
+) -> tuple["csr_array", Scores, Scores]:
     """Each sentence's weighed counts, then the whole document's terms and vector, of length 1."""
     sizes = np.array([(len(terms) + 1) // 2 for terms in sentences.terms], int)  # in words
     firsts = np.cumsum(sizes) - sizes

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from unabridged_model.search.vectors import unit
 from unabridged_model.teaching.sentences import PAIRS, Terms, terms_of
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _PAIR_WEIGHT = 0.6
 _PIVOT = 1.22  # times the median length. Without it, a heading outscores the clause below it.
@@ -37,20 +40,22 @@ class Vocabulary:
 
     def counts(
         self, rows: Sequence[Terms], amounts: NDArray[np.floating] | None = None
-    ) -> sparse.csr_array:
+    ) -> "csr_array":
         """[rows, terms]. `amounts` says what each occurrence counts for, if not 1."""
+        from scipy.sparse import csr_array  # slow to import, and only taught models need it
+
         flat = np.concatenate([np.empty(0, np.uint64), *rows])
         owners = np.repeat(np.arange(len(rows), dtype=np.int32), [len(row) for row in rows])
         columns = np.searchsorted(self.terms, flat).astype(np.int32)
         is_known = columns < len(self.terms)
         is_known[is_known] = self.terms[columns[is_known]] == flat[is_known]
         values = np.ones(len(flat)) if amounts is None else amounts
-        return sparse.csr_array(
+        return csr_array(
             (values[is_known].astype(np.float32), (owners[is_known], columns[is_known])),
             shape=(len(rows), len(self.terms)),
         )
 
-    def weighted(self, rows: Sequence[Terms]) -> sparse.csr_array:
+    def weighted(self, rows: Sequence[Terms]) -> "csr_array":
         matrix = self.counts(rows)
         matrix.data = (1 + np.log(matrix.data)) * self.rarity[matrix.indices]
         return matrix
@@ -60,7 +65,7 @@ class Vocabulary:
         rows = self.weighted([terms_of(label) for label in labels]).toarray()
         return np.ascontiguousarray(unit(rows).T, np.float32)
 
-    def matrix(self, rows: Sequence[Terms]) -> sparse.csr_array:
+    def matrix(self, rows: Sequence[Terms]) -> "csr_array":
         """The same, with each row no longer than 1."""
         matrix = self.weighted(rows)
         matrix.data /= np.repeat(np.hypot(_lengths(matrix), self.pivot), np.diff(matrix.indptr))
@@ -78,5 +83,5 @@ def rarity_of(terms: Terms, counts: NDArray[np.number], num_rows: int) -> NDArra
     return np.asarray(rarity * np.where(terms >= PAIRS, _PAIR_WEIGHT, 1), np.float32)
 
 
-def _lengths(matrix: sparse.csr_array) -> NDArray[np.float32]:
+def _lengths(matrix: "csr_array") -> NDArray[np.float32]:
     return np.asarray(np.sqrt(matrix.power(2).sum(axis=1)), np.float32)

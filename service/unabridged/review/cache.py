@@ -2,13 +2,10 @@
 
 import contextlib
 import hashlib
-import os
 from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import BinaryIO, TypeVar
-
-from platformdirs import user_cache_path
 
 from unabridged.errors import DamagedError
 from unabridged.files.content import Content
@@ -18,6 +15,7 @@ from unabridged.review.plan import Column
 from unabridged.state.records import Record, digest
 from unabridged.store.base import Quota
 from unabridged.store.sqlite import SqliteStore
+from unabridged_model.runtime.compiled import cache_root
 from unabridged_model.text.passages import Passage
 
 R = TypeVar("R", bound=Record)
@@ -34,8 +32,7 @@ class PassagesRecord(Record):
 
 
 def cache_folder() -> Path:
-    root = os.environ.get("UNABRIDGED_CACHE_DIR") or user_cache_path("unabridged")
-    return Path(root).expanduser() / "reviews"
+    return cache_root() / "reviews"
 
 
 class Cache:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
 from dateutil.parser import parserinfo
@@ -22,8 +23,9 @@ class Mention:
     doubt: str | None = None  # why there is no value, or why it may be wrong
 
 
+@cache
 def _pattern(source: str) -> re.Pattern[str]:
-    """A space stands for any white space."""
+    """A space stands for any white space. These are slow to compile, so each waits for its use."""
     return re.compile(source.replace(" ?", r"\s*").replace(" ", r"\s+"), re.IGNORECASE)
 
 
@@ -48,7 +50,7 @@ _DAY = (
     rf"\b(?:(?:twenty|thirty)[-\s]?)?(?:{'|'.join(_ORDINALS)}|thirtieth)"
 )
 _GAP = r"[\s,._/-]{0,12}"
-_DATE = _pattern(
+_DATE = (
     rf"(?:(?P<before>{_DAY}){_GAP}(?:day )?(?:of{_GAP})?)?(?<![a-z])(?P<month>{_MONTH})(?![a-z])"
     rf"{_GAP}(?:(?:the )?(?P<after>{_DAY}){_GAP})?(?:of )?(?P<year>[12]\d\d\d)(?!\d)"
     rf"|(?<![\d./-])(?P<a>\d{{4}}|\d\d?)(?P<mark>[./-]) ?(?P<b>\d\d?|{_MONTH})(?P=mark) ?"
@@ -58,7 +60,7 @@ _DATE = _pattern(
 
 def dates(text: str) -> Iterator[Mention]:
     """As ISO 8601. Nothing is guessed: neither the order of 03/04/2021, nor a missing day."""
-    for match in _DATE.finditer(text):
+    for match in _pattern(_DATE).finditer(text):
         if match["month"]:
             if not (day := match["after"] or match["before"]):
                 yield _doubted(match, "has no day")
@@ -150,7 +152,7 @@ _CURRENCIES = {
     r"%|per ?cent": "%",
 }
 _CURRENCY = rf"(?:(?<![a-z])|(?=\W))(?:{'|'.join(_CURRENCIES)})(?![a-z])"
-_AMOUNT = _pattern(
+_AMOUNT = (
     rf"(?:(?P<minus>(?<![\w.])[-−])?(?P<before>(?!%|per ?cent){_CURRENCY}) ?)?"
     rf"(?P<number>{_DIGITS}|{_WORDS})(?P<half>{_HALF})?(?: ?(?P<scale>{'|'.join(_SCALES)})\b)?"
     r"(?: and (?P<hundredths>\d\d|no)/100)?"
@@ -160,7 +162,7 @@ _AMOUNT = _pattern(
 
 def amounts(text: str) -> Iterator[Mention]:
     """Numbers with a currency or a percent sign. Other numbers are no amounts."""
-    for match in _AMOUNT.finditer(text):
+    for match in _pattern(_AMOUNT).finditer(text):
         if not (named := [_currency(each) for each in match.group("before", "after") if each]):
             continue
         number = _number(match["number"], is_scaled=bool(match["scale"]) or named == ["%"])
@@ -183,7 +185,7 @@ def _currency(written: str) -> str:
 # Durations
 
 _ARTICLES = {"a": Decimal(1), "an": Decimal(1), "half a": Decimal("0.5"), "half an": Decimal("0.5")}
-_DURATION = _pattern(
+_DURATION = (
     rf"(?P<number>{_DIGITS}|{_WORDS}|\bhalf an?\b|"
     r"(?<!\bper\s)(?<!\bonce\s)(?<!\btwice\s)\ban?(?=\s))"
     rf"(?P<half>{_HALF})?\)?(?: ?[(\[] ?(?P<again>{_DIGITS}|{_WORDS}) ?[)\]])?[-\s]*"
@@ -194,7 +196,7 @@ _DURATION = _pattern(
 
 
 def durations(text: str) -> Iterator[Mention]:
-    for match in _DURATION.finditer(text):
+    for match in _pattern(_DURATION).finditer(text):
         written = " ".join(match["number"].lower().split())
         count = _ARTICLES.get(written) or _number(written)
         if count is not None:

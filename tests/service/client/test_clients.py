@@ -194,11 +194,11 @@ def test_the_key_comes_from_the_caller_or_the_environment(serve, monkeypatch):
         assert client.classify(b"good film").model == "label"
 
 
-def test_importing_and_reading_load_neither_ray_nor_torch(models):
+def test_importing_and_reading_load_no_slow_library_that_is_not_needed(models):
     script = (
         "import sys; from unabridged import AsyncClient, Client, Reader; "
         "Reader(sys.argv[1]).classify('good film'); "
-        "print({'ray', 'torch', 'transformers', 'fastapi'} & set(sys.modules))"
+        "print({'ray', 'torch', 'transformers', 'fastapi', 'redis', 'scipy'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", script, models["label"].bundle.path]
     assert subprocess.check_output(command, text=True) == "set()\n"
