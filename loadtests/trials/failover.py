@@ -50,6 +50,9 @@ def run(bundle: Path, folder: Path, out: Path) -> Report:
         Gauges(service.url) as gauges,
         watching(gauges.load) as report.series,
     ):
+        spread = [_num_ingresses(worker) for worker in workers]
+        spread.append(len(_ingresses(psutil.Process())) - sum(spread))
+        report.check(max(spread) < sum(spread), f"The ingresses start on several nodes: {spread}.")
         with swarm.running(service.url, workload, _NUM_USERS, 600) as report.record:
             time.sleep(_CALM_SECONDS)
             for fault in faults.values():

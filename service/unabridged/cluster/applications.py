@@ -13,6 +13,9 @@ from unabridged.state.work import MAX_OPEN_SLICES
 from unabridged.tasks.model import Model
 
 _REPLICA_FIELDS = {*ReplicaSettings.model_fields, "slice_windows", "slice_seconds", "data_dir"}
+_ON_THE_HEAD: dict[str, Any] = {"resources": {"node:__internal_head__": 0.001}}
+# Ray gives an actor that reserves nothing a node at random, so all of them might get the same one.
+_SPREAD: dict[str, Any] = {"memory": 2**20}
 
 
 def deployment_name(model: Model, settings: Settings) -> str:
@@ -46,14 +49,14 @@ def ingress_application(
     owner: str = "",
 ) -> serve.Application:
     """Ray spreads several over the nodes. A single one is safest on the head."""
-    place = {"node:__internal_head__": 0.001} if settings.ingress_replicas == 1 else {}
+    place = _ON_THE_HEAD if settings.ingress_replicas == 1 else _SPREAD
     deployment = serve.deployment(
         serve.ingress()(IngressReplica),
         name="ingress",
         num_replicas=settings.ingress_replicas,
         max_ongoing_requests=3 * settings.max_open_requests,  # it refuses before Ray would queue
         max_surge_percent=100,  # in an update, the old one serves until the new one can
-        ray_actor_options={"num_cpus": 0, "resources": place},
+        ray_actor_options={"num_cpus": 0, **place},
         **_life_cycle(settings),
     )
     bound: serve.Application = deployment.bind(settings, models, handles, owner)
