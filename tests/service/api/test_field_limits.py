@@ -9,6 +9,7 @@ import pytest
 
 from tests.service.harness import TUS, assert_problem, leftovers, metadata
 from unabridged.config.settings import Settings
+from unabridged.schema.documents import DocumentRequest
 from unabridged.sharing import threads
 from unabridged.tasks import schema
 from unabridged.tasks.model import Model
@@ -44,7 +45,10 @@ def fields(api):
     spec = api.get("/openapi.json").json()
     for path in SMALLEST:
         body = spec["paths"][path]["post"]["requestBody"]["content"]["application/json"]
-        about = spec["components"]["schemas"][body["schema"]["$ref"].rpartition("/")[2]]
+        if path == "/v1/documents":  # it takes files too, so it reads its own body
+            about = DocumentRequest.model_json_schema()
+        else:
+            about = spec["components"]["schemas"][body["schema"]["$ref"].rpartition("/")[2]]
         for name, field in about["properties"].items():
             if name not in TEXTS:
                 yield path, name, {each.get("type") for each in field.get("anyOf", [field])}
