@@ -5,21 +5,25 @@ import { extracted, listDocuments, remove, upload } from "./api.js";
 import { attempt, button, byId, element, faultOf, onSubmit, words } from "./dom.js";
 
 const USUAL_COLLECTION = "Documents";
+const HIDDEN = /^(\.|~\$)/; // Word keeps a ~$ file beside an open document
 
 let queue = Promise.resolve();
+const waiting = new Set(); // the keys of the files in that queue
+
+const keyOf = ({ collection, name, checksum }) => JSON.stringify([collection, name, checksum]);
 
 // Each entry is { file, name }, with `verbatim` for a pasted text.
-async function take(entries) {
+async function take(entries, areMany = entries.length > 1) {
   const { kind, subject } = current();
   const typed = byId("home").hidden ? "" : byId("collection-name").value.trim();
-  const collection = kind === "collections" ? subject : typed || (entries.length > 1 ? USUAL_COLLECTION : "");
+  const collection = kind === "collections" ? subject : typed || (areMany ? USUAL_COLLECTION : "");
+  const earlier = [...waiting]; // one of these may be complete by the time that the list arrives
   const held = collection ? await listDocuments({ collection }) : [];
-  const known = new Set(held.filter(({ status }) => status === "complete").map((x) => `${x.name}\n${x.checksum}`));
+  const known = new Set([...earlier, ...waiting, ...held.filter(({ status }) => status === "complete").map(keyOf)]);
   if (collection) location.hash = kind === "collections" ? location.hash : addressOf("collections", collection);
   for (const { file, ...about } of entries) {
-    const checksum = `${file.size}-${file.lastModified}`;
-    if (known.has(`${about.name}\n${checksum}`)) continue;
-    enqueue(file, collection ? { ...about, collection, checksum } : about);
+    const member = { ...about, collection, checksum: `${file.size}-${file.lastModified}` };
+    if (!known.has(keyOf(member))) enqueue(file, collection ? member : about);
   }
 }
 
@@ -27,6 +31,7 @@ function enqueue(file, about) {
   const bar = Object.assign(element("progress"), { value: 0, ariaLabel: about.name });
   const row = element("li", "", words("span", "", about.name), bar);
   byId("uploads").append(row);
+  waiting.add(keyOf(about));
   queue = queue.then(async () => {
     let id;
     try {
@@ -43,6 +48,7 @@ function enqueue(file, about) {
       row.replaceChildren(...faultOf(said, retry), button("Dismiss", () => row.remove()));
       Object.assign(row, { className: "fault" }).firstChild.role = "alert";
     }
+    waiting.delete(keyOf(about));
   });
 }
 
@@ -58,7 +64,7 @@ async function* filesIn(entry) {
   if (entry.isFile) return yield { file: await new Promise(entry.file.bind(entry)), name: entry.fullPath.slice(1) };
   const reader = entry.createReader();
   for (let some; (some = await new Promise(reader.readEntries.bind(reader))).length; ) {
-    for (const each of some) if (!each.name.startsWith(".")) yield* filesIn(each);
+    for (const each of some) if (!HIDDEN.test(each.name)) yield* filesIn(each);
   }
 }
 
@@ -87,15 +93,18 @@ export function watchForFiles() {
       const found = [];
       for (const entry of entries) found.push(...(await Array.fromAsync(filesIn(entry))));
       if (!found.length) throw Object.assign(new Error("The folder holds no files."), { status: 422 });
-      await take(found);
+      await take(found, true);
     });
   });
-  addEventListener("paste", ({ clipboardData, target }) => {
+  addEventListener("paste", (event) => {
+    const { clipboardData, target } = event;
     const text = clipboardData.getData("text/plain");
     if (!text && clipboardData.files.length) return takeFiles([...clipboardData.files]);
-    // An empty question box has the focus by itself, and a text of many lines is no question.
+    // An empty question box has the focus by itself, and so long a text is no question.
     const isDocument = target.id === "question" && !target.value && text.length > 1000;
-    if (text.trim() && (isDocument || !target.closest?.("input, textarea"))) takeText(text);
+    if (!text.trim() || (!isDocument && target.closest?.("input, textarea"))) return;
+    event.preventDefault();
+    takeText(text);
   });
   addEventListener("beforeunload", (event) => byId("uploads").querySelector("progress") && event.preventDefault());
 }

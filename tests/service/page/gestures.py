@@ -26,6 +26,21 @@ def drop(page, files):
     page.evaluate(_DROP, [[name, base64.b64encode(data).decode()] for name, data in files.items()])
 
 
+def drop_from_disk(page, *paths):
+    """As a file manager does. A script cannot make a drop that holds a folder."""
+    data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
+    session = page.context.new_cdp_session(page)
+    for kind in ("dragEnter", "dragOver", "drop"):
+        session.send("Input.dispatchDragEvent", {"type": kind, "x": 200, "y": 200, "data": data})
+
+
+def paste(page, text):
+    """Through the clipboard, into whatever has the focus."""
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.evaluate("(text) => navigator.clipboard.writeText(text)", text)
+    page.keyboard.press("ControlOrMeta+V")
+
+
 def ask(page, question=QUESTION):
     expect(page.get_by_label("Question", exact=True)).to_be_focused()
     page.keyboard.type(f"{question}\n")

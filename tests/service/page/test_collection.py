@@ -1,6 +1,7 @@
 import csv
 from dataclasses import replace
 
+import openpyxl
 import pytest
 from playwright.sync_api import expect
 
@@ -103,3 +104,24 @@ def test_a_review_is_corrected_and_leaves_as_a_table_and_as_data_for_teach(page)
     documents = load_dataset(download("Export corrections"), "tag").documents
     taught = [([x.text[y.start : y.end] for y in x.spans], x.unknown) for x in documents]
     assert taught == [([clause], {"Insurance"}), ([opening], set())]
+
+
+def test_my_own_questions_are_reviewed_into_a_workbook(page, tmp_path):
+    page.get_by_label("Fields").select_option("questions")
+    page.get_by_label("Your questions").fill("Who pays?\n\nWho pays?\nWho audits?")
+    page.get_by_role("button", name="Start a review").click()
+    expect(page.locator("#review-facts")).to_contain_text("2 of 2 documents reviewed")
+    expect(page.locator("#columns th")).to_have_text(["file", "Who pays?", "Who audits?"])
+    with page.expect_download() as started:
+        page.get_by_role("button", name="Export XLSX").click()
+    started.value.save_as(tmp_path / "review.xlsx")
+    head, *rows = openpyxl.load_workbook(tmp_path / "review.xlsx").active.values
+    assert {"Who pays?", "Who audits?"} < set(head)
+    assert [row[0] for row in rows] == list(FILES)
+
+
+def test_taught_clauses_are_marked_in_the_text(page):
+    page.get_by_role("link", name="a.txt").click()
+    page.get_by_label("Model for entities and clauses").select_option("mine")
+    clauses = [ROWS[0]["text"][x["start"] : x["end"]] for x in ROWS[0]["spans"]]
+    expect(page.locator(".tagged")).to_have_text(sorted(clauses, key=ROWS[0]["text"].index))

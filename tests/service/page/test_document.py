@@ -85,6 +85,16 @@ def test_weak_guesses_are_set_apart_and_not_highlighted(page, serve, models):
     expect(page.locator("mark").first).to_be_visible()
 
 
+def test_runners_up_under_the_threshold_are_left_out(page, serve, bold):
+    [result] = read_directly(bold, TEXT, questions=[QUESTION], top_k=2)["results"]
+    best, second = result["answers"]
+    between = Calibration(threshold=(best["score"] + second["score"]) / 2)
+    visit(page, serve([replace(bold, calibration=between)]))
+    ask(page)
+    assert_highlights(page, TEXT, best)
+    expect(page.locator(".answer span")).to_have_text([best["text"]])
+
+
 def test_work_outlives_a_bad_file_a_reload_and_a_link_until_it_is_deleted(page, serve, bold):
     api = serve([bold])
     page.goto(api.url)

@@ -1,0 +1,62 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.service.page.gestures import QUESTION, drop, drop_from_disk, paste
+from tests.texts import prose
+
+
+@pytest.fixture
+def page(page, api):
+    page.goto(api.url)
+    expect(page.get_by_role("button", name="Choose files")).to_be_focused()
+    return page
+
+
+def folder_of(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(f"This is {name}.")
+    return folder
+
+
+def test_a_dropped_folder_is_walked_without_its_hidden_files(page, tmp_path):
+    shown = ["a.txt", "ältere/a.txt", "b.txt"]
+    hidden = [".DS_Store", ".git/config", "~$open.docx"]
+    drop_from_disk(page, folder_of(tmp_path / "deals", *shown, *hidden))
+    expect(page.locator("#indexed")).to_have_text("3 documents, 3 ready to search")
+    expect(page.locator("#uploads li")).to_have_count(0)
+    expect(page.locator("#members a")).to_have_text([f"deals/{name}" for name in shown])
+    page.get_by_role("link", name="deals/ältere/a.txt").click()
+    expect(page.locator("#text")).to_have_text("This is ältere/a.txt.")
+
+
+def test_a_folder_of_one_file_is_a_collection_and_one_of_none_a_message(page, tmp_path):
+    drop_from_disk(page, folder_of(tmp_path / "empty", ".hidden"))
+    expect(page.get_by_role("alert")).to_have_text("The folder holds no files.")
+    drop_from_disk(page, folder_of(tmp_path / "deals", "a.txt"))
+    expect(page.locator("#trail")).to_have_text("Documents")
+    expect(page.locator("#members a")).to_have_text(["deals/a.txt"])
+
+
+def test_files_that_are_dropped_again_while_they_wait_are_added_once(page):
+    files, held = {name: b"The fox pays." for name in ("a.txt", "b.txt", "c.txt")}, []
+    page.route("**/v1/uploads", lambda route: held.append(route), times=1)
+    with page.expect_request("**/v1/uploads"):
+        drop(page, dict(list(files.items())[:2]))
+    drop(page, files)
+    expect(page.locator("#uploads li")).to_have_text(list(files))
+    held[0].continue_()
+    expect(page.locator("#uploads li")).to_have_count(0)
+    expect(page.locator("#members a")).to_have_text(list(files))
+
+
+def test_a_long_paste_opens_as_a_document_and_a_short_one_is_a_question(page):
+    box = page.get_by_label("Question", exact=True)
+    paste(page, "The first text.")
+    expect(page.locator("#text")).to_have_text("The first text.")
+    expect(box).to_be_focused()
+    paste(page, long := prose(400))
+    expect(page.locator("#text")).to_have_text(long)
+    expect(box).to_have_value("")
+    paste(page, QUESTION)
+    expect(box).to_have_value(QUESTION)
