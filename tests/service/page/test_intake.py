@@ -39,7 +39,7 @@ def test_a_folder_of_one_file_is_a_collection_and_one_of_none_a_message(page, tm
 
 
 def test_files_that_are_dropped_again_while_they_wait_are_added_once(page):
-    files, held = {name: b"The fox pays." for name in ("a.txt", "b.txt", "c.txt")}, []
+    files, held = dict.fromkeys(("a.txt", "b.txt", "c.txt"), b"The fox pays."), []
     page.route("**/v1/uploads", lambda route: held.append(route), times=1)
     with page.expect_request("**/v1/uploads"):
         drop(page, dict(list(files.items())[:2]))
