@@ -79,7 +79,8 @@ class RerankEndpoint(Endpoint[RerankOptions]):
 
     def combine(self, options: RerankOptions, replies: Sequence[RerankReply]) -> RerankReply:
         results = [x.results[0].model_copy(update={"index": n}) for n, x in enumerate(replies)]
-        counts = {name: sum(dict(x.usage)[name] for x in replies) for name in Usage.model_fields}
+        usages = [reply.usage.model_dump() for reply in replies]
+        counts = {name: sum(each[name] for each in usages) for name in usages[0]}
         warnings = [f"Document {n}: {each}" for n, x in enumerate(replies) for each in x.warnings]
         best = sorted(results, key=lambda result: -result.logit)[: options.top_n]
         return replies[0].model_copy(
