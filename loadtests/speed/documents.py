@@ -49,11 +49,10 @@ class Rivals:
     def __init__(self, data: Path, threads: int | None = None) -> None:
         dataset = load_dataset(data)
         is_qa = any(each.questions for each in dataset.documents)
-        self.cases: list[Case] = [
-            (document.text, question)
-            for document in (questions(data, 200, False) if is_qa else dataset).documents
-            for question in [each.text for each in document.questions] or [None]
-        ]
+        self.cases: list[Case] = [(each.text, None) for each in dataset.documents]
+        if is_qa:
+            asked = questions(data, 200, False).documents
+            self.cases = [(each.text, x.text) for each in asked for x in each.questions]
         random.Random(0).shuffle(self.cases)
         self.model = Model.of("model", resolve(QA if is_qa else SENTIMENT), Settings())
         self._threads, self._reader = threads, cache(self._open)

@@ -69,7 +69,8 @@ def _steps(width: Floats, variance: Floats, weights: Floats, largest: np.float32
         return float(step**2 @ squares + (variance / step**2).sum() * (columns @ columns))
 
     coarsest = (finest / balanced).max()
-    return min((np.maximum(finest, balanced * coarsest * 0.7**n) for n in range(10)), key=noise)
+    steps: list[Floats] = [np.maximum(finest, balanced * coarsest * 0.7**n) for n in range(10)]
+    return min(steps, key=noise)
 
 
 def _with_bias(product: ir.Node) -> tuple[ir.Value, NDArray[Any] | float]:
