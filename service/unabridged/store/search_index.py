@@ -28,7 +28,7 @@ from unabridged_model.text.passages import Passage
 
 _CANDIDATES = 100  # taken by words, and as many by vectors, at the least
 _EXACT = 20_000  # up to this many passages, every vector is compared
-_CLUSTER, _PROBES = 1024, 100  # beyond that: vectors in a cluster, and clusters compared
+_CLUSTER, _PROBES = 1024, 150  # beyond that: vectors in a cluster, and clusters compared
 _PASSAGE = ("start", "end", "page", "text", "lead", "end_byte")
 
 logger = logging.getLogger(__name__)
