@@ -2,8 +2,9 @@
 
 import io
 import json
+import re
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -45,9 +46,14 @@ FAMILIES = {  # model type: its tokenizer's class and kind
     "deberta-v2": ("DebertaV2Tokenizer", "unigram"),
     "distilbert": ("DistilBertTokenizer", "wordpiece"),
     "electra": ("BertTokenizer", "wordpiece"),
+    "ernie": ("BertTokenizer", "wordpiece"),
+    "gpt2": ("GPT2Tokenizer", "bpe"),
+    "longformer": ("RobertaTokenizer", "bpe"),
     "modernbert": ("DistilBertTokenizer", "wordpiece"),
     "mpnet": ("MPNetTokenizer", "wordpiece"),
+    "openai-gpt": ("OpenAIGPTTokenizer", "letters"),
     "roberta": ("RobertaTokenizer", "bpe"),
+    "t5": ("T5Tokenizer", "unigram"),
     "xlm-roberta": ("XLMRobertaTokenizer", "unigram"),
 }
 _DISENTANGLED = {"relative_attention": True, "pos_att_type": ["c2p", "p2c"]}
@@ -64,6 +70,13 @@ _FAMILY_CONFIG: dict[str, dict[str, Any]] = {
     "deberta-v2": {**_DISENTANGLED, "position_buckets": 32, "pooler_hidden_size": 32},
     "distilbert": {"hidden_dim": 64},
     "electra": {"embedding_size": 16},
+    "ernie": {"use_task_id": True},
+    "gpt2": {"max_position_embeddings": 512, "bos_token_id": 0, "eos_token_id": 0},
+    "longformer": {  # its layers see 4 and 8 tokens to each side
+        "max_position_embeddings": 514,
+        "attention_window": [8, 16],
+        "type_vocab_size": 1,
+    },
     "modernbert": {  # one global layer, then one that sees 8 tokens to each side
         "max_position_embeddings": 512,
         "local_attention": 16,
@@ -73,6 +86,7 @@ _FAMILY_CONFIG: dict[str, dict[str, Any]] = {
     },
     "mpnet": {"max_position_embeddings": 514},
     "roberta": {"max_position_embeddings": 514, "type_vocab_size": 1},
+    "t5": {"d_kv": 8, "d_ff": 64, "num_decoder_layers": 1, "decoder_start_token_id": 0},
     "xlm-roberta": {"max_position_embeddings": 514, "type_vocab_size": 1},
 }
 
@@ -141,12 +155,14 @@ def _save_model(folder: Path, config: transformers.PreTrainedConfig, head: Head 
         "tokens": transformers.AutoModelForTokenClassification.from_config,
         "multi_label_tokens": transformers.AutoModelForTokenClassification.from_config,
     }.get(head, transformers.AutoModelForSequenceClassification.from_config)
+    if (config.model_type, head) == ("t5", "vector"):
+        build = transformers.T5EncoderModel
     with quiet():
         model = build(config)
         random = torch.Generator().manual_seed(0)
         for name, weight in model.named_parameters():
             # Ten times the usual size: else position and memory would barely move the output.
-            is_gain = "norm" in name.lower() and name.endswith("weight")
+            is_gain = bool(re.search(r"(norm|\.ln_).*weight$", name.lower()))
             weight.data = torch.randn(weight.shape, generator=random) * 0.2 + is_gain
         if head in ("tokens", "multi_label_tokens"):
             _spread_tags(model.eval(), random)
@@ -186,14 +202,21 @@ def _tokenizer(family: str) -> Any:
     name, kind = FAMILIES[family]
     build = getattr(transformers, name)
     specials = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
-    if family in ("bart", "roberta", "xlm-roberta", "mpnet"):
+    if family in ("bart", "longformer", "roberta", "xlm-roberta", "mpnet"):
         specials = ["<s>", "<pad>", "</s>", "[UNK]" if family == "mpnet" else "<unk>", "<mask>"]
     elif family == "albert":
         specials = ["<pad>", "<unk>", "[CLS]", "[SEP]", "[MASK]"]
+    elif family == "gpt2":
+        specials = ["<|endoftext|>"]
+    elif family == "t5":
+        specials, build = ["<pad>", "</s>", "<unk>"], partial(build, extra_ids=0)
 
     if kind == "unigram":
         ordinary = [(piece, score) for piece, score in _pieces() if score]
         return build(vocab=[(token, 0.0) for token in specials] + ordinary)
+    if kind == "letters":
+        letters = sorted(set(PRINTABLE.lower()))
+        return build(vocab=_numbered(["<unk>", *letters, *(f"{c}</w>" for c in letters)]))
     if kind == "bpe":
         merges = _merges()
         tokens = [*specials, *sorted(ByteLevel.alphabet()), *(a + b for a, b in merges)]

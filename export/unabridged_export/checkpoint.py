@@ -127,7 +127,7 @@ def load_tokenizer(source: CheckpointFiles) -> TokenizersBackend:
 
 def _load_model(source: CheckpointFiles, config: PreTrainedConfig) -> tuple[PreTrainedModel, Head]:
     """The weights decide which head there is; the config's class name only says where to start."""
-    classes, declared = family_of(config).classes, " ".join(config.architectures or ())
+    family, declared = family_of(config), " ".join(config.architectures or ())
     heads: list[Head] = [_label_head(config), "span", "beam"]
     if "QuestionAnswering" in declared:
         heads.reverse()
@@ -139,9 +139,9 @@ def _load_model(source: CheckpointFiles, config: PreTrainedConfig) -> tuple[PreT
         has_head = "Classification" in declared or "QuestionAnswering" in declared
         heads = [*heads, "vector"] if has_head else ["vector"]
 
-    for head in [each for each in heads if each in classes]:
-        model, is_trained = load_weights(classes[head], source.name, source.folder, config)
-        if is_trained or head == "vector":  # which has no use for BERT's pooler
+    for head in [each for each in heads if family.offers(each, config)]:
+        model, new = load_weights(family.classes[head], source.name, source.folder, config)
+        if not new or head == "vector":  # which has no use for BERT's pooler
             return model.eval().requires_grad_(False), head
     raise _no_head(source, declared or config.model_type)
 

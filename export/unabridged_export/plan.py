@@ -7,11 +7,11 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError
 
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.sentence_modules import SentenceModules
-from unabridged_model.bundle.manifest import Manifest, Pooling, Slot
+from unabridged_model.bundle.manifest import NO_TOKEN, Manifest, Pooling, Slot
 from unabridged_model.errors import ModelError
 from unabridged_model.runtime.layout import Layout
 
-WINDOW, OVERLAP = 512, 128
+OVERLAP = 128
 
 
 class LayoutSettings(BaseModel):
@@ -41,14 +41,14 @@ def plan(checkpoint: Checkpoint, asked: LayoutSettings) -> Manifest:
         template = _template(checkpoint, "document", "question")
     else:
         template = _template(checkpoint, "question", "document")
-    specials = [slot.part for slot in template if isinstance(slot.part, int)]
-    if not specials:
+    if family.needs_special_tokens and not any(isinstance(slot.part, int) for slot in template):
         raise ModelError(
             f"The tokenizer of {checkpoint.source.name} adds no special tokens, and an encoder's "
-            "head needs them. Save the tokenizer that the model was trained with."
+            "head needs them: save the tokenizer that the model was trained with."
         )
     names: dict[Any, str] = config.id2label or {}
     labels = () if is_qa else tuple(str(names[number]) for number in sorted(names))
+    null = template[-1 if family.is_document_first else 0].part
     window = _window(checkpoint, settings)
     memory = _memory(checkpoint, settings, window)
     manifest = Manifest(
@@ -62,7 +62,7 @@ def plan(checkpoint: Checkpoint, asked: LayoutSettings) -> Manifest:
         is_single_logit=len(labels) == 1 and config.problem_type != "regression",
         template=template,
         pair_template=() if is_qa else _template(checkpoint, "document", "question"),
-        cls_id=specials[-1] if family.is_document_first else specials[0],
+        cls_id=null if isinstance(null, int) else NO_TOKEN,
         pad_id=tokenizer.pad_token_id or 0,
         unknown_id=tokenizer.unk_token_id,
         keep_layout=bool(settings.keep_layout),
@@ -137,8 +137,9 @@ def _template(checkpoint: Checkpoint, *parts: Literal["document", "question"]) -
 def _window(checkpoint: Checkpoint, settings: LayoutSettings) -> int:
     limit = checkpoint.family.num_positions(checkpoint.model)
     if settings.window is None:
-        trained = checkpoint.modules.max_length if checkpoint.modules else WINDOW
-        return min(WINDOW, limit or WINDOW, trained)
+        default = checkpoint.family.default_window
+        trained = checkpoint.modules.max_length if checkpoint.modules else default
+        return min(default, limit or default, trained)
     if limit and settings.window > limit:
         raise ModelError(
             f"A window of {settings.window} tokens is beyond the {limit} positions of "

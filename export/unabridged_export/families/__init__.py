@@ -1,10 +1,14 @@
 """Which family each architecture belongs to. No other code tests an architecture's name."""
 
-from transformers import MODEL_FOR_MASKED_LM_MAPPING, PreTrainedConfig
+import transformers
+from transformers import PreTrainedConfig
 
 from unabridged_export.families.bart import BartFamily
+from unabridged_export.families.decoder import DecoderFamily
 from unabridged_export.families.encoder import EncoderFamily, MPNetFamily
+from unabridged_export.families.longformer import LongformerFamily
 from unabridged_export.families.modernbert import ModernBertFamily
+from unabridged_export.families.t5 import T5Family
 from unabridged_export.families.xlnet import XLNetFamily
 from unabridged_model.errors import ModelError
 from unabridged_model.training.transfer import BERT_PARTS, DISTILBERT_PARTS, MPNET_PARTS
@@ -12,9 +16,12 @@ from unabridged_model.training.transfer import BERT_PARTS, DISTILBERT_PARTS, MPN
 FAMILIES = {
     "bart": BartFamily(),
     "distilbert": EncoderFamily(DISTILBERT_PARTS),
+    "longformer": LongformerFamily(),
     "modernbert": ModernBertFamily(),
     "mpnet": MPNetFamily(MPNET_PARTS),
+    "t5": T5Family(),
     "xlnet": XLNetFamily(),
+    **dict.fromkeys(("gpt2", "openai-gpt"), DecoderFamily()),
     **dict.fromkeys(("bert", "electra", "roberta", "xlm-roberta"), EncoderFamily(BERT_PARTS)),
 }
 
@@ -22,9 +29,19 @@ FAMILIES = {
 def family_of(config: PreTrainedConfig) -> EncoderFamily:
     if config.model_type in FAMILIES:
         return FAMILIES[config.model_type]
-    if type(config) in MODEL_FOR_MASKED_LM_MAPPING and not config.is_encoder_decoder:
+    if _is_text_encoder(config):
         return EncoderFamily()
     raise ModelError(
-        f"This is a {config.model_type} model, and Unabridged serves encoders. Use XLNet or a "
-        "model of the BERT family."
+        f"This {config.model_type} model is of no family that Unabridged serves, and text "
+        "generation is out of scope: use a text encoder such as BERT, or a GPT, GPT-2, BART or T5 "
+        "that was fine-tuned to classify."
     )
+
+
+def _is_text_encoder(config: PreTrainedConfig) -> bool:
+    if config.is_encoder_decoder:
+        return False
+    if type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING:  # BERT has a causal class too
+        return True
+    has_head = any(EncoderFamily().offers(head, config) for head in ("single_label", "span"))
+    return has_head and type(config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING

@@ -17,8 +17,21 @@ from unabridged_model.runtime.passes import Output, Pass
 from unabridged_model.training.language import MPNetLanguage
 from unabridged_model.training.learners import Heads, Inputs, Learner, Outputs, SharingLearner
 
+# The configs that each of transformers' Auto classes has a model for.
+_CONFIGS: dict[Any, Any] = {
+    transformers.AutoModelForSequenceClassification: (
+        transformers.MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING
+    ),
+    transformers.AutoModelForQuestionAnswering: transformers.MODEL_FOR_QUESTION_ANSWERING_MAPPING,
+    transformers.AutoModelForTokenClassification: (
+        transformers.MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING
+    ),
+}
+
 
 class EncoderNetwork(SharingLearner):
+    options: ClassVar[Mapping[str, Any]] = {}  # for each call of the model
+
     def __init__(self, model: Any, manifest: Manifest) -> None:
         super().__init__(model, model.base_model)
         slots = manifest.template + manifest.pair_template
@@ -27,7 +40,7 @@ class EncoderNetwork(SharingLearner):
 
     def forward(self, inputs: Inputs, past: Past | None) -> Outputs:
         given = {name: inputs[name] for name in self._names}
-        outputs = self.model(**given, return_dict=True)
+        outputs = self.model(**given, **self.options, return_dict=True)
         return heads_of(self.model, outputs, inputs["attention_mask"], inputs["document_mask"]), ()
 
 
@@ -70,6 +83,9 @@ class Oracle:
 class EncoderFamily:
     layer_parts: str = ""  # what `transfer` needs to turn it into an XLNet
 
+    default_window: ClassVar[int] = 512
+    can_generate: ClassVar[bool] = False  # so a checkpoint with no head is one that writes text
+    needs_special_tokens: ClassVar[bool] = True
     takes_memory: ClassVar[bool] = False
     default_memory: ClassVar[int] = 0
     # Then the document follows its memory at once, and the token for "no answer" comes last.
@@ -86,6 +102,11 @@ class EncoderFamily:
         "multi_label_tokens": transformers.AutoModelForTokenClassification,
         "vector": transformers.AutoModel,
     }
+
+    def offers(self, head: Head, config: Any) -> bool:
+        """Whether transformers has this head for this architecture."""
+        kind = self.classes.get(head)
+        return type(config) in _CONFIGS[kind] if kind in _CONFIGS else kind is not None
 
     def takes_segments(self, model: Any) -> bool:
         """Ask the model. Tokenizers leave segments out of `model_input_names`, even ALBERT's."""

@@ -66,7 +66,7 @@ def _example(manifest: Manifest) -> tuple[dict[str, Tensor], dict[str, Any]]:
         return torch.full((batch, size), value)
 
     inputs = {
-        "input_ids": full(length, manifest.cls_id),
+        "input_ids": full(length, max(manifest.cls_id, 0)),
         "attention_mask": full(length, 1),
         "token_type_ids": full(length, 0),
         "document_mask": full(length, 1),

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 FORMAT = 2  # 1 had no `keep_layout`, and its readers would not fold
+NO_TOKEN = -1  # as `cls_id`: no token has it, so "no answer" is a window's first, as in transformers
 
 Head = Literal[
     "single_label",
@@ -69,7 +70,8 @@ class Manifest(BaseModel):
 
     format: int = FORMAT
     source: str
-    revision: str | None = None
+    revision: str | None = None  # the hub's commit
+    merged_into: str | None = None  # an adapter's base, as a SOURCE with its commit
     architecture: str
     head: Head
     labels: tuple[str, ...] = ()

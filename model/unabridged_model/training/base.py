@@ -1,6 +1,7 @@
 """The checkpoint that a run starts from."""
 
 import copy
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,8 @@ from unabridged_model.training.learners import Learner
 Layouts = dict[str, Any]  # any of window, overlap, memory, pooling, reach and keep_layout
 Planner = Callable[[Any, TokenizersBackend, Head, Layouts], Manifest]
 
+_HEAD = re.compile("pooler|^qa_outputs")  # parts of heads that lie within a base model
+
 
 class Family(Protocol):
     """What training asks of an architecture. Export's `EncoderFamily` says what each means."""
@@ -31,6 +34,8 @@ class Family(Protocol):
 
     @property
     def layer_parts(self) -> str: ...
+
+    def offers(self, head: Head, config: Any) -> bool: ...
 
     def network(self, model: Any, manifest: Manifest) -> Learner: ...
 
@@ -53,12 +58,19 @@ class Base:
         return [str(name) for _, name in sorted(self.config.id2label.items())]
 
     def load(self, kind: Any, **changes: Any) -> tuple[Any, bool]:
+        """As this transformers class, and whether all of it is trained: its head may be new."""
         config = copy.deepcopy(self.config)
         config.update(changes)
-        return load_weights(kind, self.name, self.folder, config)
+        model, new = load_weights(kind, self.name, self.folder, config)
+        return model, not new
 
     def load_for(self, head: Head, labels: Sequence[str]) -> tuple[Any, bool]:
         """With a task's head. One that was trained for the same labels is kept."""
+        if not self.family.offers(head, self.config):
+            raise ModelError(
+                f"Transformers has no head for this task on a {self.config.model_type} model: "
+                "start from another --base, such as a BERT."
+            )
         if head == "span":
             return self.load(self.family.classes[head], id2label={0: "start", 1: "end"})
         theirs = [name.casefold() for name in self.labels]
@@ -74,8 +86,9 @@ class Base:
         if not is_same:  # its last layer may have the right shape, and mean something else
             last = [each for each in model.modules() if isinstance(each, nn.Linear)][-1]
             nn.init.normal_(last.weight, std=0.02)
-            # Few tokens have any one label. From even odds, all early steps would go on that.
-            nn.init.constant_(last.bias, -5 if head == "multi_label_tokens" else 0)
+            if last.bias is not None:
+                # Few tokens have any one label. From even odds, all early steps would go on that.
+                nn.init.constant_(last.bias, -5 if head == "multi_label_tokens" else 0)
         return model, is_trained and is_same
 
     def bundle(self, model: Any, head: Head, layout: Layouts) -> Bundle:
@@ -89,8 +102,8 @@ class Base:
         return bundle
 
 
-def load_weights(kind: Any, name: str, folder: Path, config: Any) -> tuple[Any, bool]:
-    """As this transformers class, and whether all of it is trained: its head may be new."""
+def load_weights(kind: Any, name: str, folder: Path, config: Any) -> tuple[Any, set[str]]:
+    """As this transformers class, and the names of its weights that are new: those of a head."""
     try:
         model, report = kind.from_pretrained(
             folder,
@@ -104,9 +117,9 @@ def load_weights(kind: Any, name: str, folder: Path, config: Any) -> tuple[Any, 
         raise ModelError(f"Cannot load the weights of {name}: {error}") from error
     new = {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
     prefix = "" if model.base_model is model else f"{model.base_model_prefix}."
-    if lost := sorted(key for key in new if key.startswith(prefix) and "pooler" not in key):
+    if lost := sorted(key for key in new if key.startswith(prefix) and not _HEAD.search(key)):
         raise ModelError(f"{name} lacks weights that its config calls for: {lost[0]}.")
-    return model, not new
+    return model, new
 
 
 def record_layout(model: Any, manifest: Manifest, *names: str) -> None:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -25,6 +25,8 @@ Outputs = tuple[Heads, Sequence[Tensor]]  # and the next memory
 
 class Learner(nn.Module, ABC):
     body: nn.Module  # the embeddings and layers; all else is head
+    # Its lists of layers, lowest first, unless there is one and it is named `layer` or `layers`.
+    stacks: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
     def trained(self) -> Any:
@@ -48,15 +50,20 @@ class Learner(nn.Module, ABC):
     def spare_embeddings(self) -> None:
         """Have each window add its rows to one gradient, and not make a table of zeros for them."""
         tables = [each for each in self.body.modules() if isinstance(each, nn.Embedding)]
-        words = max(tables, key=lambda table: table.num_embeddings)
-        if words.weight.requires_grad:
-            words.sparse, words.weight.grad = True, torch.zeros_like(words.weight)
+        words = max(tables, key=lambda table: table.num_embeddings).weight
+        if words.requires_grad:
+            words.grad = torch.zeros_like(words)
+            for table in tables:  # an encoder and its decoder share theirs
+                table.sparse = table.weight is words
 
     def checkpoint_activations(self) -> None:
         for layer in self._layers("--checkpoint-activations"):
             layer.forward = partial(checkpoint, layer.forward, use_reentrant=False)
 
     def _layers(self, option: str) -> Any:
+        if self.stacks:
+            lists = (self.body.get_submodule(name).children() for name in self.stacks)
+            return nn.ModuleList(layer for each in lists for layer in each)
         for name, module in self.body.named_modules():
             if name.rpartition(".")[2] in ("layer", "layers") and isinstance(module, nn.ModuleList):
                 return module
