@@ -30,18 +30,42 @@ def resolve(source: str, precision: Precision = "auto") -> Bundle:
     if entry != entries[0]:
         log.warning("Keeping the calibrated %s. Delete it to get the newer export.", entry)
     if not is_bundle(entry):
-        try:
-            entry.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(entry.with_name(f".{entry.name}.first")):
-                if not is_bundle(entry):  # another process may have got there first
-                    from unabridged_export.export import export  # torch takes seconds to import
-
-                    export(source, entry, precision=precision)
-        except OSError as error:
-            raise ModelError(
-                f"Cannot write to the cache: {error}. Set UNABRIDGED_CACHE_DIR to another folder."
-            ) from error
+        _export(source, entry, precision, replaces=False)
     return Bundle.open(entry)
+
+
+def refresh(source: str, precision: Precision = "auto") -> Bundle:
+    """Export it again as it is now. The cached bundle stays until the new one has been checked."""
+    from unabridged_export.source import newest_commit
+
+    path = Path(source).expanduser()
+    if is_bundle(path):
+        raise ModelError(f"{source} is a bundle, and is not cached: export its checkpoint again.")
+    entries = _entries(source, precision)
+    for entry in entries:
+        if (entry / CALIBRATION_FILE).exists():
+            raise ModelError(
+                f"The cached {source} is calibrated, and that would not fit a new export: move "
+                f"{entry} elsewhere or delete it, and refresh again."
+            )
+    if not path.exists():
+        log.info("The hub has %s at %s", source, newest_commit(source))
+    _export(source, entries[0], precision, replaces=True)
+    return Bundle.open(entries[0])
+
+
+def _export(source: str, entry: Path, precision: Precision, replaces: bool) -> None:
+    try:
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(entry.with_name(f".{entry.name}.first")):
+            if replaces or not is_bundle(entry):  # another process may have got there first
+                from unabridged_export.export import export  # torch takes seconds to import
+
+                export(source, entry, precision=precision)
+    except OSError as error:
+        raise ModelError(
+            f"Cannot write to the cache: {error}. Set UNABRIDGED_CACHE_DIR to another folder."
+        ) from error
 
 
 def _entries(source: str, precision: Precision) -> list[Path]:

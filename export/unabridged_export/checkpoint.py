@@ -3,16 +3,14 @@
 import logging
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
 from transformers import (
-    AutoConfig,
-    AutoTokenizer,
     PreTrainedConfig,
     PreTrainedModel,
-    TokenizersBackend,
-)
+    TokenizersBackend)
 
+from unabridged_export.adapter import merged
+from unabridged_export.pretrained import load_config, load_tokenizer, no_head
 from unabridged_export.families import family_of
 from unabridged_export.families.encoder import EncoderFamily
 from unabridged_export.sentence_modules import SentenceModules, check_kinds, load_modules
@@ -21,7 +19,7 @@ from unabridged_model.bundle.manifest import Head
 from unabridged_model.errors import ModelError
 from unabridged_model.training.base import load_weights
 
-_UNTUNED = re.compile("ForMaskedLM|ForCausalLM|ForPreTraining|LMHeadModel")
+_UNTUNED = re.compile("ForMaskedLM|ForCausalLM|ForPreTraining|LMHead|DoubleHeads|ForConditionalGen")
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +35,7 @@ class Checkpoint:
     @classmethod
     def load(cls, name: str) -> "Checkpoint":
         """Load a folder or a hub id. No code that comes with it is run."""
-        source = fetch(name, _check_before_weights)
+        source = merged(fetch(name, _check_before_weights))
         log.info("Loading %s", source.name)
         if not (source.folder / "config.json").is_file() or source.folder != source.root:
             check_kinds(source)  # it may have no encoder at all
@@ -48,7 +46,7 @@ class Checkpoint:
         if tokenizer.vocab_size > num_embedded:
             raise ModelError(
                 f"The tokenizer of {source.name} has {tokenizer.vocab_size} tokens, and its model "
-                f"only {num_embedded}. Save the tokenizer that the model was trained with."
+                f"only {num_embedded}: save the tokenizer that the model was trained with."
             )
         if head != "vector":
             return cls(source, model, tokenizer, head)
@@ -66,63 +64,15 @@ class Checkpoint:
         return self.head != "vector" or "token_type_ids" in self.tokenizer.model_input_names
 
 
-def load_config(source: CheckpointFiles) -> PreTrainedConfig:
-    if not (source.folder / "config.json").is_file():
-        raise ModelError(
-            f"{source.name} has no config.json, so it is not a checkpoint. Give the folder that "
-            "`save_pretrained` wrote."
-        )
-    try:
-        fields, _ = PreTrainedConfig.get_config_dict(source.folder)
-        if any(name.startswith("AutoModel") for name in fields.get("auto_map", ())):
-            raise ModelError(
-                f"{source.name} needs code of its own, and Unabridged runs no remote code. Use a "
-                "checkpoint of an architecture that transformers includes."
-            )
-        config: PreTrainedConfig = AutoConfig.from_pretrained(
-            source.folder, trust_remote_code=False
-        )
-    except ModelError:
-        raise
-    except Exception as error:  # a wrong field can raise nearly anything
-        raise ModelError(f"Cannot use the config.json of {source.name}: {error}") from error
-    family_of(config)  # or it is refused, before any weights are loaded
-    return config
-
-
 def _check_before_weights(source: CheckpointFiles) -> None:
-    """Early fine-tuned checkpoints kept their base's class name, but say that they have labels."""
-    declared = " ".join(load_config(source).architectures or ())
+    """Early fine-tuned encoders kept their base's class name, but say that they have labels."""
+    config = load_config(source)
+    declared, can_generate = " ".join(config.architectures or ()), family_of(config).can_generate
     fields, _ = PreTrainedConfig.get_config_dict(source.folder)
     is_tuned = any(map(fields.get, ("id2label", "num_labels", "_num_labels", "finetuning_task")))
-    if _UNTUNED.search(declared) and not (is_tuned or source.modules):
-        raise _no_head(source, declared)
-
-
-def _no_head(source: CheckpointFiles, kind: str) -> ModelError:
-    return ModelError(
-        f"{source.name} ({kind}) has no trained head for classification, token labelling or "
-        "question answering, so its answers would be random. Fine-tune it first, or use a "
-        "checkpoint that was."
-    )
-
-
-def load_tokenizer(source: CheckpointFiles) -> TokenizersBackend:
-    cure = "Save it beside the model with `tokenizer.save_pretrained`."
-    try:
-        tokenizer = AutoTokenizer.from_pretrained(source.folder, trust_remote_code=False)
-    except Exception as error:  # the tokenizers library raises bare Exception
-        raise ModelError(f"Cannot load the tokenizer of {source.name}: {error}. {cure}") from error
-    # Without its files, transformers makes up a tokenizer that knows only the special tokens.
-    names = {"tokenizer.json", *tokenizer.vocab_files_names.values()}
-    if not any(Path(source.folder, name).is_file() for name in names):
-        raise ModelError(f"{source.name} has no tokenizer files. {cure}")
-    if not isinstance(tokenizer, TokenizersBackend):
-        raise ModelError(
-            f"The {type(tokenizer).__name__} of {source.name} gives no character offsets. Use a "
-            "checkpoint with a tokenizer.json."
-        )
-    return tokenizer
+    may_have_head = (is_tuned and not can_generate) or source.modules or source.has_adapter
+    if _UNTUNED.search(declared) and not may_have_head:
+        raise no_head(source, declared, can_generate)
 
 
 def _load_model(source: CheckpointFiles, config: PreTrainedConfig) -> tuple[PreTrainedModel, Head]:
@@ -143,7 +93,7 @@ def _load_model(source: CheckpointFiles, config: PreTrainedConfig) -> tuple[PreT
         model, new = load_weights(family.classes[head], source.name, source.folder, config)
         if not new or head == "vector":  # which has no use for BERT's pooler
             return model.eval().requires_grad_(False), head
-    raise _no_head(source, declared or config.model_type)
+    raise no_head(source, declared or config.model_type, family.can_generate)
 
 
 def _label_head(config: PreTrainedConfig) -> Head:

@@ -25,6 +25,8 @@ def describe(bundle: Bundle) -> str:
         ("Layout", _layout(manifest)),
         ("Text", f"white space is {'kept as it is' if manifest.keep_layout else 'folded'}"),
     ]
+    origins = {"Revision": manifest.revision, "Base": manifest.merged_into}
+    rows[2:2] = [(name, text) for name, text in origins.items() if text]
     if manifest.task == "embed":
         rows.append(("Vectors", _vectors(manifest)))
     if checked := manifest.verification:

@@ -14,6 +14,7 @@ from unabridged_export.graphs.build import build
 from unabridged_export.graphs.trace import trace
 from unabridged_export.plan import LayoutSettings, plan
 from unabridged_export.quiet import quiet
+from unabridged_export.refusal import refusing
 from unabridged_export.sample import SampleText, documents, read, read_sample
 from unabridged_export.staging import check_replaceable, staged
 from unabridged_export.verify import verify
@@ -67,11 +68,13 @@ def _fill(draft: Bundle, checkpoint: Checkpoint, precision: Precision, sample: s
     (draft.path / TOKENIZER_FILE).write_text(definition, encoding="utf-8")
 
     log.info("Building the graph")
-    traced = trace(checkpoint.family.graph(checkpoint.model, draft.manifest), draft.manifest)
-    _save(build(traced, "fp32"), draft, "fp32")
+    with refusing(draft.manifest):
+        traced = trace(checkpoint.family.graph(checkpoint.model, draft.manifest), draft.manifest)
+        _save(build(traced, "fp32"), draft, "fp32")
     log.info("Checking it against the checkpoint")
-    reference = open_runner(draft, REFERENCE)
-    verification = verify(checkpoint, draft, reference)
+    with refusing(draft.manifest):
+        reference = open_runner(draft, REFERENCE)
+        verification = verify(checkpoint, draft, reference)
     precisions = {} if precision == "fp32" else _lower(draft, traced, reference, precision, sample)
 
     manifest = draft.manifest.model_copy(
@@ -136,7 +139,8 @@ def _save(model: ir.Model, draft: Bundle, precision: Precision) -> None:
 
 def _hash(folder: Path, manifest: Manifest) -> str:
     """Of what decides a result: the files and the layout, but not where they came from."""
-    digest = hashlib.sha256(manifest.model_dump_json(exclude={"source", "revision"}).encode())
+    origin = {"source", "revision", "merged_into"}
+    digest = hashlib.sha256(manifest.model_dump_json(exclude=origin).encode())
     for path in sorted(folder.iterdir()):
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())

@@ -54,6 +54,7 @@ def plan(checkpoint: Checkpoint, asked: LayoutSettings) -> Manifest:
     manifest = Manifest(
         source=checkpoint.source.name,
         revision=checkpoint.source.revision,
+        merged_into=checkpoint.source.merged_into,
         architecture=config.model_type,
         head=checkpoint.head,
         labels=labels,

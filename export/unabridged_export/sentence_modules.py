@@ -107,8 +107,10 @@ def load_modules(
     dimensions = min(width, model.truncate_dim or width)
     num_leading = tokenizer("a").sequence_ids().index(0)
     prompts = {name: text or "" for name, text in model.prompts.items()}
-    # As that library counts: a prompt on its own, with all its special tokens but the last.
-    lengths = {name: len(tokenizer.encode(text)) - 1 for name, text in prompts.items() if text}
+    # As that library counts: a prompt on its own, less a special token at its end.
+    encoded = {name: tokenizer.encode(text) for name, text in prompts.items() if text}
+    specials = tokenizer.all_special_ids
+    lengths = {name: len(ids) - (ids[-1] in specials) for name, ids in encoded.items() if ids}
     return SentenceModules(
         VectorHead(pooling.pooling_mode, layers, dimensions, pooling.include_prompt, num_leading),
         is_normalised=modules[-1].kind == "Normalize" and dimensions == width,

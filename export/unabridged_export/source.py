@@ -5,7 +5,6 @@ import logging
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 from unabridged_model.errors import ModelError
@@ -13,8 +12,10 @@ from unabridged_model.teaching.taught import is_taught
 
 log = logging.getLogger(__name__)
 
-_SMALL_FILES = ["*.json", "*.txt", "*.model"]
-_WEIGHTS = (["model*.safetensors"], ["pytorch_model*.bin"])  # the first kind that exists
+ADAPTER_FILE = "adapter_config.json"
+SMALL_FILES = ["*.json", "*.txt", "*.model"]
+WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]
+_KINDS = tuple([each] for each in [*WEIGHTS, "adapter_model.*"])  # the first that exists is fetched
 _LIBRARY = re.compile(r"^sentence_transformers\..*\.")
 
 
@@ -30,14 +31,23 @@ class ModuleEntry:
 class CheckpointFiles:
     name: str
     root: Path
-    revision: str | None = None
+    revision: str | None = None  # the hub's commit
+    merged_into: str | None = None  # if it was an adapter, its base's `pinned_name`
+
+    @property
+    def pinned_name(self) -> str:
+        return f"{self.name.partition('@')[0]}@{self.revision}" if self.revision else self.name
+
+    @property
+    def has_adapter(self) -> bool:
+        return (self.folder / ADAPTER_FILE).is_file()
 
     @property
     def folder(self) -> Path:
         """Where the encoder is. Early sentence-transformers put it in a sub-folder."""
         return self.modules[0].folder if self.modules else self.root
 
-    @cached_property
+    @property
     def modules(self) -> list[ModuleEntry]:
         file = self.root / "modules.json"
         if not file.exists():
@@ -69,46 +79,69 @@ def fetch(name: str, check: Check = lambda files: None) -> CheckpointFiles:
     return _download(name, check)
 
 
-def _download(name: str, check: Check) -> CheckpointFiles:
+def newest_commit(name: str) -> str | None:
+    """A download falls back on an earlier one where the hub cannot be reached. This does not."""
+    from huggingface_hub import model_info
+
+    model, revision = _hub_id(name)
+    try:
+        return model_info(model, revision=revision).sha
+    except Exception as error:  # the hub's or its HTTP client's
+        raise _not_given(name, error) from error
+
+
+def _hub_id(name: str) -> tuple[str, str | None]:
+    """The model and revision of `owner/model@revision`: a branch, a tag or a commit."""
     from huggingface_hub.errors import HFValidationError
     from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
+    model, _, revision = name.partition("@")
     try:
-        validate_repo_id(name)
+        validate_repo_id(model)
     except HFValidationError:
         raise ModelError(
-            f"There is no folder {name!r}, and that is not a Hugging Face id like owner/model."
+            f"There is no folder {name!r}, and that is not a Hugging Face id like owner/model "
+            "or owner/model@revision."
         ) from None
+    return model, revision or None
+
+
+def _download(name: str, check: Check) -> CheckpointFiles:
+    _, revision = _hub_id(name)
     log.info("Fetching %s from the Hugging Face hub", name)
-    root = _download_folder(name, kinds=([],))
+    root = _download_folder(name, revision, kinds=([],))
     source = CheckpointFiles(name, root, revision=root.name)
     if source.folder == root and (root / "config.json").is_file():
         check(source)
-    root = _download_folder(name)
-    source = CheckpointFiles(name, root, revision=root.name)
+    _download_folder(name, source.revision)  # by its commit, as a branch may move meanwhile
     for module in source.modules:
         if module.folder != root:
-            _download_folder(name, f"{module.folder.relative_to(root).as_posix()}/")
+            _download_folder(name, source.revision, f"{module.folder.relative_to(root).as_posix()}/")
     return source
 
 
-def _download_folder(name: str, prefix: str = "", kinds: Sequence[list[str]] = _WEIGHTS) -> Path:
+def _download_folder(name: str, revision: str | None, prefix: str = "", kinds: Sequence[list[str]] = _KINDS) -> Path:
     """One folder of a model, without its sub-folders. It gives the model's own folder."""
     from huggingface_hub import snapshot_download
 
     for weights in kinds:
         # A module may have no files, and the hub warns of a download that matches none.
-        wanted = ["modules.json", *(prefix + pattern for pattern in _SMALL_FILES + weights)]
+        wanted = ["modules.json", *(prefix + pattern for pattern in SMALL_FILES + weights)]
         try:
             root = Path(
-                snapshot_download(name, allow_patterns=wanted, ignore_patterns=f"{prefix}*/*")
+                snapshot_download(_hub_id(name)[0], revision=revision, allow_patterns=wanted, ignore_patterns=f"{prefix}*/*")
             )
         except Exception as error:  # the hub's, its HTTP client's or the file system's
-            raise ModelError(
-                f"There is no folder {name!r}, and the Hugging Face hub did not give a model of "
-                f"that name: {str(error).strip().splitlines()[0]} Check the name and the network; "
-                "a private model needs HF_TOKEN."
-            ) from error
+            raise _not_given(name, error) from error
         if weights and any(root.glob(prefix + weights[0])):
             break
     return root
+
+
+def _not_given(name: str, error: Exception) -> ModelError:
+    cause = str(error).strip().partition("\n")[0]
+    return ModelError(
+        f"There is no folder {name!r}, and the Hugging Face hub did not give a model of that name: "
+        f"{cause} Check the name{', its revision' * ('@' in name)} and the network; a private "
+        "model needs HF_TOKEN."
+    )

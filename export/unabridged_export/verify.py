@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from unabridged_export.checkpoint import Checkpoint
+from unabridged_export.refusal import CURE
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.manifest import Verification
 from unabridged_model.errors import ModelError
@@ -58,8 +59,8 @@ def verify(checkpoint: Checkpoint, bundle: Bundle, runner: Runner) -> Verificati
     if not error <= MAX_ERROR:  # NaN fails too
         raise ModelError(
             f"The graph differs from {manifest.source} by {error:.2g}, and may by {MAX_ERROR} at "
-            f"most. Either its weights are damaged, or this {manifest.architecture} model or its "
-            "tokenizer cannot be exported faithfully."
+            f"most, so its weights are damaged or this {manifest.architecture} model cannot be "
+            f"exported faithfully: save it again, or {CURE}."
         )
     return Verification(num_passes=len(errors), max_error=error)
 

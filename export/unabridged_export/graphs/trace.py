@@ -8,7 +8,6 @@ from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
 
 from unabridged_model.bundle.manifest import Manifest
-from unabridged_model.errors import ModelError
 from unabridged_model.networks.xlnet import Past
 from unabridged_model.runtime.batch import MEMORY, NEXT_MEMORY
 from unabridged_model.training.learners import Heads, Inputs
@@ -33,22 +32,16 @@ class Graph(nn.Module):
 def trace(network: nn.Module, manifest: Manifest) -> ir.Model:
     module = Graph(network, manifest.memory_layers).eval().requires_grad_(False)
     inputs, axes = _example(manifest)
-    try:
-        program = torch.onnx.export(
-            module,
-            (),
-            kwargs={"inputs": inputs},
-            input_names=list(inputs),
-            output_names=list(module(inputs)),
-            dynamic_shapes={"inputs": axes},
-            opset_version=OPSET,
-            verbose=False,
-        )
-    except torch.onnx.OnnxExporterError as error:
-        raise ModelError(
-            f"PyTorch cannot export this {manifest.architecture} model: "
-            f"{str(error.__cause__ or error).strip().splitlines()[0]}"
-        ) from error
+    program = torch.onnx.export(
+        module,
+        (),
+        kwargs={"inputs": inputs},
+        input_names=list(inputs),
+        output_names=list(module(inputs)),
+        dynamic_shapes={"inputs": axes},
+        opset_version=OPSET,
+        verbose=False,
+    )
     assert program is not None
     graph = program.model.graph
     for unused in [value for value in graph.inputs if not value.uses()]:
