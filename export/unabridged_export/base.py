@@ -5,11 +5,11 @@ from typing import Any
 
 from transformers import TokenizersBackend
 
-from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.adapter import merged
-from unabridged_export.pretrained import load_config, load_tokenizer
+from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.families import family_of
 from unabridged_export.plan import LayoutSettings, plan
+from unabridged_export.pretrained import load_config, load_tokenizer
 from unabridged_export.source import fetch
 from unabridged_model.bundle.bundle import is_bundle
 from unabridged_model.bundle.manifest import Head, Manifest

@@ -4,15 +4,12 @@ import logging
 import re
 from dataclasses import dataclass
 
-from transformers import (
-    PreTrainedConfig,
-    PreTrainedModel,
-    TokenizersBackend)
+from transformers import PreTrainedConfig, PreTrainedModel, TokenizersBackend
 
 from unabridged_export.adapter import merged
-from unabridged_export.pretrained import load_config, load_tokenizer, no_head
 from unabridged_export.families import family_of
 from unabridged_export.families.encoder import EncoderFamily
+from unabridged_export.pretrained import load_config, load_tokenizer, no_head
 from unabridged_export.sentence_modules import SentenceModules, check_kinds, load_modules
 from unabridged_export.source import CheckpointFiles, fetch
 from unabridged_model.bundle.manifest import Head

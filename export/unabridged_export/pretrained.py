@@ -2,7 +2,13 @@
 
 from pathlib import Path
 
-from transformers import CONFIG_MAPPING, AutoConfig, AutoTokenizer, PreTrainedConfig, TokenizersBackend
+from transformers import (
+    CONFIG_MAPPING,
+    AutoConfig,
+    AutoTokenizer,
+    PreTrainedConfig,
+    TokenizersBackend,
+)
 
 from unabridged_export.families import family_of
 from unabridged_export.source import CheckpointFiles

@@ -116,11 +116,15 @@ def _download(name: str, check: Check) -> CheckpointFiles:
     _download_folder(name, source.revision)  # by its commit, as a branch may move meanwhile
     for module in source.modules:
         if module.folder != root:
-            _download_folder(name, source.revision, f"{module.folder.relative_to(root).as_posix()}/")
+            _download_folder(
+                name, source.revision, f"{module.folder.relative_to(root).as_posix()}/"
+            )
     return source
 
 
-def _download_folder(name: str, revision: str | None, prefix: str = "", kinds: Sequence[list[str]] = _KINDS) -> Path:
+def _download_folder(
+    name: str, revision: str | None, prefix: str = "", kinds: Sequence[list[str]] = _KINDS
+) -> Path:
     """One folder of a model, without its sub-folders. It gives the model's own folder."""
     from huggingface_hub import snapshot_download
 
@@ -129,7 +133,12 @@ def _download_folder(name: str, revision: str | None, prefix: str = "", kinds: S
         wanted = ["modules.json", *(prefix + pattern for pattern in SMALL_FILES + weights)]
         try:
             root = Path(
-                snapshot_download(_hub_id(name)[0], revision=revision, allow_patterns=wanted, ignore_patterns=f"{prefix}*/*")
+                snapshot_download(
+                    _hub_id(name)[0],
+                    revision=revision,
+                    allow_patterns=wanted,
+                    ignore_patterns=f"{prefix}*/*",
+                )
             )
         except Exception as error:  # the hub's, its HTTP client's or the file system's
             raise _not_given(name, error) from error

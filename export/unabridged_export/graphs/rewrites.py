@@ -23,7 +23,7 @@ def with_plain_products(model: Any) -> Any:
 
 
 def with_bias_tables(model: Any, window: int) -> Any:
-    """T5 sorts distances into buckets by a logarithm, and a lower precision would sort them wrong."""
+    """T5 sorts distances into buckets by a logarithm, which a lower precision would get wrong."""
     model = _sharing_copy(model)
     for module in model.modules():
         if getattr(module, "has_relative_attention_bias", False):

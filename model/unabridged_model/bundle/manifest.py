@@ -5,7 +5,8 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 FORMAT = 2  # 1 had no `keep_layout`, and its readers would not fold
-NO_TOKEN = -1  # as `cls_id`: no token has it, so "no answer" is a window's first, as in transformers
+# As `cls_id`. No token has it, so "no answer" is at a window's first, as in transformers.
+NO_TOKEN = -1
 
 Head = Literal[
     "single_label",
