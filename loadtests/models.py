@@ -43,7 +43,7 @@ def _xlnet(name: str, answers: bool, config: dict[str, Any]) -> str:
         import torch
         import transformers
 
-        from unabridged_export.checkpoint import load_tokenizer
+        from unabridged_export.pretrained import load_tokenizer
         from unabridged_export.quiet import quiet
         from unabridged_export.source import fetch
         from unabridged_model.training.transfer import xlnet_tokenizer

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import string
 from collections import Counter
 from functools import cache, partial
 from itertools import pairwise
@@ -12,6 +13,7 @@ from typing import Any
 import sentencepiece
 import torch
 import transformers
+from safetensors.torch import load_file
 from tokenizers.pre_tokenizers import ByteLevel
 
 from unabridged_export.quiet import quiet
@@ -56,6 +58,7 @@ FAMILIES = {  # model type: its tokenizer's class and kind
     "t5": ("T5Tokenizer", "unigram"),
     "xlm-roberta": ("XLMRobertaTokenizer", "unigram"),
 }
+_UNLISTED = dict.fromkeys(("fnet", "megatron-bert"), FAMILIES["bert"])
 _DISENTANGLED = {"relative_attention": True, "pos_att_type": ["c2p", "p2c"]}
 _FAMILY_CONFIG: dict[str, dict[str, Any]] = {
     "albert": {"embedding_size": 16},
@@ -104,6 +107,8 @@ def tiny_xlnet(folder: Path, head: Head | None, **config: Any) -> Path:
 def tiny_encoder(folder: Path, family: str, head: Head | None, **config: Any) -> Path:
     """A two-layer model of one of `FAMILIES`, with 512 positions."""
     tokenizer = _tokenizer(family)
+    if head == "vector" and tokenizer.pad_token is None:  # sentence-transformers needs one
+        tokenizer.pad_token = tokenizer.unk_token
     tokenizer.save_pretrained(folder)
     sizes = {
         "vocab_size": len(tokenizer),
@@ -115,6 +120,21 @@ def tiny_encoder(folder: Path, family: str, head: Head | None, **config: Any) ->
     }
     fields = sizes | _FAMILY_CONFIG.get(family, {}) | _head_config(head) | config
     return _save_model(folder, transformers.AutoConfig.for_model(family, **fields), head)
+
+
+def tiny_spanbert(folder: Path, head: Head | None) -> Path:
+    """A cased BERT in the files of its day: a `vocab.txt`, and pickled weights at half precision."""
+    tiny_encoder(folder, "bert", head)
+    weights = {name: each.half() for name, each in load_file(folder / "model.safetensors").items()}
+    torch.save(weights, folder / "pytorch_model.bin")
+    vocabulary = json.loads((folder / "tokenizer.json").read_text())["model"]["vocab"]
+    tokens = sorted(vocabulary, key=vocabulary.get)
+    tokens[-26:] = string.ascii_uppercase
+    (folder / "vocab.txt").write_text("\n".join(tokens), encoding="utf-8")
+    (folder / "tokenizer_config.json").write_text('{"do_lower_case": false}')
+    for name in ("model.safetensors", "tokenizer.json"):
+        (folder / name).unlink()
+    return folder
 
 
 def use_plain_tokenizer(folder: Path) -> Path:
@@ -199,7 +219,7 @@ def _spread_tags(model: Any, random: torch.Generator) -> None:
 
 
 def _tokenizer(family: str) -> Any:
-    name, kind = FAMILIES[family]
+    name, kind = (FAMILIES | _UNLISTED)[family]
     build = getattr(transformers, name)
     specials = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
     if family in ("bart", "longformer", "roberta", "xlm-roberta", "mpnet"):

@@ -37,11 +37,13 @@ def checkpoints(tmp_path_factory):
 
     @functools.cache
     def make(architecture, head):
-        from tests.checkpoints import tiny_encoder, tiny_xlnet
+        from tests.checkpoints import tiny_encoder, tiny_spanbert, tiny_xlnet
 
         folder = tmp_path_factory.mktemp(f"{architecture}-{head}")
         if architecture == "xlnet":
             return tiny_xlnet(folder, head)
+        if architecture == "spanbert":
+            return tiny_spanbert(folder, head)
         return tiny_encoder(folder, architecture, head)
 
     return make

@@ -36,6 +36,11 @@ def merged(source: CheckpointFiles) -> CheckpointFiles:
     if any(any(source.folder.glob(pattern)) for pattern in WEIGHTS):
         return _without_adapter(source)
     settings = _settings(source)
+    if not any(source.folder.glob("adapter_model.*")):  # peft would look for them on the hub
+        raise ModelError(
+            f"{source.name} has no adapter_model.safetensors: give the whole folder that "
+            "`save_pretrained` wrote."
+        )
     base = _base(source, settings)
     log.info("Merging %s into %s", source.name, base.name)
     config = load_config(source if (source.folder / "config.json").is_file() else base)

@@ -20,7 +20,7 @@ class WeightsWantedError(BaseException):
     ],
 )
 def test_a_config_is_checked_before_weights_are_downloaded(config, cause, tmp_path, monkeypatch):
-    def snapshot_download(name, allow_patterns, ignore_patterns):
+    def snapshot_download(name, revision, allow_patterns, ignore_patterns):
         if any("safetensors" in each for each in allow_patterns):
             raise WeightsWantedError
         (tmp_path / "config.json").write_text(json.dumps(config))

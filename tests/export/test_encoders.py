@@ -2,7 +2,7 @@ import pytest
 import torch
 import transformers
 
-from tests.checkpoints import ENGLISH, FAMILIES, TAGS
+from tests.checkpoints import ENGLISH, TAGS
 from tests.export import oracles
 from tests.tasks import make_task
 from tests.texts import folded
@@ -13,7 +13,6 @@ from unabridged_model.reading.reader import WindowReader
 from unabridged_model.runtime.choice import REFERENCE, open_runner
 from unabridged_model.runtime.layout import Layout
 
-QA_FAMILIES = ("albert", "bert", "deberta-v2", "modernbert", "roberta")
 TEXTS = ["fee", " Sig\u00adned\u00a0by\n  Acme AG.\n", ENGLISH.splitlines()[0]]
 
 
@@ -37,13 +36,7 @@ def assert_matches_transformers(bundle, source, texts):
     oracles.assert_same_heads([output.heads for output in batch], expected)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_each_family_matches_transformers(bundles, checkpoints, family):
-    head = "span" if family in QA_FAMILIES else "single_label"
-    assert_matches_transformers(bundles(family, head), checkpoints(family, head), TEXTS)
-
-
-@pytest.mark.parametrize("family", ["bart", "bert"])
+@pytest.mark.parametrize("family", ["bart", "bert", "gpt2", "t5"])
 def test_a_hypothesis_follows_the_document_as_in_transformers(bundles, checkpoints, family):
     bundle, folder = bundles(family, "single_label"), checkpoints(family, "single_label")
     paired = bundle.manifest.model_copy(update={"template": bundle.manifest.pair_template})

@@ -29,9 +29,10 @@ def plain(checkpoints, tmp_path):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_model_decides_on_segments_whatever_its_tokenizer_lists(plain, family):
-    manifest = plan(Checkpoint.load(str(plain(family, "span"))), LayoutSettings())
-    has_segments = any(slot.segment for slot in manifest.template)
-    assert has_segments == (family in ("albert", "bert", "electra"))
+    head = "single_label" if family == "openai-gpt" else "span"
+    manifest = plan(Checkpoint.load(str(plain(family, head))), LayoutSettings())
+    has_segments = any(slot.segment for slot in manifest.template + manifest.pair_template)
+    assert has_segments == (family in ("albert", "bert", "electra", "ernie"))
 
 
 @pytest.mark.parametrize("family", ["albert", "bert"])

@@ -1,0 +1,88 @@
+"""An encoder of no listed family is tried, and what cannot be served gets one sentence."""
+
+import re
+import shutil
+
+import pytest
+import transformers
+
+from tests.checkpoints import edit_config
+from tests.export.test_encoders import TEXTS, assert_matches_transformers
+from unabridged_export.export import export
+from unabridged_export.families import FAMILIES
+from unabridged_model.errors import ModelError
+
+
+@pytest.fixture
+def refusal(tmp_path, capfd):
+    """The one sentence, of cause and cure, with which a folder is refused."""
+
+    def of(folder):
+        capfd.readouterr()
+        with pytest.raises(ModelError) as refused:
+            export(str(folder), tmp_path / "bundle", window=64, precision="fp32")
+        assert capfd.readouterr() == ("", "")
+        assert not (tmp_path / "bundle").exists()
+        text = str(refused.value).replace(str(folder), "X")
+        assert re.fullmatch(r".+: [a-z].+\.", text), text
+        assert ". " not in text, text
+        assert len(text) < 300, text
+        return text
+
+    return of
+
+
+def test_an_unlisted_encoder_is_served_if_it_passes_the_check(checkpoints, tmp_path):
+    folder = checkpoints("megatron-bert", "single_label")
+    assert "megatron-bert" not in FAMILIES
+    bundle = export(str(folder), tmp_path / "bundle", window=64, precision="fp32")
+    assert_matches_transformers(bundle, folder, TEXTS)
+
+
+def test_an_unlisted_encoder_that_padding_changes_is_refused(checkpoints, refusal):
+    """FNet mixes all of a window's places by a Fourier transform, and takes no mask."""
+    assert "fnet model" in refusal(checkpoints("fnet", "single_label"))
+
+
+def test_a_model_that_cannot_be_traced_is_refused_without_the_trace(
+    checkpoints, refusal, monkeypatch
+):
+    def forward(self, hidden):
+        return hidden[:, 0] if hidden.sum() > 0 else hidden[:, -1]
+
+    monkeypatch.setattr(transformers.models.bert.modeling_bert.BertPooler, "forward", forward)
+    assert "cannot be made into an ONNX graph" in refusal(checkpoints("bert", "single_label"))
+
+
+@pytest.mark.parametrize(
+    ("family", "fields"),
+    [
+        ("gpt2", {"architectures": ["GPT2LMHeadModel"]}),
+        ("gpt2", {"architectures": ["GPT2LMHeadModel"], "id2label": {0: "LABEL_0"}}),
+        ("gpt2", {"architectures": None}),
+        ("openai-gpt", {"architectures": ["OpenAIGPTLMHeadModel"]}),
+        ("t5", {"architectures": ["T5ForConditionalGeneration"]}),
+        ("bart", {"architectures": ["BartForConditionalGeneration"]}),
+        ("bert", {"model_type": "llama"}),
+        ("bert", {"model_type": "marian"}),
+    ],
+)
+def test_text_generation_is_out_of_scope(checkpoints, refusal, tmp_path, family, fields):
+    folder = shutil.copytree(checkpoints(family, None), tmp_path / "copy")
+    edit_config(folder, **fields)
+    assert "text generation is out of scope" in refusal(folder)
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({}, "its answers would be random"),
+        ({"model_type": "vit"}, "of no family"),
+        ({"model_type": "next-year"}, "upgrade transformers"),
+        ({"auto_map": {"AutoModel": "own.Model"}}, "no remote code"),
+    ],
+)
+def test_other_refusals_are_one_sentence_too(checkpoints, refusal, tmp_path, fields, cause):
+    folder = shutil.copytree(checkpoints("bert", None), tmp_path / "copy")
+    edit_config(folder, **fields)
+    assert cause in refusal(folder)
