@@ -58,7 +58,7 @@ FAMILIES = {  # model type: its tokenizer's class and kind
     "t5": ("T5Tokenizer", "unigram"),
     "xlm-roberta": ("XLMRobertaTokenizer", "unigram"),
 }
-_UNLISTED = dict.fromkeys(("fnet", "megatron-bert"), FAMILIES["bert"])
+_UNLISTED = {"fnet": FAMILIES["bert"]}
 _DISENTANGLED = {"relative_attention": True, "pos_att_type": ["c2p", "p2c"]}
 _FAMILY_CONFIG: dict[str, dict[str, Any]] = {
     "albert": {"embedding_size": 16},

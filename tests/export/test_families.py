@@ -1,5 +1,6 @@
 """Every cell of the table in docs/models.md is a test, so it can claim nothing that they do not."""
 
+import os
 import re
 from pathlib import Path
 
@@ -27,6 +28,9 @@ HEADS = {"Classification": "single_label", "QA": "span", "Token labels": "tokens
 HEADS["Vectors"] = "vector"
 # Past two of Longformer's blocks of queries, and past T5's last bucket of distances.
 LAYOUTS = {"longformer": {"window": 300}, "t5": {"window": 300}}
+# A trace takes seconds, so the suite exports one head of each. EVERY_GRAPH=1 exports them all.
+QA_FAMILIES = ("albert", "bert", "deberta-v2", "longformer", "modernbert", "roberta")
+TWINS = ("openai-gpt", "spanbert")  # of GPT-2 and BERT
 QUESTIONS = ("Who signed?", "Fee?", "What is the fee for a unit?", "When?")
 
 
@@ -50,6 +54,11 @@ def cells(claim):
         for column, head in HEADS.items()
         if row[column] == claim
     ]
+
+
+def is_exported(family, head):
+    usual = "span" if family in QA_FAMILIES else "single_label"
+    return os.environ.get("EVERY_GRAPH") == "1" or (head == usual and family not in TWINS)
 
 
 class Untraced:
@@ -102,7 +111,7 @@ def assert_equal(runner, manifest, tokenizer, folder):
     oracles.assert_same_heads([output.heads for output in runner.run(passes)], theirs)
 
 
-@pytest.mark.parametrize(("family", "head"), cells("Graph"))
+@pytest.mark.parametrize(("family", "head"), [each for each in cells("Yes") if is_exported(*each)])
 def test_the_graph_equals_transformers(bundles, checkpoints, family, head):
     bundle = bundles(family, head, **LAYOUTS.get(family, {}))
     runner = open_runner(bundle, REFERENCE, 1)
@@ -113,11 +122,13 @@ def test_the_graph_equals_transformers(bundles, checkpoints, family, head):
     assert_equal(runner, bundle.manifest, bundle.tokenizer, checkpoints(family, head))
 
 
-@pytest.mark.parametrize(("family", "head"), cells("Network"))
+@pytest.mark.parametrize(("family", "head"), cells("Yes"))
 def test_the_network_equals_transformers(checkpoints, family, head):
     folder = checkpoints(family, head)
     checkpoint = Checkpoint.load(str(folder))
-    manifest = plan(checkpoint, LayoutSettings(window=64))
+    manifest = plan(
+        checkpoint, LayoutSettings(**{"window": 64, "memory": 0} | LAYOUTS.get(family, {}))
+    )
     definition = plain_definition(checkpoint.tokenizer.backend_tokenizer.to_str())
     tokenizer = TextTokenizer(definition, keep_layout=False)
     assert (manifest.architecture, manifest.head) == (TABLE[family]["model_type"], head)
@@ -146,5 +157,4 @@ def test_memory_is_as_the_table_says(checkpoints, family):
 
 def test_the_table_has_every_family_and_no_cell_without_a_test():
     assert TABLE.keys() >= FAMILIES.keys()
-    assert sum(len(cells(each)) for each in ("Graph", "Network", "No head")) == 4 * len(TABLE)
-    assert {family for family, _ in cells("Graph")} == TABLE.keys()
+    assert len(cells("Yes")) + len(cells("No head")) == len(HEADS) * len(TABLE)

@@ -32,11 +32,11 @@ def refusal(tmp_path, capfd):
     return of
 
 
-def test_an_unlisted_encoder_is_served_if_it_passes_the_check(checkpoints, tmp_path):
-    folder = checkpoints("megatron-bert", "single_label")
-    assert "megatron-bert" not in FAMILIES
-    bundle = export(str(folder), tmp_path / "bundle", window=64, precision="fp32")
-    assert_matches_transformers(bundle, folder, TEXTS)
+def test_an_unlisted_encoder_is_served_if_it_passes_the_check(bundles, checkpoints):
+    assert "ernie" not in FAMILIES
+    bundle = bundles("ernie", "single_label")
+    assert bundle.manifest.verification.max_error < 1e-4
+    assert_matches_transformers(bundle, checkpoints("ernie", "single_label"), TEXTS)
 
 
 def test_an_unlisted_encoder_that_padding_changes_is_refused(checkpoints, refusal):
