@@ -10,7 +10,7 @@ import torch
 import transformers
 from sentence_transformers import SentenceTransformer
 
-from tests.checkpoints import ENGLISH, LABELS
+from tests.checkpoints import ENGLISH, LABELS, tiny_encoder
 from tests.export import oracles
 from tests.texts import folded
 from unabridged_export.base import open_base
@@ -58,7 +58,9 @@ def cells(claim):
 
 def is_exported(family, head):
     usual = "span" if family in QA_FAMILIES else "single_label"
-    return os.environ.get("EVERY_GRAPH") == "1" or (head == usual and family not in TWINS)
+    is_usual = head == usual and family not in TWINS
+    # XLNet's attention is finished in ONNX, so its graph cannot run untraced.
+    return is_usual or family == "xlnet" or os.environ.get("EVERY_GRAPH") == "1"
 
 
 class Untraced:
@@ -122,13 +124,13 @@ def test_the_graph_equals_transformers(bundles, checkpoints, family, head):
     assert_equal(runner, bundle.manifest, bundle.tokenizer, checkpoints(family, head))
 
 
-@pytest.mark.parametrize(("family", "head"), cells("Yes"))
+@pytest.mark.parametrize(
+    ("family", "head"), [each for each in cells("Yes") if not is_exported(*each)]
+)
 def test_the_network_equals_transformers(checkpoints, family, head):
     folder = checkpoints(family, head)
     checkpoint = Checkpoint.load(str(folder))
-    manifest = plan(
-        checkpoint, LayoutSettings(**{"window": 64, "memory": 0} | LAYOUTS.get(family, {}))
-    )
+    manifest = plan(checkpoint, LayoutSettings(**{"window": 64} | LAYOUTS.get(family, {})))
     definition = plain_definition(checkpoint.tokenizer.backend_tokenizer.to_str())
     tokenizer = TextTokenizer(definition, keep_layout=False)
     assert (manifest.architecture, manifest.head) == (TABLE[family]["model_type"], head)
@@ -158,3 +160,9 @@ def test_memory_is_as_the_table_says(checkpoints, family):
 def test_the_table_has_every_family_and_no_cell_without_a_test():
     assert TABLE.keys() >= FAMILIES.keys()
     assert len(cells("Yes")) + len(cells("No head")) == len(HEADS) * len(TABLE)
+
+
+@pytest.mark.parametrize(("positions", "window"), [(514, 512), (4098, 4096), (16386, 4096)])
+def test_longformer_reads_long_windows_by_default(tmp_path, positions, window):
+    tiny_encoder(tmp_path, "longformer", "span", max_position_embeddings=positions)
+    assert plan(Checkpoint.load(str(tmp_path)), LayoutSettings()).window == window

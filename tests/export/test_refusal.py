@@ -6,7 +6,7 @@ import shutil
 import pytest
 import transformers
 
-from tests.checkpoints import edit_config
+from tests.checkpoints import edit_config, tiny_encoder
 from tests.export.test_encoders import TEXTS, assert_matches_transformers
 from unabridged_export.export import export
 from unabridged_export.families import FAMILIES
@@ -39,19 +39,19 @@ def test_an_unlisted_encoder_is_served_if_it_passes_the_check(bundles, checkpoin
     assert_matches_transformers(bundle, checkpoints("ernie", "single_label"), TEXTS)
 
 
-def test_an_unlisted_encoder_that_padding_changes_is_refused(checkpoints, refusal):
+def test_an_unlisted_encoder_that_padding_changes_is_refused(refusal, tmp_path):
     """FNet mixes all of a window's places by a Fourier transform, and takes no mask."""
-    assert "fnet model" in refusal(checkpoints("fnet", "single_label"))
+    folder = tiny_encoder(tmp_path / "fnet", "fnet", "single_label", num_hidden_layers=1)
+    assert "fnet model" in refusal(folder)
 
 
-def test_a_model_that_cannot_be_traced_is_refused_without_the_trace(
-    checkpoints, refusal, monkeypatch
-):
+def test_a_model_that_cannot_be_traced_is_refused_without_the_trace(refusal, tmp_path, monkeypatch):
     def forward(self, hidden):
         return hidden[:, 0] if hidden.sum() > 0 else hidden[:, -1]
 
     monkeypatch.setattr(transformers.models.bert.modeling_bert.BertPooler, "forward", forward)
-    assert "cannot be made into an ONNX graph" in refusal(checkpoints("bert", "single_label"))
+    folder = tiny_encoder(tmp_path / "bert", "bert", "single_label", num_hidden_layers=0)
+    assert "cannot be made into an ONNX graph" in refusal(folder)
 
 
 @pytest.mark.parametrize(
