@@ -123,7 +123,7 @@ def tiny_encoder(folder: Path, family: str, head: Head | None, **config: Any) ->
 
 
 def tiny_spanbert(folder: Path, head: Head | None) -> Path:
-    """A cased BERT in the files of its day: a `vocab.txt`, and pickled weights at half precision."""
+    """A cased BERT in the files of its day: a `vocab.txt`, and pickled fp16 weights."""
     tiny_encoder(folder, "bert", head)
     weights = {name: each.half() for name, each in load_file(folder / "model.safetensors").items()}
     torch.save(weights, folder / "pytorch_model.bin")

@@ -3,6 +3,7 @@
 Usage: python -m loadtests.quality.labels DATA [--model SOURCE]
 """
 
+import math
 from pathlib import Path
 from typing import Annotated
 
@@ -15,30 +16,43 @@ from unabridged import Client
 from unabridged.cli.options import LabelOption
 from unabridged.evaluation.examples import parse_renames, relabel
 from unabridged.evaluation.statistics import mean
+from unabridged.tasks.classify import ClassifyReply
 from unabridged_export.cache import resolve
 from unabridged_model.datasets import load_dataset
+
+
+def label_of_first(reply: ClassifyReply, count: int) -> str | None:
+    """By the mean of those windows' logits, which ranks labels as their scores' product does."""
+    assert reply.window_scores
+    if len(reply.window_scores) <= count:
+        return reply.label
+    windows = [each.scores for each in reply.window_scores[:count]]
+    return max(windows[0], key=lambda label: math.prod(each[label] for each in windows))
 
 
 def main(
     data: Annotated[Path, typer.Argument(help="As `unabridged evaluate` takes.")],
     model: str = SENTIMENT,
     label: LabelOption = None,
+    truncate: Annotated[int, typer.Option(min=1, help="Also pool only so many windows.")] = 1,
 ) -> None:
-    bundle, dataset, whole, first = resolve(model), load_dataset(data), [], []
+    bundle, dataset, whole = resolve(model), load_dataset(data), []
+    truncated: dict[int, list[bool]] = {1: [], truncate: []}
     dataset = relabel(dataset, parse_renames(label or (), dataset), bundle.manifest.labels)
     # With slices this short, memory passes through Redis in every document.
     config = {"models": {"label": bundle.path}, "precision": "auto", "slice_windows": 2}
     with Rig(Path("build/loadtests/labels"), config) as rig, Client(rig.url) as client:
         for document in dataset.documents:
             reply = client.classify(document.text, window_scores=True)
-            assert reply.window_scores
-            opening = reply.window_scores[0].scores
             whole.append(reply.label in document.labels)
-            first.append(max(opening, key=opening.__getitem__) in document.labels)
+            for count, hits in truncated.items():
+                hits.append(label_of_first(reply, count) in document.labels)
         [served] = client.models()
     typer.echo(f"{served.source} at {served.precision}, {len(whole)} documents")
-    typer.echo(f"First window alone: {show(mean(first))}")
-    typer.echo(f"All windows: {show_pair(whole, first)}")
+    for count, hits in truncated.items():
+        name = "First window" if count == 1 else f"First {count} windows"
+        typer.echo(f"{name} alone: {show(mean(hits))}")
+    typer.echo(f"All windows: {show_pair(whole, *truncated.values())}")
 
 
 if __name__ == "__main__":
