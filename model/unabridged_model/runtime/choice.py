@@ -6,7 +6,7 @@ import logging
 import os
 import sys
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
@@ -14,13 +14,14 @@ from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.manifest import Draft, Manifest
 from unabridged_model.bundle.manifest import Precision as Precision
 from unabridged_model.errors import ModelError
-from unabridged_model.runtime.drafting import DraftingRunner
+from unabridged_model.runtime.drafting import DraftingRunner, LazyRunner
 from unabridged_model.runtime.passes import Runner
 
 Engine = Literal["onnxruntime", "openvino"]
 Device = Literal["auto", "cpu", "cuda"]
 
 FP32_TOLERANCE = 1e-4
+VNNI_BITS, AVX2_BITS = 8, 7  # of a draft's weights
 DRAFT_RULE = 1  # Raise it whenever a task changes what it verifies.
 
 log = logging.getLogger(__name__)
@@ -107,19 +108,25 @@ def fingerprint(bundle: Bundle, runtime: Runtime) -> str:
     """A name for everything that a result depends on, other than the request."""
     parts = [bundle.manifest.content_hash, runtime.engine, runtime.device, runtime.precision]
     if draft := draft_of(bundle, runtime):
-        parts.append(f"draft {DRAFT_RULE} {draft.margin}")
+        parts.append(f"draft {DRAFT_RULE} {draft.bits} {draft.margin}")
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:16]
 
 
-def open_runner(bundle: Bundle, runtime: Runtime, threads: int | None = None) -> Runner:
+def open_runner(
+    bundle: Bundle, runtime: Runtime, threads: int | None = None, *, is_lazy: bool = False
+) -> Runner:
+    """With `is_lazy`, a draft and its verifier are each loaded only if they are needed."""
     if obstacle := _obstacle(runtime):  # a replica may be on other hardware than chose for it
         raise ModelError(f"Cannot use {runtime}: {obstacle}")
     threads = threads or num_cpus()
     if draft := draft_of(bundle, runtime):
         if objection := _objection(draft):
             raise ModelError(f"Cannot use the int8 draft of {bundle.path}, which {objection}.")
-        exact = open_runner(bundle, replace(runtime, drafts=False), threads)
-        return DraftingRunner(open_draft(bundle, threads), exact)
+        first = partial(open_draft, bundle, draft.bits, threads)
+        exact = partial(open_runner, bundle, replace(runtime, drafts=False), threads)
+        if is_lazy:
+            return DraftingRunner(LazyRunner(first), LazyRunner(exact))
+        return DraftingRunner(first(), exact())
     if runtime.engine == "openvino":
         from unabridged_model.runtime.openvino_runner import OpenVinoRunner
 
@@ -133,10 +140,15 @@ def open_runner(bundle: Bundle, runtime: Runtime, threads: int | None = None) ->
     return OnnxRunner(bundle, runtime.precision, threads)
 
 
-def open_draft(bundle: Bundle, threads: int) -> Runner:
-    from unabridged_model.runtime.openvino_runner import OpenVinoRunner
+def open_draft(bundle: Bundle, bits: int, threads: int) -> Runner:
+    """With VNNI OpenVINO is the faster. Without it, its 8-bit products are as slow as fp32."""
+    if bits == VNNI_BITS:
+        from unabridged_model.runtime.openvino_runner import OpenVinoRunner
 
-    return OpenVinoRunner(bundle, "draft", threads)
+        return OpenVinoRunner(bundle, "draft", threads)
+    from unabridged_model.runtime.onnx_runner import OnnxRunner
+
+    return OnnxRunner(bundle, "draft", threads)
 
 
 def _explain(bundle: Bundle, chosen: Runtime, device: Device) -> None:
@@ -161,10 +173,10 @@ def _passed(manifest: Manifest, runtime: Runtime) -> bool:
 
 @cache
 def draft_bits() -> int:
-    """The widest weights that this CPU multiplies exactly. AVX2 adds pairs of products in 16 bits."""
+    """The widest weights that this CPU multiplies exactly. AVX2 adds two products in 16 bits."""
     file = Path("/proc/cpuinfo")
     flags = file.read_text() if file.exists() else ""
-    return 8 if "_vnni" in flags else 7 if "avx2" in flags else 0
+    return VNNI_BITS if "_vnni" in flags else AVX2_BITS if "avx2" in flags else 0
 
 
 def _objection(draft: Draft) -> str | None:
