@@ -37,7 +37,8 @@ class LongformerGraph(SharingLearner):
             return None
         is_question = (ids == self.model.config.sep_token_id).long().cumsum(1) == 0
         places = is_question.long().sum(0).nonzero()[:, 0]
-        torch._check(places.shape[0] > 0)  # the tracer cannot know that <s> is always among them
+        # The tracer cannot know that <s> is always among them.
+        torch._check(places.shape[0] > 0)  # type: ignore[no-untyped-call]
         return Globals(places, is_question)
 
 
