@@ -8,6 +8,8 @@ from unabridged_model.runtime.layout import Layout
 from unabridged_model.runtime.passes import Output
 
 SEP, CLS = 4, 3  # in every XLNet vocabulary
+# Past two of Longformer's blocks of queries, and past T5's last bucket of distances.
+LAYOUTS = {"longformer": {"window": 300}, "t5": {"window": 300}}
 
 _CLASSES = {
     "span": "AutoModelForQuestionAnswering",

@@ -38,7 +38,8 @@ def assert_matches_transformers(bundle, source, texts):
 
 @pytest.mark.parametrize("family", ["bart", "bert", "gpt2", "t5"])
 def test_a_hypothesis_follows_the_document_as_in_transformers(bundles, checkpoints, family):
-    bundle, folder = bundles(family, "single_label"), checkpoints(family, "single_label")
+    bundle = bundles(family, "single_label", **oracles.LAYOUTS.get(family, {}))
+    folder = checkpoints(family, "single_label")
     paired = bundle.manifest.model_copy(update={"template": bundle.manifest.pair_template})
     text, hypothesis = "Signed by Acme AG.", "This is a contract."
     [piece] = bundle.tokenizer.pieces([text])

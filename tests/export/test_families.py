@@ -26,8 +26,6 @@ from unabridged_model.text.tokens import TextTokenizer, plain_definition
 
 HEADS = {"Classification": "single_label", "QA": "span", "Token labels": "tokens"}
 HEADS["Vectors"] = "vector"
-# Past two of Longformer's blocks of queries, and past T5's last bucket of distances.
-LAYOUTS = {"longformer": {"window": 300}, "t5": {"window": 300}}
 # A trace takes seconds, so the suite exports one head of each. EVERY_GRAPH=1 exports them all.
 QA_FAMILIES = ("albert", "bert", "deberta-v2", "longformer", "modernbert", "roberta")
 TWINS = ("openai-gpt", "spanbert")  # of GPT-2 and BERT
@@ -115,7 +113,7 @@ def assert_equal(runner, manifest, tokenizer, folder):
 
 @pytest.mark.parametrize(("family", "head"), [each for each in cells("Yes") if is_exported(*each)])
 def test_the_graph_equals_transformers(bundles, checkpoints, family, head):
-    bundle = bundles(family, head, **LAYOUTS.get(family, {}))
+    bundle = bundles(family, head, **oracles.LAYOUTS.get(family, {}))
     runner = open_runner(bundle, REFERENCE, 1)
     assert (bundle.manifest.architecture, bundle.manifest.head) == (
         TABLE[family]["model_type"],
@@ -130,7 +128,7 @@ def test_the_graph_equals_transformers(bundles, checkpoints, family, head):
 def test_the_network_equals_transformers(checkpoints, family, head):
     folder = checkpoints(family, head)
     checkpoint = Checkpoint.load(str(folder))
-    manifest = plan(checkpoint, LayoutSettings(**{"window": 64} | LAYOUTS.get(family, {})))
+    manifest = plan(checkpoint, LayoutSettings(**{"window": 64} | oracles.LAYOUTS.get(family, {})))
     definition = plain_definition(checkpoint.tokenizer.backend_tokenizer.to_str())
     tokenizer = TextTokenizer(definition, keep_layout=False)
     assert (manifest.architecture, manifest.head) == (TABLE[family]["model_type"], head)

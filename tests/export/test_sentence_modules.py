@@ -57,7 +57,7 @@ def test_a_download_takes_the_modules_folders_and_no_others(copy, tmp_path, monk
     write(hub / "onnx/config.json", {})
     local = tmp_path / "revision"
 
-    def snapshot_download(name, allow_patterns, ignore_patterns):
+    def snapshot_download(name, revision, allow_patterns, ignore_patterns):
         for file in (str(each.relative_to(hub)) for each in hub.rglob("*.*")):
             is_wanted = any(fnmatch(file, each) for each in allow_patterns)
             if is_wanted and not fnmatch(file, ignore_patterns):
