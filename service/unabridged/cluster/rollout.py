@@ -18,7 +18,7 @@ from ray.serve.schema import ApplicationStatusOverview as Status
 from unabridged.cluster import proxy
 from unabridged.cluster.applications import deployment_name, ingress_application, model_application
 from unabridged.cluster.hardware import shortage
-from unabridged.cluster.patches import proxy_address, unplaced
+from unabridged.cluster.patches import proxy_address, room_for, unplaced
 from unabridged.config.settings import Settings
 from unabridged.errors import ServiceError
 from unabridged.tasks.model import Model
@@ -98,7 +98,9 @@ def _deploy(
         if _APP not in before:
             _run(front)
         if not (has_room := _start(apps, patience)):
-            if (cause := shortage(settings, models)) or not old:
+            room = room_for([*old, *apps])  # the old models go only if that would be enough
+            cause = shortage(settings, models) or shortage(settings, models, room)
+            if cause or not old:
                 raise ServiceError(f"{cause or _NO_ROOM} {_PATIENCE}")
             logger.warning("There is no room beside the old models. Requests wait for the new.")
         if _APP in before:
