@@ -15,6 +15,7 @@ from unabridged_export.graphs.build import build
 from unabridged_export.graphs.trace import trace
 from unabridged_export.plan import LayoutSettings, plan
 from unabridged_export.quiet import quiet
+from unabridged_export.refusal import refusing
 from unabridged_export.sample import SampleText, documents, read, read_sample
 from unabridged_export.staging import check_replaceable, staged
 from unabridged_export.verify import verify
@@ -68,14 +69,17 @@ def _fill(bundle: Bundle, checkpoint: Checkpoint, precision: Precision, sample: 
     (bundle.path / TOKENIZER_FILE).write_text(definition, encoding="utf-8")
 
     log.info("Building the graph")
-    traced = trace(checkpoint.family.graph(checkpoint.model, bundle.manifest), bundle.manifest)
-    _save(build(traced, "fp32"), bundle, "fp32")
+    manifest = bundle.manifest
+    with refusing(manifest):
+        traced = trace(checkpoint.family.graph(checkpoint.model, manifest), manifest)
+        _save(build(traced, "fp32"), bundle, "fp32")
     log.info("Checking it against the checkpoint")
-    reference = open_runner(bundle, REFERENCE)
-    verification = verify(checkpoint, bundle, reference)
+    with refusing(manifest):
+        reference = open_runner(bundle, REFERENCE)
+        verification = verify(checkpoint, bundle, reference)
     precisions = {} if precision == "fp32" else _lower(bundle, traced, reference, precision, sample)
     draft = None
-    if precision == "auto" and can_draft(bundle.manifest, traced):
+    if precision == "auto" and can_draft(manifest, traced):
         draft = _draft(bundle, traced, precisions.get("bf16"), sample)
 
     manifest = bundle.manifest.model_copy(
@@ -156,7 +160,8 @@ def _save(model: ir.Model, bundle: Bundle, precision: Precision) -> None:
 
 def _hash(folder: Path, manifest: Manifest) -> str:
     """Of what decides a result: the files and the layout, but not where they came from."""
-    digest = hashlib.sha256(manifest.model_dump_json(exclude={"source", "revision"}).encode())
+    origin = {"source", "revision", "merged_into"}
+    digest = hashlib.sha256(manifest.model_dump_json(exclude=origin).encode())
     for path in sorted(folder.iterdir()):
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())

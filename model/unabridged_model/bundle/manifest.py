@@ -5,6 +5,8 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 FORMAT = 2  # 1 had no `keep_layout`, and its readers would not fold
+# As `cls_id`. No token has it, so "no answer" is at a window's first, as in transformers.
+NO_TOKEN = -1
 
 Head = Literal[
     "single_label",
@@ -83,7 +85,8 @@ class Manifest(BaseModel):
 
     format: int = FORMAT
     source: str
-    revision: str | None = None
+    revision: str | None = None  # the hub's commit
+    merged_into: str | None = None  # an adapter's base, as a SOURCE with its commit
     architecture: str
     head: Head
     labels: tuple[str, ...] = ()
