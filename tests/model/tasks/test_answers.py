@@ -24,6 +24,7 @@ class Scripted:
     end: np.ndarray
     step: int
     position: int = 0
+    batch_tokens: int = 0
 
     def run(self, passes):
         [item] = passes
@@ -80,7 +81,7 @@ def test_a_span_is_weighed_against_no_answer_in_its_own_window(bundles, architec
         logits[item.document.start + 5], logits[null] = span, no_answer
         return [Output({"start_logits": logits, "end_logits": logits}, item.memory)]
 
-    found = WindowReader(bundle, SimpleNamespace(run=run)).read(
+    found = WindowReader(bundle, SimpleNamespace(run=run, batch_tokens=0)).read(
         "fee " * 200, make_task(bundle, "Who?")
     )
     best, second = found.state.answers[:2]
