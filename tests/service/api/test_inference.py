@@ -8,6 +8,7 @@ import redis
 from tests.service.harness import assert_problem, leftovers, read_directly, same_as, until
 from tests.texts import prose
 from unabridged.config.settings import Settings
+from unabridged.ingress.dispatcher import Dispatcher
 from unabridged.tasks.model import Model
 from unabridged_model.bundle.calibration import Calibration
 
@@ -26,7 +27,10 @@ def test_a_request_equals_direct_reading_and_leaves_nothing(serve, either_store,
     assert leftovers(api.ingress.settings) == []
 
 
-def test_two_replicas_take_turns_through_redis_and_memory_does_not_grow(serve, redis_url, models):
+def test_two_replicas_take_turns_through_redis_and_memory_does_not_grow(
+    serve, redis_url, models, monkeypatch
+):
+    monkeypatch.setattr(Dispatcher, "num_idle", lambda *_: 1)  # a range would replay windows
     api, text, sizes = serve(redis=redis_url, replicas=2), prose(1200), []
     with redis.Redis.from_url(redis_url) as client:
         api.runners["label"].before = lambda _: sizes.extend(

@@ -206,10 +206,11 @@ def test_a_short_retry_does_not_wait_for_long_ones_and_those_go_one_at_a_time():
         books = asyncio.gather(*(sender.do("m", ShortTexts(x, None, BACKGROUND)) for x in "ab"))
         while not retrying:
             await asyncio.sleep(0.01)
-        assert await asyncio.wait_for(sender.do("m", ShortTexts("short", None, 5)), 60) == "short"
+        short = await asyncio.wait_for(sender.do("m", ShortTexts("short", None, 5)), 60)
+        assert short.records == "short"
         assert retrying == ["a", "short"]
         gate.set()
-        assert await books == ["a", "b"]
+        assert [each.records for each in await books] == ["a", "b"]
 
     asyncio.run(run())
 

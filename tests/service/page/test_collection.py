@@ -68,6 +68,7 @@ def test_a_review_is_corrected_and_leaves_as_a_table_and_as_data_for_teach(page)
 
     def open_cell(number):
         expect(page.locator("#review-facts")).to_contain_text("2 of 2 documents reviewed")
+        expect(page.locator("#rows")).to_be_visible()  # `press` would not wait for that
         page.locator("td a").nth(number).press("Enter")
         expect(page.get_by_role("button", name="Confirm")).to_be_focused()
 
