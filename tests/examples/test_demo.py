@@ -5,9 +5,12 @@ import sys
 from pathlib import Path
 from subprocess import PIPE
 
+import pytest
+
 from unabridged.cluster import launch
 
 
+@pytest.mark.timeout(1800)  # on a new machine it downloads and exports three models
 def test_the_demo_finds_its_answers_as_the_end_arrives_and_ends_with_a_table():
     demo = Path(__file__).parents[2] / "examples" / "demo.py"
     with subprocess.Popen([sys.executable, demo], stdout=PIPE, stderr=PIPE, text=True) as running:

@@ -86,6 +86,7 @@ def run(tiny, url, checkpoints, tmp_path):
 
 
 @pytest.mark.parametrize(("language", "code"), blocks("bash", "python"))
+@pytest.mark.timeout(1800)  # on a new machine the first waits for the default models
 def test_a_snippet_runs(language, code, run):
     run(code, language)
 
