@@ -3,7 +3,8 @@
 import json
 import logging
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -84,10 +85,8 @@ def newest_commit(name: str) -> str | None:
     from huggingface_hub import model_info
 
     model, revision = _hub_id(name)
-    try:
+    with _asking_for(name):
         return model_info(model, revision=revision).sha
-    except Exception as error:  # the hub's or its HTTP client's
-        raise _not_given(name, error) from error
 
 
 def _hub_id(name: str) -> tuple[str, str | None]:
@@ -107,23 +106,38 @@ def _hub_id(name: str) -> tuple[str, str | None]:
 
 
 def _download(name: str, check: Check) -> CheckpointFiles:
-    _, revision = _hub_id(name)
+    """All of it comes from one commit, though a branch may move meanwhile."""
+    model, revision = _hub_id(name)
     log.info("Fetching %s from the Hugging Face hub", name)
-    root = _download_folder(name, revision, kinds=([],))
-    source = CheckpointFiles(name, root, revision=root.name)
+    with _asking_for(name):
+        commit = _commit_of(model, revision)
+    root = _download_folder(name, commit, kinds=([],))
+    source = CheckpointFiles(name, root, revision=commit)
     if source.folder == root and (root / "config.json").is_file():
         check(source)
-    _download_folder(name, source.revision)  # by its commit, as a branch may move meanwhile
+    _download_folder(name, commit)
     for module in source.modules:
         if module.folder != root:
-            _download_folder(
-                name, source.revision, f"{module.folder.relative_to(root).as_posix()}/"
-            )
+            _download_folder(name, commit, f"{module.folder.relative_to(root).as_posix()}/")
     return source
 
 
+def _commit_of(model: str, revision: str | None) -> str:
+    """The one that its files come from. A mirror's API may name a commit that the mirror lacks."""
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError
+
+    errors = []
+    for file in ("config.json", ADAPTER_FILE, "modules.json"):  # every checkpoint has one of these
+        try:
+            return Path(hf_hub_download(model, file, revision=revision)).parent.name
+        except EntryNotFoundError as error:
+            errors.append(error)
+    raise errors[0].__cause__ or errors[0]
+
+
 def _download_folder(
-    name: str, revision: str | None, prefix: str = "", kinds: Sequence[list[str]] = _KINDS
+    name: str, commit: str, prefix: str = "", kinds: Sequence[list[str]] = _KINDS
 ) -> Path:
     """One folder of a model, without its sub-folders. It gives the model's own folder."""
     from huggingface_hub import snapshot_download
@@ -131,26 +145,28 @@ def _download_folder(
     for weights in kinds:
         # A module may have no files, and the hub warns of a download that matches none.
         wanted = ["modules.json", *(prefix + pattern for pattern in SMALL_FILES + weights)]
-        try:
+        with _asking_for(name):
             root = Path(
                 snapshot_download(
                     _hub_id(name)[0],
-                    revision=revision,
+                    revision=commit,
                     allow_patterns=wanted,
                     ignore_patterns=f"{prefix}*/*",
                 )
             )
-        except Exception as error:  # the hub's, its HTTP client's or the file system's
-            raise _not_given(name, error) from error
         if weights and any(root.glob(prefix + weights[0])):
             break
     return root
 
 
-def _not_given(name: str, error: Exception) -> ModelError:
-    cause = str(error).strip().partition("\n")[0]
-    return ModelError(
-        f"There is no folder {name!r}, and the Hugging Face hub did not give a model of that name: "
-        f"{cause} Check the name{', its revision' * ('@' in name)} and the network; a private "
-        "model needs HF_TOKEN."
-    )
+@contextmanager
+def _asking_for(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the hub's, its HTTP client's or the file system's
+        cause = str(error).strip().partition("\n")[0]
+        raise ModelError(
+            f"There is no folder {name!r}, and the Hugging Face hub did not give a model of that "
+            f"name: {cause} Check the name{', its revision' * ('@' in name)} and the network; a "
+            "private model needs HF_TOKEN."
+        ) from error

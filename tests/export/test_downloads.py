@@ -27,5 +27,8 @@ def test_a_config_is_checked_before_weights_are_downloaded(config, cause, tmp_pa
         return tmp_path
 
     monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
+    monkeypatch.setattr(
+        "huggingface_hub.hf_hub_download", lambda *_, **__: tmp_path / "config.json"
+    )
     with pytest.raises(ModelError if cause else WeightsWantedError, match=cause):
         Checkpoint.load("owner/model")

@@ -35,7 +35,10 @@ def hub(checkpoints, tmp_path, monkeypatch):
 
     def snapshot_download(name, revision, **_):
         assert name == "owner/model"
-        return tmp_path / hub.refs[revision]
+        return tmp_path / revision  # a commit: a mirror may not know its own branches
+
+    def hf_hub_download(name, file, revision):
+        return tmp_path / hub.refs[revision] / file
 
     def model_info(name, revision):
         if hub.is_down:
@@ -48,6 +51,7 @@ def hub(checkpoints, tmp_path, monkeypatch):
             (folder / "manifest.json").write_text(manifest.model_dump_json())
 
     monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", hf_hub_download)
     monkeypatch.setattr("huggingface_hub.model_info", model_info)
     monkeypatch.setattr(export, "export", manifest_only)
     monkeypatch.setenv("UNABRIDGED_CACHE_DIR", str(tmp_path / "cache"))

@@ -7,6 +7,7 @@ from fnmatch import fnmatch
 
 import pytest
 import torch
+from huggingface_hub.errors import EntryNotFoundError
 
 from unabridged_export import cache
 from unabridged_export.checkpoint import Checkpoint
@@ -65,6 +66,12 @@ def test_a_download_takes_the_modules_folders_and_no_others(copy, tmp_path, monk
                 shutil.copy(hub / file, local / file)
         return local
 
+    def hf_hub_download(name, file, revision):
+        if not (hub / file).exists():
+            raise EntryNotFoundError(file)
+        return local / file
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", hf_hub_download)
     monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
     manifest = planned("owner/model")
     assert (manifest.dimensions, manifest.window, manifest.is_normalised) == (8, 128, False)
