@@ -105,7 +105,8 @@ class RayIngresses:
 
 async def _count(app_name: str, deployment_name: str) -> int:
     try:
-        status = await asyncio.wait_for(_STATUS.get(), _STATUS_SECONDS)
+        async with asyncio.timeout(_STATUS_SECONDS):
+            status = await _STATUS.get()
     except (RayError, RayServeException, TimeoutError):
         raise TemporaryError("Ray Serve's controller does not answer.") from None
     application = status.applications.get(app_name)

@@ -17,7 +17,7 @@ from unabridged.errors import NoDocumentError, TemporaryError, cause_of
 from unabridged.ingress.collections import Collections, Entry
 from unabridged.ingress.concurrency import each
 from unabridged.ingress.documents import Documents
-from unabridged.ingress.notifier import COLLECTIONS, Notifier
+from unabridged.ingress.notifier import COLLECTIONS, Notifier, wait
 from unabridged.ingress.passages import Passages
 from unabridged.ingress.peers import Peers
 from unabridged.sharing.tenant import current_tenant
@@ -83,8 +83,7 @@ class Indexer:
                 asyncio.get_running_loop().call_later(
                     _RETRY_SECONDS, self._notifier.wake, COLLECTIONS
                 )
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(notice.wait(), LOOK_SECONDS)
+            await wait(notice, LOOK_SECONDS)
 
     async def _round(self, tenant: str, idle: set[str], is_tidying: bool) -> bool:
         """Give each of a tenant's collections a turn, and say whether any has more to do."""

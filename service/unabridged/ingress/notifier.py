@@ -32,8 +32,8 @@ class Notifier:
                 event.set()
 
 
-async def wait(event: asyncio.Event) -> None:
+async def wait(event: asyncio.Event, seconds: float = POLL_SECONDS) -> None:
     """Wait for a notice, or until it is time to poll."""
     with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(POLL_SECONDS):
+        async with asyncio.timeout(seconds):
             await event.wait()

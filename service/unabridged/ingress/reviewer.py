@@ -21,7 +21,7 @@ from unabridged.errors import (
 )
 from unabridged.ingress.concurrency import each
 from unabridged.ingress.documents import Documents, new_id
-from unabridged.ingress.notifier import REVIEWS, Notifier
+from unabridged.ingress.notifier import REVIEWS, Notifier, wait
 from unabridged.ingress.readings import WIDTH, Readings
 from unabridged.ingress.reviews import Reviews
 from unabridged.ingress.search import Search
@@ -91,7 +91,7 @@ class Reviewer:
                 except Exception as error:
                     is_odd = not isinstance(error, UnabridgedError)
                     logger.warning("Reviews are waiting. %s", cause_of(error), exc_info=is_odd)
-                await _wait(notice)
+                await wait(notice, LOOK_SECONDS)
 
     async def _take(self, review: StoredReview, tenant: str) -> None:
         """Whatever stops it for a passing reason, the next look takes it up again."""
@@ -131,7 +131,7 @@ class Reviewer:
                 is_wanted = (await to_thread(review.record)).state.status == "running"
                 if not (is_wanted and await to_thread(review.lease, self._name, LEASE_SECONDS)):
                     return
-                await _wait(notice)
+                await wait(notice, LOOK_SECONDS)
         finally:
             work.cancel()
             await asyncio.gather(work, return_exceptions=True)
@@ -216,8 +216,3 @@ class Reviewer:
             return reply_to(plan, (await self._readings.read_short(plan, [step.text], False))[0])
         async with self._documents.transient(step.text) as excerpt:
             return reply_to(plan, await self._readings.read(plan, excerpt, is_urgent=False))
-
-
-async def _wait(notice: asyncio.Event) -> None:
-    with contextlib.suppress(TimeoutError):
-        await asyncio.wait_for(notice.wait(), LOOK_SECONDS)

@@ -64,7 +64,8 @@ def test_neither_side_runs_ahead_of_the_other_and_every_byte_arrives():
         await settle()
         assert WINDOW / 2 <= sizes["written"] <= WINDOW + 2 * len(CHUNK)
         may_read.set()
-        await asyncio.wait_for(request, 60)
+        async with asyncio.timeout(60):
+            await request
         assert set(sizes.values()) == {COUNT * len(CHUNK)}
 
     asyncio.run(run())

@@ -206,7 +206,8 @@ def test_a_short_retry_does_not_wait_for_long_ones_and_those_go_one_at_a_time():
         books = asyncio.gather(*(sender.do("m", ShortTexts(x, None, BACKGROUND)) for x in "ab"))
         while not retrying:
             await asyncio.sleep(0.01)
-        short = await asyncio.wait_for(sender.do("m", ShortTexts("short", None, 5)), 60)
+        async with asyncio.timeout(60):
+            short = await sender.do("m", ShortTexts("short", None, 5))
         assert short.records == "short"
         assert retrying == ["a", "short"]
         gate.set()

@@ -32,7 +32,8 @@ def test_turns_go_round_and_a_cancelled_wait_takes_none():
         await asyncio.sleep(0)
         tasks[1].cancel()
         await asyncio.wait(tasks)
-        await asyncio.wait_for(take("A"), 60)
+        async with asyncio.timeout(60):
+            await take("A")
         return "".join(order)
 
     order = asyncio.run(run())
