@@ -41,7 +41,7 @@ CLAUSES = (
 )
 WAYS = {"overlap": (64, 0), "memory": (0, 512), "neither": (0, 0)}  # overlap and memory, in tokens
 RECIPE = "--window 256 --freeze 3 --learning-rate 2e-4 --validation-share 0"
-STEP_WINDOWS = 16
+STEP_WINDOWS = 8
 TAUGHT = "teach"
 
 

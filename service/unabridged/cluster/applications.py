@@ -5,8 +5,10 @@ from importlib.metadata import version
 from typing import Any
 
 from ray import serve
+from ray.serve.config import RequestRouterConfig
 
 from unabridged.cluster.deployments import Handle, IngressReplica, ModelReplica
+from unabridged.cluster.router import IdlestFirst
 from unabridged.config.settings import ReplicaSettings, Settings
 from unabridged.state.records import digest
 from unabridged.state.work import MAX_OPEN_SLICES
@@ -30,10 +32,12 @@ def model_application(
     model: Model, models: Sequence[Model], settings: Settings
 ) -> serve.Application:
     own = settings.of_model(model.name)
+    router = RequestRouterConfig(request_router_class=IdlestFirst)  # type: ignore[arg-type]
     deployment = serve.deployment(
         ModelReplica,
         name=deployment_name(model, settings),
         max_ongoing_requests=MAX_OPEN_SLICES,
+        request_router_config=router,
         ray_actor_options={"num_cpus": own.cpus, "num_gpus": gpu_share(model, models, settings)},
         **_scaling(own),
         **_life_cycle(settings),

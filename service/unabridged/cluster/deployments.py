@@ -16,6 +16,7 @@ from ray.serve.handle import DeploymentHandle
 from ray.serve.schema import ReplicaState, ServeStatus
 
 from unabridged.api.app import build_app
+from unabridged.cluster import workloads
 from unabridged.cluster.patches import listen_on_node_address
 from unabridged.config import logs
 from unabridged.config.settings import Settings
@@ -75,7 +76,8 @@ class RayReplicas:
     handle: Handle
 
     async def do(self, work: Work) -> Outcome:
-        outcome: Outcome | Exception = await self.handle.try_to_do.remote(work)
+        with workloads.awaited(work):
+            outcome: Outcome | Exception = await self.handle.try_to_do.remote(work)
         if isinstance(outcome, Exception):
             raise outcome
         return outcome
