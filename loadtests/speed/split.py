@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -23,9 +23,14 @@ _COUNTS = {"one": 1, "two": 2}  # both in one service, so that they can take tur
 _SHORT = "A fine book."
 
 
-def main(book: Path, rounds: int = 3) -> None:
+def main(
+    book: Path,
+    rounds: int = 3,
+    memory_only: Annotated[bool, typer.Option(help="Leave out the default classifier.")] = False,
+) -> None:
     text = book.read_text(encoding="utf-8")
-    models = {"default classifier": SENTIMENT, "XLNet with memory": medium_xlnet()}
+    models = {} if memory_only else {"default classifier": SENTIMENT}
+    models["XLNet with memory"] = medium_xlnet()
     rows: list[tuple[str, ...]] = [
         ("model", "windows", "one, s", "two, s", "times as fast", "short request, s")
     ]

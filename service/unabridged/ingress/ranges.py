@@ -17,7 +17,7 @@ from unabridged_model.reading.reader import in_hand
 from unabridged_model.reading.reading import AnyReading
 
 _FEWEST = 3  # windows that are worth a range
-_REPLAYS = 8  # with memory, a range is up to this many times as long as its replay
+_REPLAYS = 16  # with memory, a range is up to this many times as long as its replay
 _BYTES_A_TOKEN = 4.5  # until the reading has shown its own
 _GPU_RANGES = 4  # for each replica. With memory, only separate ranges can share a batch.
 _KEPT_SECONDS = 60  # after the last slice, in case the reading has moved to another ingress
