@@ -49,7 +49,7 @@ def private_redis(folder: Path, *options: str, port: int | None = None) -> Itera
     url = f"redis://127.0.0.1:{port}"
     command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--dir", str(folder)]
     command += ["--save", "", "--appendonly", "yes", "--appendfsync", "always"]
-    command += ["--logfile", str(folder / "redis.log"), *options]
+    command += ["--logfile", "redis.log", *options]  # in --dir
 
     def answers() -> bool:
         with contextlib.suppress(redis.ConnectionError), redis.Redis.from_url(url) as client:
