@@ -31,7 +31,7 @@ setup: .venv/.installed
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile -c constraints.txt -e '.[dev]'
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile -c constraints.txt -e '.[dev,loadtests,ocr]'
 	@touch $@
 
 $(TUS_CLIENT)/node_modules: $(TUS_CLIENT)/package.json

@@ -17,10 +17,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from unabridged import Client, launch
-from unabridged.errors import ServiceError
-from unabridged.review.schema import Cell
-from unabridged.settings import DEFAULT_MODELS
+from unabridged import Client
+from unabridged.cluster import launch
+from unabridged.config.settings import DEFAULT_MODELS
+from unabridged_client.errors import ServiceError
+from unabridged_client.schema.reviews import Cell
 
 CONTRACT = Path(__file__).with_name("contract.txt")
 FOLDER = Path(__file__).with_name("contracts")
@@ -44,8 +45,7 @@ def main() -> None:
 
 def stream(url: str) -> None:
     with httpx.Client(base_url=url, timeout=300, trust_env=False) as http:
-        listed = http.get("/v1/models").json()
-        for model in listed["models"] + listed["other_models"]:
+        for model in http.get("/v1/models").json()["models"]:
             runtime = "{engine}, {device}, {precision}".format(**model)
             print(f"Model {model['name']}: {model['source']} ({runtime})")
         data = CONTRACT.read_bytes()

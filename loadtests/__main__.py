@@ -26,8 +26,8 @@ from loadtests.trials import (
 from loadtests.waiting import until
 from loadtests.watch import Gauges
 from loadtests.workload import MIX, Kind, Workload
+from unabridged_client.errors import InputError, UnabridgedError
 from unabridged_model.bundle.bundle import Bundle
-from unabridged_model.errors import InputError, UnabridgedError
 from unabridged_model.reading.memory import stored_size
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)

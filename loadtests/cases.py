@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from loadtests.workload import Ask, Case, Json, Kind, route_of
 from unabridged import Reader
-from unabridged.tasks.table import AnyOptions
+from unabridged_client.schema.tasks import AnyOptions
 
 Oracle = Callable[[str, Json], Json]
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from loadtests.waiting import happens, until
 from unabridged.cluster.environment import LOOPBACK
-from unabridged.errors import ServiceError
+from unabridged_client.errors import ServiceError
 
 HUB = "10.77.0.1"  # the address of the process that makes the network
 

@@ -15,7 +15,7 @@ import yaml
 from loadtests.waiting import until
 from loadtests.workload import Json
 from unabridged.cluster import launch
-from unabridged.errors import ServiceError
+from unabridged_client.errors import ServiceError
 
 DEPLOY = Path(__file__).parent.parent / "deploy"
 

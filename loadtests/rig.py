@@ -14,7 +14,7 @@ import redis
 from loadtests.watch import Gauges
 from loadtests.workload import Json
 from unabridged.cluster import launch
-from unabridged.errors import ServiceError
+from unabridged_client.errors import ServiceError
 
 # Ray names each process after the actor that it runs.
 _ROLES = {

@@ -11,11 +11,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from unabridged_client.errors import ModelError
 from unabridged_export.families import family_of
 from unabridged_export.pretrained import load_config, load_tokenizer, no_head
 from unabridged_export.source import ADAPTER_FILE, SMALL_FILES, WEIGHTS, CheckpointFiles, fetch
 from unabridged_model.bundle.manifest import Head
-from unabridged_model.errors import ModelError
 from unabridged_model.training.base import load_weights
 
 log = logging.getLogger(__name__)

@@ -5,6 +5,7 @@ from typing import Any
 
 from transformers import TokenizersBackend
 
+from unabridged_client.errors import ModelError
 from unabridged_export.adapter import merged
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.families import family_of
@@ -13,7 +14,6 @@ from unabridged_export.pretrained import load_config, load_tokenizer
 from unabridged_export.source import fetch
 from unabridged_model.bundle.bundle import is_bundle
 from unabridged_model.bundle.manifest import Head, Manifest
-from unabridged_model.errors import ModelError
 from unabridged_model.training.base import Base, Layouts
 
 

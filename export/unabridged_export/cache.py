@@ -3,24 +3,30 @@
 import hashlib
 import logging
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock
 
+from unabridged_client.errors import ModelError
 from unabridged_model.bundle.bundle import Bundle, is_bundle
 from unabridged_model.bundle.calibration import CALIBRATION_FILE
 from unabridged_model.bundle.manifest import Precision
-from unabridged_model.errors import ModelError
 from unabridged_model.runtime.choice import available_runtimes
 from unabridged_model.runtime.compiled import cache_root
 
 REVISION = 2  # Raise it whenever exports change, or cached bundles will hide the change.
 
+Export = Callable[[str, Precision], None]
+
 log = logging.getLogger(__name__)
 
 
-def resolve(source: str, precision: Precision = "auto") -> Bundle:
-    """The bundle that `source` is, or that was made from it: a folder or a hub id."""
+def resolve(source: str, precision: Precision = "auto", export: Export | None = None) -> Bundle:
+    """The bundle that `source` is, or that was made from it: a folder or a hub id.
+
+    If there is none yet, `export` is to see that another process resolves it.
+    """
     path = Path(source).expanduser()
     if is_bundle(path):
         return Bundle.open(path)
@@ -28,6 +34,8 @@ def resolve(source: str, precision: Precision = "auto") -> Bundle:
     entry = next((each for each in entries if (each / CALIBRATION_FILE).exists()), entries[0])
     if entry != entries[0]:
         log.warning("Keeping the calibrated %s. Delete it to get the newer export.", entry)
+    if export and not is_bundle(entry):
+        export(source, precision)
     if not is_bundle(entry):
         _export(source, entry, precision, replaces=False)
     return Bundle.open(entry)
@@ -68,7 +76,7 @@ def _export(source: str, entry: Path, precision: Precision, replaces: bool) -> N
 
 
 def _entries(source: str, precision: Precision) -> list[Path]:
-    """One for each revision, the newest first. The first release's has no number."""
+    """One for each revision, the newest first. The oldest has no number."""
     identity: list[object] = ["0.1.0", 1, precision]  # fixed, or earlier entries would be lost
     if precision != "fp32":  # what is built and checked depends on the hardware
         identity.append([str(runtime) for runtime in available_runtimes()])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from transformers import PreTrainedConfig, PreTrainedModel, TokenizersBackend
 
+from unabridged_client.errors import ModelError
 from unabridged_export.adapter import merged
 from unabridged_export.families import family_of
 from unabridged_export.families.encoder import EncoderFamily
@@ -13,7 +14,6 @@ from unabridged_export.pretrained import load_config, load_tokenizer, no_head
 from unabridged_export.sentence_modules import SentenceModules, check_kinds, load_modules
 from unabridged_export.source import CheckpointFiles, fetch
 from unabridged_model.bundle.manifest import Head
-from unabridged_model.errors import ModelError
 from unabridged_model.training.base import load_weights
 
 _UNTUNED = re.compile("ForMaskedLM|ForCausalLM|ForPreTraining|LMHead|DoubleHeads|ForConditionalGen")

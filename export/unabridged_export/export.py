@@ -7,6 +7,7 @@ from pathlib import Path
 
 import onnx_ir as ir
 
+from unabridged_client.errors import ModelError
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.drafting import add_draft, can_draft
 from unabridged_export.fidelity import Alternatives, compare
@@ -21,7 +22,6 @@ from unabridged_export.staging import check_replaceable, staged
 from unabridged_export.verify import verify
 from unabridged_model.bundle.bundle import MANIFEST_FILE, TOKENIZER_FILE, Bundle
 from unabridged_model.bundle.manifest import Draft, Fidelity, Graph, Manifest, Precision
-from unabridged_model.errors import ModelError
 from unabridged_model.runtime.choice import BF16, REFERENCE, available_runtimes, open_runner
 from unabridged_model.runtime.onnx_runner import OnnxRunner
 from unabridged_model.runtime.passes import Runner

@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from unabridged_client.schema.qa import MAX_ANSWER_TOKENS
 from unabridged_model.bundle.manifest import Fidelity, Manifest
 from unabridged_model.runtime.passes import Output, Pass
-from unabridged_model.tasks.qa import MAX_ANSWER_TOKENS, all_spans, beam_spans
+from unabridged_model.tasks.qa import all_spans, beam_spans
 
 FLOOR = 0.98  # of windows with the same label or best span as fp32
 # Log-odds. Where a window holds no answer, spans that end at different full stops can lie 0.001

@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError
 
+from unabridged_client.errors import ModelError
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.sentence_modules import SentenceModules
 from unabridged_model.bundle.manifest import NO_TOKEN, Manifest, Pooling, Slot
-from unabridged_model.errors import ModelError
 from unabridged_model.runtime.layout import Layout
 
 OVERLAP = 128

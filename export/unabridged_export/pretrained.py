@@ -10,9 +10,9 @@ from transformers import (
     TokenizersBackend,
 )
 
+from unabridged_client.errors import ModelError
 from unabridged_export.families import family_of
 from unabridged_export.source import CheckpointFiles
-from unabridged_model.errors import ModelError
 
 
 def load_config(source: CheckpointFiles) -> PreTrainedConfig:

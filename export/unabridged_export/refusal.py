@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr
 
+from unabridged_client.errors import ModelError
 from unabridged_model.bundle.manifest import Manifest
-from unabridged_model.errors import ModelError
 
 CURE = "use a checkpoint of a family that docs/models.md lists"
 _CAUSE_CHARS = 100

@@ -9,11 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
+from unabridged_client.errors import InputError
+from unabridged_client.text.checks import check_text
 from unabridged_model.bundle.bundle import Bundle
-from unabridged_model.errors import InputError
 from unabridged_model.runtime.layout import Layout
 from unabridged_model.runtime.passes import Memory, Output, Pass, Runner
-from unabridged_model.text.tokens import Ids, check_text
+from unabridged_model.text.tokens import Ids
 
 _OWN_TEXT = Path(__file__).with_name("sample.txt")
 _MAX_CHARS = 200_000

@@ -11,8 +11,8 @@ from torch import nn
 from transformers import TokenizersBackend
 from transformers.modeling_utils import load_state_dict
 
+from unabridged_client.errors import ModelError
 from unabridged_export.source import CheckpointFiles, ModuleEntry
-from unabridged_model.errors import ModelError
 from unabridged_model.networks.vector_head import Dense, Normalise, PoolingMode, VectorHead
 
 Settings = TypeVar("Settings", bound=BaseModel)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from unabridged_model.errors import ModelError
+from unabridged_client.errors import ModelError
 from unabridged_model.teaching.taught import is_taught
 
 log = logging.getLogger(__name__)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from unabridged_client.errors import ModelError
 from unabridged_model.bundle.bundle import is_bundle
-from unabridged_model.errors import ModelError
 
 _BUNDLE_SUFFIXES = (".json", ".onnx", ".weights")
 

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from unabridged_client.errors import ModelError
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.refusal import CURE
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.manifest import Verification
-from unabridged_model.errors import ModelError
 from unabridged_model.runtime.layout import Layout
 from unabridged_model.runtime.passes import Output, Pass, Runner
 

@@ -17,14 +17,14 @@ from loadtests.quality import baselines
 from loadtests.quality.saved_passes import SavedPasses
 from loadtests.quality.sets import reported_part, tuning_part
 from unabridged.config.settings import DEFAULT_MODELS, Settings
+from unabridged.engine.model import Model
+from unabridged.evaluation.comparison import Way
 from unabridged.evaluation.evaluator import Choices
 from unabridged.evaluation.fitting import fit_answers, is_right
 from unabridged.evaluation.predictions import AnswerPrediction
 from unabridged.evaluation.qa import QAEvaluator
 from unabridged.evaluation.statistics import Estimate, calibration_error, difference, mean, roc_auc
 from unabridged.evaluation.tables import table
-from unabridged.evaluation.ways import Way
-from unabridged.tasks.model import Model
 from unabridged_export.cache import resolve
 from unabridged_model.bundle.calibration import Calibration
 from unabridged_model.datasets import Dataset

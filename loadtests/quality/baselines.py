@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from unabridged_model.bundle.bundle import TOKENIZER_FILE, Bundle
-from unabridged_model.reading.reader import WindowReader
 from unabridged_model.reading.reading import Reading
 from unabridged_model.reading.task import tokenise_question
+from unabridged_model.reading.window_reader import WindowReader
 from unabridged_model.runtime.layout import Layout
 from unabridged_model.runtime.passes import Runner
 from unabridged_model.tasks.qa import QA

@@ -20,12 +20,12 @@ import typer
 from loadtests.speed.timing import seconds
 from unabridged.cluster import launch
 from unabridged.config.settings import DEFAULT_MODELS, Settings
+from unabridged.engine.model import Model
 from unabridged.evaluation.tables import table
-from unabridged.tasks.model import Model
 from unabridged_export.cache import resolve
-from unabridged_model.reading.reader import WindowReader
 from unabridged_model.reading.reading import Reading
 from unabridged_model.reading.task import tokenise_question
+from unabridged_model.reading.window_reader import WindowReader
 from unabridged_model.runtime.choice import open_runner
 from unabridged_model.runtime.layout import Layout
 from unabridged_model.tasks.qa import QA

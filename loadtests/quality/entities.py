@@ -14,12 +14,12 @@ import transformers
 import typer
 
 from unabridged.config.settings import Settings
+from unabridged.engine.model import Model
+from unabridged.evaluation.comparison import Way
 from unabridged.evaluation.evaluator import Choices
 from unabridged.evaluation.statistics import bootstrap, flat
 from unabridged.evaluation.tables import estimate, table
 from unabridged.evaluation.tag import TagEvaluator, f1, f1_change
-from unabridged.evaluation.ways import Way
-from unabridged.tasks.model import Model
 from unabridged_export.cache import resolve
 from unabridged_export.quiet import quiet
 from unabridged_model.bundle.bundle import Bundle

@@ -22,8 +22,9 @@ from unabridged import Reader
 from unabridged.evaluation.examples import sample
 from unabridged.evaluation.statistics import mean
 from unabridged.evaluation.tables import table
-from unabridged.state.records import Indexed, digest
-from unabridged.store.search_index import SearchIndex
+from unabridged.server.search.index import SearchIndex
+from unabridged.server.search.indexed import Indexed
+from unabridged.store.record import digest
 from unabridged_model.datasets import Dataset, Question, load_dataset
 from unabridged_model.datasets.scoring import answer_f1
 from unabridged_model.search.fusion import Hit, PassageTable, rank

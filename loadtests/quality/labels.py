@@ -16,7 +16,7 @@ from unabridged import Client
 from unabridged.cli.options import LabelOption
 from unabridged.evaluation.examples import parse_renames, relabel
 from unabridged.evaluation.statistics import mean
-from unabridged.tasks.classify import ClassifyReply
+from unabridged_client.schema.classify import ClassifyReply
 from unabridged_export.cache import resolve
 from unabridged_model.datasets import load_dataset
 

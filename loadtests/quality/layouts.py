@@ -19,11 +19,11 @@ from loadtests.quality.answers import WAYS, Row, Size, Study, f1, show, show_pai
 from loadtests.quality.saved_passes import SavedPasses
 from loadtests.quality.sets import reported_part
 from unabridged.config.settings import DEFAULT_MODELS, Settings
+from unabridged.engine.model import Model
 from unabridged.evaluation.predictions import AnswerPrediction
 from unabridged.evaluation.statistics import mean
 from unabridged.evaluation.tables import table
 from unabridged.files.extraction import read_file
-from unabridged.tasks.model import Model
 from unabridged_export.cache import resolve
 from unabridged_model.bundle.calibration import Calibration
 from unabridged_model.datasets import Dataset

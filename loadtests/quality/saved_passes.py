@@ -8,8 +8,8 @@ from pathlib import Path
 
 import safetensors.numpy
 
-from unabridged.tasks.model import Model
-from unabridged_model.errors import ModelError
+from unabridged.engine.model import Model
+from unabridged_client.errors import ModelError
 from unabridged_model.runtime.choice import fingerprint, open_runner
 from unabridged_model.runtime.passes import Output, Pass, Runner
 

@@ -22,17 +22,17 @@ from loadtests.quality.focus import questions
 from loadtests.speed.plain import PlainRunner
 from loadtests.speed.timing import machine, ratio, take_turns
 from unabridged.config.settings import Settings
+from unabridged.engine.catalog import Catalog
+from unabridged.engine.model import Model
+from unabridged.engine.plan import Plan
 from unabridged.evaluation.tables import table
-from unabridged.state.records import digest
-from unabridged.tasks.catalog import Catalog
-from unabridged.tasks.classify import ClassifyOptions
-from unabridged.tasks.model import Model
-from unabridged.tasks.plan import Plan
-from unabridged.tasks.qa import QAOptions
+from unabridged.store.record import digest
+from unabridged_client.schema.classify import ClassifyOptions
+from unabridged_client.schema.qa import QAOptions
 from unabridged_export.cache import resolve
 from unabridged_model.datasets import load_dataset
-from unabridged_model.reading.reader import WindowReader
 from unabridged_model.reading.reading import AnyReading
+from unabridged_model.reading.window_reader import WindowReader
 from unabridged_model.runtime.choice import REFERENCE, open_runner
 
 AUTO, EXACT, FP32 = "auto", "without the draft", "fp32"

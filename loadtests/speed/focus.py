@@ -16,7 +16,8 @@ from typing import Annotated
 import typer
 
 from loadtests.speed.timing import seconds
-from unabridged import Client, launch
+from unabridged import Client
+from unabridged.cluster import launch
 from unabridged.evaluation.tables import table
 from unabridged_model.datasets import load_dataset
 

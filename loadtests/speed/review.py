@@ -17,10 +17,11 @@ from typing import Annotated
 import typer
 
 from loadtests.speed.timing import machine, ratio, seconds
-from unabridged import Client, launch
+from unabridged import Client
+from unabridged.cluster import launch
 from unabridged.config.settings import DEFAULT_MODELS
 from unabridged.evaluation.tables import table
-from unabridged.review.fields import BUILT_IN, load_fields
+from unabridged_client.schema.fields import BUILT_IN, load_fields
 
 QUESTION = "Which law governs this agreement?"
 

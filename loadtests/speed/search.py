@@ -25,8 +25,8 @@ from loadtests.quality.focus import passages_of, questions, vector_of
 from loadtests.speed.timing import seconds
 from unabridged import Reader
 from unabridged.evaluation.tables import table
-from unabridged.state.records import Indexed
-from unabridged.store.search_index import SearchIndex
+from unabridged.server.search.index import SearchIndex
+from unabridged.server.search.indexed import Indexed
 from unabridged_model.datasets import load_dataset
 from unabridged_model.search.vectors import Vector, decode, encode, unit
 from unabridged_model.text.passages import Passage

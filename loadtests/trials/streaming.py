@@ -10,7 +10,7 @@ from loadtests.rig import Rig
 from loadtests.waiting import until
 from loadtests.watch import Series, between, watching
 from unabridged import Client
-from unabridged.schema.documents import ReadingStatus
+from unabridged_client.schema.documents import ReadingStatus
 
 _TUS = {"Tus-Resumable": "1.0.0", "Content-Type": "application/offset+octet-stream"}
 _PART = 2**20

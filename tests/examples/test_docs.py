@@ -17,7 +17,7 @@ from tests.service.harness import local_service
 from tests.texts import prose
 from unabridged.cli import app
 from unabridged.config.settings import DEFAULT_MODELS, Settings
-from unabridged.tasks.model import Model
+from unabridged.engine.model import Model
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

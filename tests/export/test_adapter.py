@@ -11,11 +11,11 @@ from sentence_transformers import SentenceTransformer
 
 from tests.checkpoints import ENGLISH, LABELS, tiny_encoder
 from tests.export import oracles
+from unabridged_client.errors import ModelError
 from unabridged_export.base import open_base
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.describe import describe
 from unabridged_export.export import export
-from unabridged_model.errors import ModelError
 from unabridged_model.runtime.choice import REFERENCE, open_runner
 from unabridged_model.runtime.layout import Layout
 

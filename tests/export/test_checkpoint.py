@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from tests.checkpoints import edit_config
+from unabridged_client.errors import ModelError
 from unabridged_export.checkpoint import Checkpoint
-from unabridged_model.errors import ModelError
 
 
 @pytest.fixture

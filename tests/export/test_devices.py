@@ -8,10 +8,10 @@ from typer.testing import CliRunner
 
 from unabridged.cli import app
 from unabridged.config.settings import Settings
-from unabridged.replica.worker import Worker
-from unabridged.tasks.model import Model
+from unabridged.engine.model import Model
+from unabridged.server.replica.worker import Worker
+from unabridged_client.errors import ModelError
 from unabridged_export import export, trial
-from unabridged_model.errors import ModelError
 from unabridged_model.runtime import choice, device_runner
 from unabridged_model.runtime.layout import Layout
 

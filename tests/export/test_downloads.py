@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from unabridged_client.errors import ModelError
 from unabridged_export.checkpoint import Checkpoint
-from unabridged_model.errors import ModelError
 
 
 class WeightsWantedError(BaseException):

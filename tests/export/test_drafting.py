@@ -6,12 +6,12 @@ from dataclasses import replace
 import pytest
 
 from tests.texts import prose
+from unabridged_client.errors import ModelError
 from unabridged_export import drafting
 from unabridged_export.describe import describe
 from unabridged_export.export import export
 from unabridged_model.bundle.bundle import Bundle
-from unabridged_model.errors import ModelError
-from unabridged_model.reading.reader import WindowReader
+from unabridged_model.reading.window_reader import WindowReader
 from unabridged_model.runtime import choice
 from unabridged_model.runtime.choice import choose_runtime, draft_bits, fingerprint, open_runner
 from unabridged_model.tasks.classify import Classify

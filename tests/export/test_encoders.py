@@ -9,7 +9,7 @@ from tests.texts import folded
 from unabridged_export.cache import resolve
 from unabridged_export.export import export
 from unabridged_model.bundle.bundle import Bundle
-from unabridged_model.reading.reader import WindowReader
+from unabridged_model.reading.window_reader import WindowReader
 from unabridged_model.runtime.choice import REFERENCE, open_runner
 from unabridged_model.runtime.layout import Layout
 

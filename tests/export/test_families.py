@@ -13,12 +13,12 @@ from sentence_transformers import SentenceTransformer
 from tests.checkpoints import ENGLISH, LABELS, tiny_encoder
 from tests.export import oracles
 from tests.texts import folded
+from unabridged_client.errors import ModelError
 from unabridged_export.base import open_base
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.families import FAMILIES
 from unabridged_export.graphs.trace import Graph
 from unabridged_export.plan import LayoutSettings, plan
-from unabridged_model.errors import ModelError
 from unabridged_model.runtime.batch import stack, unstack
 from unabridged_model.runtime.choice import REFERENCE, open_runner
 from unabridged_model.runtime.layout import Layout

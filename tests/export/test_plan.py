@@ -3,9 +3,9 @@ import shutil
 import pytest
 
 from tests.checkpoints import edit_config
+from unabridged_client.errors import ModelError
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.plan import LayoutSettings, plan
-from unabridged_model.errors import ModelError
 
 
 def layout(folder, **asked):

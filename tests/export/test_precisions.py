@@ -5,12 +5,12 @@ import pytest
 
 from tests.export.oracles import largest_change, random_ids, read_together
 from tests.texts import prose
+from unabridged_client.errors import ModelError
 from unabridged_export.fidelity import Alternatives, compare
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.manifest import Fidelity
-from unabridged_model.errors import ModelError
 from unabridged_model.reading.memory import dump_memory, load_memory
-from unabridged_model.reading.reader import WindowReader
+from unabridged_model.reading.window_reader import WindowReader
 from unabridged_model.runtime import choice as runtime
 from unabridged_model.runtime.choice import REFERENCE, choose_runtime, open_runner
 from unabridged_model.runtime.device_runner import DeviceMemory, DeviceRunner

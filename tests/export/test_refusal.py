@@ -8,9 +8,9 @@ import transformers
 
 from tests.checkpoints import edit_config, tiny_encoder
 from tests.export.test_encoders import TEXTS, assert_matches_transformers
+from unabridged_client.errors import ModelError
 from unabridged_export.export import export
 from unabridged_export.families import FAMILIES
-from unabridged_model.errors import ModelError
 
 
 @pytest.fixture

@@ -9,12 +9,12 @@ from typer.testing import CliRunner
 
 from tests.checkpoints import edit_config
 from unabridged.cli import app
+from unabridged_client.errors import ModelError
 from unabridged_export import cache, export
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.plan import LayoutSettings, plan
 from unabridged_export.staging import staged
 from unabridged_model.bundle.calibration import CALIBRATION_FILE
-from unabridged_model.errors import ModelError
 
 OLD, NEW = "a" * 40, "b" * 40
 

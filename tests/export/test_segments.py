@@ -10,13 +10,13 @@ from transformers import AutoTokenizer
 from tests.checkpoints import FAMILIES, use_plain_tokenizer
 from tests.export import oracles
 from tests.model.training.setups import asked, heads_by, prepare, walk
+from unabridged_client.errors import ModelError
 from unabridged_export.base import open_base
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.export import export
 from unabridged_export.families.encoder import EncoderFamily
 from unabridged_export.plan import LayoutSettings, plan
 from unabridged_export.verify import verify
-from unabridged_model.errors import ModelError
 from unabridged_model.runtime.choice import REFERENCE, open_runner
 
 

@@ -9,10 +9,10 @@ import pytest
 import torch
 from huggingface_hub.errors import EntryNotFoundError
 
+from unabridged_client.errors import ModelError
 from unabridged_export import cache
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.plan import LayoutSettings, plan
-from unabridged_model.errors import ModelError
 
 DENSE = {"in_features": 32, "out_features": 8}
 

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from unabridged_client.errors import ModelError
 from unabridged_export.staging import check_replaceable, staged
-from unabridged_model.errors import ModelError
 
 KILLED = """
 import os, pathlib, signal, sys

@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 import torch
 
+from unabridged_client.errors import ModelError
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.verify import verify
-from unabridged_model.errors import ModelError
 from unabridged_model.runtime.choice import REFERENCE, open_runner
 
 

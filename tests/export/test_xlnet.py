@@ -10,7 +10,7 @@ from tests.tasks import make_task
 from tests.texts import folded, prose
 from unabridged_export.export import export
 from unabridged_model.reading.memory import dump_memory
-from unabridged_model.reading.reader import WindowReader
+from unabridged_model.reading.window_reader import WindowReader
 from unabridged_model.runtime.choice import REFERENCE, open_runner
 from unabridged_model.runtime.layout import Layout
 

@@ -5,7 +5,7 @@ import pytest
 from loadtests.quality.memory import Result, compared
 from loadtests.quality.sections import outlined, sections
 from unabridged.evaluation.taught import ClausePrediction
-from unabridged.tasks.tag import TaggedSpan
+from unabridged_client.schema.tag import TaggedSpan
 from unabridged_model.datasets import Annotation
 
 BODY = "The parties shall do as this says. " * 10 + "That is all."

@@ -7,8 +7,8 @@ import pytest
 from tests.release.replies import assert_same
 from tests.service.harness import local_service
 from tests.texts import prose
-from unabridged.settings import Settings
-from unabridged.tasks.model import Model
+from unabridged.config.settings import Settings
+from unabridged.engine.model import Model
 
 TEXT = prose(150)
 QUESTIONS = ["Who pays?"]

@@ -10,9 +10,9 @@ from tests.needs import need
 from tests.release.replies import assert_same
 from tests.service.harness import local_service
 from tests.texts import prose
-from unabridged import launch
-from unabridged.settings import Settings
-from unabridged.tasks.model import Model
+from unabridged.cluster import launch
+from unabridged.config.settings import Settings
+from unabridged.engine.model import Model
 from unabridged_model.bundle.bundle import Bundle
 
 QUESTIONS = ["Who pays?", "What is the fee?"]

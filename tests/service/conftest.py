@@ -7,7 +7,7 @@ from tests.needs import need
 from tests.service.harness import local_service
 from unabridged.cluster import launch
 from unabridged.config.settings import Settings
-from unabridged.tasks.model import Model
+from unabridged.engine.model import Model
 
 NO_REDIS = "needs redis-server on PATH"
 

@@ -17,17 +17,17 @@ import redis
 import uvicorn
 from prometheus_client.parser import text_string_to_metric_families
 
-from unabridged.api.app import build_app
 from unabridged.cluster import proxy
 from unabridged.config.settings import Settings
-from unabridged.ingress.ingress import Ingress
-from unabridged.replica.worker import Worker
-from unabridged.store import open_store
-from unabridged.tasks.catalog import Catalog
-from unabridged.tasks.plan import reply_to
-from unabridged.tasks.table import ENDPOINTS, task_of
+from unabridged.engine.catalog import Catalog
+from unabridged.engine.plan import reply_to
+from unabridged.server.api.app import build_app
+from unabridged.server.ingress import Ingress
+from unabridged.server.replica.worker import Worker
+from unabridged.store.opening import open_store
+from unabridged_client.schema.tasks import TASKS, task_of
 from unabridged_model.bundle.bundle import Bundle
-from unabridged_model.reading.reader import WindowReader
+from unabridged_model.reading.window_reader import WindowReader
 from unabridged_model.runtime.choice import open_runner
 
 TUS = {"Tus-Resumable": "1.0.0"}
@@ -54,8 +54,7 @@ def _runner(path, runtime):
 
 def read_directly(model, text, **options):
     """The reply of one uninterrupted reading: no store, no slices, no HTTP."""
-    kind = ENDPOINTS[task_of(options)].options_type
-    plan = Catalog([model], Settings()).plan(kind(**options))
+    plan = Catalog([model], Settings()).plan(TASKS[task_of(options)].options(**options))
     reader = WindowReader(model.bundle, runner_of(model))
     return reply_to(plan, [reader.read(text, task) for task in plan.tasks]).model_dump(mode="json")
 
@@ -134,8 +133,7 @@ class Api(httpx.Client):
         return self.ok(self.post(f"/v1/documents/{id}/readings", json=request))["id"]
 
     def readings(self, id):
-        status = self.ok(self.get(f"/v1/documents/{id}"))
-        return status["readings"] + status["other_readings"]
+        return self.ok(self.get(f"/v1/documents/{id}"))["readings"]
 
     def ended(self, id):
         """A document's readings, once none is running."""

@@ -3,6 +3,7 @@
 import transformers
 from transformers import PreTrainedConfig
 
+from unabridged_client.errors import ModelError
 from unabridged_export.families.bart import BartFamily
 from unabridged_export.families.decoder import DecoderFamily
 from unabridged_export.families.encoder import EncoderFamily, MPNetFamily
@@ -10,7 +11,6 @@ from unabridged_export.families.longformer import LongformerFamily
 from unabridged_export.families.modernbert import ModernBertFamily
 from unabridged_export.families.t5 import T5Family
 from unabridged_export.families.xlnet import XLNetFamily
-from unabridged_model.errors import ModelError
 from unabridged_model.training.transfer import BERT_PARTS, DISTILBERT_PARTS, MPNET_PARTS
 
 FAMILIES = {

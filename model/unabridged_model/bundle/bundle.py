@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from unabridged_client.errors import ModelError
 from unabridged_model.bundle.manifest import FORMAT, Graph, Manifest
-from unabridged_model.errors import ModelError
 from unabridged_model.text.tokens import TextTokenizer
 
 MANIFEST_FILE = "manifest.json"

@@ -7,9 +7,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from unabridged_client.errors import ModelError
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.scores import sigmoid
-from unabridged_model.errors import ModelError
 
 CALIBRATION_FILE = "calibration.json"
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from unabridged_client.errors import InputError
 from unabridged_model.datasets.dataset import Annotation, Document
-from unabridged_model.errors import InputError
 from unabridged_model.tasks.tag_words import OUTSIDE, split_label
 
 DOCUMENT_START = "-DOCSTART-"

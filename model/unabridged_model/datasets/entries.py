@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from unabridged_model.errors import InputError
+from unabridged_client.errors import InputError
 
 # Our name first, then others in order of preference.
 _ALIASES = (

@@ -4,9 +4,9 @@ import re
 import unicodedata
 from typing import Any
 
+from unabridged_client.errors import InputError
+from unabridged_client.text.checks import check_text
 from unabridged_model.datasets.entries import Entry
-from unabridged_model.errors import InputError
-from unabridged_model.text.tokens import check_text
 
 
 def identifier(record: Entry) -> str:

@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Iterator
 
+from unabridged_client.errors import InputError
 from unabridged_model.datasets.entries import Entry
-from unabridged_model.errors import InputError
 
 # An array of records is read as the records in it, so that each has its own line number.
 _BETWEEN = re.compile(r"[\s,\[\]\ufeff\x1e]*")

@@ -7,17 +7,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from unabridged_client.errors import InputError
+from unabridged_client.text.files import read_text
 from unabridged_model.bundle.manifest import TaskName
 from unabridged_model.datasets.annotations import annotated
 from unabridged_model.datasets.conll import DOCUMENT_START, conll_documents
 from unabridged_model.datasets.dataset import Dataset, Document
-from unabridged_model.datasets.decoding import read_text
 from unabridged_model.datasets.entries import Entry
 from unabridged_model.datasets.fields import identifier, labels_of, text_of
 from unabridged_model.datasets.json_files import json_records
 from unabridged_model.datasets.questions import questions_of
 from unabridged_model.datasets.tables import table_records
-from unabridged_model.errors import InputError
 from unabridged_model.tasks.tag_words import ends_word
 
 log = logging.getLogger(__name__)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from unabridged_client.errors import InputError
 from unabridged_model.datasets.entries import Entry, find_fields
-from unabridged_model.errors import InputError
 
 SEPARATORS = ",;\t|"
 MAX_TITLE_LINES = 50

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from transformers import XLNetConfig
 
+from unabridged_client.errors import ModelError
 from unabridged_model.bundle.manifest import Head
-from unabridged_model.errors import ModelError
 from unabridged_model.networks.heads import BeamHead, LabelHead, SpanHead, TaskHead, TokenHead
 from unabridged_model.networks.xlnet import XLNet
 

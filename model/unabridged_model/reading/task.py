@@ -6,13 +6,14 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
+from unabridged_client.errors import InputError
+from unabridged_client.text.checks import check_text
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.manifest import Manifest
-from unabridged_model.errors import InputError
 from unabridged_model.runtime.layout import Layout
 from unabridged_model.runtime.passes import Heads, Memory, Pass
 from unabridged_model.search.ranking import Selection
-from unabridged_model.text.tokens import Mark, check_text
+from unabridged_model.text.tokens import Mark
 from unabridged_model.text.windows import Window
 
 MAX_QUESTION_TOKENS = 256

@@ -7,9 +7,9 @@ from typing import Any, Literal, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from unabridged_client.errors import ModelError
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.manifest import Precision
-from unabridged_model.errors import ModelError
 from unabridged_model.runtime.batch import MEMORY, NEXT_MEMORY, stack, unstack
 from unabridged_model.runtime.onnx_runner import onnxruntime, open_session
 from unabridged_model.runtime.passes import Memory, Output, Pass

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from unabridged_client.errors import ModelError
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.manifest import Graph
-from unabridged_model.errors import ModelError
 from unabridged_model.runtime.batch import stack, unstack
 from unabridged_model.runtime.passes import Output, Pass
 

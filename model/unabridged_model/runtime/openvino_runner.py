@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from unabridged_client.errors import ModelError
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.manifest import Graph
-from unabridged_model.errors import ModelError
 from unabridged_model.runtime.batch import stack, unstack
 from unabridged_model.runtime.compiled import compiled_folder
 from unabridged_model.runtime.passes import Output, Pass

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from unabridged_client.schema.classify import MAX_EVIDENCE
 from unabridged_model.bundle.manifest import Head, Pooling
 from unabridged_model.bundle.scores import PooledLogits
 from unabridged_model.text.windows import Window
 
-MAX_EVIDENCE = 5  # kept for each label by every reading, so that one reading serves any request
 MAX_LEADERS = 16  # labels that excerpts are kept for, which bounds a reading with very many
 
 

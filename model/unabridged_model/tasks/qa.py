@@ -8,14 +8,13 @@ from dataclasses import astuple, dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from unabridged_client.schema.qa import MAX_ANSWER_TOKENS, MAX_ANSWERS
 from unabridged_model.bundle.scores import sigmoid
 from unabridged_model.reading.task import Doubt, Step, Task
 from unabridged_model.runtime.passes import Heads
 from unabridged_model.text.tokens import Ids, Mark
 from unabridged_model.text.windows import Window
 
-MAX_ANSWERS = 20  # kept by every reading, so that one reading serves any `top_k`
-MAX_ANSWER_TOKENS = 64
 CONTEXT = 100  # code points on each side of an answer, at most
 MAX_VERIFIED = 16  # windows
 

@@ -10,8 +10,8 @@ import numpy as np
 import safetensors.numpy
 from pydantic import BaseModel, ConfigDict
 
+from unabridged_client.errors import ModelError
 from unabridged_model.bundle.manifest import Manifest
-from unabridged_model.errors import ModelError
 from unabridged_model.teaching.clauses import ClauseHead
 from unabridged_model.teaching.labels import LabelHead
 from unabridged_model.teaching.vocabulary import Vocabulary

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass, replace
 from itertools import chain
 
-from unabridged_model.text.tokens import Mark, is_blank
+from unabridged_client.text.checks import is_blank
+from unabridged_model.text.tokens import Mark
 
 MAX_PARAGRAPH = 1_000_000  # code points; one is held in memory while it is read
 _LOOKAHEAD = 48  # code points of the next line that bear on a break

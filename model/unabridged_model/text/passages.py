@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, pairwise
 
+from unabridged_client.text.checks import is_blank
 from unabridged_model.text.paragraphs import Paragraph, paragraphs, starts_clause
 from unabridged_model.text.sentences import sentence_ends
-from unabridged_model.text.tokens import Mark, is_blank
+from unabridged_model.text.tokens import Mark
 
 SIZE, MAX_SIZE = 520, 1000  # code points, a run of white space counting as one
 MAX_LEAD = 200  # passages that are further apart are not neighbours

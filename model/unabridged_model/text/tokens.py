@@ -1,8 +1,6 @@
 """Text to token ids with exact offsets, a piece at a time."""
 
 import json
-import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -11,12 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from unabridged_model.errors import InputError
-from unabridged_model.text.cutting import MAX_PIECE, cut, cut_folded
+from unabridged_model.text.cutting import cut, cut_folded
 from unabridged_model.text.folding import Folded
-
-_SURROGATE = re.compile(r"[\ud800-\udfff]")
-_BLANK = ("Cc", "Cf", "Zl", "Zp", "Zs")
 
 Ids = NDArray[np.int64]
 
@@ -106,20 +100,3 @@ def plain_definition(definition: str) -> str:
                 if token["id"] < len(tokenizer["model"]["vocab"]):
                     tokenizer["model"]["vocab"][token["id"]][0] = token["content"]
     return json.dumps(tokenizer, ensure_ascii=False)
-
-
-def is_blank(text: str) -> bool:
-    """Whether there is nothing but white space, control and zero-width characters."""
-    blocks = (set(text[start : start + MAX_PIECE]) for start in range(0, len(text), MAX_PIECE))
-    return all(unicodedata.category(char) in _BLANK for block in blocks for char in block)
-
-
-def check_text(text: str, name: str = "text") -> None:
-    """Refuse a text that is blank or not valid Unicode."""
-    if surrogate := _SURROGATE.search(text):
-        raise InputError(
-            f"The {name} has a lone surrogate, U+{ord(surrogate.group()):04X}, at offset "
-            f"{surrogate.start()}. It may have been cut in the middle of a character."
-        )
-    if is_blank(text):
-        raise InputError(f"The {name} is empty or holds only blank characters.")

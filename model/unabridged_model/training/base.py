@@ -12,9 +12,9 @@ import torch
 from torch import nn
 from transformers import TokenizersBackend
 
+from unabridged_client.errors import ModelError
 from unabridged_model.bundle.bundle import TOKENIZER_FILE, Bundle
 from unabridged_model.bundle.manifest import Head, Manifest
-from unabridged_model.errors import ModelError
 from unabridged_model.text.tokens import plain_definition
 from unabridged_model.training.learners import Learner
 

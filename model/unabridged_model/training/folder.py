@@ -15,8 +15,8 @@ import torch
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, JsonValue, ValidationError
 
+from unabridged_client.errors import InputError
 from unabridged_model.datasets import Document
-from unabridged_model.errors import InputError
 
 RECORD_FILE, STATE_FILE, DRAFT, LOCK = "training.json", "resume.pt", ".draft", ".lock"
 STATE_FORMAT = 1

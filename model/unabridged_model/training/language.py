@@ -11,8 +11,8 @@ from torch import Tensor
 from torch.nn import functional
 from transformers import AutoModelForMaskedLM, XLNetLMHeadModel
 
+from unabridged_client.errors import ModelError
 from unabridged_model.bundle.manifest import Manifest
-from unabridged_model.errors import ModelError
 from unabridged_model.networks.modernbert import ModernBert
 from unabridged_model.networks.mpnet_streams import mpnet_streams
 from unabridged_model.networks.relative_attention import take_rows

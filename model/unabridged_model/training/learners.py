@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
+from unabridged_client.errors import ModelError
 from unabridged_model.bundle.manifest import Manifest
-from unabridged_model.errors import ModelError
 from unabridged_model.networks.xlnet import XLNet
 from unabridged_model.networks.xlnet_checkpoint import load_xlnet
 from unabridged_model.networks.xlnet_saving import xlnet_weights

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from unabridged_model.errors import InputError, ModelError
+from unabridged_client.errors import InputError, ModelError
 from unabridged_model.training.examples import Example
 from unabridged_model.training.folder import RunFolder, RunRecord, Validation
 from unabridged_model.training.objective import METRICS, Objective, Scores

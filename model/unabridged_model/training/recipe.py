@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from unabridged_model.errors import ModelError
+from unabridged_client.errors import ModelError
 
 
 class Recipe(BaseModel):

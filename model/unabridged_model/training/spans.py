@@ -8,11 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from unabridged_client.schema.qa import MAX_ANSWER_TOKENS
 from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.datasets.scoring import answer_f1
 from unabridged_model.networks.xlnet import Past
 from unabridged_model.runtime.passes import Pass
-from unabridged_model.tasks.qa import MAX_ANSWER_TOKENS, Candidate, all_spans, rank
+from unabridged_model.tasks.qa import Candidate, all_spans, rank
 from unabridged_model.text.windows import Window
 from unabridged_model.training.examples import Example
 from unabridged_model.training.learners import Heads

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from unabridged_model.errors import InputError
+from unabridged_client.errors import InputError
 from unabridged_model.networks.xlnet import Past
 from unabridged_model.runtime.batch import stack
 from unabridged_model.runtime.passes import Pass

@@ -5,24 +5,26 @@ import sys
 import typer
 
 from unabridged.cli import (
+    add,
     ask,
     check,
     classify,
-    collections,
     embed,
     evaluate,
     export,
-    read,
     refresh,
     review,
+    search,
     serve,
     tag,
     teach,
+    text,
     train,
 )
+from unabridged.cli.options import spread
 from unabridged.config import logs
 from unabridged.terminal import harmless
-from unabridged_model.errors import UnabridgedError
+from unabridged_client.errors import UnabridgedError
 
 app = typer.Typer(
     help="Classify documents of any length, and answer questions about them.",
@@ -35,11 +37,11 @@ for command in (
     ask.ask,
     tag.tag,
     embed.embed,
-    collections.add,
-    collections.search,
+    add.add,
+    search.search,
     review.review,
     teach.teach,
-    read.text,
+    text.text,
     serve.serve,
     export.export,
     refresh.refresh,
@@ -48,7 +50,7 @@ for command in (
     train.finetune,
     train.pretrain,
 ):
-    app.command()(command)
+    app.command()(spread(command))
 
 
 def main() -> None:

@@ -2,24 +2,21 @@
 
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from unabridged.cli import options as shared
-from unabridged.cli.read import run
+from unabridged.cli.batch import Batch
 from unabridged.cli.wording import where
 from unabridged.terminal import printable
-
-if TYPE_CHECKING:
-    from unabridged.tasks.qa import Answer, QAReply
+from unabridged_client.schema.qa import Answer, QAReply
 
 _CONTEXT = 80  # characters on each side of an answer
 
 
 def ask(
     files: Annotated[list[str], typer.Argument(metavar="FILE... QUESTION...", help=shared.FILES)],
-    model: shared.ModelOption = None,
     top_k: Annotated[
         int | None, typer.Option(metavar="N", help="Answers for each question.")
     ] = None,
@@ -35,14 +32,8 @@ def ask(
     focus: Annotated[
         bool, typer.Option("--focus", help="Read only the passages that match best.")
     ] = False,
-    url: shared.UrlOption = None,
-    api_key: shared.KeyOption = None,
-    jobs: shared.JobsOption = 32,
-    as_json: shared.JsonOption = False,
-    out: shared.OutOption = None,
-    charset: shared.CharsetOption = None,
-    precision: shared.PrecisionOption = None,
-    device: shared.DeviceOption = None,
+    *,
+    batch: Batch,
 ) -> None:
     """Answer questions about each file, reading all of it."""
     given = dict(locals())
@@ -51,10 +42,10 @@ def ask(
     if count is None:
         raise typer.BadParameter('Put a question after the files: ask FILE "Who pays?"')
     given.update(files=files[:count], questions=files[count:])
-    run("qa", _lines, **given)
+    batch.run("qa", _lines, **given)
 
 
-def _lines(reply: "QAReply", name: str, has_names: bool) -> Iterator[str]:
+def _lines(reply: QAReply, name: str, has_names: bool) -> Iterator[str]:
     if has_names:
         yield f"== {printable(name)}"
     for result in reply.results:
@@ -69,7 +60,7 @@ def _lines(reply: "QAReply", name: str, has_names: bool) -> Iterator[str]:
         yield f"Read {reply.usage.windows_read:,} of {reply.usage.windows:,} windows."
 
 
-def _in_context(answer: "Answer") -> str:
+def _in_context(answer: Answer) -> str:
     before = printable(answer.context[: answer.start - answer.context_start]).lstrip()
     after = printable(answer.context[answer.end - answer.context_start :]).rstrip()
     if len(before) > _CONTEXT:

@@ -2,24 +2,21 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from unabridged.cli import options as shared
-from unabridged.cli.read import run
+from unabridged.cli.batch import Batch
 from unabridged.cli.wording import where
 from unabridged.terminal import printable
-
-if TYPE_CHECKING:
-    from unabridged.tasks.classify import ClassifyReply, Verdict
+from unabridged_client.schema.classify import ClassifyReply, Verdict
 
 _EVIDENCE = 200  # characters shown of each passage
 
 
 def classify(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help=shared.FILES)],
-    model: shared.ModelOption = None,
     candidate_labels: Annotated[
         list[str] | None,
         typer.Option(
@@ -45,20 +42,14 @@ def classify(
     window_scores: Annotated[
         bool, typer.Option("--window-scores", help="Give every window's scores too.")
     ] = False,
-    url: shared.UrlOption = None,
-    api_key: shared.KeyOption = None,
-    jobs: shared.JobsOption = 32,
-    as_json: shared.JsonOption = False,
-    out: shared.OutOption = None,
-    charset: shared.CharsetOption = None,
-    precision: shared.PrecisionOption = None,
-    device: shared.DeviceOption = None,
+    *,
+    batch: Batch,
 ) -> None:
     """Label each file, reading all of it."""
-    run("classify", partial(_lines, has_evidence=evidence is not None), **locals())
+    batch.run("classify", partial(_lines, has_evidence=evidence is not None), **locals())
 
 
-def _lines(reply: "ClassifyReply", name: str, has_names: bool, has_evidence: bool) -> Iterator[str]:
+def _lines(reply: ClassifyReply, name: str, has_names: bool, has_evidence: bool) -> Iterator[str]:
     yield f"{printable(name)}: {typer.style(_verdict(reply), bold=True)}"
     for paragraph in reply.paragraphs or ():
         yield f"  {_verdict(paragraph)}, {where(paragraph)}: {printable(paragraph.preview)}"
@@ -71,7 +62,7 @@ def _lines(reply: "ClassifyReply", name: str, has_names: bool, has_evidence: boo
         yield f"    {text[:_EVIDENCE]}{'…' * (len(text) > _EVIDENCE)}"
 
 
-def _verdict(verdict: "Verdict") -> str:
+def _verdict(verdict: Verdict) -> str:
     if verdict.label is None:
         return ", ".join(f"{value:.4g}" for value in verdict.scores.values())
     labels = [verdict.label] if verdict.labels is None else verdict.labels

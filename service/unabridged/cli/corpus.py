@@ -1,14 +1,13 @@
 """The unlabelled documents that a command's arguments name."""
 
 import logging
-import sys
 from pathlib import Path
 
 from unabridged.cli.inputs import Input, gather
-from unabridged.files.extraction import read_file
+from unabridged.files.limits import Limits
+from unabridged.files.loading import load
+from unabridged_client.errors import InputError
 from unabridged_model.datasets import DATA_SUFFIXES, Document, load_texts
-from unabridged_model.errors import InputError
-from unabridged_model.text.tokens import check_text
 
 log = logging.getLogger(__name__)
 
@@ -34,13 +33,9 @@ def read_corpus(names: list[str]) -> list[Document]:
 
 def _document(item: Input) -> Document:
     try:
-        source = item.source()
-        data = source.read_bytes() if isinstance(source, Path) else sys.stdin.buffer.read()
-        content = read_file(data)
-        check_text(content.text)
-    except (InputError, OSError) as error:
-        cause = f"{error.strerror}." if isinstance(error, OSError) else error
-        raise InputError(f"{item.name}: {cause}") from None
+        content, _ = load(item.source(), None, Limits())
+    except InputError as error:
+        raise InputError(f"{item.name}: {error}") from None
     for warning in content.warnings:
         log.warning("%s: %s", item.name, warning)
     return Document(item.name, content.text, item.name)

@@ -60,11 +60,12 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
     """Measure a model on labelled documents, questions or spans."""
-    from unabridged.client.reader import Reader
-    from unabridged.evaluation import evaluation, progress, tables, taught
+    from unabridged import progress
+    from unabridged.engine.model import Model
+    from unabridged.evaluation import evaluation, tables, taught
     from unabridged.evaluation.evaluator import Choices
-    from unabridged.tasks.classify import HYPOTHESIS_TEMPLATE
-    from unabridged.tasks.model import Model
+    from unabridged.local.reader import Reader
+    from unabridged_client.schema.classify import HYPOTHESIS_TEMPLATE
     from unabridged_export.cache import resolve
     from unabridged_model.datasets import load_dataset
     from unabridged_model.runtime.choice import open_runner

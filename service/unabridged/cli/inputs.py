@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from unabridged.client.sources import File
-from unabridged_model.errors import InputError
+from unabridged_client.errors import InputError
+from unabridged_client.sources import File
 
 STDIN = "-"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from unabridged.cli.inputs import Input
-from unabridged_model.errors import InputError, UnabridgedError
+from unabridged_client.errors import InputError, UnabridgedError
 
 FORMAT = 1
 

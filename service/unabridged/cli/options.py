@@ -1,7 +1,10 @@
 """Options that several commands share."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
@@ -38,13 +41,6 @@ TaskOption = Annotated[
 
 FILES = "Text, PDF, Office, HTML, EPUB, e-mail or picture files; folders; - for standard input."
 
-ModelOption = Annotated[
-    str | None,
-    typer.Option(
-        metavar="SOURCE",
-        help="A bundle, checkpoint folder or Hugging Face id; with --url, a served model's name.",
-    ),
-]
 UrlOption = Annotated[
     str | None, typer.Option("--url", metavar="URL", help="Use the service at this address.")
 ]
@@ -54,18 +50,54 @@ KeyOption = Annotated[
 JobsOption = Annotated[
     int, typer.Option(min=1, metavar="N", help="With --url, files in flight at once.")
 ]
-JsonOption = Annotated[
-    bool, typer.Option("--json", help="Print the HTTP reply; for several files, one a line.")
-]
-OutOption = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="FILE", dir_okay=False, help="Write JSON Lines here. Run it again to resume."
-    ),
-]
 CharsetOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="The files' encoding, instead of detecting it.")
 ]
+CollectionOption = Annotated[str, typer.Option(metavar="NAME", help="The collection.")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Host:
+    """Where files are read: by a service, or else in this process."""
+
+    url: UrlOption = None
+    api_key: KeyOption = None
+    charset: CharsetOption = None
+    precision: PrecisionOption = None
+    device: DeviceOption = None
+
+    def __post_init__(self) -> None:
+        if self.url and (self.precision or self.device):
+            raise typer.BadParameter(
+                "With --url, --precision and --device are the service's to choose."
+            )
+
+
+def spread(command: Callable[..., None]) -> Callable[..., None]:
+    """If a command's last parameter is a dataclass, each of its fields becomes an option."""
+    *own, last = inspect.signature(command).parameters.values()
+    if not is_dataclass(last.annotation):
+        return command
+    group = inspect.signature(kind := cast("type", last.annotation)).parameters
+
+    @functools.wraps(command)
+    def call(**given: Any) -> None:
+        together = kind(**{name: given.pop(name) for name in group})
+        command(**given, **{last.name: together})
+
+    vars(call)["__signature__"] = inspect.Signature(every := [*own, *group.values()])
+    call.__annotations__ = {each.name: each.annotation for each in every}
+    return call
+
+
+def pairs(given: list[str] | None, option: str) -> dict[str, str | list[str]]:
+    """A key that is repeated has a list of values."""
+    values: dict[str, list[str]] = {}
+    for key, equals, value in (pair.partition("=") for pair in given or ()):
+        if not (key.strip() and equals):
+            raise typer.BadParameter(f"Write {option} KEY=VALUE, as in year=2024.")
+        values.setdefault(key.strip(), []).append(value.strip())
+    return {key: each if each[1:] else each[0] for key, each in values.items()}
 
 
 def settings_from(**options: Any) -> "Settings":

@@ -13,10 +13,10 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from unabridged.cli.inputs import Input
 from unabridged.cli.journal import Journal
 from unabridged.cli.wording import Lines
-from unabridged.client.methods import OnProgress
-from unabridged.schema.documents import DocumentSummary
-from unabridged.tasks.schema import Reply
 from unabridged.terminal import printable
+from unabridged_client.methods import OnProgress
+from unabridged_client.schema.common import Reply
+from unabridged_client.schema.documents import DocumentSummary
 
 Outcome = Reply | DocumentSummary | str  # a reply, or why there is none
 Show = Callable[[Input, Outcome], None]

@@ -1,11 +1,32 @@
-"""`unabridged review`."""
+"""`unabridged review`: files into a table, here or by a service. It can be repeated."""
 
+import contextlib
+import hashlib
+import itertools
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from unabridged.cli import options as shared
+from unabridged.cli.batch import PATIENCE
+from unabridged.cli.inputs import Input, gather
+from unabridged.cli.options import settings_from
+from unabridged.cli.report import Report
+from unabridged.terminal import printable
+from unabridged_client.errors import InputError
+from unabridged_client.schema.fields import Field, join_fields
+from unabridged_client.schema.reviews import Row
+from unabridged_client.table.formats import format_of
+from unabridged_client.table.table import Table
+
+if TYPE_CHECKING:
+    from unabridged import Client, Reader
 
 
 def review(
@@ -31,20 +52,136 @@ def review(
     keep: Annotated[
         bool, typer.Option(help="Keep texts and cells, so that the next run does only what is new.")
     ] = True,
-    url: shared.UrlOption = None,
-    api_key: shared.KeyOption = None,
-    charset: shared.CharsetOption = None,
-    precision: shared.PrecisionOption = None,
-    device: shared.DeviceOption = None,
+    *,
+    host: shared.Host,
 ) -> None:
     """Make a table with a row for each file and a column for each field."""
-    from unabridged.cli.reviewing import FileReview
-
-    if url and (precision or device):
-        raise typer.BadParameter(
-            "With --url, --precision and --device are the service's to choose."
-        )
-    if url and any("=" in each for each in model or ()):
+    if host.url and any("=" in each for each in model or ()):
         raise typer.BadParameter("With --url, --model takes the name of a model that is served.")
-    job = FileReview(files, fields, out, model or [], keep, charset)
-    raise typer.Exit(0 if job.run(url, api_key, precision=precision, device=device) else 1)
+    raise typer.Exit(0 if FileReview(files, fields, out, model or [], keep).run(host) else 1)
+
+
+@dataclass(frozen=True)
+class FileReview:
+    files: list[str]
+    fields: list[str]
+    out: Path
+    models: list[str]
+    keep: bool
+
+    def run(self, host: shared.Host) -> bool:
+        """Whether every file was reviewed."""
+        format, fields = format_of(self.out), join_fields(self.fields)
+        with self._writing(), tempfile.TemporaryFile(dir=self.out.parent):  # find out first
+            pass
+        inputs = self._inputs()
+        sources = {item.name: item.source() for item in inputs if not item.fault}
+        with contextlib.ExitStack() as stack:
+            if host.url:
+                from unabridged import Client
+
+                client = stack.enter_context(Client(host.url, host.api_key, patience=PATIENCE))
+                engine: Client | Reader = client
+                fields = self._served(client, fields)
+            else:
+                engine, fields = self._local(fields, precision=host.precision, device=host.device)
+            results = Report(1, lambda item, outcome: None)
+            with results.bars, results.bar(Input(_count(len(inputs), "file"))) as on_progress:
+                options = {"keep": self.keep, "charset": host.charset, "on_progress": on_progress}
+                done = iter(engine.review(sources, fields, **options).rows)  # type: ignore[arg-type]
+        rows = [
+            Row(file=printable(x.name), error=x.fault) if x.fault else next(done) for x in inputs
+        ]
+        table = Table(fields=fields, rows=rows)
+        for line in _trouble(table):
+            typer.echo(printable(line), err=True)
+        self._save(table.render(format))
+        typer.echo(_summary(table, self.out), err=True)
+        return not any(row.error for row in rows)
+
+    def _inputs(self) -> list[Input]:
+        """Without the fields' own files. A wrong name should not wait for a model's download."""
+        own = {os.path.realpath(each) for each in self.fields}
+        inputs = [x for x in gather(self.files, self.out) if os.path.realpath(x.name) not in own]
+        if not any(not x.fault and (x.name == "-" or os.path.lexists(x.name)) for x in inputs):
+            first = inputs[0] if inputs else Input(self.files[0], "It holds nothing to review.")
+            raise InputError(printable(f"{first.name}: {first.fault or 'There is no such file.'}"))
+        return inputs
+
+    def _served(self, client: "Client", fields: dict[str, Field]) -> dict[str, Field]:
+        from unabridged.review.models import with_taught
+
+        served = {model.name: model for model in client.models()}
+        if unknown := [name for name in self.models if name not in served]:
+            raise InputError(f"There is no model {unknown[0]!r}. Served: {', '.join(served)}.")
+        return _announced(fields, with_taught(fields, [served[name] for name in self.models]))
+
+    def _local(self, fields: dict[str, Field], **runtime: Any) -> tuple["Reader", dict[str, Field]]:
+        from unabridged import Reader
+        from unabridged.review.models import sources_for, with_taught
+
+        named = settings_from(model=self.models).model if self.models else {}
+        given = {name: own.source for name, own in named.items()}
+        infos = Reader(given, **runtime).models() if given else []
+        fields = _announced(fields, with_taught(fields, infos))
+        return Reader(sources_for(fields, infos, settings_from()) | given, **runtime), fields
+
+    def _save(self, data: bytes) -> None:
+        """A file that this command did not write may hold corrections, so it is moved aside."""
+        draft = self.out.with_name(f".{self.out.name}.new")
+        with self._writing():
+            draft.write_bytes(data)
+            if self.out.exists():
+                draft.chmod(self.out.stat().st_mode)
+                if not _receipt(old := self.out.read_bytes()).exists() and old not in (b"", data):
+                    names = (self.out.with_stem(f"{self.out.stem}.{n}") for n in itertools.count(1))
+                    aside = self.out.rename(next(x for x in names if not x.exists()))
+                    typer.echo(
+                        f"{self.out} may hold corrections, and is kept as {aside}.", err=True
+                    )
+            draft.replace(self.out)
+        with contextlib.suppress(OSError):
+            if self.keep:
+                _receipt(data).parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+                _receipt(data).touch()
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise InputError(f"Cannot write {self.out}: {error.strerror}.") from None
+
+
+def _receipt(table: bytes) -> Path:
+    from unabridged.local.cache import cache_folder
+
+    return cache_folder() / f"{hashlib.sha256(table).hexdigest()}.written"
+
+
+def _announced(before: Mapping[str, Field], after: dict[str, Field]) -> dict[str, Field]:
+    taken = Counter(after[name].model for name in after if after[name] != before[name])
+    for model, count in taken.items():
+        typer.echo(f"The model {model} answers {_count(count, 'field')}.", err=True)
+    return after
+
+
+def _trouble(table: Table) -> Iterator[str]:
+    for row in table.rows:
+        yield from (f"Warning: {row.file}: {warning}" for warning in row.warnings)
+        if row.error:
+            yield f"Error: {row.file}: {row.error}"
+
+
+def _summary(table: Table, out: Path) -> str:
+    cells = Counter(cell.status for row in table.rows for cell in row.cells.values())
+    num_failed = sum(bool(row.error) for row in table.rows)
+    said = ", ".join(f"{cells[status]:,} {status}" for status in ("found", "unsure", "absent"))
+    return (
+        f"{len(table.rows) - num_failed:,} reviewed, {num_failed:,} failed. Cells: {said}. "
+        f"The table is {out}."
+    )
+
+
+def _count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import signal
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,15 +12,13 @@ import typer
 
 from unabridged.cli.options import DeviceOption, PrecisionOption, settings_from
 from unabridged.config import logs
-from unabridged_model.errors import InputError
+from unabridged_client.errors import InputError
 
 if TYPE_CHECKING:
     from unabridged.config.settings import Settings
-    from unabridged.tasks.model import Model
+    from unabridged.engine.model import Model
 
 logger = logging.getLogger(__name__)
-
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def serve(
@@ -72,13 +71,15 @@ def serve(
 ) -> None:
     """Serve models over HTTP until interrupted. Each option is also an UNABRIDGED_* variable."""
     options = {name: value for name, value in locals().items() if name != "detach"}
+    if not hasattr(signal, "SIGHUP"):
+        raise InputError("The service needs Linux or macOS. On Windows, run it in WSL or Docker.")
     settings = settings_from(**options)
     if settings.log_format == "auto":
         chosen = "text" if sys.stderr.isatty() else "json"
         settings = settings.model_copy(update={"log_format": chosen})
     logs.configure(as_json=settings.log_format == "json", level=settings.log_level)
 
-    for number in _STOP_SIGNALS:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     normal_ends = () if detach else (KeyboardInterrupt,)
     with contextlib.suppress(*normal_ends), _serving(settings, detach):
@@ -91,10 +92,11 @@ def serve(
 
 
 def _serving(settings: "Settings", is_detached: bool) -> contextlib.AbstractContextManager[None]:
-    from unabridged.cluster import joined, local
-    from unabridged.cluster.loading import load_models
+    from unabridged.cluster import existing, local
+    from unabridged.cluster.exporting import export_apart
+    from unabridged.cluster.loading import load_model, load_models
     from unabridged.config.loading import check_exposure, check_shared_store
-    from unabridged.store import open_store
+    from unabridged.store.opening import open_store
 
     check_exposure(settings)
     if settings.ray_address:
@@ -107,8 +109,8 @@ def _serving(settings: "Settings", is_detached: bool) -> contextlib.AbstractCont
     for warning in store.check():
         logger.warning("Warning: %s", warning)
     if settings.ray_address:
-        return joined.serving(settings, _announce, is_detached=is_detached)
-    models = load_models(settings)
+        return existing.serving(settings, _announce, is_detached=is_detached)
+    models = load_models(settings, partial(load_model, export=partial(export_apart, settings)))
     for model in models:
         _announce(model)
     logger.info("Starting Ray Serve, with the %s store.", store.name)

@@ -1,22 +1,20 @@
 """`unabridged tag`."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from unabridged.cli import options as shared
-from unabridged.cli.read import run
+from unabridged.cli.batch import Batch
 from unabridged.cli.wording import where
 from unabridged.terminal import printable
-
-if TYPE_CHECKING:
-    from unabridged.tasks.tag import TagReply, Wording
+from unabridged_client.schema.fields import load_fields
+from unabridged_client.schema.tag import TagReply, Wording
 
 
 def tag(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help=shared.FILES)],
-    model: shared.ModelOption = None,
     labels: Annotated[
         list[str] | None,
         typer.Option("--label", metavar="L", help="Give only spans of this label. Repeat it."),
@@ -35,30 +33,22 @@ def tag(
     ] = None,
     limit: Annotated[int | None, typer.Option(metavar="N", help="Give this many spans.")] = None,
     after: Annotated[int | None, typer.Option(metavar="N", help="Skip this many spans.")] = None,
-    url: shared.UrlOption = None,
-    api_key: shared.KeyOption = None,
-    jobs: shared.JobsOption = 32,
-    as_json: shared.JsonOption = False,
-    out: shared.OutOption = None,
-    charset: shared.CharsetOption = None,
-    precision: shared.PrecisionOption = None,
-    device: shared.DeviceOption = None,
+    *,
+    batch: Batch,
 ) -> None:
     """Find the named entities, or other labelled spans, in each file."""
     given = dict(locals())
     given["wordings"] = _wordings(wordings) if wordings else None
-    run("tag", _lines, **given)
+    batch.run("tag", _lines, **given)
 
 
-def _wordings(source: str) -> dict[str, "Wording"]:
-    from unabridged.review.fields import load_fields
-
+def _wordings(source: str) -> dict[str, Wording]:
     if found := {x: own.wording for x, own in load_fields(source).items() if own.kind == "clause"}:
         return found
     raise typer.BadParameter(f"{source} has no field with a `clause` or `examples`.")
 
 
-def _lines(reply: "TagReply", name: str, has_names: bool) -> Iterator[str]:
+def _lines(reply: TagReply, name: str, has_names: bool) -> Iterator[str]:
     if has_names:
         yield f"== {printable(name)}"
     width = max((len(span.label) for span in reply.spans), default=0)

@@ -1,11 +1,19 @@
-"""`unabridged teach`."""
+"""`unabridged teach`, and what it says of the result."""
 
+import shlex
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from unabridged.cli.options import DeviceOption, PrecisionOption
+from unabridged.terminal import printable
+
+if TYPE_CHECKING:
+    from unabridged_model.teaching.taught import Quality, TaughtManifest
+
+ENOUGH = 10  # documents with a label; with fewer, its figures say little
+GOOD = 60  # F1
 
 
 def teach(
@@ -30,7 +38,32 @@ def teach(
     device: DeviceOption = None,
 ) -> None:
     """Learn clauses or document labels from a few examples, in seconds."""
-    from unabridged.cli import teaching
+    from unabridged.local.teaching import teach_into
 
-    taught = teaching.teach_into(out, data, task, base, precision=precision, device=device)
-    typer.echo(teaching.report(taught.manifest, out, base))
+    taught = teach_into(out, data, task, base, precision=precision, device=device)
+    typer.echo(_report(taught.manifest, out, base))
+
+
+def _report(manifest: "TaughtManifest", out: Path, base: str | None) -> str:
+    from unabridged.evaluation.tables import table
+
+    is_tag = manifest.task == "tag"
+
+    def row(label: str, own: "Quality") -> list[object]:
+        shares = [own.found] * is_tag + [own.precision, own.recall, own.f1]
+        return [label, own.documents, *(f"{share:.0f}" for share in shares)]
+
+    head: list[object] = ["label", "documents", *["found"] * is_tag, "precision", "recall", "F1"]
+    rows = [head, *(row(*pair) for pair in manifest.quality.items()), row("all", manifest.overall)]
+    lines = [table(rows), "", "These are per cent, by cross-validation over documents."]
+    few = [label for label, own in manifest.quality.items() if own.documents < ENOUGH]
+    weak = [label for label, own in manifest.quality.items() if own.f1 < GOOD and label not in few]
+    for labels, cause in ((few, f"in fewer than {ENOUGH} documents"), (weak, f"F1 under {GOOD}")):
+        if labels:
+            lines.append(printable(f"These need more examples ({cause}): {', '.join(labels)}."))
+    if base:
+        effect = "helped, so it reads them" if manifest.base else "did not help, and are left out"
+        lines.append(f"The vectors of {base} {effect}.")
+    lines.append(f"Saved to {out}.")
+    lines.append(f"Next: unabridged {manifest.task} FILE --model {shlex.quote(str(out))}")
+    return "\n".join(lines)

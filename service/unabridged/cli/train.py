@@ -1,114 +1,91 @@
 """`unabridged finetune` and `unabridged pretrain`."""
 
 from collections.abc import Mapping
-from enum import StrEnum
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from unabridged.cli.options import DeviceOption, KeepLayoutOption, LabelOption, TaskOption
-from unabridged_model.errors import InputError
+from unabridged_client.errors import InputError
 
 if TYPE_CHECKING:
     from unabridged_model.training.folder import RunRecord
-
-
-class Architecture(StrEnum):
-    XLNET = "xlnet"
-
-
-class Pooling(StrEnum):
-    MEAN = "mean"
-    MAX = "max"
-    LEARNED = "learned"
 
 
 def _option(panel: str, help: str, *names: str, **checks: Any) -> Any:
     return typer.Option(*names, help=help, rich_help_panel=panel, **checks)
 
 
-BaseOption = Annotated[
-    str, typer.Option(metavar="SOURCE", help="A checkpoint folder or a Hugging Face id.")
-]
-Out = Annotated[
-    Path, typer.Option(metavar="DIR", help="Where to write. Repeat the command to resume.")
-]
-Window = Annotated[int | None, _option("Reading", "Tokens in one pass, question included.", min=1)]
-Overlap = Annotated[
-    int | None, _option("Reading", "Tokens that neighbouring windows share.", min=0)
-]
-Memory = Annotated[int | None, _option("Reading", "Earlier tokens that a window sees.", min=0)]
-PoolingOption = Annotated[Pooling | None, _option("Reading", "How windows' logits make a label.")]
-Epochs = Annotated[int | None, _option("Recipe", "Passes over the data; 3 unless set.")]
-MaxSteps = Annotated[int | None, _option("Recipe", "Take this many steps, in place of --epochs.")]
-BatchSize = Annotated[int | None, _option("Recipe", "Examples in one step; 8 unless set.")]
-Rate = Annotated[float | None, _option("Recipe", "AdamW's peak; 5e-5, or 1e-3 with --head-only.")]
-Warmup = Annotated[
-    float | None, _option("Recipe", "Share of steps up to the peak; 0.1 unless set.")
-]
-Decay = Annotated[float | None, _option("Recipe", "AdamW's weight decay; 0.01 unless set.")]
-Freeze = Annotated[int | None, _option("Recipe", "Freeze the embeddings and this many layers.")]
-HeadOnly = Annotated[bool, _option("Recipe", "Freeze all but the head.", "--head-only")]
-Seed = Annotated[int | None, _option("Recipe", "For the split, the order and new weights.")]
-Share = Annotated[float | None, _option("Validation", "Share to hold out; 0.1 unless set.")]
-Every = Annotated[
-    int | None, _option("Validation", "Also validate after each run of this many steps.")
-]
-Bf16 = Annotated[bool | None, _option("Resources", "Unless set, where the device has it.")]
-SliceTokens = Annotated[
-    int | None, _option("Resources", "Tokens whose activations are held at once; 4096 unless set.")
-]
-Recompute = Annotated[
-    bool, _option("Resources", "Less memory, for a third more time.", "--checkpoint-activations")
-]
-SaveSeconds = Annotated[
-    float | None, _option("Resources", "How often to save what resumes a run; 120 unless set.")
-]
+_reading, _recipe, _validation, _resources = (
+    partial(_option, panel) for panel in ("Reading", "Recipe", "Validation", "Resources")
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    base: Annotated[str, typer.Option(metavar="SOURCE", help="A checkpoint folder or a hub id.")]
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write. Run again to resume.")]
+    window: Annotated[int | None, _reading("Tokens in one pass, question included.", min=1)] = None
+    memory: Annotated[int | None, _reading("Earlier tokens that a window sees.", min=0)] = None
+    keep_layout: KeepLayoutOption = None
+    epochs: Annotated[int | None, _recipe("Passes over the data; 3 unless set.")] = None
+    max_steps: Annotated[int | None, _recipe("Take this many steps, in place of --epochs.")] = None
+    batch_size: Annotated[int | None, _recipe("Examples in one step; 8 unless set.")] = None
+    learning_rate: Annotated[
+        float | None, _recipe("AdamW's peak; 5e-5, or 1e-3 with --head-only.")
+    ] = None
+    warmup: Annotated[float | None, _recipe("Share of steps up to the peak; 0.1 unless set.")] = (
+        None
+    )
+    weight_decay: Annotated[float | None, _recipe("AdamW's weight decay; 0.01 unless set.")] = None
+    freeze: Annotated[int | None, _recipe("Freeze the embeddings and this many layers.")] = None
+    seed: Annotated[int | None, _recipe("For the split, the order and new weights.")] = None
+    validation_share: Annotated[float | None, _validation("To hold out; 0.1 unless set.")] = None
+    validate_every: Annotated[int | None, _validation("Also validate every so many steps.")] = None
+    device: DeviceOption = None
+    bf16: Annotated[bool | None, _resources("Unless set, where the device has it.")] = None
+    slice_tokens: Annotated[
+        int | None, _resources("Tokens whose activations are held at once; 4096 unless set.")
+    ] = None
+    checkpoint_activations: Annotated[
+        bool, _resources("Less memory, for a third more time.", "--checkpoint-activations")
+    ] = False
+    save_seconds: Annotated[
+        float | None, _resources("How often to save what resumes a run; 120 unless set.")
+    ] = None
 
 
 def finetune(
     data: Annotated[Path, typer.Argument(help="JSON Lines, CSV, TSV, SQuAD JSON or CoNLL.")],
-    base: BaseOption,
-    out: Out,
     architecture: Annotated[
-        Architecture | None, typer.Option(help="First turn a BERT-family base into an XLNet.")
+        Literal["xlnet"] | None, typer.Option(help="First turn a BERT-family base into an XLNet.")
     ] = None,
     warm_start_steps: Annotated[
         int, typer.Option(min=0, help="Steps of distillation for --architecture.")
     ] = 200,
     task: TaskOption = None,
     label: LabelOption = None,
-    window: Window = None,
-    overlap: Overlap = None,
-    memory: Memory = None,
-    pooling: PoolingOption = None,
-    keep_layout: KeepLayoutOption = None,
-    epochs: Epochs = None,
-    max_steps: MaxSteps = None,
-    batch_size: BatchSize = None,
-    learning_rate: Rate = None,
-    warmup: Warmup = None,
-    weight_decay: Decay = None,
-    freeze: Freeze = None,
-    head_only: HeadOnly = False,
-    seed: Seed = None,
-    validation: Annotated[
-        Path | None, _option("Validation", "Validate on this file, and hold nothing out.")
+    overlap: Annotated[
+        int | None, _reading("Tokens that neighbouring windows share.", min=0)
     ] = None,
-    validation_share: Share = None,
-    validate_every: Every = None,
+    pooling: Annotated[
+        Literal["mean", "max", "learned"] | None, _reading("How windows' logits make a label.")
+    ] = None,
+    head_only: Annotated[bool, _recipe("Freeze all but the head.", "--head-only")] = False,
+    validation: Annotated[
+        Path | None, _validation("Validate on this file, and hold nothing out.")
+    ] = None,
     permutation_loss: Annotated[
-        bool, _option("Validation", "Report XLNet's pretraining loss too.", "--permutation-loss")
+        bool, _validation("Report XLNet's pretraining loss too.", "--permutation-loss")
     ] = False,
-    device: DeviceOption = None,
-    bf16: Bf16 = None,
-    slice_tokens: SliceTokens = None,
-    checkpoint_activations: Recompute = False,
-    save_seconds: SaveSeconds = None,
+    *,
+    common: Run,
 ) -> None:
     """Train a model on your labels, answers or spans, reading as it will when served."""
-    settings = _settings(locals())
+    settings, out = _settings(locals() | vars(common)), common.out
 
     from unabridged_model.datasets import load_dataset
 
@@ -126,7 +103,7 @@ def finetune(
     renames = parse_renames(label or (), dataset)
     keep_freed_memory()
     with quiet():
-        start = open_base(base)
+        start = open_base(common.base)
         if renames:
             dataset = relabel(dataset, renames, start.labels)
             held_out = held_out and relabel(held_out, renames, start.labels)
@@ -144,29 +121,11 @@ def finetune(
 
 def pretrain(
     text: Annotated[list[str], typer.Argument(help="Documents, folders of them, or data files.")],
-    base: BaseOption,
-    out: Out,
-    window: Window = None,
-    memory: Memory = None,
-    keep_layout: KeepLayoutOption = None,
-    epochs: Epochs = None,
-    max_steps: MaxSteps = None,
-    batch_size: BatchSize = None,
-    learning_rate: Rate = None,
-    warmup: Warmup = None,
-    weight_decay: Decay = None,
-    freeze: Freeze = None,
-    seed: Seed = None,
-    validation_share: Share = None,
-    validate_every: Every = None,
-    device: DeviceOption = None,
-    bf16: Bf16 = None,
-    slice_tokens: SliceTokens = None,
-    checkpoint_activations: Recompute = False,
-    save_seconds: SaveSeconds = None,
+    *,
+    common: Run,
 ) -> None:
     """Adapt an XLNet, an MPNet or a ModernBERT to your unlabelled text."""
-    settings = _settings(locals())
+    settings, out = _settings(locals() | vars(common)), common.out
 
     from unabridged.cli.corpus import read_corpus
 
@@ -179,7 +138,7 @@ def pretrain(
 
     keep_freed_memory()
     with quiet():
-        record = run(documents, open_base(base), out, **settings)
+        record = run(documents, open_base(common.base), out, **settings)
     _report(record, out, f"unabridged finetune DATA --base {out} --out DIR")
 
 

@@ -3,16 +3,15 @@
 import io
 import sys
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from unabridged.tasks.schema import Place
+from unabridged_client.schema.common import Place
 
 Lines = Callable[[Any, str, bool], Iterable[str]]
 """Words a reply, given its file's name and whether there are several files to tell apart."""
 
 
-def where(place: "Place") -> str:
+def where(place: Place) -> str:
     page = f"page {place.page}, " if place.page else ""
     return f"{page}characters {place.start} to {place.end}"
 

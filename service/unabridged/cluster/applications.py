@@ -10,9 +10,9 @@ from ray.serve.config import RequestRouterConfig
 from unabridged.cluster.deployments import Handle, IngressReplica, ModelReplica
 from unabridged.cluster.router import IdlestFirst
 from unabridged.config.settings import ReplicaSettings, Settings
-from unabridged.state.records import digest
-from unabridged.state.work import MAX_OPEN_SLICES
-from unabridged.tasks.model import Model
+from unabridged.engine.model import Model
+from unabridged.server.state.work import MAX_OPEN_SLICES
+from unabridged.store.record import digest
 
 _REPLICA_FIELDS = {*ReplicaSettings.model_fields, "slice_windows", "slice_seconds", "data_dir"}
 _ON_THE_HEAD: dict[str, Any] = {"resources": {"node:__internal_head__": 0.001}}

@@ -15,20 +15,19 @@ from ray.serve.exceptions import RayServeException
 from ray.serve.handle import DeploymentHandle
 from ray.serve.schema import ReplicaState, ServeStatus
 
-from unabridged.api.app import build_app
-from unabridged.cluster import workloads
+from unabridged.cluster import replica_loads
 from unabridged.cluster.patches import listen_on_node_address
 from unabridged.config import logs
 from unabridged.config.settings import Settings
-from unabridged.errors import TemporaryError
-from unabridged.ingress.ingress import Ingress
-from unabridged.ingress.peers import Notices, Scrape
-from unabridged.replica.worker import Worker
-from unabridged.state.work import Outcome, Work
-from unabridged.store import open_store
-from unabridged.tasks.model import Model
+from unabridged.engine.model import Model
+from unabridged.server.api.app import build_app
+from unabridged.server.ingress import Ingress
+from unabridged.server.peers import Notices, Scrape
+from unabridged.server.replica.worker import Worker
+from unabridged.server.state.work import Outcome, Work
+from unabridged.store.opening import open_store
+from unabridged_client.errors import ModelError, TemporaryError
 from unabridged_model.bundle.bundle import Bundle
-from unabridged_model.errors import ModelError
 from unabridged_model.runtime.choice import num_cpus, open_runner
 
 Handle = DeploymentHandle[Any]
@@ -76,7 +75,7 @@ class RayReplicas:
     handle: Handle
 
     async def do(self, work: Work) -> Outcome:
-        with workloads.awaited(work):
+        with replica_loads.awaited(work):
             outcome: Outcome | Exception = await self.handle.try_to_do.remote(work)
         if isinstance(outcome, Exception):
             raise outcome

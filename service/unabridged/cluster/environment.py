@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import Iterator
 
-from unabridged.errors import ServiceError
+from unabridged_client.errors import ServiceError
 
 WORKERS = {
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",  # ours never blocks its event loop

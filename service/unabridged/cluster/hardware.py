@@ -6,7 +6,7 @@ import ray
 
 from unabridged.cluster.applications import gpu_share
 from unabridged.config.settings import Settings
-from unabridged.tasks.model import Model
+from unabridged.engine.model import Model
 
 
 def nodes() -> dict[str, dict[str, float]]:

@@ -17,7 +17,7 @@ from typing import IO
 import httpx
 import redis
 
-from unabridged.errors import ServiceError
+from unabridged_client.errors import ServiceError
 
 _PORTS = range(20_000, 30_000)  # above Ray's workers, below the system's ephemeral ports
 # Redis' allocator, under both of its names, would keep the buffers of past requests for 10 s.

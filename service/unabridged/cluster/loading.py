@@ -3,17 +3,17 @@
 from collections.abc import Callable
 
 from unabridged.config.settings import ModelSettings, Settings
-from unabridged.tasks.catalog import Catalog
-from unabridged.tasks.model import Model, taught_models
-from unabridged_export.cache import resolve
-from unabridged_model.errors import InputError
+from unabridged.engine.catalog import Catalog
+from unabridged.engine.model import Model, taught_models
+from unabridged_client.errors import InputError
+from unabridged_export.cache import Export, resolve
 from unabridged_model.reading.memory import stored_size
 
 
-def load_model(name: str, settings: Settings) -> Model:
+def load_model(name: str, settings: Settings, export: Export | None = None) -> Model:
     """Its runtime is chosen for the machine that this runs on."""
     own = settings.of_model(name)
-    model = Model.of(name, resolve(settings.model[name].source, own.precision), own)
+    model = Model.of(name, resolve(settings.model[name].source, own.precision, export), own)
     manifest = model.bundle.manifest
     if manifest.memory and stored_size(manifest) > settings.memory_budget:
         raise InputError(

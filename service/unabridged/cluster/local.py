@@ -15,10 +15,13 @@ import psutil
 
 from unabridged.cluster import environment, janitor
 from unabridged.config.settings import Settings
-from unabridged.errors import ServiceError
-from unabridged.tasks.model import Model
+from unabridged.engine.model import Model
+from unabridged_client.errors import ServiceError
 
 _OBJECT_STORE_BYTES = 128 * 2**20  # texts and tensors travel through the store, not through Ray
+_TRIES = 10  # Ray gives a node 30 s to start, and has no setting for that
+
+logger = logging.getLogger(__name__)
 
 
 @contextlib.contextmanager
@@ -45,27 +48,36 @@ def private_ray() -> Iterator[None]:
             RAY_AUTH_TOKEN=secrets.token_hex(32),
             RAY_SERVE_PROXY_MIN_DRAINING_PERIOD_S="0.1",  # no load balancer has to be told
             RAY_enable_worker_prestart="0",
+            RAY_gcs_server_port_wait_time_s="120",
             RAY_worker_niceness="0",  # at Ray's 15, any busy process starves the service
         )
 
-        import ray
-
-        stack.callback(_shut_down)
-        try:
-            with environment.own_sigterm():
-                ray.init(
-                    address="local",
-                    include_dashboard=False,
-                    object_store_memory=_OBJECT_STORE_BYTES,
-                    logging_level=logging.ERROR,
-                    _temp_dir=str(home),
-                )
-        except Exception as error:  # its timeout is a plain Exception
-            raise ServiceError(
-                "Ray did not start. It allows itself 30 s, so if this machine is busy, try again "
-                f"when it has a core free. Ray says: {environment.gist(error)}"
-            ) from None
+        spared = set(psutil.Process().children())  # the janitor
+        stack.callback(_shut_down, set())
+        for tries_left in reversed(range(_TRIES)):
+            try:
+                _start(home)
+                break
+            except Exception as error:  # its timeout is a plain Exception
+                cause = f"Ray did not start. Ray says: {environment.gist(error)}"
+                if not tries_left:
+                    raise ServiceError(f"After {_TRIES} tries, {cause}") from None
+                logger.warning("%s Trying again, since this machine may be busy.", cause)
+                _shut_down(spared)
         yield
+
+
+def _start(home: Path) -> None:
+    import ray
+
+    with environment.own_sigterm():
+        ray.init(
+            address="local",
+            include_dashboard=False,
+            object_store_memory=_OBJECT_STORE_BYTES,
+            logging_level=logging.ERROR,
+            _temp_dir=str(home),
+        )
 
 
 def check_port(host: str, port: int) -> None:
@@ -91,7 +103,7 @@ def _private_home() -> Iterator[Path]:
             yield Path(name)
 
 
-def _shut_down() -> None:
+def _shut_down(spared: set[psutil.Process]) -> None:
     """Stop Ray, and end whatever outlives it, as after an interrupt during its start."""
     import ray
 
@@ -100,4 +112,4 @@ def _shut_down() -> None:
     try:
         ray.shutdown()
     finally:
-        janitor.kill(children.union(psutil.Process().children(recursive=True)))
+        janitor.kill(children.union(psutil.Process().children(recursive=True)) - spared)

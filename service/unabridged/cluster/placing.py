@@ -15,8 +15,8 @@ from unabridged.cluster.hardware import nodes
 from unabridged.cluster.loading import load_model, load_models
 from unabridged.config.loading import check_exposure, check_shared_store, load_settings
 from unabridged.config.settings import Settings
-from unabridged.errors import ServiceError
-from unabridged.tasks.model import Model
+from unabridged.engine.model import Model
+from unabridged_client.errors import ServiceError
 
 
 def load_on_a_worker(name: str, settings: Settings, *, waits: bool = False) -> Model:

@@ -8,15 +8,15 @@ from starlette.datastructures import Headers
 from starlette.middleware import Middleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from unabridged.api import tus
-from unabridged.api.middleware.flow import ProxyFlow
-from unabridged.api.middleware.observer import COUNTED, REFUSED, ROUTE, method_of
-from unabridged.api.middleware.origins import Origins
-from unabridged.api.middleware.request_cap import RequestCap
-from unabridged.api.problems import MEDIA_TYPE, respond
 from unabridged.cluster.shedding import Shedding
 from unabridged.config.settings import Settings
-from unabridged.errors import TemporaryError
+from unabridged.server.api import tus
+from unabridged.server.api.middleware.flow import ProxyFlow
+from unabridged.server.api.middleware.observer import COUNTED, REFUSED, ROUTE, method_of
+from unabridged.server.api.middleware.origins import Origins
+from unabridged.server.api.middleware.request_cap import RequestCap
+from unabridged.server.api.problems import MEDIA_TYPE, respond
+from unabridged_client.errors import TemporaryError
 
 _OURS = ("/v1/", "/models/", "/predict", "/embed", "/rerank", "/healthz", "/readyz")
 _ABSENT = TemporaryError("The service is starting or restarting. Try again shortly.")

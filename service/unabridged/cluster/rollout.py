@@ -20,8 +20,8 @@ from unabridged.cluster.applications import deployment_name, ingress_application
 from unabridged.cluster.hardware import shortage
 from unabridged.cluster.patches import proxy_address, room_for, unplaced
 from unabridged.config.settings import Settings
-from unabridged.errors import ServiceError
-from unabridged.tasks.model import Model
+from unabridged.engine.model import Model
+from unabridged_client.errors import ServiceError
 
 _APP = "unabridged"
 _NO_ROOM = "No node has room for a replica. Add a node, or remove other work from the cluster."

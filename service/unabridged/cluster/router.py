@@ -6,7 +6,7 @@ another has none. Ray pickles this module by value, so shared state must stay in
 
 from ray.serve.request_router import FIFOMixin, PendingRequest, RequestRouter, RunningReplica
 
-from unabridged.cluster import workloads
+from unabridged.cluster import replica_loads
 
 
 class IdlestFirst(FIFOMixin, RequestRouter):
@@ -18,4 +18,4 @@ class IdlestFirst(FIFOMixin, RequestRouter):
         if not pending_request:
             return [candidate_replicas]
         pending_request.routing_context.should_backoff = True  # if all of them are full
-        return [[each] for each in workloads.idlest_first(pending_request, candidate_replicas)]
+        return [[each] for each in replica_loads.idlest_first(pending_request, candidate_replicas)]

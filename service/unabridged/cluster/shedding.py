@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from unabridged.api.middleware.observer import ROUTE
-from unabridged.errors import OverloadError
+from unabridged.server.api.middleware.observer import ROUTE
+from unabridged_client.errors import OverloadError
 
 _ASKS = re.compile(r"/v1/(?!documents|uploads|reviews)|/(models/|predict|embed|rerank)")
 _MODEL = re.compile(rb'"(?:model|rerank)"\s*:\s*("[^"]{0,200}"|true)')

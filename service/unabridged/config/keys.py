@@ -2,13 +2,12 @@
 
 import hashlib
 import hmac
-import ipaddress
 import re
 from collections.abc import Iterable
 
 from pydantic import SecretStr
 
-from unabridged.errors import UnauthorizedError
+from unabridged_client.errors import UnauthorizedError
 
 ANONYMOUS = "anonymous"  # the one tenant of a service without keys
 
@@ -43,10 +42,3 @@ class Keys:
         if not found:
             raise UnauthorizedError("The key is not one of this service's.")
         return found[0]
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"

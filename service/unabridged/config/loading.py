@@ -8,9 +8,9 @@ import yaml
 from pydantic import ValidationError
 from pydantic_settings import EnvSettingsSource, YamlConfigSettingsSource
 
-from unabridged.config.keys import is_loopback
 from unabridged.config.settings import Settings
-from unabridged_model.errors import InputError
+from unabridged_client.connection import is_loopback
+from unabridged_client.errors import InputError
 
 
 def load_settings(config: Path | None = None, **options: Any) -> Settings:

@@ -16,7 +16,7 @@ def configure(*, as_json: bool = False, level: str = "info") -> None:
     """Send the project's logs to standard error."""
     handler = _StandardError()
     handler.setFormatter(JsonFormatter() if as_json else TextFormatter())
-    for package in ("unabridged", "unabridged_export", "unabridged_model"):
+    for package in ("unabridged", "unabridged_client", "unabridged_export", "unabridged_model"):
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [handler], False
         logger.setLevel(level.upper())

@@ -5,19 +5,19 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import ValidationError
 
+from unabridged.engine.plan import reply_to
 from unabridged.evaluation.calibrating import calibrate_labels
+from unabridged.evaluation.comparison import SharedPasses, Way, read
 from unabridged.evaluation.evaluator import Evaluator
 from unabridged.evaluation.examples import parse_renames, relabel, sample
 from unabridged.evaluation.predictions import LabelPrediction
 from unabridged.evaluation.statistics import Figures, flat, label_counts, macro_f1, mean
 from unabridged.evaluation.tables import table
-from unabridged.evaluation.ways import SharedPasses, Way, read
-from unabridged.tasks.classify import ClassifyOptions, ClassifyReply
-from unabridged.tasks.plan import reply_to
+from unabridged_client.errors import InputError
+from unabridged_client.schema.classify import ClassifyOptions, ClassifyReply
 from unabridged_model.bundle.calibration import Calibration
 from unabridged_model.bundle.manifest import Pooling
 from unabridged_model.datasets import Dataset, Document
-from unabridged_model.errors import InputError
 
 
 class ClassifyEvaluator(Evaluator[LabelPrediction]):

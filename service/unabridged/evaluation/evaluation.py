@@ -9,18 +9,18 @@ from statistics import fmean
 from typing import Any
 
 from unabridged.config.settings import Settings
+from unabridged.engine.model import Model
 from unabridged.evaluation.classify import ClassifyEvaluator
+from unabridged.evaluation.comparison import Way
 from unabridged.evaluation.evaluator import Choices, Evaluator
 from unabridged.evaluation.fitting import check_enough
 from unabridged.evaluation.predictions import Prediction
 from unabridged.evaluation.qa import QAEvaluator
 from unabridged.evaluation.statistics import Figures, flat
 from unabridged.evaluation.tag import TagEvaluator
-from unabridged.evaluation.ways import Way
-from unabridged.tasks.model import Model
+from unabridged_client.errors import InputError
 from unabridged_model.datasets import Dataset
-from unabridged_model.errors import InputError
-from unabridged_model.reading.reader import Progress
+from unabridged_model.reading.window_reader import Progress
 from unabridged_model.runtime.passes import Runner
 
 EVALUATORS: dict[str, type[Evaluator[Any]]] = {

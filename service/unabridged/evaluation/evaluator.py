@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import ClassVar, Generic, TypeVar
 
 from unabridged.config.settings import Settings
+from unabridged.engine.catalog import Catalog
+from unabridged.engine.model import Model
+from unabridged.engine.plan import Plan
+from unabridged.evaluation.comparison import SharedPasses, Way
 from unabridged.evaluation.predictions import Prediction
 from unabridged.evaluation.statistics import Estimate, Figures, difference
-from unabridged.evaluation.ways import SharedPasses, Way
-from unabridged.tasks.catalog import Catalog
-from unabridged.tasks.classify import HYPOTHESIS_TEMPLATE
-from unabridged.tasks.model import Model
-from unabridged.tasks.plan import Plan
-from unabridged.tasks.schema import Options
+from unabridged_client.errors import InputError
+from unabridged_client.schema.classify import HYPOTHESIS_TEMPLATE
+from unabridged_client.schema.common import Options
 from unabridged_model.bundle.calibration import Calibration
 from unabridged_model.datasets import Dataset, Document
-from unabridged_model.errors import InputError
 from unabridged_model.runtime.passes import Runner
 
 _GROUP = 8  # questions that share one index of their document, between two reports of progress

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unabridged.evaluation.predictions import AnswerPrediction, LabelPrediction, Prediction
+from unabridged_client.errors import InputError
 from unabridged_model.bundle.calibration import Calibration
 from unabridged_model.bundle.scores import sigmoid
-from unabridged_model.errors import InputError
 
 MIN_EXAMPLES = 20
 NUM_FOLDS = 5

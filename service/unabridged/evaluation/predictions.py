@@ -5,9 +5,9 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
-from unabridged.tasks.classify import ClassifyReply
-from unabridged.tasks.qa import Answer
-from unabridged.tasks.schema import Reply
+from unabridged_client.schema.classify import ClassifyReply
+from unabridged_client.schema.common import Reply
+from unabridged_client.schema.qa import Answer
 from unabridged_model.datasets import Document
 
 

@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from unabridged.engine.plan import reply_to
 from unabridged.evaluation.calibrating import calibrate_answers
+from unabridged.evaluation.comparison import SharedPasses, Way, read
 from unabridged.evaluation.evaluator import Evaluator
 from unabridged.evaluation.examples import parse_renames, sample
 from unabridged.evaluation.predictions import AnswerPrediction, cost
 from unabridged.evaluation.statistics import Figures, flat, mean, roc_auc
 from unabridged.evaluation.tables import estimate, table
-from unabridged.evaluation.ways import SharedPasses, Way, read
-from unabridged.tasks.plan import reply_to
-from unabridged.tasks.qa import QAOptions, QAReply
+from unabridged_client.errors import InputError
+from unabridged_client.schema.qa import QAOptions, QAReply
 from unabridged_model.datasets import Dataset, Document
 from unabridged_model.datasets.scoring import answer_f1, exact_match
-from unabridged_model.errors import InputError
 
 COMPARED_MAX_WINDOWS = (1, 2, 4, 8)
 

@@ -7,17 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from unabridged.engine.plan import reply_to
+from unabridged.evaluation.comparison import SharedPasses, Way, read
 from unabridged.evaluation.evaluator import Evaluator
 from unabridged.evaluation.examples import parse_renames, relabel, sample
 from unabridged.evaluation.predictions import Prediction, cost
 from unabridged.evaluation.statistics import Estimate, Figures, bootstrap, flat
 from unabridged.evaluation.tables import estimate, table
-from unabridged.evaluation.ways import SharedPasses, Way, read
-from unabridged.tasks.plan import reply_to
-from unabridged.tasks.tag import TaggedSpan, TagOptions, TagReply
+from unabridged_client.errors import InputError
+from unabridged_client.schema.tag import TaggedSpan, TagOptions, TagReply
 from unabridged_model.datasets import Annotation, Dataset, Document
 from unabridged_model.datasets.scoring import Counts, character_counts, micro_f1, span_counts
-from unabridged_model.errors import InputError
 from unabridged_model.tasks.tag_words import span_labels
 
 Totals = NDArray[np.int64]  # [..., 3], as `Counts` are

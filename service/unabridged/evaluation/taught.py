@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from unabridged.client.reader import Reader
 from unabridged.evaluation.classify import ClassifyEvaluator, label_figures
 from unabridged.evaluation.evaluation import check, with_unique_ids, writing
 from unabridged.evaluation.evaluator import Choices
@@ -16,10 +15,11 @@ from unabridged.evaluation.predictions import LabelPrediction, Prediction
 from unabridged.evaluation.statistics import Figures, bootstrap, flat
 from unabridged.evaluation.tables import Layout, estimate, table
 from unabridged.evaluation.tag import SpanPrediction
-from unabridged.schema.service import ModelInfo
+from unabridged.local.reader import Reader
+from unabridged_client.errors import InputError
+from unabridged_client.schema.service import ModelInfo
 from unabridged_model.datasets import Dataset, Document
-from unabridged_model.errors import InputError
-from unabridged_model.reading.reader import Progress
+from unabridged_model.reading.window_reader import Progress
 from unabridged_model.teaching.cells import right_spans
 from unabridged_model.teaching.clauses import THRESHOLD
 

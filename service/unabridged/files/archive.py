@@ -6,7 +6,7 @@ import zipfile
 from xml.etree.ElementTree import Element, fromstring
 
 from unabridged.files.limits import Budget
-from unabridged_model.errors import InputError
+from unabridged_client.errors import InputError
 
 ENCRYPTED = "The file is encrypted. Save a copy without its password."
 

@@ -7,12 +7,13 @@ from collections.abc import Callable
 from xml.etree.ElementTree import ParseError
 
 from unabridged.files.archive import ENCRYPTED, Archive
+from unabridged.files.caveats import Caveat, unread
 from unabridged.files.content import Content
 from unabridged.files.limits import Budget
 from unabridged.files.mail.message import Attachments
 from unabridged.files.office.overlay import Overlay
 from unabridged.files.sniffing import OfficeFormat
-from unabridged_model.errors import InputError
+from unabridged_client.errors import InputError
 
 _OPENDOCUMENT: dict[bytes, OfficeFormat] = {
     b"text": "odt",
@@ -20,7 +21,9 @@ _OPENDOCUMENT: dict[bytes, OfficeFormat] = {
     b"presentation": "odp",
 }
 _OFFICE: dict[str, OfficeFormat] = {"ppt": "pptx", "xl": "xlsx"}  # by the main part's folder
-_NO_LOOKS = "The file's formatting could not be read, so exponents and symbols may be wrong."
+_NO_LOOKS = unread(
+    "The file's formatting could not be read, so exponents and symbols may be wrong."
+)
 
 
 def read_zip(data: bytes, budget: Budget) -> Content:
@@ -51,8 +54,8 @@ def _read_package(archive: Archive, budget: Budget) -> Content:
     from unabridged.files.office.packages import mark_package
     from unabridged.files.office.reader import read_office
 
-    data, warnings = mark_package(archive)
-    return read_office(data, format, budget, warnings)
+    data, caveats = mark_package(archive)
+    return read_office(data, format, budget, caveats)
 
 
 def read_ole(data: bytes, budget: Budget, attachments: Attachments) -> Content:
@@ -66,7 +69,7 @@ def read_ole(data: bytes, budget: Budget, attachments: Attachments) -> Content:
         file = OleFileIO(io.BytesIO(data))
     except (OSError, ValueError) as error:
         raise InputError(f"The Office file is damaged or cut short ({error}).") from None
-    readers: dict[str, tuple[OfficeFormat, Callable[[], tuple[Overlay, list[str]]]]] = {
+    readers: dict[str, tuple[OfficeFormat, Callable[[], tuple[Overlay, list[Caveat]]]]] = {
         "WordDocument": ("doc", lambda: doc.doc_overlay(file)),
         "PowerPoint Document": ("ppt", lambda: ppt.ppt_overlay(file)),
         "Workbook": ("xls", lambda: xls.xls_overlay(data)),
@@ -77,10 +80,10 @@ def read_ole(data: bytes, budget: Budget, attachments: Attachments) -> Content:
     for stream, (format, read_looks) in readers.items():
         if file.exists(stream):
             try:
-                overlay, warnings = read_looks()
+                overlay, caveats = read_looks()
             except Exception:  # anydoc may still read it, or will name the damage
-                overlay, warnings = None, [_NO_LOOKS]
-            return read_office(data, format, budget, warnings, overlay)
+                overlay, caveats = None, [_NO_LOOKS]
+            return read_office(data, format, budget, caveats, overlay)
     if any(path[0].startswith("__substg1.0_") for path in file.listdir()):
         return read_outlook(file, attachments)
     raise InputError("The file is in an Office format that is not read here. Save it as PDF.")

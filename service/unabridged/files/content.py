@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from unabridged.files.caveats import Caveat
 from unabridged.files.decoding import Decoding
 from unabridged.files.sniffing import Format
 
@@ -16,15 +17,19 @@ class Content:
     format: Format  # for gzip, that of the file inside
     encoding: str | None = None
     num_pages: int | None = None  # each ends with a form feed
-    warnings: Sequence[str] = ()  # what was left unread, or may have been misread
+    caveats: Sequence[Caveat] = ()  # what was left unread, or may have been misread
     ocr_pages: Sequence[int] = ()  # counted from 1
+
+    @property
+    def warnings(self) -> list[str]:
+        return [each.text for each in self.caveats]
 
 
 def decode(data: bytes, encoding: str | None) -> Content:
     """A whole text file."""
     state, text = Decoding(encoding).advance(data, is_complete=True)
     state.check()
-    return Content(text, "text", state.encoding or "utf-8", warnings=state.warnings)
+    return Content(text, "text", state.encoding or "utf-8", caveats=state.caveats)
 
 
 def listing(names: Sequence[str]) -> str:

@@ -4,8 +4,9 @@ import codecs
 import re
 from dataclasses import dataclass, replace
 
-from unabridged_model.errors import InputError
-from unabridged_model.text.charsets import BINARY, CONTROLS, LEAD, guess_encoding, marked_encoding
+from unabridged.files.caveats import Caveat, unread
+from unabridged_client.errors import InputError
+from unabridged_client.text.charsets import BINARY, CONTROLS, LEAD, guess_encoding, marked_encoding
 
 _NOT_ASCII = re.compile(rb"[\x80-\xff]")
 _MAX_NOISE = 0.05  # the share of characters that may be undecodable, or controls
@@ -61,14 +62,14 @@ class Decoding:
             )
 
     @property
-    def warnings(self) -> list[str]:
+    def caveats(self) -> list[Caveat]:
         lost = (
             f"Bytes that are not valid {self._name} were read as U+FFFD: {self.num_bad:,} in all."
         )
         doubt = (
             f"The text was read as {self._name}, on little evidence. If wrong, declare its charset."
         )
-        return [doubt] * self.is_doubtful + [lost] * bool(self.num_bad)
+        return [unread(doubt)] * self.is_doubtful + [unread(lost)] * bool(self.num_bad)
 
     @property
     def _name(self) -> str:

@@ -9,12 +9,12 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 
-from unabridged.errors import TemporaryError
+from unabridged.files.caveats import Caveat
 from unabridged.files.content import Content, decode
 from unabridged.files.limits import Limits
 from unabridged.files.sniffing import sniff
-from unabridged_model.errors import InputError
-from unabridged_model.text.charsets import labelled_encoding
+from unabridged_client.errors import InputError, TemporaryError
+from unabridged_client.text.charsets import labelled_encoding
 
 
 def read_file(data: bytes, charset: str | None = None, limits: Limits | None = None) -> Content:
@@ -67,4 +67,6 @@ def _extract(child: "subprocess.Popen[bytes]", limits: Limits, data: bytes) -> C
     fields = json.loads(header)
     if "error" in fields:
         raise InputError(fields["error"])
-    return Content(**fields | {"text": text.decode()})
+    return Content(
+        **fields | {"text": text.decode(), "caveats": [Caveat(**x) for x in fields["caveats"]]}
+    )

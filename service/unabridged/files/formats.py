@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from unabridged.files.content import Content, decode
 from unabridged.files.limits import Budget, Limits
 from unabridged.files.sniffing import sniff
-from unabridged_model.errors import InputError
+from unabridged_client.errors import InputError
 
 if TYPE_CHECKING:
     from unabridged.files.mail.message import Attachments
@@ -66,8 +66,8 @@ class _Parser:
                 from unabridged.files.office.reader import read_office
                 from unabridged.files.office.rtf import mark_rtf
 
-                data, warnings = mark_rtf(data)
-                return read_office(data, "rtf", self._budget, warnings)
+                data, caveats = mark_rtf(data)
+                return read_office(data, "rtf", self._budget, caveats)
             case "zip":
                 from unabridged.files.containers import read_zip
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from xml.etree.ElementTree import Element
 
 from unabridged.files.archive import is_on, local_name, setting
-from unabridged.files.looks import APART, Look, fraction, grouped, marked, resolve
+from unabridged.files.typography import APART, Look, fraction, grouped, marked, resolve
 
 WORD_STRUCTURES = {"f", "sSup", "sSub", "sSubSup", "sPre", "rad", "d", "nary", "func", "m", "mr"}
 WORD_STRUCTURES |= {"eqArr", "limLow", "limUpp"}

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from unabridged_model.errors import InputError
+from unabridged_client.errors import InputError
 
 _MIB = 2**20
 _OCR_SHARE = 0.7  # of the time limit; the rest is for the page in hand

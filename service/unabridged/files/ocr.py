@@ -9,16 +9,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from unabridged.files.caveats import Caveat, notice
+from unabridged.files.layout.words import Word
 from unabridged.files.limits import Budget
-from unabridged.files.pdf.words import Word
-from unabridged_model.errors import InputError
+from unabridged_client.errors import InputError
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 SIDE = 1600  # pixels along a page's longer side
 
-_MISSING = "OCR is not installed. Run `pip install 'unabridged[ocr]'`, or `make setup` in a clone."
+_MISSING = "OCR is not installed. In a clone of Unabridged, run `pip install '.[ocr]'`."
 _SPENT = "OCR ran out of time. Split the file, or raise `extraction_seconds`."
 _SURE = 0.85  # RapidOCR's score for a line
 _LEGIBLE = 0.5
@@ -49,8 +50,10 @@ def obstacle(budget: Budget) -> str:
     return "" if budget.take_ocr_page() else _SPENT
 
 
-def warning(what: str) -> str:
-    return f"Text was read by OCR, which can mistake characters, exponents and strike-outs: {what}."
+def caveat(what: str) -> Caveat:
+    return notice(
+        f"Text was read by OCR, which can mistake characters, exponents and strike-outs: {what}."
+    )
 
 
 def recognise(image: "Image") -> Scan:

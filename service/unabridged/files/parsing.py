@@ -10,7 +10,7 @@ from dataclasses import asdict, replace
 
 from unabridged.files.formats import parse
 from unabridged.files.limits import Limits
-from unabridged_model.errors import InputError
+from unabridged_client.errors import InputError
 
 _NETWORK_EVENTS = ("socket.connect", "socket.getaddrinfo", "socket.gethostby", "socket.send")
 

@@ -3,10 +3,11 @@
 import io
 
 from unabridged.files import ocr
+from unabridged.files.caveats import Caveat, unread
 from unabridged.files.content import Content, page_ranges
+from unabridged.files.layout.order import arrange
 from unabridged.files.limits import Budget
-from unabridged.files.pdf.order import arrange
-from unabridged_model.errors import InputError
+from unabridged_client.errors import InputError
 
 _FORMATS = ("PNG", "JPEG", "TIFF", "GIF", "WEBP", "BMP")  # for others, Pillow may run a program
 
@@ -17,13 +18,13 @@ def read_picture(data: bytes, budget: Budget) -> Content:
         raise InputError(f"The file is a picture, and pictures need OCR. {ocr.obstacle(budget)}")
     from PIL import Image, ImageOps, UnidentifiedImageError
 
-    texts, unread, unclear, obstacle = [], [], [], ""
+    texts, skipped, unclear, obstacle = [], [], [], ""
     try:
         with Image.open(io.BytesIO(data), formats=_FORMATS) as file:
             for index in range(getattr(file, "n_frames", 1) if file.format == "TIFF" else 1):
                 texts.append("")
                 if obstacle := ocr.obstacle(budget):
-                    unread.append(index + 1)
+                    skipped.append(index + 1)
                     continue
                 file.seek(index)
                 file.draft("RGB", (ocr.SIDE, ocr.SIDE))
@@ -38,20 +39,20 @@ def read_picture(data: bytes, budget: Budget) -> Content:
     if not any(texts):
         raise InputError(f"No text was found in the picture. {obstacle}".strip())
     scanned = [number for number, text in enumerate(texts, 1) if text]
-    warnings = [ocr.warning(page_ranges(scanned))]
+    caveats = [ocr.caveat(page_ranges(scanned))]
     if unclear:
-        warnings.append(
-            f"OCR found no text, or only unclear text, in parts of {page_ranges(unclear)}."
+        caveats.append(
+            unread(f"OCR found no text, or only unclear text, in parts of {page_ranges(unclear)}.")
         )
-    if unread:
-        warnings.append(f"Some pages were not read: {page_ranges(unread)}. {obstacle}")
+    if skipped:
+        caveats.append(unread(f"Some pages were not read: {page_ranges(skipped)}. {obstacle}"))
     return Content(
-        "".join(f"{text}\n\f" for text in texts), "image", None, len(texts), warnings, scanned
+        "".join(f"{text}\n\f" for text in texts), "image", None, len(texts), caveats, scanned
     )
 
 
 class EmbeddedPictures:
-    """Reads a document's large pictures, and keeps count for its warnings."""
+    """Reads a document's large pictures, and keeps count for its caveats."""
 
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
@@ -62,16 +63,14 @@ class EmbeddedPictures:
         try:
             text = read_picture(data, self._budget).text
         except InputError as error:
-            self._causes.append(
-                str(error).removeprefix("The file is a picture, and pictures need OCR. ")
-            )
+            self._causes.append(ocr.obstacle(self._budget) or str(error))
             return ""
         self._num_read += 1
         return "\n" + text.replace("\f", "")
 
     @property
-    def warnings(self) -> list[str]:
+    def caveats(self) -> list[Caveat]:
         causes = " ".join(dict.fromkeys(self._causes))
-        unread = f"Some page-sized pictures ({len(self._causes)}) were not read. {causes}"
-        read = ocr.warning(f"page-sized pictures ({self._num_read})")
-        return [read] * bool(self._num_read) + [unread] * bool(causes)
+        skipped = unread(f"Some page-sized pictures ({len(self._causes)}) were not read. {causes}")
+        read = ocr.caveat(f"page-sized pictures ({self._num_read})")
+        return [read] * bool(self._num_read) + [skipped] * bool(causes)

@@ -7,8 +7,8 @@ whether a PDF starts within its first `PDF_REACH` bytes.
 import re
 from typing import Literal
 
-from unabridged_model.errors import InputError
-from unabridged_model.text.charsets import marked_encoding
+from unabridged_client.errors import InputError
+from unabridged_client.text.charsets import marked_encoding
 
 OfficeFormat = Literal["rtf", "odt", "ods", "odp", "doc", "ppt", "pptx", "xls", "xlsx"]
 # What is inside "zip" and "ole" is known only once all of the file has arrived.

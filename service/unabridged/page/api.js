@@ -64,8 +64,7 @@ export const remove = (path) => call(path, { method: "DELETE" });
 export const newKey = () => ({ "Idempotency-Key": crypto.getRandomValues(new Uint32Array(4)).join("-") });
 
 export async function listModels() {
-  const { models, other_models: others } = await json("v1/models");
-  return [...models, ...others];
+  return (await json("v1/models")).models;
 }
 
 // By name.

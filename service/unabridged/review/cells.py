@@ -1,18 +1,18 @@
 """From a model's answer or span to a cell: its status, its value and its quote."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from unabridged.review.fields import Field
+from unabridged.files.caveats import Caveat, is_whole
 from unabridged.review.lists import has_company, introductions, items, parties
-from unabridged.review.schema import Cell, Correction, Status, Value
 from unabridged.review.values import FINDERS, Mention
-from unabridged.tasks.classify import ClassifyReply
-from unabridged.tasks.qa import Answer
-from unabridged.tasks.tag import TaggedSpan
-from unabridged_model.errors import InputError
+from unabridged_client.errors import InputError
+from unabridged_client.schema.classify import ClassifyReply
+from unabridged_client.schema.fields import Field
+from unabridged_client.schema.qa import Answer
+from unabridged_client.schema.reviews import Cell, Correction, Status, Value
+from unabridged_client.schema.tag import TaggedSpan
 from unabridged_model.text.sentences import whole_sentences
 
 THRESHOLD = 0.5
@@ -23,25 +23,13 @@ _UNSURE_SPAN, _UNSURE_ANSWER = 0.5, 0.02
 _REACH = 1500  # characters on each side in which a sentence's ends are looked for
 _RIVAL = 1.0  # another value whose log-odds are this near the best makes a cell unsure
 
-# The warnings that mean no text is missing. Any other, known or not, forbids "absent".
-_HARMLESS = re.compile(
-    r"Struck-out text|A line runs through|Text side by side|A symbol beside a number|"
-    r"A number in the margin|Numbers that are struck out|The page numbers its parts|"
-    r"Text was read by OCR|No vector model"
-)
-
-
-def is_whole(warnings: Sequence[str]) -> bool:
-    """Whether all of a file with these warnings was read."""
-    return all(map(_HARMLESS.match, warnings))
-
 
 @dataclass(frozen=True)
 class Cutter:
     """Cuts cells from a document's text."""
 
     text: str
-    warnings: Sequence[str] = ()
+    caveats: Sequence[Caveat] = ()
 
     def of_answers(self, field: Field, answers: Sequence[Answer]) -> Cell:
         """From a question's answers, the best first."""
@@ -155,7 +143,7 @@ class Cutter:
         return origin + first, origin + len(near[:last].rstrip())
 
     def _absent(self, field: Field, score: float) -> Cell:
-        if is_whole(self.warnings):
+        if is_whole(self.caveats):
             return Cell(kind=field.kind, status="absent", score=score)
         note = "It is not in the text that was read, but some of the file may not have been."
         return Cell(kind=field.kind, status="unsure", score=score, note=note)

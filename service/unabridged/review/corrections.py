@@ -10,14 +10,13 @@ from functools import cache
 from itertools import accumulate
 from pathlib import Path
 
-from unabridged.client.reader import load
 from unabridged.config.settings import Settings
+from unabridged.files.loading import load
 from unabridged.review.edited import EditedCell, EditedRow, read_table
-from unabridged.review.edited import is_table as is_table
-from unabridged.review.tables import CUT
+from unabridged_client.errors import InputError
+from unabridged_client.table.formats import CUT
 from unabridged_model.bundle.manifest import TaskName
 from unabridged_model.datasets.dataset import Annotation, Dataset, Document
-from unabridged_model.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +64,7 @@ def _document(row: EditedRow, table: Path, settings: Settings) -> Document:
     try:
         if not (file := next((each for each in places if each.is_file()), None)):
             raise InputError("It is not there, neither from the table's folder nor from this one.")
-        return Document(row.file, load(file, None, settings)[0].text, row.place)
+        return Document(row.file, load(file, None, settings.file_limits)[0].text, row.place)
     except (InputError, OSError) as error:
         raise InputError(f"{row.place}: cannot read {row.file!r}. {error}") from None
 

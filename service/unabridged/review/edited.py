@@ -12,11 +12,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, get_args
 
-from unabridged.review.schema import Status
-from unabridged.review.tables import bare
-from unabridged_model.datasets.decoding import read_text
+from unabridged_client.errors import InputError
+from unabridged_client.schema.reviews import Status
+from unabridged_client.table.formats import bare
+from unabridged_client.text.files import read_text
 from unabridged_model.datasets.tables import MAX_TITLE_LINES, SEPARATORS
-from unabridged_model.errors import InputError
 
 _HEADING = re.compile(r"(.*?)(?:\s*:\s*(status|quote|evidence|page|score))?", re.I | re.DOTALL)
 _OUR_HEADER = re.compile(r'[^{\[\r\n]*: status"?[,;\t]')  # even if it has lost its `file`

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from unabridged.config.settings import DEFAULT_MODELS, Settings
-from unabridged.review.fields import Field
-from unabridged.schema.service import ModelInfo
-from unabridged.tasks.table import ENDPOINTS
-from unabridged_model.errors import InputError
+from unabridged.engine.endpoints.table import ENDPOINTS
+from unabridged_client.errors import InputError
+from unabridged_client.schema.fields import Field
+from unabridged_client.schema.service import ModelInfo
 from unabridged_model.tasks.tag_words import span_labels
 
 

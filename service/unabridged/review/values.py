@@ -12,7 +12,7 @@ from typing import Any
 from dateutil.parser import parserinfo
 from text_to_num import text2num
 
-from unabridged.review.schema import Amount, Duration, Value
+from unabridged_client.schema.reviews import Amount, Duration, Value
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,9 @@ import redis
 from redis.exceptions import NoScriptError
 from redis.sentinel import MasterNotFoundError
 
-from unabridged.errors import (
+from unabridged.store.base import RECORD, Addition, Census, Claim, Quota, Row, Stream, Table
+from unabridged.store.redis_connection import connect
+from unabridged_client.errors import (
     DamagedError,
     NoDocumentError,
     ServiceError,
@@ -21,8 +23,6 @@ from unabridged.errors import (
     TooManyBytesError,
     TooManyDocumentsError,
 )
-from unabridged.store.base import RECORD, Addition, Census, Claim, Quota, Row, Stream, Table
-from unabridged.store.redis_connection import connect
 
 REPLICATION_SECONDS = 2.0
 

@@ -13,7 +13,7 @@ from redis.connection import parse_url
 from redis.retry import Retry
 from redis.sentinel import Sentinel, SentinelConnectionPool
 
-from unabridged.errors import ServiceError
+from unabridged_client.errors import ServiceError
 
 LOOK_SECONDS = 1.0  # between two times that Sentinel is asked for the primary
 

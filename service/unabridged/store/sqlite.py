@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from dataclasses import astuple
 from pathlib import Path
 
-from unabridged.errors import StoreFullError, TooManyBytesError, TooManyDocumentsError
 from unabridged.store.base import RECORD, Addition, Census, Claim, Quota, Row, Stream, Table
 from unabridged.store.sqlite_file import SqliteFile
+from unabridged_client.errors import StoreFullError, TooManyBytesError, TooManyDocumentsError
 
 _PURGE_BATCH = 64  # rows
 _RESERVATION = "SELECT id FROM reservations WHERE document = ? AND reading = ? AND expires_at > ?"

@@ -11,7 +11,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Literal
 
-from unabridged.errors import NoDocumentError, ServiceError, StoreDownError, StoreFullError
+from unabridged_client.errors import NoDocumentError, ServiceError, StoreDownError, StoreFullError
 
 FORMAT = 2
 

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from unabridged_client.errors import InputError
 from unabridged_model.datasets import Annotation, load_dataset
 from unabridged_model.datasets.scoring import character_counts, micro_f1, span_counts
-from unabridged_model.errors import InputError
 
 WORDS = ["Zoë", "Hart", "Ann", "of", "Acme", "Oven", "AG", None, "Bolt", "#", "1"]
 SCHEMES = {

@@ -3,7 +3,7 @@ import torch
 
 from tests.checkpoints import tiny_xlnet
 from tests.export import oracles
-from unabridged_model.errors import ModelError
+from unabridged_client.errors import ModelError
 from unabridged_model.networks.xlnet_checkpoint import load_head, load_xlnet
 
 

@@ -8,7 +8,7 @@ import pytest
 from tests.drafts import with_noisy_draft
 from tests.tasks import make_task
 from tests.texts import prose
-from unabridged_model.reading.reader import WindowReader
+from unabridged_model.reading.window_reader import WindowReader
 from unabridged_model.runtime.choice import REFERENCE, open_runner
 from unabridged_model.tasks.qa import MAX_VERIFIED
 

@@ -3,10 +3,10 @@ import pytest
 
 from tests.tasks import make_task
 from tests.texts import prose
-from unabridged_model.errors import InputError
+from unabridged_client.errors import InputError
 from unabridged_model.reading.memory import dump_memory, load_memory, stored_size
-from unabridged_model.reading.reader import WindowReader
 from unabridged_model.reading.reading import Reading
+from unabridged_model.reading.window_reader import WindowReader
 from unabridged_model.runtime.choice import REFERENCE, open_runner
 from unabridged_model.text.source import PlainText
 

@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 
 from tests.tasks import make_task
 from tests.texts import prose
-from unabridged_model.reading.reader import WindowReader
+from unabridged_client.schema.qa import MAX_ANSWERS
+from unabridged_model.reading.window_reader import WindowReader
 from unabridged_model.runtime.layout import Layout
 from unabridged_model.runtime.passes import Output
-from unabridged_model.tasks.qa import MAX_ANSWERS, beam_spans
+from unabridged_model.tasks.qa import beam_spans
 
 
 @dataclass

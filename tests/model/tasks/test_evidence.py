@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from unabridged_client.schema.classify import MAX_EVIDENCE
 from unabridged_model.bundle.scores import PooledLogits
-from unabridged_model.tasks.evidence import MAX_EVIDENCE, MAX_LEADERS, Excerpt, keep, weightiest
+from unabridged_model.tasks.evidence import MAX_LEADERS, Excerpt, keep, weightiest
 
 
 def fold(logits, weights, head):

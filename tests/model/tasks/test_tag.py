@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.texts import awkward_texts, prose
 from unabridged_model.bundle.bundle import Bundle
-from unabridged_model.reading.reader import WindowReader
+from unabridged_model.reading.window_reader import WindowReader
 from unabridged_model.runtime.choice import REFERENCE, open_runner
 from unabridged_model.runtime.passes import Output
 from unabridged_model.tasks import tag

@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 from transformers import AutoTokenizer
 
 from tests.texts import awkward_texts, cut_at, folded, laid_out, prose
+from unabridged_client.errors import InputError
+from unabridged_client.text.checks import check_text
 from unabridged_model.bundle.bundle import TOKENIZER_FILE
-from unabridged_model.errors import InputError
 from unabridged_model.text import folding
 from unabridged_model.text.cutting import MAX_PIECE, cut, cut_folded
-from unabridged_model.text.tokens import TextTokenizer, check_text
+from unabridged_model.text.tokens import TextTokenizer
 
 KINDS = {"wordpiece": "bert", "byte-level BPE": "roberta", "sentencepiece": "xlnet"}
 

@@ -5,12 +5,12 @@ from transformers import AutoModelForSequenceClassification
 from tests.agreements import TRAIN
 from tests.checkpoints import LABELS
 from tests.model.training.setups import weights
+from unabridged_client.errors import InputError, ModelError
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.export import export
 from unabridged_export.plan import LayoutSettings, plan
 from unabridged_model.datasets import load_dataset
-from unabridged_model.errors import InputError, ModelError
-from unabridged_model.reading.reader import WindowReader
+from unabridged_model.reading.window_reader import WindowReader
 from unabridged_model.runtime.choice import REFERENCE, open_runner
 from unabridged_model.tasks.classify import Classify
 

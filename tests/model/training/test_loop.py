@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from tests.model.training.setups import asked, labelled, weights
-from unabridged_model.errors import InputError, ModelError
+from unabridged_client.errors import InputError, ModelError
 from unabridged_model.training.folder import digest, run_folder
 from unabridged_model.training.labels import LabelObjective
 

@@ -6,8 +6,8 @@ from transformers import AutoModelForMaskedLM, XLNetLMHeadModel
 
 from tests.model.training.setups import labelled, walk
 from tests.texts import prose
+from unabridged_client.errors import ModelError
 from unabridged_export.base import open_base
-from unabridged_model.errors import ModelError
 from unabridged_model.training.examples import examples_of, passages_of
 from unabridged_model.training.language import draw_targets
 from unabridged_model.training.pretrain import language_objective, pretrain

@@ -6,7 +6,7 @@ from transformers import AutoModelForQuestionAnswering
 
 from tests.model.training.setups import asked, prepare, walk
 from tests.texts import prose
-from unabridged_model.errors import InputError
+from unabridged_client.errors import InputError
 from unabridged_model.training.spans import AnswerObjective, answer_tokens
 
 TEXT = "Signed by Acme AG. The fee is $5."

@@ -7,8 +7,8 @@ from tests.export.oracles import Recorder, assert_same_heads
 from tests.model.training.setups import asked, gradients, heads_by, labelled, prepare, walk
 from tests.tasks import make_task
 from tests.texts import prose
-from unabridged_model.errors import InputError
-from unabridged_model.reading.reader import WindowReader
+from unabridged_client.errors import InputError
+from unabridged_model.reading.window_reader import WindowReader
 from unabridged_model.runtime.choice import REFERENCE, open_runner
 from unabridged_model.training.labels import LabelObjective
 from unabridged_model.training.recipe import Resources

@@ -8,7 +8,7 @@ from tests.needs import need
 from tests.service.harness import local_service
 from unabridged.cluster import launch
 from unabridged.config.settings import Settings
-from unabridged.tasks.model import Model
+from unabridged.engine.model import Model
 from unabridged_export.export import export
 
 TEST = xor_task.documents(100, seed=1)

@@ -14,8 +14,8 @@ from tests.files import SCAN, docx_of, pdf_of
 from tests.service.harness import leftovers, read_directly, same_as, until
 from tests.texts import prose
 from unabridged.cli import app, classify
-from unabridged.tasks.classify import ClassifyReply
-from unabridged.tasks.table import ENDPOINTS
+from unabridged_client.schema.classify import ClassifyReply
+from unabridged_client.schema.tasks import TASKS
 
 COMMAND = [sys.executable, "-m", "unabridged"]
 QUESTION = "Who shall pay?"
@@ -201,10 +201,9 @@ def test_a_mistake_gets_a_message_and_no_traceback(words, status, message):
 
 def test_every_option_of_a_request_has_a_flag():
     commands = {each.callback.__name__: each.callback for each in app.registered_commands}
-    for name in ENDPOINTS.keys() - {"rerank"}:  # which has no command
-        endpoint = ENDPOINTS[name]
+    for name in TASKS.keys() - {"rerank"}:  # which has no command
         flags = inspect.signature(commands["ask" if name == "qa" else name]).parameters
-        assert set(endpoint.options_type.model_fields) - set(flags) <= {"task", "questions"}
+        assert set(TASKS[name].options.model_fields) - set(flags) <= {"task", "questions"}
 
 
 def test_help_loads_nothing_slow():

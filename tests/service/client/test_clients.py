@@ -13,8 +13,8 @@ from tests.service.client.relay import Relay, cut, refuse
 from tests.service.harness import leftovers, read_directly, same_as
 from tests.texts import prose
 from unabridged import AsyncClient, Client, InputError, Reader, UnabridgedError
-from unabridged.errors import ConflictError, NotFoundError, TemporaryError
-from unabridged.tasks.classify import ClassifyOptions
+from unabridged_client.errors import ConflictError, NotFoundError, TemporaryError
+from unabridged_client.schema.classify import ClassifyOptions
 from unabridged_model.runtime.choice import available_runtimes
 
 TEXT = prose(600)

@@ -17,7 +17,7 @@ from tests.service.harness import Api, read_directly, same_as, until
 from tests.texts import prose
 from unabridged.cluster import launch
 from unabridged.config.settings import Settings
-from unabridged.tasks.model import Model
+from unabridged.engine.model import Model
 
 TEXT = prose(700)
 DATA = TEXT.encode()

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from unabridged.config.loading import check_exposure, load_settings
-from unabridged_model.errors import InputError
+from unabridged_client.errors import InputError
 
 CONFIG = """
 port: 1

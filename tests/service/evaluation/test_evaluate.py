@@ -10,10 +10,9 @@ from tests.checkpoints import LABELS
 from tests.service.harness import read_directly
 from tests.texts import prose
 from unabridged.config.settings import Settings
-from unabridged.schema.service import ModelInfo
-from unabridged.tasks.model import Model
+from unabridged.engine.model import Model
+from unabridged_client.errors import InputError, ModelError
 from unabridged_model.bundle.bundle import Bundle
-from unabridged_model.errors import InputError, ModelError
 
 TEXTS = [prose(60 + 9 * seed, seed) for seed in range(8)]
 QUESTIONS = ["Who signed?", "What is the fee?", "Which law?"]
@@ -108,7 +107,7 @@ def test_a_calibration_is_saved_with_the_bundle_and_then_served(run, models, tmp
     assert f"--model NAME={model.bundle.path}" in printed
     fitted = reopen(model)
     assert fitted.fingerprint != model.fingerprint
-    assert ModelInfo.of(fitted).calibrated
+    assert fitted.info().calibrated
     figures, after = run(fitted, records)
     for old, new in zip(before, after, strict=True):
         score = old["predicted"]["score"]

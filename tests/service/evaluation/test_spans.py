@@ -5,8 +5,8 @@ import pytest
 from tests.service.evaluation.test_evaluate import TEXTS
 from tests.service.harness import read_directly
 from unabridged.config.settings import Settings
-from unabridged.tasks.model import Model
-from unabridged_model.errors import InputError
+from unabridged.engine.model import Model
+from unabridged_client.errors import InputError
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from tests.texts import cut_at
 from unabridged.files.decoding import Decoding
 from unabridged.files.extraction import read_file
 from unabridged.files.sniffing import sniff
-from unabridged_model.errors import InputError
-from unabridged_model.text.charsets import SAMPLE, labelled_encoding
+from unabridged_client.errors import InputError
+from unabridged_client.text.charsets import SAMPLE, labelled_encoding
 
 ENGLISH = "The supplier shall deliver the goods.\r\nThe buyer shall pay.\rNotice is due.\n"
 TEXTS = {

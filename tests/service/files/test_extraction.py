@@ -30,7 +30,7 @@ from tests.files import (
 )
 from unabridged.files.extraction import extractor, read_file
 from unabridged.files.limits import Limits
-from unabridged_model.errors import InputError
+from unabridged_client.errors import InputError
 
 
 def tar_gz():
@@ -81,7 +81,7 @@ def test_without_ocr_scanned_pages_are_named_and_keep_their_place(without_ocr):
     assert [page.strip() for page in content.text.split("\f")[:4]] == ["one", "", "", "four"]
     assert content.warnings == [
         "3 of 6 pages could not be read, being scanned, or pictures without text: pages 2, 5-6. "
-        "OCR is not installed. Run `pip install 'unabridged[ocr]'`, or `make setup` in a clone."
+        "OCR is not installed. In a clone of Unabridged, run `pip install '.[ocr]'`."
     ]
 
 
@@ -176,7 +176,7 @@ UNREADABLE = {
     "PDF is damaged": lambda: pdf_of("fee")[:400],
     "zip file is damaged": lambda: docx_of("fee")[:4000],
     "DOCX holds no text": lambda: docx_of(""),
-    "pictures need OCR.*unabridged.ocr.": picture,
+    "pictures need OCR.*pip install ...ocr": picture,
     "no text. Some page-sized pictures": docx_of_a_scan,
     "file is encrypted": lambda: compound_file({"EncryptedPackage": b"x"}),
     "Office format that is not read": lambda: compound_file({"VisioDocument": b"x"}),

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.files import parsed, zip_of
-from unabridged_model.errors import InputError
+from unabridged_client.errors import InputError
 
 STYLE = """<style>/* old */ .old {text-decoration: line-through} p .no, #gone {display: none}
     p .no.yes {display: inline} .up {vertical-align: super} @media print {.web {display: none}}

@@ -12,7 +12,7 @@ from openpyxl.cell.text import InlineFont
 from openpyxl.styles import Font
 
 from tests.files import parsed, sample, saved
-from unabridged_model.errors import InputError
+from unabridged_client.errors import InputError
 
 LOOKS = """Each tablet has 50 µg, and 20 µl of H₂O.
 It lasts 10⁶ cycles, at 10⁻³ bar, from the 1st of May.

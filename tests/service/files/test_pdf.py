@@ -7,8 +7,8 @@ from reportlab.pdfbase.pdfdoc import PDFArray, PDFDictionary, PDFName, PDFString
 from reportlab.pdfbase.pdfmetrics import stringWidth
 
 from tests.files import parsed, pdf_of, sample
-from unabridged.files.pdf.order import arrange
-from unabridged.files.pdf.words import Word
+from unabridged.files.layout.order import arrange
+from unabridged.files.layout.words import Word
 
 LEFT = (
     "The Supplier shall deliver the goods to the north warehouse within twenty days of each order, "

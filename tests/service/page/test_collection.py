@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 from tests.agreements import TEST, TRAIN, write
 from tests.service.page.gestures import assert_highlights, drop
-from unabridged.cli.teaching import teach_into
 from unabridged.config.loading import load_settings
+from unabridged.local.teaching import teach_into
 from unabridged_model.bundle.calibration import Calibration
 from unabridged_model.datasets import load_dataset
 

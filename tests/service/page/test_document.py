@@ -9,7 +9,7 @@ from tests.service.harness import leftovers, read_directly, until
 from tests.service.page.gestures import QUESTION, ask, assert_highlights, drop
 from tests.texts import prose
 from unabridged.config.settings import Settings
-from unabridged.tasks.model import Model
+from unabridged.engine.model import Model
 from unabridged_model.bundle.calibration import Calibration
 
 MARKUP = '<img src=x onerror="document.title=1"><script>document.title=2</script><b>&amp;</b>'

@@ -1,10 +1,11 @@
 import pytest
 
-from unabridged.files.ocr import warning as ocr_warning
+from unabridged.files import ocr
+from unabridged.files.caveats import unread
 from unabridged.review.cells import Cutter, with_answer
-from unabridged.review.fields import Field
-from unabridged.tasks.qa import Answer
-from unabridged.tasks.tag import TaggedSpan
+from unabridged_client.schema.fields import Field
+from unabridged_client.schema.qa import Answer
+from unabridged_client.schema.tag import TaggedSpan
 
 CLAUSE = "It may be ended on thirty (30) days' notice."
 TEXT = f"It is dated 4 March 2021. It was signed on 03/04/2021.\n\f{CLAUSE} The end."
@@ -77,6 +78,6 @@ def test_parties_are_found_only_where_two_are_named(text, words, score, status):
 
 def test_nothing_is_absent_from_a_text_that_was_not_all_read():
     assert answered("The end", 0.001).status == "absent"
-    assert answered("The end", 0.001, [ocr_warning("page 1")]).status == "absent"
-    assert answered("The end", 0.001, ["Some pages were not read: page 3."]).status == "unsure"
+    assert answered("The end", 0.001, [ocr.caveat("page 1")]).status == "absent"
+    assert answered("The end", 0.001, [unread("Page 3 was not read.")]).status == "unsure"
     assert answered("It is", 0.001, within=10).status == "unsure"

@@ -1,7 +1,7 @@
 import pytest
 
 from unabridged import InputError
-from unabridged.review.fields import join_fields, load_fields
+from unabridged_client.schema.fields import join_fields, load_fields
 
 YAML = """\
 law: Which law governs?

@@ -12,10 +12,11 @@ from openpyxl import load_workbook
 from unabridged import InputError
 from unabridged.config.settings import Settings
 from unabridged.review import corrections
-from unabridged.review.corrections import is_table, load_corrections
-from unabridged.review.fields import load_fields
-from unabridged.review.schema import Amount, Cell, Row, Table
-from unabridged.review.tables import render
+from unabridged.review.corrections import load_corrections
+from unabridged.review.edited import is_table
+from unabridged_client.schema.fields import load_fields
+from unabridged_client.schema.reviews import Amount, Cell, Row
+from unabridged_client.table.table import Table
 
 CAP = "=SUM(A1) is the “most” that\nthe Seller owes."
 AUDIT = "The Buyer may audit the books."
@@ -55,7 +56,7 @@ def learnt(path):
 
 
 def test_a_workbook_is_laid_out_for_reading(table):
-    book = load_workbook(io.BytesIO(render(table, "xlsx")))
+    book = load_workbook(io.BytesIO(table.render("xlsx")))
     sheet = book["Review"]
     row = {head.value: cell for head, cell in zip(sheet[1], sheet[2], strict=True)}
     assert sheet.freeze_panes == "B2"
@@ -77,11 +78,11 @@ def test_no_text_becomes_a_formula_or_a_link(text):
     cell = Cell(status="found", value=text, quote=text, note=text, kind="question")
     row = Row(file=text, cells={"=q": cell}, warnings=[text])
     table = Table(fields=load_fields({"=q": text}), rows=[row])
-    with zipfile.ZipFile(file := io.BytesIO(render(table, "xlsx"))) as package:
+    with zipfile.ZipFile(file := io.BytesIO(table.render("xlsx"))) as package:
         xml = "".join(package.read(name).decode() for name in package.namelist())
     assert not [tag for tag in ("<f>", "<f ", "<hyperlink") if tag in xml]
     assert load_workbook(file)["Review"]["B2"].value.strip() == text
-    lines = csv.reader(io.StringIO(render(table, "csv").decode("utf-8-sig")))
+    lines = csv.reader(io.StringIO(table.render("csv").decode("utf-8-sig")))
     assert not [each for line in lines for each in line if each.startswith(("=", "+", "@"))]
 
 
@@ -98,7 +99,7 @@ def test_a_csv_that_is_cut_at_semicolons_has_no_formula_either(tmp_path):
 
 
 def test_json_lines_have_the_fixed_keys(table):
-    first, second = map(json.loads, render(table, "jsonl").splitlines())
+    first, second = map(json.loads, table.render("jsonl").splitlines())
     keys = {"status", "value", "quote", "start", "end", "page", "score"}
     assert all(keys <= cell.keys() for cell in first["cells"].values())
     assert (second["file"], second["cells"], second["error"]) == ("b.pdf", {}, "Broken.")
@@ -145,7 +146,7 @@ def test_a_quote_in_an_absent_cell_is_not_ignored_in_silence(table, tmp_path, mo
 
 
 def test_a_csv_that_a_european_spreadsheet_saved_is_the_same(table, tmp_path):
-    lines = csv.reader(io.StringIO(render(table, "csv").decode("utf-8-sig")))
+    lines = csv.reader(io.StringIO(table.render("csv").decode("utf-8-sig")))
     with (path := tmp_path / "review.csv").open("w", encoding="cp1252", newline="") as file:
         csv.writer(file, delimiter=";").writerows([*lines, [""] * 5])
     assert learnt(path)[0]["cap"] == CAP
@@ -167,10 +168,10 @@ def test_a_fault_in_a_correction_is_named(table, changes, words, tmp_path):
 
 
 def test_a_table_that_has_lost_its_column_of_files_says_so(table, tmp_path):
-    book = load_workbook(io.BytesIO(render(table, "xlsx")))
+    book = load_workbook(io.BytesIO(table.render("xlsx")))
     book["Review"]["A1"] = "Contract"
     book.save(tmp_path / "t.xlsx")
-    (tmp_path / "t.csv").write_bytes(render(table, "csv").replace(b"file", b"Contract"))
+    (tmp_path / "t.csv").write_bytes(table.render("csv").replace(b"file", b"Contract"))
     for name in ("t.xlsx", "t.csv"):
         with pytest.raises(InputError, match="no column `file`"):
             learnt(tmp_path / name)

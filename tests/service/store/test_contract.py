@@ -6,9 +6,9 @@ import pytest
 
 from tests.service.harness import leftovers, until
 from unabridged.config.settings import Settings
-from unabridged.errors import NoDocumentError, TooManyBytesError, TooManyDocumentsError
-from unabridged.store import open_store
 from unabridged.store.base import RECORD, Addition, Census, Row
+from unabridged.store.opening import open_store
+from unabridged_client.errors import NoDocumentError, TooManyBytesError, TooManyDocumentsError
 
 HOUR = 3600
 

@@ -14,9 +14,10 @@ from tests.service.harness import TUS, assert_problem, read_directly, same_as, u
 from tests.texts import prose
 from unabridged.cluster import launch
 from unabridged.config.settings import Settings
-from unabridged.errors import ServiceError, StoreDownError
-from unabridged.store import open_store, redis_connection
 from unabridged.store import redis as redis_store
+from unabridged.store import redis_connection
+from unabridged.store.opening import open_store
+from unabridged_client.errors import ServiceError, StoreDownError
 
 
 @dataclass

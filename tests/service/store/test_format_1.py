@@ -10,7 +10,7 @@ import pytest
 import redis
 
 from tests.service.harness import Api, assert_problem, read_directly, same_as
-from unabridged.state.records import ReadingRecord
+from unabridged.server.state.records import ReadingRecord
 from unabridged.store.base import Row
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.calibration import Calibration

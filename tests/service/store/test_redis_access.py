@@ -12,8 +12,8 @@ from tests.service.harness import read_directly, same_as, until
 from tests.texts import prose
 from unabridged.cluster import launch
 from unabridged.config.settings import Settings
-from unabridged.errors import ServiceError
-from unabridged.store import open_store
+from unabridged.store.opening import open_store
+from unabridged_client.errors import ServiceError
 
 
 def test_a_password_and_tls_work_and_no_error_shows_the_password(serve, models, tmp_path):

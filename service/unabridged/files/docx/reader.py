@@ -7,15 +7,16 @@ import re
 from xml.etree.ElementTree import Element
 
 from unabridged.files.archive import Archive, attribute
+from unabridged.files.caveats import unread
 from unabridged.files.content import Content
 from unabridged.files.docx.numbering import Numbering
 from unabridged.files.docx.styles import Styles
 from unabridged.files.docx.walk import Walk
 from unabridged.files.limits import Budget
-from unabridged.files.looks import resolve, struck_warnings
 from unabridged.files.pictures import EmbeddedPictures
 from unabridged.files.symbols import without_private
-from unabridged_model.errors import InputError
+from unabridged.files.typography import resolve, struck_caveats
+from unabridged_client.errors import InputError
 
 _OTHER_PARTS = ("footnotes", "endnotes", "comments", "header", "footer")
 _UNREAD_PARTS = {
@@ -61,13 +62,13 @@ def read_docx(archive: Archive, main: str, budget: Budget) -> Content:
     counts["numbers made by fields"] = sum(
         bool(_NUMBER_FIELD.search(each.text or "")) for each in body.iterfind(".//{*}instrText")
     )
-    unread = ", ".join(f"{name} ({count})" for name, count in counts.items() if count)
-    warnings = [*struck_warnings("".join(texts)), *pictures.warnings]
+    skipped = ", ".join(f"{name} ({count})" for name, count in counts.items() if count)
+    caveats = [*struck_caveats("".join(texts)), *pictures.caveats]
     if not text:
-        only = f", only {unread}" if unread else ""
-        raise InputError(" ".join([f"The DOCX holds no text{only}.", *warnings]))
-    warnings += [f"Parts of the DOCX were not read: {unread}."] * bool(unread)
-    return Content(text, "docx", warnings=warnings)
+        only = f", only {skipped}" if skipped else ""
+        raise InputError(" ".join([f"The DOCX holds no text{only}.", *(x.text for x in caveats)]))
+    caveats += [unread(f"Parts of the DOCX were not read: {skipped}.")] * bool(skipped)
+    return Content(text, "docx", caveats=caveats)
 
 
 def _is_large(shape: Element) -> bool:

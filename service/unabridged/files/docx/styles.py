@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from unabridged.files.archive import attribute, is_on, local_name, setting
-from unabridged.files.looks import Look
+from unabridged.files.typography import Look
 
 Properties = dict[str, Element]
 

@@ -8,9 +8,9 @@ from unabridged.files.archive import attribute, is_on, local_name, setting
 from unabridged.files.docx.numbering import Numbering
 from unabridged.files.docx.styles import Styles, font_of, look_of
 from unabridged.files.formulas import WORD_STRUCTURES, word_formula
-from unabridged.files.looks import APART, Look, fraction, marked, resolve
 from unabridged.files.numerals import numeral
 from unabridged.files.symbols import TICKED, UNTICKED, shown
+from unabridged.files.typography import APART, Look, fraction, marked, resolve
 
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 # Settings, deleted text, the second copy of a text box, and a reading aid above East Asian text.

@@ -5,9 +5,10 @@ import re
 from urllib.parse import unquote
 
 from unabridged.files.archive import Archive
+from unabridged.files.caveats import Caveat, unread
 from unabridged.files.content import Content, listing
 from unabridged.files.html.reader import read_html
-from unabridged_model.errors import InputError
+from unabridged_client.errors import InputError
 
 _ENCRYPTION = "META-INF/encryption.xml"
 _STYLE_SHEET = re.compile(rb"""href\s*=\s*["']([^"'<>]+\.css)["']""")
@@ -26,9 +27,9 @@ def read_epub(archive: Archive) -> Content:
             raise InputError("The EPUB is encrypted. Use a copy without DRM.")
 
     texts = [(book.findtext(".//{*}title") or "").strip()]
-    warnings: list[str] = []
+    caveats: list[Caveat] = []
     sheets: dict[str, str] = {}
-    unread = []
+    blank = []
     for name in names:
         data = archive.read(name) if name in archive.names else b""
         linked = [_path(name, link.decode(errors="replace")) for link in _STYLE_SHEET.findall(data)]
@@ -37,13 +38,13 @@ def read_epub(archive: Archive) -> Content:
         style_sheet = "".join(sheets.get(sheet, "") for sheet in linked)
         page = read_html(data, None, f"head {{display: none}} {style_sheet}")
         texts.append(page.text.strip())
-        warnings += page.warnings
-        unread += [name] * (not texts[-1])
+        caveats += page.caveats
+        blank += [name] * (not texts[-1])
     if not any(texts[1:]):
         raise InputError("The EPUB holds no text. If its pages are pictures, convert it to PDF.")
-    if unread:
-        warnings.append(f"Parts of the EPUB are missing or show no text: {listing(unread)}.")
-    return Content("\n\n".join(filter(None, texts)), "epub", warnings=list(dict.fromkeys(warnings)))
+    if blank:
+        caveats.append(unread(f"Parts of the EPUB are missing or show no text: {listing(blank)}."))
+    return Content("\n\n".join(filter(None, texts)), "epub", caveats=list(dict.fromkeys(caveats)))
 
 
 def _path(source: str, link: str) -> str:

@@ -7,19 +7,20 @@ from dataclasses import replace
 
 from selectolax.lexbor import LexborHTMLParser
 
+from unabridged.files.caveats import notice
 from unabridged.files.content import Content, decode
 from unabridged.files.html.styles import StyleSheets
 from unabridged.files.html.walk import text_of
-from unabridged.files.looks import resolve, struck_warnings
-from unabridged_model.errors import InputError
-from unabridged_model.text.charsets import labelled_encoding
+from unabridged.files.typography import resolve, struck_caveats
+from unabridged_client.errors import InputError
+from unabridged_client.text.charsets import labelled_encoding
 
 _XHTML = re.compile(r"<\?xml\s|www\.w3\.org/1999/xhtml|DTD XHTML")
 _SELF_CLOSED = re.compile(r"""<(?!br\b)([A-Za-z][\w:-]*+)((?:[^<>"'/]|"[^"<]*"|'[^'<]*')*+)/>""")
 # In HTML too, or one of these would swallow the rest of the page.
 _RAW_TEXT = ("script", "style", "title", "textarea", "iframe", "noscript", "template", "select")
 _CDATA = re.compile(r"<!\[CDATA\[((?:(?!<!\[CDATA\[).)*?)]]>", re.DOTALL)
-_COUNTERS = "The page numbers its parts with CSS counters. Those numbers were not read."
+_COUNTERS = notice("The page numbers its parts with CSS counters. Those numbers were not read.")
 _DECLARATION = re.compile(
     rb"""<(?:meta\s[^>]{0,200}?charset|\?xml\s[^>]{0,200}?encoding)\s*=\s*["']?([\w.:-]+)""",
     re.IGNORECASE,
@@ -31,8 +32,8 @@ def read_html(data: bytes, encoding: str | None, style_sheet: str = "") -> Conte
     page = LexborHTMLParser(_as_html(source.text))
     sheets = StyleSheets(page, style_sheet)
     text = text_of(page.root, sheets) if page.root else ""
-    warnings = [*source.warnings, *struck_warnings(text), *[_COUNTERS] * sheets.has_counters]
-    return replace(source, text=resolve(text), format="html", warnings=warnings)
+    caveats = [*source.caveats, *struck_caveats(text), *[_COUNTERS] * sheets.has_counters]
+    return replace(source, text=resolve(text), format="html", caveats=caveats)
 
 
 def _as_html(source: str) -> str:

@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
-from unabridged.files.looks import Look
+from unabridged.files.typography import Look
 
 Style = dict[str, str]
 

@@ -9,9 +9,9 @@ from selectolax.lexbor import LexborNode
 
 from unabridged.files.formulas import mathml_formula
 from unabridged.files.html.styles import Style, StyleSheets, is_spaced, look_of
-from unabridged.files.looks import APART, Look, marked
 from unabridged.files.numerals import numeral
 from unabridged.files.symbols import TICKED, UNTICKED, shown
+from unabridged.files.typography import APART, Look, marked
 
 
 class _Gap(IntEnum):

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from unabridged.files.caveats import Caveat, is_whole, notice, unread
 from unabridged.files.content import Content, listing
-from unabridged_model.errors import InputError
+from unabridged_client.errors import InputError
 
 _LINK = re.compile(r"(https?|mailto|cid):\S+")
 _STUB = re.compile(
@@ -19,7 +20,7 @@ _MIN_SCAN = 15_000  # bytes
 @dataclass
 class Attachments:
     parse: Callable[[bytes, str | None], Content]
-    warnings: list[str] = field(default_factory=list)
+    caveats: list[Caveat] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
 
     def read(self, name: str, data: bytes, encoding: str | None = None) -> str:
@@ -28,17 +29,23 @@ class Attachments:
         try:
             content = self.parse(data, encoding)
         except InputError as error:
-            self.warnings.append(f"The attachment {name} was not read. {error}")
+            self.caveats.append(unread(f"The attachment {name} was not read. {error}"))
             return ""
-        self.warnings += [f"In the attachment {name}: {each}" for each in content.warnings]
+        self.caveats += [
+            replace(x, text=f"In the attachment {name}: {x.text}") for x in content.caveats
+        ]
         return f"Attachment: {name}\n\n" + content.text.replace("\f", "\n").strip()
 
-    def all_warnings(self) -> list[str]:
-        warnings = list(dict.fromkeys(self.warnings))
-        if more := warnings[_MAX_WARNINGS:]:
-            warnings[_MAX_WARNINGS:] = [f"There are {len(more):,} more warnings about this mail."]
-        skipped = f"Attachments were not read: {listing(self.skipped)}."
-        return warnings + [skipped] * bool(self.skipped)
+    def all_caveats(self) -> list[Caveat]:
+        caveats = list(dict.fromkeys(self.caveats))
+        if more := caveats[_MAX_WARNINGS:]:
+            caveats[_MAX_WARNINGS:] = [
+                (notice if is_whole(more) else unread)(
+                    f"There are {len(more):,} more warnings about this mail."
+                )
+            ]
+        skipped = unread(f"Attachments were not read: {listing(self.skipped)}.")
+        return caveats + [skipped] * bool(self.skipped)
 
 
 def is_logo(data: bytes) -> bool:

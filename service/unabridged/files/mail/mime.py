@@ -8,11 +8,12 @@ from email import errors, message_from_bytes
 from email.message import EmailMessage
 from typing import Any, cast
 
+from unabridged.files.caveats import unread
 from unabridged.files.content import Content, decode
 from unabridged.files.html.reader import read_html
 from unabridged.files.mail.message import Attachments, choose_body, is_logo
-from unabridged_model.errors import InputError
-from unabridged_model.text.charsets import labelled_encoding
+from unabridged_client.errors import InputError
+from unabridged_client.text.charsets import labelled_encoding
 
 _HEADERS = ("From", "To", "Cc", "Date", "Subject")
 _NEXT_IN_MAILBOX = re.compile(rb"(?<=\n)(?=From \S+ [^\n]*\d{4}\s*\n[\w-]+:)")
@@ -40,7 +41,7 @@ def read_mail(data: bytes, encoding: str | None, attachments: Attachments) -> Co
         data = data[length.end() : end]
     messages = _NEXT_IN_MAILBOX.split(data) if data.startswith(b"From ") else [data]
     texts = [mail.message(_Part.of(each)) for each in messages]
-    return Content("\n\n".join(texts), "email", warnings=attachments.all_warnings())
+    return Content("\n\n".join(texts), "email", caveats=attachments.all_caveats())
 
 
 class _Part(EmailMessage):
@@ -79,7 +80,7 @@ class _Mail:
     def _header(self, raw: str) -> str:
         """As free text. The parser for addresses drops, or chokes on, what mail programs write."""
         content = decode(raw.encode("utf-8", "surrogateescape"), self.encoding)
-        self.attachments.warnings += content.warnings
+        self.attachments.caveats += content.caveats
         return str(email.policy.default.header_fetch_parse("Subject", content.text))
 
     def _body(self, part: EmailMessage) -> str:
@@ -90,8 +91,8 @@ class _Mail:
             raise InputError("The e-mail is encrypted. Save a decrypted copy.")
         text = self._parts(part) if part.is_multipart() else self._leaf(part)
         if any(isinstance(defect, _DAMAGE) for defect in part.defects):
-            self.attachments.warnings.append(
-                "The e-mail is damaged or cut short, so text may be missing."
+            self.attachments.caveats.append(
+                unread("The e-mail is damaged or cut short, so text may be missing.")
             )
         return text
 
@@ -120,7 +121,7 @@ class _Mail:
         try:
             return self.message(message)
         except InputError as error:
-            self.attachments.warnings.append(f"An attached message was not read. {error}")
+            self.attachments.caveats.append(unread(f"An attached message was not read. {error}"))
             return ""
 
     def _leaf(self, part: EmailMessage) -> str:
@@ -140,7 +141,7 @@ class _Mail:
                 return ""
             return self.attachments.read(name, data, encoding)
         content = read_html(data, encoding) if kind == "text/html" else decode(data, encoding)
-        self.attachments.warnings += content.warnings
+        self.attachments.caveats += content.caveats
         if content.text.lstrip().startswith("-----BEGIN PGP MESSAGE-----"):
             raise InputError("The e-mail is encrypted. Save a decrypted copy.")
         if str(part.get_param("format")).lower() == "flowed" and kind == "text/plain":

@@ -8,11 +8,12 @@ from datetime import UTC, datetime, timedelta
 import compressed_rtf
 from olefile import OleFileIO
 
+from unabridged.files.caveats import unread
 from unabridged.files.content import Content, decode
 from unabridged.files.html.reader import read_html
 from unabridged.files.mail.message import Attachments, choose_body, is_logo
-from unabridged_model.errors import InputError
-from unabridged_model.text.charsets import labelled_encoding
+from unabridged_client.errors import InputError
+from unabridged_client.text.charsets import labelled_encoding
 
 _SUBJECT, _SENDER, _TO, _CC, _SENT = 0x0037, 0x0C1A, 0x0E04, 0x0E03, 0x0039
 _ADDRESSES = (0x5D01, 0x0C1F)  # the sender's, in SMTP and in any form
@@ -26,7 +27,7 @@ _NESTED = "__substg1.0_3701000D"
 
 def read_outlook(file: OleFileIO, attachments: Attachments) -> Content:
     text = _Message(file, "", attachments).text()
-    return Content(text, "msg", warnings=attachments.all_warnings())
+    return Content(text, "msg", caveats=attachments.all_caveats())
 
 
 class _Message:
@@ -63,8 +64,10 @@ class _Message:
                 rich = self._attachments.parse(compressed_rtf.decompress(packed), None)
             except Exception:  # compressed_rtf raises no narrower kind
                 if not self._string(_PLAIN):
-                    self._attachments.warnings.append("The message's body is empty or damaged.")
-        self._attachments.warnings += rich.warnings
+                    self._attachments.caveats.append(
+                        unread("The message's body is empty or damaged.")
+                    )
+        self._attachments.caveats += rich.caveats
         return choose_body([self._string(_PLAIN).replace("\r\n", "\n"), rich.text])
 
     def _attachment(self, folder: str) -> str:

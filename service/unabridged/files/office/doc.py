@@ -9,9 +9,10 @@ from collections.abc import Iterator
 
 from olefile import OleFileIO
 
-from unabridged.files.looks import Look
+from unabridged.files.caveats import Caveat, unread
 from unabridged.files.office.overlay import Overlay, Run
 from unabridged.files.symbols import TICKED, UNTICKED, shown
+from unabridged.files.typography import Look
 
 _DELETED, _HIDDEN, _STRUCK, _DOUBLY_STRUCK = 0x0800, 0x083C, 0x0837, 0x2A53
 _SCRIPT, _FONT, _SYMBOL, _STYLE = 0x2A48, 0x4A4F, 0x6A09, 0x4A30
@@ -22,8 +23,8 @@ _FIELD_DATA, _AS_DEFAULT = 0x6A03, 25
 _Properties = dict[int, bytes]
 
 
-def doc_overlay(file: OleFileIO) -> tuple[Overlay, list[str]]:
-    """The looks of its text, and warnings."""
+def doc_overlay(file: OleFileIO) -> tuple[Overlay, list[Caveat]]:
+    """The looks of its text, and caveats."""
     main = file.openstream("WordDocument").read()
     table = file.openstream("1Table" if main[0x0B] & 2 else "0Table").read()
 
@@ -59,9 +60,9 @@ def doc_overlay(file: OleFileIO) -> tuple[Overlay, list[str]]:
     for story in (0, 1, 5, 6, 4, 2):
         overlay.add(_without_instructions(stories[story]), is_extra=story in (6, 4, 2))
     has_objects = re.search(r"\x13\s*(EMBED|EQ)\b", "".join(run.stored for run in stories[0]))
-    return overlay, ["Parts of the DOC were not read: embedded objects or equations."] * bool(
-        has_objects
-    )
+    return overlay, [
+        unread("Parts of the DOC were not read: embedded objects or equations.")
+    ] * bool(has_objects)
 
 
 def _form_value(data: bytes) -> str:

@@ -5,17 +5,18 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from unabridged.files.archive import attribute, local_name
+from unabridged.files.caveats import Caveat, unread
 from unabridged.files.formulas import mathml_formula
-from unabridged.files.looks import APART, Look, marked
 from unabridged.files.office.overlay import HIDDEN_CELLS
 from unabridged.files.symbols import TICKED, UNTICKED, shown
+from unabridged.files.typography import APART, Look, marked
 
 _TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 _STYLED = {"span": "text", "p": "paragraph", "h": "paragraph", "table-cell": "table-cell"}
 
 
-def mark_opendocument(content: Any, parsed: Callable[[str], Any]) -> list[str]:
-    """Returns warnings. `parsed` gives another part of the file."""
+def mark_opendocument(content: Any, parsed: Callable[[str], Any]) -> list[Caveat]:
+    """Returns caveats. `parsed` gives another part of the file."""
     roots = (parsed("styles.xml"), content)
     styles = {
         (attribute(style, "family"), attribute(style, "name")): style
@@ -40,14 +41,14 @@ def mark_opendocument(content: Any, parsed: Callable[[str], Any]) -> list[str]:
                 resolved[family, name] = inherited | {k.rpartition("}")[2]: v for k, v in own}
         return resolved[family, name]
 
-    warnings = _append_margins(content, roots[0]) + _write_out(content, parsed)
+    caveats = _append_margins(content, roots[0]) + _write_out(content, parsed)
     for table in list(content.iter("{*}table")):
         style = styles.get(("table", attribute(table, "style-name")), ())
         if any(attribute(each, "display") == "false" for each in style):
             table.getparent().remove(table)
         elif not _empty_hidden_columns(table):
             continue
-        warnings.append(HIDDEN_CELLS)
+        caveats.append(HIDDEN_CELLS)
     stack: list[tuple[Any, dict[str, str], bool]] = [(content, {}, False)]
     while stack:
         element, format, in_text = stack.pop()
@@ -64,7 +65,7 @@ def mark_opendocument(content: Any, parsed: Callable[[str], Any]) -> list[str]:
             for child in element:
                 child.tail = marked(shown(child.tail or "", font), look)
         stack += [(child, format, in_text) for child in element if isinstance(child.tag, str)]
-    return warnings
+    return caveats
 
 
 def _look(format: dict[str, str]) -> Look:
@@ -79,7 +80,7 @@ def _look(format: dict[str, str]) -> Look:
     return Look.RAISED if shift >= 20 else Look.LOWERED if shift <= -8 else Look.PLAIN
 
 
-def _append_margins(content: Any, styles: Any) -> list[str]:
+def _append_margins(content: Any, styles: Any) -> list[Caveat]:
     """anydoc passes over headers and footers, and runs a comment into the text that it is on."""
     comments = content.xpath(
         "//*[local-name()='annotation'][not(ancestor::*[local-name()='tracked-changes'])]"
@@ -98,7 +99,7 @@ def _append_margins(content: Any, styles: Any) -> list[str]:
     for comment in comments:
         comment.clear(keep_tail=True)
     if (body := content.find("{*}body/{*}text")) is None:
-        return ["Parts of the file were not read: comments."] * bool(comments)
+        return [unread("Parts of the file were not read: comments.")] * bool(comments)
     body.extend(blocks)
     return []
 
@@ -126,14 +127,14 @@ def _empty_hidden_columns(table: Any) -> bool:
     return bool(hidden)
 
 
-def _write_out(content: Any, parsed: Callable[[str], Any]) -> list[str]:
-    warnings = []
+def _write_out(content: Any, parsed: Callable[[str], Any]) -> list[Caveat]:
+    caveats = []
     for each in list(content.iter("{*}table-row", "{*}section")):
         if (
             attribute(each, "visibility") in ("collapse", "filter")
             or attribute(each, "display") == "none"
         ):
-            warnings += [HIDDEN_CELLS] * (local_name(each) == "table-row")
+            caveats += [HIDDEN_CELLS] * (local_name(each) == "table-row")
             each.getparent().remove(each)
     for embedded in list(content.iter("{*}object", "{*}object-ole")):
         name = posixpath.normpath(f"{attribute(embedded, 'href')}/content.xml")
@@ -142,7 +143,7 @@ def _write_out(content: Any, parsed: Callable[[str], Any]) -> list[str]:
         if local_name(root) == "math" and local_name(frame.getparent()) in ("p", "h", "span"):
             _replace(frame, f"{APART}{_formula(root)}{APART}")
         else:
-            warnings.append("Parts of the file were not read: charts or embedded objects.")
+            caveats.append(unread("Parts of the file were not read: charts or embedded objects."))
     controls = {attribute(each, "id"): each for form in content.iter("{*}form") for each in form}
     for each in list(content.iter("{*}control")):
         if (control := controls.get(attribute(each, "control"))) is not None:
@@ -154,7 +155,7 @@ def _write_out(content: Any, parsed: Callable[[str], Any]) -> list[str]:
         box = TICKED if ("Checkbox_Checked", "true") in options else UNTICKED
         is_box = "CHECKBOX" in (attribute(mark, "type") or "")
         _replace(mark, box if is_box else "".join(entries[chosen : chosen + 1]))
-    return warnings
+    return caveats
 
 
 def _control(control: Any) -> str:

@@ -6,10 +6,11 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from unabridged.files.caveats import Caveat, unread
 from unabridged.files.content import listing
-from unabridged.files.looks import APART, Look, marked
+from unabridged.files.typography import APART, Look, marked
 
-HIDDEN_CELLS = "Hidden sheets, rows or columns were left out."
+HIDDEN_CELLS = unread("Hidden sheets, rows or columns were left out.")
 
 _LOOSE = re.compile(r"[\s\x00-\x1f\xad\u2011\u200b]")  # readers differ over these
 
@@ -83,7 +84,7 @@ class Overlay:
         )
 
     @property
-    def warnings(self) -> list[str]:
+    def caveats(self) -> list[Caveat]:
         missed = [
             runs for queue in self._paragraphs.values() for runs in queue if _is_telling(runs)
         ]
@@ -94,7 +95,7 @@ class Overlay:
         message = (
             "Exponents, symbols, form values or hidden text may be misread where the file says"
         )
-        return [f"{message} {listing(starts)}."] * bool(missed)
+        return [unread(f"{message} {listing(starts)}.")] * bool(missed)
 
 
 def _is_telling(runs: list[Run]) -> bool:

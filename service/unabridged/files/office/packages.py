@@ -9,11 +9,12 @@ from typing import Any
 from lxml import etree
 
 from unabridged.files.archive import ENCRYPTED, Archive, attribute, is_on, setting
-from unabridged.files.looks import STRUCK_WARNING, Look, marked
+from unabridged.files.caveats import Caveat, unread
 from unabridged.files.office.opendocument import mark_opendocument
 from unabridged.files.office.overlay import HIDDEN_CELLS
 from unabridged.files.symbols import shown
-from unabridged_model.errors import InputError
+from unabridged.files.typography import STRUCK_CAVEAT, Look, marked
+from unabridged_client.errors import InputError
 
 _PARSER = etree.XMLParser(
     resolve_entities=False, no_network=True, huge_tree=True, remove_comments=True, remove_pis=True
@@ -24,10 +25,10 @@ _UNREAD = re.compile(r"(?:ppt|xl)/(chart|embedding|comment|diagram)s?/?[\w-]*\.\
 _UNREAD_KINDS = {"chart": "charts", "embedding": "embedded files", "comment": "comments"}
 _UNREAD_KINDS |= {"diagram": "SmartArt diagrams"}
 _SCRIPTS = {"superscript": Look.RAISED, "subscript": Look.LOWERED}
-_NO_VALUE = "Some formulas have no stored value. Open the workbook and save it again."
+_NO_VALUE = unread("Some formulas have no stored value. Open the workbook and save it again.")
 
 
-def mark_package(archive: Archive) -> tuple[bytes, list[str]]:
+def mark_package(archive: Archive) -> tuple[bytes, list[Caveat]]:
     parts = {name: archive.read(name) for name in archive.names}
     if b"encryption-data" in parts.get("META-INF/manifest.xml", b""):
         raise InputError(ENCRYPTED)
@@ -42,27 +43,27 @@ def mark_package(archive: Archive) -> tuple[bytes, list[str]]:
         for n, format in enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
         if (index := int(format.get("fontId", 0))) < len(fonts)
     }
-    warnings: list[str] = []
+    caveats: list[Caveat] = []
     for name in parts:
         if not (name == "content.xml" or _SLIDE.fullmatch(name) or _SHEET.fullmatch(name)):
             continue
         root = parsed(name)
         if name == "content.xml":
-            warnings += mark_opendocument(root, parsed)
+            caveats += mark_opendocument(root, parsed)
         elif _SLIDE.fullmatch(name):
             _mark_slide(root)
         else:
-            warnings += _mark_cells(root, cell_fonts)
+            caveats += _mark_cells(root, cell_fonts)
         parts[name] = etree.tostring(root, encoding="utf-8")
 
     counts = Counter(found[1] for found in map(_UNREAD.match, parts) if found)
-    if unread := ", ".join(_UNREAD_KINDS[kind] for kind in counts):
-        warnings.append(f"Parts of the file may not have been read: {unread}.")
+    if skipped := ", ".join(_UNREAD_KINDS[kind] for kind in counts):
+        caveats.append(unread(f"Parts of the file may not have been read: {skipped}."))
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as file:
         for name, data in parts.items():
             file.writestr(name, data)
-    return packed.getvalue(), warnings
+    return packed.getvalue(), caveats
 
 
 def _mark_slide(root: Any) -> None:
@@ -85,8 +86,8 @@ def _mark_slide(root: Any) -> None:
         text.text = marked(letters, look)
 
 
-def _mark_cells(root: Any, cell_fonts: dict[str, Any]) -> list[str]:
-    warnings = set()
+def _mark_cells(root: Any, cell_fonts: dict[str, Any]) -> list[Caveat]:
+    caveats = set()
     for run in root.iterfind(".//{*}r"):
         font, text = run.find("{*}rPr"), run.find("{*}t")
         if font is not None and text is not None:
@@ -97,11 +98,11 @@ def _mark_cells(root: Any, cell_fonts: dict[str, Any]) -> list[str]:
     for cell in root.iterfind(".//{*}c"):
         value = cell.findtext("{*}v")
         if not value and cell.find("{*}f") is not None and cell.get("t") != "str":
-            warnings.add(_NO_VALUE)
+            caveats.add(_NO_VALUE)
         if cell.get("s") in struck and len(cell) and cell.find(".//{*}r") is None:
-            warnings.add(STRUCK_WARNING)
+            caveats.add(STRUCK_CAVEAT)
             cell[:], cell.attrib["t"] = [], "n"
     for each in root.iter("{*}sheet", "{*}row", "{*}col"):
         if each.get("hidden") in ("1", "true") or each.get("state", "visible") != "visible":
-            warnings.add(HIDDEN_CELLS)
-    return sorted(warnings)
+            caveats.add(HIDDEN_CELLS)
+    return sorted(caveats, key=str)

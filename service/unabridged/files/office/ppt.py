@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from olefile import OleFileIO
 
-from unabridged.files.looks import Look
+from unabridged.files.caveats import Caveat
 from unabridged.files.office.overlay import Overlay, Run
 from unabridged.files.symbols import shown
+from unabridged.files.typography import Look
 
 _WIDE_TEXT, _NARROW_TEXT, _STYLE, _FONT = 0x0FA0, 0x0FA8, 0x0FA1, 0x0FB7
 # A run has a mask, then the fields that the mask names, in this order and of these sizes.
@@ -19,7 +20,7 @@ _CHARACTER_FIELDS = {_FLAGS: 2, _TYPEFACE: 2, 0x200000: 2, 0x400000: 2, 0x800000
 _CHARACTER_FIELDS |= {0x40000: 4, _POSITION: 2}
 
 
-def ppt_overlay(file: OleFileIO) -> tuple[Overlay, list[str]]:
+def ppt_overlay(file: OleFileIO) -> tuple[Overlay, list[Caveat]]:
     data, overlay = file.openstream("PowerPoint Document").read(), Overlay()
     fonts: dict[int, str] = {}
     at, text = 0, ""

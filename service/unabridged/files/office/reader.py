@@ -10,15 +10,16 @@ from collections.abc import Sequence
 import anydoc
 
 from unabridged.files.archive import ENCRYPTED
+from unabridged.files.caveats import Caveat
 from unabridged.files.content import Content
 from unabridged.files.limits import Budget
-from unabridged.files.looks import APART, Look, fraction, marked, resolve, struck_warnings
 from unabridged.files.numerals import numeral
 from unabridged.files.office.overlay import Overlay
 from unabridged.files.pictures import EmbeddedPictures
 from unabridged.files.sniffing import OfficeFormat
 from unabridged.files.symbols import TICKED, UNTICKED, without_private
-from unabridged_model.errors import InputError
+from unabridged.files.typography import APART, Look, fraction, marked, resolve, struck_caveats
+from unabridged_client.errors import InputError
 
 _FRACTION = re.compile(r"\\frac\{([^{}]*)}\{([^{}]*)}")
 _SCRIPT = re.compile(r"([_^])\{([^{}]*)}")
@@ -29,7 +30,7 @@ def read_office(
     data: bytes,
     format: OfficeFormat,
     budget: Budget,
-    warnings: Sequence[str] = (),
+    caveats: Sequence[Caveat] = (),
     overlay: Overlay | None = None,
 ) -> Content:
     name = format.upper()
@@ -52,10 +53,10 @@ def read_office(
     if not text:
         scans = [asset.data for asset in document.assets if asset.media_type.startswith("image/")]
         text = "".join(map(pictures.read, scans)).strip()
-    warnings = [*warnings, *overlay.warnings, *struck_warnings(source), *pictures.warnings]
+    caveats = [*caveats, *overlay.caveats, *struck_caveats(source), *pictures.caveats]
     if not text:
-        raise InputError(" ".join([f"The {name} file holds no text.", *warnings]))
-    return Content(text, format, warnings=list(dict.fromkeys(warnings)))
+        raise InputError(" ".join([f"The {name} file holds no text.", *(x.text for x in caveats)]))
+    return Content(text, format, caveats=list(dict.fromkeys(caveats)))
 
 
 class _Writer:

@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass, replace
 
-from unabridged.files.looks import END, Look
+from unabridged.files.caveats import Caveat, unread
 from unabridged.files.symbols import TICKED, UNTICKED, shown, symbol_table
+from unabridged.files.typography import END, Look
 
 _CHARACTER = re.compile(r"\\u(-?\d+) ?(?:\\'..|\?)?|\\'([\da-fA-F]{2})|\\([\\{}])|([^\\\r\n])")
 _TOKEN = re.compile(
@@ -46,7 +47,7 @@ class _Format:
         return Look.STRUCK if self.is_struck else self.script
 
 
-def mark_rtf(data: bytes) -> tuple[bytes, list[str]]:
+def mark_rtf(data: bytes) -> tuple[bytes, list[Caveat]]:
     source = _FIELD.sub(_with_result, data.decode("latin-1"))
     table = re.search(r"\\fonttbl.*?}\s*}", source, re.DOTALL)
     fonts = {
@@ -95,11 +96,15 @@ def mark_rtf(data: bytes) -> tuple[bytes, list[str]]:
             format.is_shown = word in _SHOWN
             text += "\\line " * (word == "shptxt")  # or a text box would run into its anchor
         parts.append(text)
-    warnings = ["The RTF is cut short, so some of its text may be missing."] * bool(stack[1:])
-    warnings += ["Parts of the RTF were not read: embedded objects."] * ("\\objdata" in source)
+    caveats = [unread("The RTF is cut short, so some of its text may be missing.")] * bool(
+        stack[1:]
+    )
+    caveats += [unread("Parts of the RTF were not read: embedded objects.")] * (
+        "\\objdata" in source
+    )
     is_stateless = source.count("FORMCHECKBOX") > source.count("\\fftype1")
-    warnings += ["The RTF has tick boxes that do not say if they are ticked."] * is_stateless
-    return "".join(parts).encode("latin-1"), warnings
+    caveats += [unread("The RTF has tick boxes that do not say if they are ticked.")] * is_stateless
+    return "".join(parts).encode("latin-1"), caveats
 
 
 def _with_result(field: re.Match[str]) -> str:

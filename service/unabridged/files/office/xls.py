@@ -6,13 +6,14 @@ from typing import Any
 
 import xlrd
 
+from unabridged.files.caveats import Caveat, notice, unread
 from unabridged.files.content import listing
-from unabridged.files.looks import Look
 from unabridged.files.office.overlay import HIDDEN_CELLS, Overlay, Run
 from unabridged.files.symbols import shown
+from unabridged.files.typography import Look
 
 
-def xls_overlay(data: bytes) -> tuple[Overlay, list[str]]:
+def xls_overlay(data: bytes) -> tuple[Overlay, list[Caveat]]:
     book = xlrd.open_workbook(
         file_contents=data, formatting_info=True, ragged_rows=True, logfile=io.StringIO()
     )
@@ -36,10 +37,10 @@ def xls_overlay(data: bytes) -> tuple[Overlay, list[str]]:
                     )
                 elif book.font_list[font].struck_out:
                     struck.append(f"{sheet.name}!{xlrd.cellname(row, column)}")
-    kept = f"Numbers that are struck out were read as if they were not: {listing(struck)}."
+    kept = notice(f"Numbers that are struck out were read as if they were not: {listing(struck)}.")
     has_comments = any(sheet.cell_note_map for sheet in book.sheets())
-    warnings = [kept] * bool(struck) + [HIDDEN_CELLS] * has_hidden
-    return overlay, warnings + ["Parts of the file were not read: comments."] * has_comments
+    caveats = [kept] * bool(struck) + [HIDDEN_CELLS] * has_hidden
+    return overlay, caveats + [unread("Parts of the file were not read: comments.")] * has_comments
 
 
 def _run(text: str, font: Any) -> Run:

@@ -8,7 +8,7 @@ from typing import Any
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from unabridged.files.pdf.words import Box, Word, upright
+from unabridged.files.layout.words import Box, Word, upright
 from unabridged.files.symbols import TICKED, UNTICKED
 
 _UNSEEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW

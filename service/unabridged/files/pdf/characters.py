@@ -12,8 +12,8 @@ from dataclasses import replace
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
+from unabridged.files.layout.words import Word, turned
 from unabridged.files.pdf.bulk import address, call, outputs, results
-from unabridged.files.pdf.words import Word, turned
 from unabridged.files.symbols import shown, symbol_table
 
 _SPACES = " \t\r\n\f\xa0\u2000-\u200a\u3000"

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
+from unabridged.files.layout.words import Box, turned, upright
 from unabridged.files.pdf.bulk import address, call, outputs, results
-from unabridged.files.pdf.words import Box, turned, upright
 
 _THIN = 2.5  # points
 _MIN_CELL = 12

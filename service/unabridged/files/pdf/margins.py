@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from unabridged.files.pdf.rows import Row
+from unabridged.files.layout.rows import Row
 
 _MAX_ROWS = 3
 _MARGIN = 0.15  # of a page's height

@@ -10,15 +10,17 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from unabridged.files import ocr
+from unabridged.files.caveats import Caveat
+from unabridged.files.content import page_ranges
+from unabridged.files.layout.order import arrange
+from unabridged.files.layout.words import Word, upright
 from unabridged.files.limits import Budget
 from unabridged.files.pdf.annotations import Annotations, take_annotations
 from unabridged.files.pdf.characters import Characters
 from unabridged.files.pdf.drawings import Drawings, Rule
 from unabridged.files.pdf.margins import Line, lines_of
-from unabridged.files.pdf.order import arrange
 from unabridged.files.pdf.rules import has_drawn_boxes, join_fractions, part_cells, strike_out
-from unabridged.files.pdf.words import Word, upright
-from unabridged_model.errors import InputError
+from unabridged_client.errors import InputError
 
 _STAMP = 0.04  # the share of a page that a scanner's or a court's stamp may cover
 _MIN_OUTLINES = 50  # drawn shapes on a page without text that may be letters
@@ -34,15 +36,21 @@ class Unread(Enum):
 
 
 class Doubt(Enum):
-    """Each is a warning, given the pages."""
+    """Each is a warning's kind and words."""
 
-    STRUCK = "Struck-out text was left out: {}."
-    CROSSED = "A line runs through text that was kept, and may strike it out: {}."
-    COLUMNS = "Text side by side was read row by row, and may be separate columns: {}."
-    SYMBOL = "A symbol beside a number does not say which character it is: {}."
-    BOXES = "Tick boxes are drawn as shapes, so which are ticked was not read: {}."
-    NUMBER = "A number in the margin was left out as a page number, and may be a value: {}."
-    FAINT = "Some text was too unclear for OCR, and is missing or may be wrong: {}."
+    STRUCK = "notice", "Struck-out text was left out: {}."
+    CROSSED = "notice", "A line runs through text that was kept, and may strike it out: {}."
+    COLUMNS = "notice", "Text side by side was read row by row, and may be separate columns: {}."
+    SYMBOL = "notice", "A symbol beside a number does not say which character it is: {}."
+    BOXES = "unread", "Tick boxes are drawn as shapes, so which are ticked was not read: {}."
+    NUMBER = (
+        "notice",
+        "A number in the margin was left out as a page number, and may be a value: {}.",
+    )
+    FAINT = "unread", "Some text was too unclear for OCR, and is missing or may be wrong: {}."
+
+    def on(self, pages: list[int]) -> Caveat:
+        return Caveat(self.value[0], self.value[1].format(page_ranges(pages)))
 
 
 @dataclass

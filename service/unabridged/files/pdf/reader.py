@@ -6,12 +6,13 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from unabridged.files import ocr
+from unabridged.files.caveats import Caveat, unread
 from unabridged.files.content import Content, listing, page_ranges
 from unabridged.files.limits import Budget
 from unabridged.files.pdf.hyphens import join_broken_words
 from unabridged.files.pdf.margins import without_margins
 from unabridged.files.pdf.pages import Doubt, Page, Unread, read_page
-from unabridged_model.errors import InputError
+from unabridged_client.errors import InputError
 
 
 def read_pdf(data: bytes, budget: Budget) -> Content:
@@ -33,23 +34,23 @@ def read_pdf(data: bytes, budget: Budget) -> Content:
         faults += ["struck out"] * any(Doubt.STRUCK in page.doubts for page in pages)
         cause = f"The PDF has no text to read: its pages are {' or '.join(faults) or 'blank'}."
         raise InputError(" ".join([cause, *{page.obstacle for page in pages} - {""}]))
-    warnings = _page_warnings(pages)
+    caveats = _page_caveats(pages)
     if scanned := [number for number, page in enumerate(pages, 1) if page.is_ocr]:
-        warnings.append(ocr.warning(page_ranges(scanned)))
+        caveats.append(ocr.caveat(page_ranges(scanned)))
     if attachments:
-        warnings.append(f"Files attached to the PDF were not read: {listing(attachments)}.")
+        caveats.append(unread(f"Files attached to the PDF were not read: {listing(attachments)}."))
     if is_xfa:
-        warnings.append(
-            "The PDF is an XFA form, whose fields were not read. Print it to a new PDF."
+        caveats.append(
+            unread("The PDF is an XFA form, whose fields were not read. Print it to a new PDF.")
         )
     if b"%%EOF" not in data.rstrip(b"\0")[-4096:]:
-        warnings.append("The PDF is cut short, so some of its text may be missing.")
+        caveats.append(unread("The PDF is cut short, so some of its text may be missing."))
     texts, doubted = without_margins([page.lines for page in pages])
     if doubted:
-        warnings.append(Doubt.NUMBER.value.format(page_ranges(doubted)))
+        caveats.append(Doubt.NUMBER.on(doubted))
     text = "".join(f"{page}\n\f" for page in texts)
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # PDFium gives halves
-    return Content(join_broken_words(text), "pdf", None, len(pages), warnings, scanned)
+    return Content(join_broken_words(text), "pdf", None, len(pages), caveats, scanned)
 
 
 def _open(data: bytes) -> pdfium.PdfDocument:
@@ -61,16 +62,18 @@ def _open(data: bytes) -> pdfium.PdfDocument:
         raise InputError("The PDF is damaged or cut short. Save or download it again.") from None
 
 
-def _page_warnings(pages: list[Page]) -> list[str]:
-    unread: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+def _page_caveats(pages: list[Page]) -> list[Caveat]:
+    faulty: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
     doubted: defaultdict[Doubt, list[int]] = defaultdict(list)
     for number, page in enumerate(pages, 1):
         if page.unread:
-            unread[page.unread.value, page.obstacle].append(number)
+            faulty[page.unread.value, page.obstacle].append(number)
         for doubt in dict.fromkeys(page.doubts):
             doubted[doubt].append(number)
     return [
-        f"{len(numbers):,} of {len(pages):,} pages could not be read, being {fault}: "
-        f"{page_ranges(numbers)}. {obstacle}".strip()
-        for (fault, obstacle), numbers in unread.items()
-    ] + [doubt.value.format(page_ranges(numbers)) for doubt, numbers in doubted.items()]
+        unread(
+            f"{len(numbers):,} of {len(pages):,} pages could not be read, being {fault}: "
+            f"{page_ranges(numbers)}. {obstacle}".strip()
+        )
+        for (fault, obstacle), numbers in faulty.items()
+    ] + [doubt.on(numbers) for doubt, numbers in doubted.items()]

@@ -3,11 +3,11 @@
 import bisect
 from collections.abc import Iterator
 
-from unabridged.files.looks import fraction
+from unabridged.files.layout.rows import Row
+from unabridged.files.layout.words import BLANK, Word
 from unabridged.files.pdf.characters import Characters
 from unabridged.files.pdf.drawings import Drawings, Rule
-from unabridged.files.pdf.rows import Row
-from unabridged.files.pdf.words import BLANK, Word
+from unabridged.files.typography import fraction
 
 _MAX_BOXES = 200
 _MAX_BAR = 200  # points

@@ -1,0 +1,1 @@
+"""Requests and replies, as the service and its clients both know them."""

@@ -1,0 +1,1 @@
+"""A review's table, and its files."""

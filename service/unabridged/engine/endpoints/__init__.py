@@ -1,0 +1,1 @@
+"""How each task's request becomes readings, and they a reply."""

@@ -1,0 +1,47 @@
+"""The endpoint of /v1/embed."""
+
+from collections.abc import Sequence
+
+from unabridged.config.settings import DEFAULT_MODELS, Settings
+from unabridged.engine.endpoints.base import Endpoint
+from unabridged.engine.model import Model
+from unabridged_client.errors import InputError
+from unabridged_client.schema.common import Place, Reply
+from unabridged_client.schema.embed import EmbedOptions, EmbedReply, PassageVector
+from unabridged_model.reading.reading import AnyReading
+from unabridged_model.reading.task import tokenise_question
+from unabridged_model.search.vectors import decode
+from unabridged_model.tasks.embed import Embed
+
+
+class EmbedEndpoint(Endpoint[EmbedOptions]):
+    """Give a vector for all of a text or a stored document, or one for each of its passages."""
+
+    name, verb = "embed", "gives vectors"
+    default_model = "vectors", DEFAULT_MODELS["vectors"]
+
+    def plan(self, options: EmbedOptions, model: Model, settings: Settings) -> list[Embed]:
+        prompts = model.bundle.manifest.prompts
+        name = options.prompt_name or model.bundle.manifest.default_prompt
+        if name and name not in prompts:
+            raise InputError(
+                f"The model has no prompt {name[:80]!r}. It has {', '.join(prompts) or 'none'}."
+            )
+        prompt = prompts[name] if name else ""
+        tokens = tokenise_question(model.bundle, prompt, "prompt") if prompt.strip() else ()
+        return [
+            Embed(tokens, "passage" if options.by == "passage" else None, prompt_name=name or "")
+        ]
+
+    def reply(
+        self, options: EmbedOptions, model: Model, readings: Sequence[AnyReading], common: Reply
+    ) -> EmbedReply:
+        [reading] = readings
+        if options.by == "document":
+            vector = reading.state.vector(model.bundle.manifest)
+            return EmbedReply(**dict(common), vector=vector.tolist())
+        passages = [
+            PassageVector(**dict(Place.of(x, reading.has_pages)), vector=decode(x.vector).tolist())
+            for x in reading.parts
+        ]
+        return EmbedReply(**dict(common), vector=None, passages=passages)

@@ -1,0 +1,52 @@
+"""The endpoint of /v1/rerank."""
+
+from collections.abc import Sequence
+
+from unabridged.config.settings import Settings
+from unabridged.engine.endpoints.base import Endpoint
+from unabridged.engine.model import Model
+from unabridged_client.schema.common import (
+    Place,
+    Reply,
+    Usage,
+)
+from unabridged_client.schema.rerank import Relevance, RerankOptions, RerankReply
+from unabridged_model.bundle.manifest import Manifest
+from unabridged_model.bundle.scores import sigmoid
+from unabridged_model.reading.reading import AnyReading
+from unabridged_model.reading.task import tokenise_question
+from unabridged_model.tasks.rerank import Rerank
+
+
+class RerankEndpoint(Endpoint[RerankOptions]):
+    """Score each of `documents` by the window of it that answers `query` best."""
+
+    name, verb = "rerank", "reranks"
+    default_model = "reranker", "cross-encoder/ms-marco-MiniLM-L6-v2"
+
+    def accepts(self, manifest: Manifest) -> bool:
+        has_one_output = manifest.task == "classify" and len(manifest.labels) == 1
+        return has_one_output and bool(manifest.pair_template)
+
+    def plan(self, options: RerankOptions, model: Model, settings: Settings) -> list[Rerank]:
+        limit = settings.max_question_tokens
+        return [Rerank(tokenise_question(model.bundle, options.query, "query", limit))]
+
+    def reply(
+        self, options: RerankOptions, model: Model, readings: Sequence[AnyReading], common: Reply
+    ) -> RerankReply:
+        [reading] = readings
+        logit, place = reading.state.logit, Place.of(reading.state.best, reading.has_pages)
+        score = float(sigmoid(logit))
+        result = Relevance(**dict(place), index=0, relevance_score=score, logit=logit)
+        return RerankReply(**dict(common), results=[result])
+
+    def combine(self, options: RerankOptions, replies: Sequence[RerankReply]) -> RerankReply:
+        results = [x.results[0].model_copy(update={"index": n}) for n, x in enumerate(replies)]
+        usages = [reply.usage.model_dump() for reply in replies]
+        counts = {name: sum(each[name] for each in usages) for name in usages[0]}
+        warnings = [f"Document {n}: {each}" for n, x in enumerate(replies) for each in x.warnings]
+        best = sorted(results, key=lambda result: -result.logit)[: options.top_n]
+        return replies[0].model_copy(
+            update={"results": best, "usage": Usage(**counts), "warnings": warnings}
+        )

@@ -1,0 +1,137 @@
+"""Every request as a program: the one place that chooses between windows, focus and sentences."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from unabridged.engine.catalog import AnyPlan
+from unabridged.engine.endpoints.table import ENDPOINTS
+from unabridged.engine.focus import Focus
+from unabridged.engine.plan import Encoder, Plan, Source, about, reply_to, warnings_about
+from unabridged.engine.sentences import SentencePlan
+from unabridged.engine.steps import (
+    Collection,
+    Encode,
+    Found,
+    LookUp,
+    Passages,
+    Program,
+    Read,
+    ReadWindows,
+    Text,
+)
+from unabridged_client.schema.common import Place, Reply
+from unabridged_client.schema.qa import QAReply
+from unabridged_client.schema.search import SearchHit, SearchReply, SearchRequest
+from unabridged_model.bundle.scores import sigmoid
+from unabridged_model.search.fusion import rank
+from unabridged_model.search.vectors import Vector
+
+NO_VECTORS = "No vector model is served, so passages were ranked by their words alone."
+
+_RERANKED = 30  # passages, or `top_k` if that is more
+
+Scope = Collection | Sequence[Source]
+
+
+def answer(plan: AnyPlan, source: Source) -> Program[Reply]:
+    [reply] = yield from answer_each(plan, [source])
+    return reply
+
+
+def answer_each(plan: AnyPlan, sources: Sequence[Source]) -> Program[list[Reply]]:
+    if isinstance(plan, Plan):
+        read = yield from Read(plan, sources)
+        return [reply_to(plan, *pair) for pair in zip(read, sources, strict=True)]
+    replies = []
+    for source in sources:
+        own = _by_focus(plan, source) if isinstance(plan, Focus) else _by_sentences(plan, source)
+        replies.append((yield from own))
+    return replies
+
+
+def answer_together(plan: AnyPlan, texts: Sequence[str]) -> Program[Reply]:
+    """One reply about several texts, such as their order."""
+    replies = yield from answer_each(plan, texts)
+    return ENDPOINTS[plan.options.task].combine(plan.options, replies)
+
+
+def answer_across(focus: Focus, scope: Scope) -> Program[QAReply]:
+    """From the best passages of several documents."""
+    found = yield from find(focus.encoder, scope, focus.options.questions, focus.num_hits)
+    packs = focus.packs(found.hits)
+    texts = [(packed.text, focus.task(number, packed)) for number, packed in packs]
+    return focus.reply(found, packs, (yield from ReadWindows(focus.model, texts)))
+
+
+def search(
+    request: SearchRequest, encoder: Encoder | None, reranker: Plan | None, scope: Scope
+) -> Program[SearchReply]:
+    count = max(request.top_k, _RERANKED if reranker else 0)
+    found = yield from find(encoder, scope, [request.query], count)
+    [hits] = found.hits
+    if reranker and hits:
+        read = yield from Read(reranker, [hit.passage.text for hit in hits])
+        scores = sigmoid([reading.state.logit for [reading] in read]).tolist()
+        hits = [replace(hit, score=x) for hit, x in zip(hits, scores, strict=True)]
+    return SearchReply(
+        hits=[
+            SearchHit(
+                **dict(Place.of(hit.passage, found.has_pages(hit.document))),
+                document_id=hit.document,
+                name=found.documents[hit.document].name,
+                text=hit.passage.text,
+                score=hit.score,
+            )
+            for hit in sorted(hits, key=lambda hit: -hit.score)[: request.top_k]
+        ],
+        documents=found.num_documents,
+        indexed=found.num_indexed,
+        passages=found.num_passages,
+        warnings=list(found.warnings),
+    )
+
+
+def find(
+    encoder: Encoder | None, scope: Scope, queries: Sequence[str], count: int
+) -> Program[Found]:
+    """The best passages for each query. Only a collection needs an index for that."""
+    vectors: Sequence[Vector | None] = [None] * len(queries)
+    if encoder:
+        vectors = yield from Encode(encoder.query, queries)
+    pairs = list(zip(queries, vectors, strict=True))
+    if isinstance(scope, Collection):
+        found = yield from LookUp(scope, pairs, count)
+    else:
+        own = yield from Passages(encoder.passages if encoder else None, scope)
+        tables = dict(zip(("" if isinstance(x, str) else x.id for x in scope), own, strict=True))
+        found = Found(
+            [rank(tables, *pair, count) for pair in pairs],
+            num_documents=len(own),
+            num_indexed=len(own),
+            num_passages=sum(len(table.passages) for table in own),
+            documents={x.id: x for x in scope if not isinstance(x, str)},
+            tables=tables,
+        )
+    is_named = isinstance(scope, Collection) or len(scope) > 1
+    warnings = [*found.warnings, *[NO_VECTORS] * (not encoder)]
+    for document in found.documents.values():
+        warnings += [
+            f"{document.name or document.id}: " * is_named + x for x in warnings_about(document)
+        ]
+    return replace(found, warnings=warnings)
+
+
+def _by_focus(focus: Focus, source: Source) -> Program[Reply]:
+    reply = yield from answer_across(focus, [source])
+    for found in (each for result in reply.results for each in result.answers):
+        found.document_id = None  # the reply names its one document
+    return reply.model_copy(update={"document": about(source)})
+
+
+def _by_sentences(plan: SentencePlan, source: Source) -> Program[Reply]:
+    text = yield from Text(source)
+    if not plan.encoder:
+        return plan.reply(source, text, (), ())
+    [table] = yield from Passages(plan.encoder.passages, [source])
+    vectors = yield from Encode(plan.encoder.query, plan.queries)
+    return plan.reply(source, text, table.passages, vectors)

@@ -1,0 +1,149 @@
+"""Requests that taught models and wordings answer. They score sentences, and read no window."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from unabridged.engine.model import Matcher, TaughtModel
+from unabridged.engine.plan import Encoder, Source, about, warnings_about
+from unabridged_client.errors import InputError
+from unabridged_client.schema.classify import ClassifyOptions, ClassifyReply, Evidence, Verdict
+from unabridged_client.schema.common import Reply, Usage
+from unabridged_client.schema.tag import TaggedSpan, TagOptions, TagReply
+from unabridged_model.bundle.scores import sigmoid, to_scores
+from unabridged_model.search.vectors import Vector
+from unabridged_model.teaching import wordings
+from unabridged_model.teaching.clauses import THRESHOLD, ClauseHead, Scores, best_spans
+from unabridged_model.teaching.labels import LabelHead
+from unabridged_model.teaching.sentences import Sentences
+from unabridged_model.text.passages import Passage
+
+NO_VECTORS = "No vector model is served, so descriptions were matched by their words alone."
+
+_FOR_WINDOWS = "pooling", "window_scores", "by", "candidate_labels"
+
+
+@dataclass(frozen=True)
+class _Text:
+    text: str
+    sentences: Sentences
+
+    @cached_property
+    def _breaks(self) -> list[int]:
+        return [each.start() for each in re.finditer("\f", self.text)]
+
+    def quote(self, start: int, end: int) -> dict[str, Any]:
+        page = 1 + bisect_left(self._breaks, start) if self._breaks else None
+        return {"text": self.text[start:end], "start": start, "end": end, "page": page}
+
+
+@dataclass(frozen=True)
+class SentencePlan:
+    options: TagOptions | ClassifyOptions
+    model: TaughtModel | Matcher
+    encoder: Encoder | None  # if it needs the document's vectors, and a model gives any
+
+    def __post_init__(self) -> None:
+        if isinstance(self.options, TagOptions):
+            self.options.check_labels(self._labels)
+        elif unfit := self.options.model_dump(include={*_FOR_WINDOWS}, exclude_defaults=True):
+            raise InputError(
+                f"The model {self.model.name!r} was taught, and weighs a whole document's "
+                f"sentences in its own way. Leave out `{min(unfit)}`."
+            )
+
+    @property
+    def queries(self) -> list[str]:
+        """The descriptions whose vectors `reply` needs."""
+        given = getattr(self.options, "wordings", None) or {}
+        return [each.description for each in given.values() if self.encoder and not each.examples]
+
+    def reply(
+        self, source: Source, text: str, passages: Sequence[Passage], vectors: Sequence[Vector]
+    ) -> Reply:
+        """From the text, its passages, and a vector for each of `queries`."""
+        read = _Text(text, Sentences.of(text, passages))
+        count = len(passages)
+        common = Reply(
+            model=self.model.name,
+            fingerprint=self.model.fingerprint,
+            usage=Usage(tokens=read.sentences.num_words, windows=count, windows_read=count),
+            warnings=warnings_about(source),
+            document=about(source),
+        )
+        if isinstance(self.options, ClassifyOptions):
+            return self._classify(self.options, read, common)
+        if self.options.needs_vectors and not self.encoder:
+            common.warnings.append(NO_VECTORS)
+        return self._tag(self.options, read, vectors, common)
+
+    @property
+    def _labels(self) -> Sequence[str]:
+        if isinstance(self.model, TaughtModel):
+            return self.model.manifest.labels
+        return list(getattr(self.options, "wordings", ()))
+
+    def _classify(self, options: ClassifyOptions, read: _Text, common: Reply) -> ClassifyReply:
+        assert isinstance(self.model, TaughtModel)
+        head, kind = self.model.taught.head, self.model.manifest.head
+        assert isinstance(head, LabelHead)
+        assert kind != "sentences"
+
+        def named(values: Sequence[float]) -> dict[str, float]:
+            return dict(zip(self._labels, values, strict=True))
+
+        def evidence(label: str) -> Iterator[Evidence]:
+            own = shares[:, self._labels.index(label)]
+            for row in np.argsort(-own, kind="stable")[: options.evidence]:
+                alone = named(to_scores(head.weigh(read.sentences[row : row + 1])[0], kind))
+                quote = read.quote(*read.sentences.spans[row].tolist())
+                yield Evidence(**quote, label=label, score=alone[label])
+
+        logits, shares = head.weigh(read.sentences)
+        verdict = Verdict.by_scores(named(to_scores(logits, kind)), kind, THRESHOLD)
+        return ClassifyReply(
+            **dict(common),
+            **dict(verdict),
+            logits=named(logits.tolist()),
+            evidence=[each for label in verdict.given for each in evidence(label)],
+        )
+
+    def _tag(
+        self, options: TagOptions, read: _Text, vectors: Sequence[Vector], common: Reply
+    ) -> TagReply:
+        least = THRESHOLD if options.threshold is None else options.threshold
+        found = sorted(
+            (start, end, label, score)
+            for label, log_odds in self._log_odds(options, read.sentences, vectors)
+            if options.labels is None or label in options.labels
+            for start, end, score in best_spans(
+                read.sentences, sigmoid(log_odds), least, options.top_k
+            )
+        )
+        page, following = options.page(found)
+        spans = [
+            TaggedSpan(**read.quote(start, end), label=label, score=score)
+            for start, end, label, score in page
+        ]
+        return TagReply(**dict(common), spans=spans, next=following)
+
+    def _log_odds(
+        self, options: TagOptions, sentences: Sentences, vectors: Sequence[Vector]
+    ) -> Iterator[tuple[str, Scores]]:
+        if isinstance(self.model, TaughtModel):
+            head = self.model.taught.head
+            assert isinstance(head, ClauseHead)
+            yield from zip(self._labels, head.log_odds(sentences).T, strict=True)
+            return
+        matcher, known = wordings.Matching(sentences), dict(zip(self.queries, vectors, strict=True))
+        for name, each in (options.wordings or {}).items():
+            vector = None if each.examples else known.get(each.description or "")
+            yield (
+                name,
+                matcher.log_odds(each.description, each.examples, each.counterexamples, vector),
+            )

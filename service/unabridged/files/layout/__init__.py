@@ -1,0 +1,1 @@
+"""Words on a page, from a PDF or from OCR, into the order in which they are read."""

@@ -1,1 +1,0 @@
-"""Runs in the ingress: it admits, plans and follows work, apart from HTTP and Ray."""

@@ -1,0 +1,1 @@
+"""The host that carries programs out in its caller's process."""

@@ -1,0 +1,70 @@
+"""Each field as the ordinary requests that fill its cells."""
+
+from collections.abc import Callable, Container, Mapping
+from dataclasses import dataclass
+
+from unabridged.engine.catalog import AnyPlan
+from unabridged.engine.endpoints.table import ENDPOINTS
+from unabridged.engine.plan import Plan
+from unabridged.store.record import digest
+from unabridged_client.errors import InputError, NotFoundError
+from unabridged_client.schema.classify import ClassifyOptions
+from unabridged_client.schema.common import Options
+from unabridged_client.schema.fields import Field
+from unabridged_client.schema.qa import QAOptions
+from unabridged_client.schema.tag import TagOptions
+
+REVISION = 2  # Raise it whenever the same replies would give another cell.
+
+
+Planner = Callable[[Options], AnyPlan]
+
+
+@dataclass(frozen=True)
+class Column:
+    field: Field
+    options: Options  # the request that decides its status
+    follow_up: QAOptions | None  # asked of the quote
+    key: str  # all that its cells depend on, besides the document
+
+
+def plan_columns(
+    fields: Mapping[str, Field], served: Container[str], plan: Planner
+) -> dict[str, Column]:
+    """Check every field against the models, before any document is read."""
+    columns = {}
+    for name, field in fields.items():
+        options, follow_up = _requests(name, field, served)
+        try:
+            plans = [plan(each) for each in (options, follow_up) if each]
+        except (InputError, NotFoundError) as error:
+            raise InputError(f"The field {name!r}: {error}") from None
+        encoder = None if isinstance(plans[0], Plan) else plans[0].encoder
+        mark = encoder.passages.model.fingerprint if encoder else None
+        marks = [*(each.model.fingerprint for each in plans), mark]
+        key = digest(REVISION, name, field.model_dump(exclude_defaults=True), marks)
+        columns[name] = Column(field, options, follow_up, key)
+    return columns
+
+
+def _requests(name: str, field: Field, served: Container[str]) -> tuple[Options, QAOptions | None]:
+    def model(task: str, named: str | None) -> str | None:
+        usual = ENDPOINTS[task].default_model[0]
+        return named or (usual if usual in served else None)
+
+    question = None
+    if field.question:
+        question = QAOptions(
+            model=model("qa", field.model if field.kind == "question" else None),
+            questions=[field.question],
+            top_k=3,
+            allow_no_answer=False,
+            focus=field.kind == "question" and not field.within,
+        )
+    if field.kind == "clause":
+        return TagOptions(wordings={name: field.wording}, threshold=0, top_k=1), question
+    if field.label:
+        return TagOptions(model=field.model, labels=[field.label], threshold=0, top_k=1), question
+    if field.entity:
+        return TagOptions(model=model("tag", field.model), labels=[field.entity]), None
+    return question or ClassifyOptions(model=field.classifier, evidence=1), None

@@ -1,0 +1,92 @@
+"""A review's row, as a program made of the programs of ordinary requests."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from unabridged.engine.plan import Document, warnings_about
+from unabridged.engine.programs import answer
+from unabridged.engine.steps import Program, Text
+from unabridged.review.cells import Cutter, with_answer
+from unabridged.review.columns import Column, Planner
+from unabridged.store.record import Record
+from unabridged_client.schema.common import Options, Reply
+from unabridged_client.schema.qa import QAOptions
+from unabridged_client.schema.reviews import Cell, Row
+from unabridged_client.schema.tag import TagOptions
+
+_QUESTIONS_AT_ONCE = 8
+
+
+class CellRecord(Record):
+    """A cell as it is kept for the next review, with its replies' warnings."""
+
+    cell: Cell
+    warnings: tuple[str, ...] = ()
+
+
+def fill(
+    columns: Mapping[str, Column], document: Document, plan: Planner, max_questions: int
+) -> Program[dict[str, CellRecord]]:
+    """Fields share a request where they can."""
+    text = (yield from Text(document)) if columns else ""
+    cutter, records = Cutter(text, document.caveats), {}
+    for names in _groups(columns, min(max_questions, _QUESTIONS_AT_ONCE)):
+        within, shared = columns[names[0]].field.within, list[Any]()
+        if not within or text[:within].strip():
+            options = _joined([columns[name].options for name in names])
+            shared.append((yield from answer(plan(options), text[:within] if within else document)))
+        for number, name in enumerate(names):
+            field, replies = columns[name].field, list(shared)
+            if field.kind == "question":
+                cell = cutter.of_answers(field, shared[0].results[number].answers if shared else [])
+            elif field.kind == "classifier":
+                cell = cutter.of_verdict(field, shared[0])
+            else:
+                label = field.label or field.entity or name
+                spans = [span for span in shared[0].spans if span.label == label]
+                cell = (cutter.of_entities if field.entity else cutter.of_clause)(field, spans)
+            if cell.quote and (follow_up := columns[name].follow_up):
+                replies.append((yield from answer(plan(follow_up), cell.quote)))
+                cell = with_answer(field, cell, replies[-1].results[0].answers)
+            warnings = _warnings(replies, warnings_about(document))
+            records[name] = CellRecord(cell=cell, warnings=warnings)
+    return records
+
+
+def row_of(file: str, document: Document, records: Mapping[str, CellRecord]) -> Row:
+    own = (warning for record in records.values() for warning in record.warnings)
+    return Row(
+        file=file,
+        document_id=document.id or None,
+        cells={name: record.cell for name, record in records.items()},
+        warnings=list(dict.fromkeys([*warnings_about(document), *own])),
+    )
+
+
+def _groups(columns: Mapping[str, Column], max_questions: int) -> list[list[str]]:
+    groups = defaultdict[object, list[str]](list)
+    for name, column in columns.items():
+        groups[column.field.kind, column.options.model, column.field.within].append(name)
+    return [
+        names[start : start + size]
+        for names in groups.values()
+        for size in [max_questions if columns[names[0]].field.kind == "question" else len(names)]
+        for start in range(0, len(names), size)
+    ]
+
+
+def _joined(requests: Sequence[Any]) -> Options:
+    first: Options = requests[0]
+    if isinstance(first, QAOptions):
+        return first.model_copy(update={"questions": [each.questions[0] for each in requests]})
+    if isinstance(first, TagOptions) and first.wordings:
+        wordings = {name: own for each in requests for name, own in each.wordings.items()}
+        return first.model_copy(update={"wordings": wordings})
+    if isinstance(first, TagOptions):
+        return first.model_copy(update={"labels": sorted({each.labels[0] for each in requests})})
+    return first
+
+
+def _warnings(replies: Sequence[Reply], known: Sequence[str]) -> tuple[str, ...]:
+    return tuple(each for reply in replies for each in reply.warnings if each not in known)

@@ -1,1 +1,0 @@
-"""The requests and replies that belong to no one task."""

@@ -1,0 +1,1 @@
+"""The host that carries programs out with a store and replicas, and its HTTP routes."""

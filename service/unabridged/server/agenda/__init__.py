@@ -1,0 +1,1 @@
+"""Background work: who takes it, and in what order."""

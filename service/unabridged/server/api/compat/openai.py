@@ -1,0 +1,74 @@
+"""The embeddings route of OpenAI's API."""
+
+from typing import Literal
+
+import numpy as np
+from fastapi import APIRouter, Response
+from pydantic import BaseModel, PositiveInt
+
+from unabridged.server.api.compat.drop_in import (
+    DropInRoute,
+    account,
+    ask_all,
+    check_dimensions,
+    name_of,
+    shortened,
+)
+from unabridged.server.api.context import TheIngress
+from unabridged_client.errors import InputError
+from unabridged_client.schema.common import Items
+from unabridged_client.schema.embed import EmbedOptions
+from unabridged_model.search.vectors import encode
+
+
+class _OpenAIRoute(DropInRoute):
+    def error_member(self, detail: str) -> object:
+        return {"message": detail}
+
+
+router = APIRouter(tags=["drop-in"], route_class=_OpenAIRoute)
+
+
+class EmbeddingsRequest(BaseModel):
+    input: str | Items[str] | Items[int] | Items[Items[int]]
+    model: str | None = None
+    encoding_format: Literal["float", "base64"] = "float"
+    dimensions: PositiveInt | None = None
+
+
+class Embedding(BaseModel):
+    object: Literal["embedding"] = "embedding"
+    index: int
+    embedding: list[float] | str
+
+
+class EmbeddingsReply(BaseModel):
+    object: Literal["list"] = "list"
+    data: list[Embedding]
+    model: str
+    usage: dict[str, int]
+
+
+@router.post("/v1/embeddings")
+async def embeddings(
+    request: EmbeddingsRequest, ingress: TheIngress, response: Response
+) -> EmbeddingsReply:
+    """A vector for each text, in OpenAI's shapes. Nothing is cut off."""
+    inputs = [request.input] if isinstance(request.input, str) else request.input
+    if not (texts := [each for each in inputs if isinstance(each, str)]) and inputs:
+        raise InputError(
+            "`input` holds another tokenizer's ids, and this model needs the text. In LangChain's "
+            "OpenAIEmbeddings, set check_embedding_ctx_length=False."
+        )
+    options = EmbedOptions(model=name_of(ingress, request.model))
+    check_dimensions(ingress, options, request.dimensions)
+    replies = await ask_all(ingress, options, texts)
+    account(response, replies)
+    is_base64, data = request.encoding_format == "base64", []
+    for number, reply in enumerate(replies):
+        vector = shortened(np.array(reply.vector, np.float32), request.dimensions)
+        data.append(
+            Embedding(index=number, embedding=encode(vector) if is_base64 else vector.tolist())
+        )
+    usage = dict.fromkeys(["prompt_tokens", "total_tokens"], sum(x.usage.tokens for x in replies))
+    return EmbeddingsReply(data=data, model=replies[0].model, usage=usage)

@@ -1,0 +1,1 @@
+"""Stored documents: their bytes, their text and their events."""

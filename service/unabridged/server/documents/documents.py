@@ -1,0 +1,305 @@
+"""The life of a document: created, appended to, used, deleted."""
+
+import asyncio
+import contextlib
+import logging
+import math
+import re
+import secrets
+import time
+from asyncio import to_thread
+from collections.abc import AsyncIterable, AsyncIterator, Sequence
+from datetime import UTC, datetime
+from weakref import WeakValueDictionary
+
+from unabridged.config.settings import Settings
+from unabridged.files.decoding import VERBATIM, Decoding
+from unabridged.server.notifier import AGENDA, COLLECTIONS, Notifier, wait
+from unabridged.server.sharing.tenant import current_tenant
+from unabridged.server.state import text
+from unabridged.server.state.records import DocumentRecord
+from unabridged.server.state.text import StoredText
+from unabridged.store.base import RECORD, UNCOUNTED, Addition, Store
+from unabridged.store.record import digest
+from unabridged_client.errors import (
+    BadRequestError,
+    ConflictError,
+    DamagedError,
+    InputError,
+    NoDocumentError,
+    StoreFullError,
+    TemporaryError,
+    TooLargeError,
+)
+from unabridged_client.schema.documents import DocumentList, DocumentOptions
+
+APPEND_SIZE = 256 * 1024  # the most bytes in one write, so that none holds the store up
+KEPT = 100 * 365 * 24 * 3600  # the ttl of a document in a collection: clients need an expiry
+
+_LONGEST_KEEP = 1000  # seconds
+_ID = re.compile(r"[0-9a-f]{32}")
+_REUSED_KEY = "This Idempotency-Key was used for a different request. Choose a new key."
+
+logger = logging.getLogger(__name__)
+
+
+def new_id() -> str:
+    return secrets.token_hex(16)
+
+
+async def chunks_of(data: bytes) -> AsyncIterator[bytes]:
+    yield data
+
+
+class _ExtractionWait:
+    error: StoreFullError | None = None
+
+
+class Documents:
+    def __init__(self, store: Store, settings: Settings, notifier: Notifier) -> None:
+        self._store = store
+        self._settings = settings
+        self._notifier = notifier
+        self._waits: WeakValueDictionary[str, _ExtractionWait] = WeakValueDictionary()
+
+    async def create(
+        self,
+        id: str,
+        tenant: str | None,
+        options: DocumentOptions,
+        *,
+        length: int | None = None,
+        metadata: str = "",
+        key: str | None = None,
+        origin: str = "",
+        decoding: Decoding = VERBATIM,
+    ) -> DocumentRecord:
+        """Make an empty document, or return the one that an earlier try with this `key` made."""
+        ttl = options.ttl or (KEPT if options.collection else self._settings.document_ttl)
+        if (options.ttl or not options.collection) and ttl > self._settings.max_document_ttl:
+            raise InputError(f"`ttl` is over the limit of {self._settings.max_document_ttl} s.")
+        self.check_size(length or 0)
+        draft = DocumentRecord(
+            id=id,
+            created_at=datetime.now(UTC),
+            ttl=ttl,
+            tenant=tenant,
+            length=length,
+            metadata=metadata,
+            origin=origin,
+            name=options.name,
+            collection=options.collection,
+            properties=options.metadata,
+            checksum=options.checksum,
+            kind="text" if decoding.is_verbatim else None,
+            decoding=decoding,
+        )
+        alias = digest(tenant, key) if key else ""
+        record = draft.dump()
+        id = await to_thread(self._store.create, id, record, ttl, tenant=tenant, alias=alias)
+        if id == draft.id and len(record) > UNCOUNTED:
+            await to_thread(self._store.charge, id, len(record) - UNCOUNTED)
+        document = await (self.get if id == draft.id else self.confirmed)(id)
+        if document.origin != origin or len({length, document.length} - {None}) > 1:
+            raise InputError(_REUSED_KEY)
+        return document
+
+    async def open(self, id: str) -> DocumentRecord:
+        """A document as a user may see it: another tenant's does not exist."""
+        document = await self.get(id)
+        if document.tenant != current_tenant.get():
+            raise NoDocumentError(id)
+        return document
+
+    async def use(self, id: str) -> DocumentRecord:
+        """A document that is about to be read: with its text extracted, and its expiry put off."""
+        document = await self.extracted(await self.open(id))
+        await self.touch(document)
+        return document
+
+    async def get(self, id: str) -> DocumentRecord:
+        [row] = (
+            await to_thread(self._store.get, id, "status", [RECORD])
+            if _ID.fullmatch(id)
+            else [None]
+        )
+        if not row:
+            raise NoDocumentError(id)
+        return DocumentRecord.load(row)
+
+    async def confirmed(self, id: str) -> DocumentRecord:
+        """As `get`, for a reply that acknowledges bytes which an earlier request wrote."""
+        if not (row := await to_thread(self._store.confirm, id)):
+            raise NoDocumentError(id)
+        return DocumentRecord.load(row)
+
+    async def touch(self, document: DocumentRecord) -> None:
+        """Start its time to live again. That never undoes a `keep`."""
+        if document.ttl > _LONGEST_KEEP or await self._seconds_left(document.id) < document.ttl:
+            await to_thread(self._store.touch, document.id, document.ttl)
+
+    async def keep(self, id: str, ttl: float, seconds: float) -> None:
+        """See that a document or a review does not expire for this long, while work on it waits."""
+        if await self._seconds_left(id) < seconds:
+            await to_thread(self._store.touch, id, max(ttl, 1.5 * seconds))
+
+    async def _seconds_left(self, id: str) -> float:
+        return await to_thread(self._store.expiry, id) - time.time()
+
+    async def expiry(self, document: DocumentRecord) -> datetime:
+        return datetime.fromtimestamp(await to_thread(self._store.expiry, document.id), UTC)
+
+    async def page(self, ids: Sequence[str], limit: int) -> DocumentList:
+        """The first `limit` of these."""
+        summaries = []
+        for id in ids[:limit]:
+            try:
+                summaries.append((await self.get(id)).summary())
+            except NoDocumentError:
+                continue
+            except DamagedError as error:  # it is listed, so that it can be deleted
+                stub = DocumentRecord(id=id, created_at=datetime.now(UTC), ttl=0, error=str(error))
+                summaries.append(stub.summary())
+        return DocumentList(documents=summaries, next=ids[limit - 1] if ids[limit:] else None)
+
+    async def delete(self, id: str) -> None:
+        try:
+            collection = (await self.open(id)).collection
+        except DamagedError:  # its record cannot say whose it is, but its tenant's list can
+            collection = None
+            if id not in await to_thread(self._store.documents, current_tenant.get(), id[:-1], 16):
+                raise NoDocumentError(id) from None
+        if not await to_thread(self._store.delete, id):
+            raise NoDocumentError(id)
+        self._notifier.notify(id, *[COLLECTIONS] * bool(collection))
+
+    async def extracted(self, document: DocumentRecord) -> DocumentRecord:
+        """The document, once no extraction is under way."""
+        waiting = self._waits.setdefault(document.id, _ExtractionWait())
+        ends_at = time.monotonic() + self._settings.deadline
+        while document.status == "extracting":
+            if waiting.error:
+                raise waiting.error
+            if time.monotonic() > ends_at:
+                raise TemporaryError("The file's text has yet to be extracted. Try again later.")
+            notice = self._notifier.listen(document.id)
+            if (document := await self.get(document.id)).status == "extracting":
+                await wait(notice)
+        return document
+
+    def announce(self, id: str, error: StoreFullError | None = None) -> None:
+        """Tell those who wait that an extraction has ended, or why the store cannot say so."""
+        if waiting := self._waits.pop(id, None):
+            waiting.error = error
+        self._notifier.notify(id, COLLECTIONS)
+
+    async def stored_text(self, document: DocumentRecord) -> StoredText:
+        """Lost bytes are reported now, before any of the text is read."""
+        document = await self.extracted(document)
+        document.check_has_text()
+        stored = StoredText(self._store, document, document.is_complete)
+        await to_thread(stored.check)
+        await self.touch(document)
+        return stored
+
+    async def receive(
+        self,
+        document: DocumentRecord,
+        offset: int,
+        chunks: AsyncIterable[bytes],
+        *,
+        is_all: bool = False,
+    ) -> DocumentRecord:
+        """Store bytes as they arrive. Those before `document.size` are a retry, and must match."""
+        async for chunk in chunks:
+            for start in range(0, len(chunk), APPEND_SIZE):
+                data = chunk[start : start + APPEND_SIZE]
+                if repeated := data[: document.size - offset]:
+                    end = offset + len(repeated)
+                    known = await to_thread(text.read_exactly, self._store, document, offset, end)
+                    if repeated != known:
+                        raise InputError(_REUSED_KEY)
+                if fresh := data[len(repeated) :]:
+                    if is_all and document.has_all_bytes:
+                        raise InputError(_REUSED_KEY)
+                    document = await self._append(document, fresh, document.length)
+                offset += len(data)
+        if is_all and offset != document.size:
+            raise InputError(_REUSED_KEY)
+        return await self.declare_length(document, offset) if is_all else document
+
+    async def declare_length(self, document: DocumentRecord, length: int) -> DocumentRecord:
+        if length == document.length:
+            return document
+        if document.length is not None or length < document.size:
+            known = document.size if document.length is None else document.length
+            raise BadRequestError(f"The length cannot become {length}: it is {known} already.")
+        return await self._append(document, b"", length)
+
+    @contextlib.asynccontextmanager
+    async def transient(self, content: str) -> AsyncIterator[DocumentRecord]:
+        """A document for one request. Its expiry covers a process that dies meanwhile."""
+        data, id = content.encode(), new_id()
+        ttl = min(math.ceil(self._settings.deadline) + 60, self._settings.max_document_ttl)
+        creating = asyncio.ensure_future(
+            self.create(id, None, DocumentOptions(ttl=ttl), length=len(data))
+        )
+        try:
+            yield await self.receive(await asyncio.shield(creating), 0, chunks_of(data))
+        finally:
+            await self.discard(id, after=creating)
+
+    async def discard(self, id: str, after: asyncio.Future[DocumentRecord] | None = None) -> None:
+        """Delete a document that nobody knows of, even if the caller is being cancelled."""
+
+        async def delete() -> None:
+            if after:
+                await asyncio.wait([after])
+            try:
+                await to_thread(self._store.delete, id)
+            except TemporaryError as error:
+                logger.warning("Document %s is left to expire. %s", id, error)
+
+        await asyncio.shield(delete())
+
+    def check_size(self, size: int) -> None:
+        if size > self._settings.max_document_size:
+            limit = self._settings.max_document_size.human_readable(separator=" ")
+            raise TooLargeError(f"The document is larger than the limit of {limit}. Split it.")
+
+    async def _append(
+        self, document: DocumentRecord, data: bytes, length: int | None
+    ) -> DocumentRecord:
+        if not document.error:
+            document = await to_thread(self._append_now, document, data, length)
+            self._notifier.notify(document.id, AGENDA, *[COLLECTIONS] * bool(document.collection))
+        if document.error:
+            raise InputError(document.error)
+        return document
+
+    def _append_now(
+        self, document: DocumentRecord, data: bytes, length: int | None
+    ) -> DocumentRecord:
+        size = document.size + len(data)
+        self.check_size(length or size)
+        if length is not None and size > length:
+            raise TooLargeError(f"These bytes go past the document's length, {length} bytes.")
+        document = text.reconsider(self._store, document, data)
+        grown = document.model_copy(update={"size": size, "length": length})
+        additions = [Addition("bytes", document.size, data)]
+        if not document.is_packed:
+            start = document.decoding.num_bytes
+            held = text.read_exactly(self._store, document, start, document.size)
+            grown, own = text.extend(grown, held + data)
+            self.check_size(grown.text_size)
+            additions += [Addition("text", document.own_size, own)] if own else []
+        version = self._store.append(
+            document.id, grown.dump(), document.version, additions, document.ttl
+        )
+        if version is None:
+            raise ConflictError(
+                "Another request appended to this document first. Ask for its offset and resume."
+            )
+        if grown.has_all_bytes:
+            self._store.trim(document.id)
+        return grown.model_copy(update={"version": version})

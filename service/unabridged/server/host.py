@@ -1,0 +1,133 @@
+"""The steps of a program, carried out with the store and the replicas."""
+
+import asyncio
+from asyncio import to_thread
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from functools import partial
+from typing import Any, TypeVar, cast
+from weakref import WeakValueDictionary
+
+from unabridged.engine import steps
+from unabridged.engine.plan import Plan, Source
+from unabridged.server.documents.documents import Documents
+from unabridged.server.readings.readings import WIDTH, Readings
+from unabridged.server.search.lookup import Lookup
+from unabridged.server.sharing.cache import FairCache
+from unabridged.server.sharing.tenant import current_tenant
+from unabridged.server.sharing.threads import compute, score
+from unabridged.server.state.records import DocumentRecord
+from unabridged_client.concurrency import each
+from unabridged_model.reading.reading import AnyReading
+from unabridged_model.search.fusion import PassageTable
+from unabridged_model.search.vectors import Vector
+from unabridged_model.text.passages import split
+
+T = TypeVar("T")
+
+NUM_PASSAGES = 20_000  # whose tables are kept for the next question: about 100 MB
+
+_NUM_QUERIES = 4096  # whose vectors are kept, since a review asks the same of every document
+_GROUPS_AT_ONCE = 8
+
+
+async def run(
+    program: steps.Program[T], carry_out: Callable[[steps.Step[Any]], Awaitable[Any]]
+) -> T:
+    """A program that holds a text or its passages may score for seconds, so it gets a thread."""
+    step, is_scoring = steps.advance(program, None), False
+    while not isinstance(step, steps.Done):
+        result = await carry_out(step)
+        is_scoring |= not isinstance(step, steps.Read | steps.Encode)
+        going_on = partial(steps.advance, program, result)
+        step = await (score(going_on) if is_scoring else compute(result, going_on))
+    return step.value
+
+
+class ServerHost:
+    """Work that is not urgent has no deadline, and comes after any request that waits."""
+
+    def __init__(self, documents: Documents, readings: Readings, lookup: Lookup) -> None:
+        self.documents = documents
+        self.readings = readings
+        self._lookup = lookup
+        self._tables = FairCache[PassageTable](NUM_PASSAGES)
+        self._vectors = FairCache[Vector](_NUM_QUERIES)
+        self._encoding: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
+
+    async def run(self, program: steps.Program[T], *, is_urgent: bool) -> T:
+        return await run(program, partial(self.carry_out, is_urgent=is_urgent))
+
+    async def carry_out(self, step: steps.Step[Any], *, is_urgent: bool) -> Any:
+        match step:
+            case steps.Read(plan, sources):
+                return await self._read(plan, sources, is_urgent)
+            case steps.ReadWindows(model, pairs):
+                read = partial(self.readings.read_short, model, is_urgent=is_urgent)
+                done = await each(lambda pair: read([pair[1]], [pair[0]]), pairs, WIDTH)
+                return [reading for [[reading]] in done]
+            case steps.Text(source):
+                return await to_thread("".join, await self._chunks(source))
+            case steps.Passages(plan, sources):
+                return await each(lambda x: self._table(plan, x, is_urgent), sources, WIDTH)
+            case steps.Encode(plan, queries):
+                return await self._encode(plan, queries, is_urgent)
+        return await self._lookup.find(cast("steps.LookUp", step))
+
+    async def _read(
+        self, plan: Plan, sources: Sequence[Source], is_urgent: bool
+    ) -> list[list[AnyReading]]:
+        """Short texts go to a replica together, and share batches. A long one is stored first."""
+        limit, size = self.readings.short_size(plan), 0
+        groups: list[list[Any]] = []
+        for source in sources:
+            own = len(source) if isinstance(source, str) else limit + 1
+            if not groups or (size := size + own) > limit:
+                groups.append([])
+                size = own
+            groups[-1].append(source)
+
+        async def read(group: list[Any]) -> list[list[AnyReading]]:
+            if isinstance(first := group[0], DocumentRecord):
+                return [await self.readings.read(plan, first, is_urgent=is_urgent)]
+            if len(first) <= limit:
+                return await self.readings.read_short(plan.model, plan.tasks, group, is_urgent)
+            async with self.documents.transient(first) as document:
+                return await read([document])
+
+        return [own for group in await each(read, groups, _GROUPS_AT_ONCE) for own in group]
+
+    async def _chunks(self, source: Source) -> Iterable[str]:
+        if not isinstance(source, DocumentRecord):
+            return [str(source)]
+        source.check_readable()
+        return (await self.documents.stored_text(source)).chunks(0)
+
+    async def _table(self, plan: Plan | None, source: Source, is_urgent: bool) -> PassageTable:
+        """Of the text that has arrived. A document's vectors are stored, so each is made once."""
+        key = None
+        if isinstance(source, DocumentRecord):
+            source.check_readable()
+            key = source.id, source.text_size, plan and plan.model.fingerprint
+        if table := self._tables.get(key):
+            return table
+        if plan:
+            [[reading]] = await self._read(plan, [source], is_urgent)
+            table = await score(PassageTable, reading.parts)
+        else:
+            chunks = await self._chunks(source)
+            table = await score(lambda: PassageTable(list(split(chunks))))
+        if key:
+            self._tables.put(key, table, len(table.passages))
+        return table
+
+    async def _encode(self, plan: Plan, queries: Sequence[str], is_urgent: bool) -> list[Vector]:
+        """The rows of a review ask at the same time, so all but the first wait for its vectors."""
+        mark = plan.model.fingerprint
+        asked = current_tenant.get(), mark, is_urgent, *queries
+        async with self._encoding.setdefault(asked, asyncio.Lock()):
+            known = {x: own for x in queries if (own := self._vectors.get((mark, x))) is not None}
+            new = [query for query in dict.fromkeys(queries) if query not in known]
+            for query, [reading] in zip(new, await self._read(plan, new, is_urgent), strict=True):
+                known[query] = reading.state.vector(plan.model.manifest)
+                self._vectors.put((mark, query), known[query])
+        return [known[query] for query in queries]

@@ -1,0 +1,1 @@
+"""Moving stored readings on, by a model's replicas."""

@@ -1,0 +1,1 @@
+"""Reviews that the service makes and keeps."""

@@ -1,0 +1,33 @@
+"""A cache that tenants share."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from typing import Generic, TypeVar
+
+from unabridged.server.sharing.tenant import current_tenant
+
+T = TypeVar("T")
+
+
+class FairCache(Generic[T]):
+    """Each tenant sees only its own. Room is made by the one that holds most, oldest use first."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._held: defaultdict[str, dict[Hashable, tuple[T, int]]] = defaultdict(dict)
+        self._sizes: Counter[str] = Counter()
+
+    def get(self, key: Hashable) -> T | None:
+        if key not in (own := self._held[current_tenant.get()]):
+            return None
+        own[key] = own.pop(key)
+        return own[key][0]
+
+    def put(self, key: Hashable, value: T, size: int = 1) -> None:
+        if size > self._limit or key in self._held[tenant := current_tenant.get()]:
+            return
+        self._held[tenant][key] = value, size
+        self._sizes[tenant] += size
+        while self._sizes.total() > self._limit:
+            [(tenant, _)] = self._sizes.most_common(1)
+            self._sizes[tenant] -= self._held[tenant].pop(next(iter(self._held[tenant])))[1]

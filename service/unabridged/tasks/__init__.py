@@ -1,1 +1,0 @@
-"""Each task's options, reply and endpoint, and the table of them all."""
