@@ -7,6 +7,8 @@ takes minutes and is not part of the test suite.
 """
 
 import argparse
+import asyncio
+import importlib.util
 import json
 import os
 import shlex
@@ -36,23 +38,55 @@ FILES = {  # one for each library that reads files
     ).encode(),
 }
 _START_SECONDS = 600
+_CLIENT_MB = 30
 
 
-def install(way: str, folder: Path) -> Path:
-    """Install into a new environment, and return its Python."""
-    venv.create(folder / "venv", with_pip=True)
-    python = folder / "venv" / "bin" / "python"
+def install(way: str, folder: Path, part: str = "") -> Path:
+    """Install the project, or its `client`, into a new environment, and return its Python."""
+    venv.create(folder, with_pip=True)
+    python = folder / "bin" / "python"
     pip = [python, "-m", "pip", "--quiet", "--disable-pip-version-check"]
-    source = f"git+{Path(__file__).resolve().parents[1].as_uri()}"
+    source = f"git+{Path(__file__).resolve().parents[1].as_uri()}" + f"#subdirectory={part}" * bool(
+        part
+    )
     if way == "wheel":
         subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", folder, source], check=True)
         [source] = folder.glob("*.whl")
-    subprocess.run([*pip, "install", "--no-compile", source], check=True)
+    before = _size(folder / "lib")
+    subprocess.run([*pip, "install", *["--no-compile"] * (not part), source], check=True)
+    print(
+        f"{part or 'unabridged'}, from {way}: {(added := _size(folder / 'lib') - before):,.1f} MB"
+    )
+    if part and added >= _CLIENT_MB:
+        sys.exit(f"The client may take {_CLIENT_MB} MB.")
     return python
 
 
-def use(model: str | None) -> None:
+def _size(folder: Path) -> float:
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 1e6
+
+
+def use_client(url: str) -> None:
+    """Runs in the Python that has only the client."""
+    from unabridged_client import AsyncClient, Client
+
+    async def ask() -> str:
+        async with AsyncClient(url) as client:
+            return (await client.ask(TEXT, QUESTION)).results[0].answers[0].text
+
+    if any(map(importlib.util.find_spec, ["numpy", "unabridged"])):
+        sys.exit("The client came with more than it needs.")
+    with Client(url) as client:
+        table = client.review([Path("terms.pdf")], "contracts")
+    table.save("review.xlsx")
+    if "45" not in asyncio.run(ask()) or table.rows[0].error:
+        sys.exit(f"Wrong results: {table.rows[0]}")
+
+
+def use(model: str | None, client: str) -> None:
     """Runs in the new environment's Python, in an empty folder."""
+    from unabridged import Client  # noqa: F401
+
     command = Path(sys.executable).with_name("unabridged")
     for name, data in FILES.items():
         Path(name).write_bytes(data)
@@ -73,6 +107,7 @@ def use(model: str | None) -> None:
         try:
             _wait_for(f"{url}/readyz", service)
             ask("--url", url)
+            subprocess.run([client, __file__, "--use-client", url], check=True)
             for path in ("", "page/main.js", "page/frame.css", "page/icon.svg"):
                 _get(f"{url}/{path}")
         finally:
@@ -100,22 +135,33 @@ def main() -> None:
     parser.add_argument("--only", choices=["wheel", "git"])
     parser.add_argument("--model", help="a QA model's Hugging Face id, instead of the defaults")
     parser.add_argument("--under", default="", help="a sandbox command to run the product under")
-    parser.add_argument("--use", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--use", metavar="CLIENT", help=argparse.SUPPRESS)
+    parser.add_argument("--use-client", metavar="URL", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.use:
-        return use(arguments.model)
+        return use(arguments.model, arguments.use)
+    if arguments.use_client:
+        return use_client(arguments.use_client)
     for way in [arguments.only] if arguments.only else ["wheel", "git"]:
         with tempfile.TemporaryDirectory() as folder:
-            python = install(way, Path(folder))
+            client = install(way, Path(folder, "client"), "client")
+            python = install(way, Path(folder, "whole"))
             script = shutil.copy(__file__, folder)
             environment = {
                 name: value
                 for name, value in os.environ.items()
                 if not name.startswith(("UNABRIDGED_", "PYTHONPATH"))
             } | {"UNABRIDGED_CACHE_DIR": f"{folder}/cache"}
-            command = [*shlex.split(arguments.under), python, script, "--use", *sys.argv[1:]]
+            command = [
+                *shlex.split(arguments.under),
+                python,
+                script,
+                "--use",
+                client,
+                *sys.argv[1:],
+            ]
             subprocess.run(command, check=True, cwd=folder, env=environment)
-        print(f"Installed from {way}: `unabridged ask` and `unabridged serve` work.")
+        print(f"Installed from {way}: `unabridged ask`, `unabridged serve` and the client work.")
     return None
 
 

@@ -24,26 +24,31 @@ def test_sigterm_at_the_first_sign_of_readiness_drains(models, tmp_path):
     assert [process for process in processes if not is_gone(process)] == []
 
 
-def test_a_ray_that_does_not_start_gives_its_cause_and_no_traceback():
+def test_a_ray_that_is_slow_to_start_is_tried_again_and_at_last_gives_its_cause():
     script = """
-import contextlib
-from unabridged.cluster import environment, local
-from unabridged.errors import ServiceError
+from unabridged.cluster import local
+from unabridged_client.errors import ServiceError
 
-@contextlib.contextmanager
-def too_slow():
-    raise Exception("The current node timed out during startup.\\nA whole log follows.")
-    yield
+def too_slow(home):
+    tries.append(home)
+    if len(tries) < needed:
+        raise Exception("The current node timed out during startup.\\nA whole log follows.")
 
-environment.own_sigterm = too_slow  # it wraps `ray.init`
-try:
-    local.private_ray().__enter__()
-except ServiceError as error:
-    print(error)
+local._start, local._shut_down = too_slow, lambda spared: None
+for needed in (3, 99):
+    tries = []
+    try:
+        with local.private_ray():
+            print("started at try", len(tries))
+    except ServiceError as error:
+        print(error)
 """
-    said = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert said.startswith("Ray did not start.")
-    assert said.endswith("Ray says: The current node timed out during startup.\n")
+    started, failed = subprocess.check_output(
+        [sys.executable, "-c", script], text=True
+    ).splitlines()
+    assert started == "started at try 3"
+    assert failed.startswith("After 10 tries, Ray did not start.")
+    assert failed.endswith("Ray says: The current node timed out during startup.")
 
 
 @pytest.mark.parametrize("comes", ["during", "after"])

@@ -1,4 +1,4 @@
-"""What the first release stored must open whole in every later one. Never rewrite format_1/."""
+"""What format 1 stored must open whole in every later release. Never rewrite format_1/."""
 
 import contextlib
 import json

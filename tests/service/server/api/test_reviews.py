@@ -24,7 +24,11 @@ from unabridged import Client, InputError, Reader
 from unabridged.cli import app
 from unabridged.config.settings import Settings
 from unabridged.engine.model import Model
+from unabridged.files import loading
+from unabridged.files.content import Content
+from unabridged.local import cache
 from unabridged.server.reviews import reviews
+from unabridged.server.state.work import BACKGROUND
 from unabridged.store.opening import open_store
 from unabridged_client.schema import reviews as schema
 from unabridged_model.runtime.onnx_runner import OnnxRunner
@@ -117,6 +121,15 @@ def test_a_further_field_or_document_costs_only_itself(api):
     table(api, start(api, document_ids=ids))
     windows = api.ask(document_id=ids[2], model="label")["usage"]["windows"]
     assert passes(api)["label"] == before["label"] + windows
+
+
+def test_a_review_encodes_each_question_once_and_never_ahead_of_a_request(api, monkeypatch):
+    ids, works, do = stored(api), [], api.replicas["vectors"].do
+    monkeypatch.setattr(api.replicas["vectors"], "do", lambda work: works.append(work) or do(work))
+    table(api, start(api, FIELDS | MORE, document_ids=ids))
+    asked = [text for work in works for text in getattr(work, "texts", ())]
+    assert asked == ["Who shall pay?", "Who is paid?"]
+    assert {work.urgency for work in works} == {BACKGROUND}
 
 
 def test_a_bad_document_fails_its_own_row_alone(api):
@@ -237,10 +250,10 @@ def review(request, served, tmp_path_factory, monkeypatch):
     steps, real = [], OnnxRunner.run
     monkeypatch.setattr(OnnxRunner, "run", lambda own, x: steps.extend(x) or real(own, x))
 
-    def run(fields, out="t.jsonl"):
+    def run(fields, out="t.jsonl", *more):
         (root / "fields.yaml").write_text(json.dumps(fields))
         steps.clear()
-        words = ["review", "in", "--fields", "fields.yaml", "--out", out, *where]
+        words = ["review", "in", "--fields", "fields.yaml", "--out", out, *where, *more]
         return CliRunner().invoke(app, words, catch_exceptions=False), len(steps)
 
     run.root = root
@@ -265,6 +278,26 @@ def test_the_command_does_only_what_is_new(review):
     assert (result.exit_code, [row["file"] for row in rows]) == (0, [f"in/{x}" for x in TEXTS])
     assert rows[1]["cells"]["payer"]["quote"] == "The fox pays."
     assert 0 < cost < 10
+
+
+@pytest.mark.parametrize("review", ["here"], indirect=True)
+def test_a_fix_to_a_file_reader_reaches_the_command(review, monkeypatch):
+    def quotes():
+        review(MORE)
+        rows = map(json.loads, (review.root / "t.jsonl").read_text().splitlines())
+        return {row["cells"]["payee"]["quote"] for row in rows}
+
+    before = quotes()
+    monkeypatch.setattr(loading, "read_file", lambda *_: Content("The fox pays.", "text"))
+    assert quotes() == before
+    monkeypatch.setattr(cache, "readers_digest", lambda: "mended")
+    assert quotes() == {"The fox pays."}
+
+
+def test_without_keep_the_command_writes_only_its_table(review):
+    for _ in range(2):
+        assert review(MORE, "t.xlsx", "--no-keep")[0].exit_code == 0
+    assert sorted(x.name for x in review.root.iterdir()) == ["fields.yaml", "in", "t.xlsx"]
 
 
 def test_the_command_never_writes_over_corrections(review):
