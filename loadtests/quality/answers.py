@@ -27,7 +27,7 @@ from unabridged.evaluation.statistics import Estimate, calibration_error, differ
 from unabridged.evaluation.tables import table
 from unabridged_export.cache import resolve
 from unabridged_model.bundle.calibration import Calibration
-from unabridged_model.datasets import Dataset
+from unabridged_model.datasets.dataset import Dataset
 from unabridged_model.datasets.scoring import answer_f1
 
 WAYS = (

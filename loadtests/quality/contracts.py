@@ -19,7 +19,8 @@ from unabridged.evaluation.statistics import Figures
 from unabridged.evaluation.tables import estimate, table
 from unabridged.evaluation.taught import evaluate_taught
 from unabridged_client.schema.fields import BUILT_IN, load_fields
-from unabridged_model.datasets import Dataset, load_dataset
+from unabridged_model.datasets.dataset import Dataset
+from unabridged_model.datasets.loading import load_dataset
 from unabridged_model.teaching.cells import right_spans
 from unabridged_model.teaching.sentences import Sentences
 from unabridged_model.teaching.teach import teach

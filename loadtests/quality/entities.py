@@ -23,7 +23,8 @@ from unabridged.evaluation.tag import TagEvaluator, f1, f1_change
 from unabridged_export.cache import resolve
 from unabridged_export.quiet import quiet
 from unabridged_model.bundle.bundle import Bundle
-from unabridged_model.datasets import Annotation, Dataset, load_dataset
+from unabridged_model.datasets.dataset import Annotation, Dataset
+from unabridged_model.datasets.loading import load_dataset
 from unabridged_model.datasets.scoring import Counts, span_counts
 from unabridged_model.runtime.choice import open_runner
 

@@ -25,7 +25,8 @@ from unabridged.evaluation.tables import table
 from unabridged.server.search.index import SearchIndex
 from unabridged.server.search.indexed import Indexed
 from unabridged.store.record import digest
-from unabridged_model.datasets import Dataset, Question, load_dataset
+from unabridged_model.datasets.dataset import Dataset, Question
+from unabridged_model.datasets.loading import load_dataset
 from unabridged_model.datasets.scoring import answer_f1
 from unabridged_model.search.fusion import Hit, PassageTable, rank
 from unabridged_model.search.vectors import Vector, encode

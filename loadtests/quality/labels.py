@@ -18,7 +18,7 @@ from unabridged.evaluation.examples import parse_renames, relabel
 from unabridged.evaluation.statistics import mean
 from unabridged_client.schema.classify import ClassifyReply
 from unabridged_export.cache import resolve
-from unabridged_model.datasets import load_dataset
+from unabridged_model.datasets.loading import load_dataset
 
 
 def label_of_first(reply: ClassifyReply, count: int) -> str | None:

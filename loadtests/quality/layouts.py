@@ -26,7 +26,7 @@ from unabridged.evaluation.tables import table
 from unabridged.files.extraction import read_file
 from unabridged_export.cache import resolve
 from unabridged_model.bundle.calibration import Calibration
-from unabridged_model.datasets import Dataset
+from unabridged_model.datasets.dataset import Dataset
 from unabridged_model.text.tokens import TextTokenizer
 
 VARIANTS: dict[str, Callable[[str], str]] = {

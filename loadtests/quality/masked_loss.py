@@ -12,7 +12,7 @@ import typer
 
 from unabridged_export.base import open_base
 from unabridged_export.quiet import quiet
-from unabridged_model.datasets import load_texts
+from unabridged_model.datasets.loading import load_texts
 from unabridged_model.training.examples import passages_of
 from unabridged_model.training.pretrain import language_objective
 from unabridged_model.training.recipe import Resources

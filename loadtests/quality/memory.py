@@ -27,7 +27,8 @@ from unabridged.evaluation.statistics import bootstrap
 from unabridged.evaluation.tables import table
 from unabridged.evaluation.taught import ClausePrediction
 from unabridged_export.cache import resolve
-from unabridged_model.datasets import Document, load_dataset
+from unabridged_model.datasets.dataset import Document
+from unabridged_model.datasets.loading import load_dataset
 from unabridged_model.datasets.scoring import character_counts
 from unabridged_model.training.tags import WINDOWS_WITH_MEMORY
 

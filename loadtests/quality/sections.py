@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from statistics import median
 
-from unabridged_model.datasets import Annotation
+from unabridged_model.datasets.dataset import Annotation
 
 TOPICS = {
     "Definitions": "definition",

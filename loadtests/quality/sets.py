@@ -4,7 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from unabridged.evaluation.examples import sample
-from unabridged_model.datasets import Dataset, load_dataset
+from unabridged_model.datasets.dataset import Dataset
+from unabridged_model.datasets.loading import load_dataset
 
 
 def tuning_part(file: Path, limit: int) -> Dataset:

@@ -30,7 +30,7 @@ from unabridged.store.record import digest
 from unabridged_client.schema.classify import ClassifyOptions
 from unabridged_client.schema.qa import QAOptions
 from unabridged_export.cache import resolve
-from unabridged_model.datasets import load_dataset
+from unabridged_model.datasets.loading import load_dataset
 from unabridged_model.reading.reading import AnyReading
 from unabridged_model.reading.window_reader import WindowReader
 from unabridged_model.runtime.choice import REFERENCE, open_runner

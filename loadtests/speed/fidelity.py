@@ -14,7 +14,7 @@ from loadtests.speed.timing import machine
 from unabridged_export.cache import resolve
 from unabridged_export.fidelity import Alternatives, compare
 from unabridged_export.sample import SampleText, read
-from unabridged_model.datasets import load_dataset
+from unabridged_model.datasets.loading import load_dataset
 from unabridged_model.reading.task import tokenise_question
 from unabridged_model.runtime.choice import REFERENCE, Precision, choose_runtime, open_runner
 from unabridged_model.runtime.layout import Layout

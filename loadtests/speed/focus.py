@@ -19,7 +19,7 @@ from loadtests.speed.timing import seconds
 from unabridged import Client
 from unabridged.cluster import launch
 from unabridged.evaluation.tables import table
-from unabridged_model.datasets import load_dataset
+from unabridged_model.datasets.loading import load_dataset
 
 
 def main(papers: Path, count: Annotated[int, typer.Option(min=2, help="Papers.")] = 15) -> None:

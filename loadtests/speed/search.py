@@ -27,7 +27,7 @@ from unabridged import Reader
 from unabridged.evaluation.tables import table
 from unabridged.server.search.index import SearchIndex
 from unabridged.server.search.indexed import Indexed
-from unabridged_model.datasets import load_dataset
+from unabridged_model.datasets.loading import load_dataset
 from unabridged_model.search.vectors import Vector, decode, encode, unit
 from unabridged_model.text.passages import Passage
 

@@ -22,7 +22,7 @@ from unabridged.evaluation.tables import table
 from unabridged_export.cache import resolve
 from unabridged_export.quiet import quiet
 from unabridged_export.source import fetch
-from unabridged_model.datasets import load_dataset
+from unabridged_model.datasets.loading import load_dataset
 from unabridged_model.runtime.choice import choose_runtime, num_cpus
 from unabridged_model.search.vectors import unit
 from unabridged_model.text.passages import split

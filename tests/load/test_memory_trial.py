@@ -6,7 +6,7 @@ from loadtests.quality.memory import Result, compared
 from loadtests.quality.sections import outlined, sections
 from unabridged.evaluation.taught import ClausePrediction
 from unabridged_client.schema.tag import TaggedSpan
-from unabridged_model.datasets import Annotation
+from unabridged_model.datasets.dataset import Annotation
 
 BODY = "The parties shall do as this says. " * 10 + "That is all."
 TITLES = "Definitions", "Supply", "Fees", "Warranty; Indemnity", "Term", "Confidentiality"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from unabridged_model.datasets import Annotation
+from unabridged_model.datasets.dataset import Annotation
 from unabridged_model.teaching.taught import Quality
 
 MAX_EXCESS = 1500  # code points by which a right span may be longer than the labelled one

@@ -15,7 +15,7 @@ from scipy import optimize, sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
-from unabridged_model.datasets import Document
+from unabridged_model.datasets.dataset import Document
 from unabridged_model.teaching.cells import Cells, Flags, best_threshold, right_spans
 from unabridged_model.teaching.clauses import NUM_PARTS, SIGNALS, ClauseHead, Scores, parts_of
 from unabridged_model.teaching.sentences import Sentences

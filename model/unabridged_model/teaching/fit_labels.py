@@ -11,7 +11,7 @@ import numpy as np
 from scipy import optimize, sparse, special
 from sklearn.linear_model import Ridge
 
-from unabridged_model.datasets import Document
+from unabridged_model.datasets.dataset import Document
 from unabridged_model.teaching.cells import Cells, Flags, best_threshold
 from unabridged_model.teaching.clauses import Scores
 from unabridged_model.teaching.labels import LabelHead, pool

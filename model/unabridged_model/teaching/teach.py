@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from unabridged_client.errors import InputError
-from unabridged_model.datasets import Dataset
+from unabridged_model.datasets.dataset import Dataset
 from unabridged_model.teaching.clauses import ClauseHead
 from unabridged_model.teaching.fit_clauses import fit_clauses
 from unabridged_model.teaching.fit_labels import fit_labels

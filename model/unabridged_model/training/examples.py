@@ -9,7 +9,7 @@ import numpy as np
 
 from unabridged_client.errors import InputError
 from unabridged_model.bundle.bundle import Bundle
-from unabridged_model.datasets import Annotation, Document, Span
+from unabridged_model.datasets.dataset import Annotation, Document, Span
 from unabridged_model.reading.task import tokenise_question
 from unabridged_model.runtime.layout import Layout
 from unabridged_model.text.tokens import Ids, Piece

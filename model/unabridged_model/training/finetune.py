@@ -9,7 +9,7 @@ import torch
 
 from unabridged_client.errors import InputError, ModelError
 from unabridged_model.bundle.manifest import Head, TaskName
-from unabridged_model.datasets import Dataset, Document
+from unabridged_model.datasets.dataset import Dataset, Document
 from unabridged_model.teaching.fit_labels import best_reach
 from unabridged_model.training.base import Base, Layouts, record_layout
 from unabridged_model.training.examples import Example, examples_of, passages_of

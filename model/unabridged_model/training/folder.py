@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, JsonValue, ValidationError
 
 from unabridged_client.errors import InputError
-from unabridged_model.datasets import Document
+from unabridged_model.datasets.dataset import Document
 
 RECORD_FILE, STATE_FILE, DRAFT, LOCK = "training.json", "resume.pt", ".draft", ".lock"
 STATE_FORMAT = 1

@@ -8,7 +8,7 @@ import torch
 
 from unabridged_client.errors import ModelError
 from unabridged_model.bundle.bundle import Bundle
-from unabridged_model.datasets import Document
+from unabridged_model.datasets.dataset import Document
 from unabridged_model.training.base import Base, Layouts, record_layout
 from unabridged_model.training.examples import passages_of
 from unabridged_model.training.folder import RunRecord, digest, run_folder

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.manifest import Head, Manifest
-from unabridged_model.datasets import Annotation, Dataset, Document
+from unabridged_model.datasets.dataset import Annotation, Dataset, Document
 from unabridged_model.datasets.scoring import character_counts, merged, micro_f1, span_counts
 from unabridged_model.networks.xlnet import Past
 from unabridged_model.reading.task import Step

@@ -6,7 +6,7 @@ from dataclasses import replace
 from transformers import AutoModel
 
 from unabridged_model.bundle.manifest import Head
-from unabridged_model.datasets import Document
+from unabridged_model.datasets.dataset import Document
 from unabridged_model.runtime.layout import Layout
 from unabridged_model.training.base import Base, Layouts, record_layout
 from unabridged_model.training.distillation import Distillation, Student

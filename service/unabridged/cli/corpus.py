@@ -7,7 +7,8 @@ from unabridged.cli.inputs import Input, gather
 from unabridged.files.limits import Limits
 from unabridged.files.loading import load
 from unabridged_client.errors import InputError
-from unabridged_model.datasets import DATA_SUFFIXES, Document, load_texts
+from unabridged_model.datasets.dataset import Document
+from unabridged_model.datasets.loading import DATA_SUFFIXES, load_texts
 
 log = logging.getLogger(__name__)
 

@@ -67,7 +67,7 @@ def evaluate(
     from unabridged.local.reader import Reader
     from unabridged_client.schema.classify import HYPOTHESIS_TEMPLATE
     from unabridged_export.cache import resolve
-    from unabridged_model.datasets import load_dataset
+    from unabridged_model.datasets.loading import load_dataset
     from unabridged_model.runtime.choice import open_runner
     from unabridged_model.teaching.taught import Taught, is_taught
 

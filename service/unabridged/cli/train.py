@@ -87,7 +87,7 @@ def finetune(
     """Train a model on your labels, answers or spans, reading as it will when served."""
     settings, out = _settings(locals() | vars(common)), common.out
 
-    from unabridged_model.datasets import load_dataset
+    from unabridged_model.datasets.loading import load_dataset
 
     dataset = load_dataset(data, task)
     held_out = (

@@ -17,7 +17,7 @@ from unabridged_client.errors import InputError
 from unabridged_client.schema.classify import ClassifyOptions, ClassifyReply
 from unabridged_model.bundle.calibration import Calibration
 from unabridged_model.bundle.manifest import Pooling
-from unabridged_model.datasets import Dataset, Document
+from unabridged_model.datasets.dataset import Dataset, Document
 
 
 class ClassifyEvaluator(Evaluator[LabelPrediction]):

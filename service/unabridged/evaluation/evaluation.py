@@ -19,7 +19,7 @@ from unabridged.evaluation.qa import QAEvaluator
 from unabridged.evaluation.statistics import Figures, flat
 from unabridged.evaluation.tag import TagEvaluator
 from unabridged_client.errors import InputError
-from unabridged_model.datasets import Dataset
+from unabridged_model.datasets.dataset import Dataset
 from unabridged_model.reading.window_reader import Progress
 from unabridged_model.runtime.passes import Runner
 

@@ -17,7 +17,7 @@ from unabridged_client.errors import InputError
 from unabridged_client.schema.classify import HYPOTHESIS_TEMPLATE
 from unabridged_client.schema.common import Options
 from unabridged_model.bundle.calibration import Calibration
-from unabridged_model.datasets import Dataset, Document
+from unabridged_model.datasets.dataset import Dataset, Document
 from unabridged_model.runtime.passes import Runner
 
 _GROUP = 8  # questions that share one index of their document, between two reports of progress

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from unabridged_client.errors import InputError
-from unabridged_model.datasets import Dataset, Document, Question
+from unabridged_model.datasets.dataset import Dataset, Document, Question
 from unabridged_model.tasks.tag_words import OUTSIDE, span_labels
 
 _MAX_LISTED = 20

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from unabridged_client.schema.classify import ClassifyReply
 from unabridged_client.schema.common import Reply
 from unabridged_client.schema.qa import Answer
-from unabridged_model.datasets import Document
+from unabridged_model.datasets.dataset import Document
 
 
 class Prediction(BaseModel):

@@ -13,7 +13,7 @@ from unabridged.evaluation.statistics import Figures, flat, mean, roc_auc
 from unabridged.evaluation.tables import estimate, table
 from unabridged_client.errors import InputError
 from unabridged_client.schema.qa import QAOptions, QAReply
-from unabridged_model.datasets import Dataset, Document
+from unabridged_model.datasets.dataset import Dataset, Document
 from unabridged_model.datasets.scoring import answer_f1, exact_match
 
 COMPARED_MAX_WINDOWS = (1, 2, 4, 8)

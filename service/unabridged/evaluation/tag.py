@@ -16,7 +16,7 @@ from unabridged.evaluation.statistics import Estimate, Figures, bootstrap, flat
 from unabridged.evaluation.tables import estimate, table
 from unabridged_client.errors import InputError
 from unabridged_client.schema.tag import TaggedSpan, TagOptions, TagReply
-from unabridged_model.datasets import Annotation, Dataset, Document
+from unabridged_model.datasets.dataset import Annotation, Dataset, Document
 from unabridged_model.datasets.scoring import Counts, character_counts, micro_f1, span_counts
 from unabridged_model.tasks.tag_words import span_labels
 

@@ -18,7 +18,7 @@ from unabridged.evaluation.tag import SpanPrediction
 from unabridged.local.reader import Reader
 from unabridged_client.errors import InputError
 from unabridged_client.schema.service import ModelInfo
-from unabridged_model.datasets import Dataset, Document
+from unabridged_model.datasets.dataset import Dataset, Document
 from unabridged_model.reading.window_reader import Progress
 from unabridged_model.teaching.cells import right_spans
 from unabridged_model.teaching.clauses import THRESHOLD

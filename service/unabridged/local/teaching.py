@@ -16,7 +16,8 @@ from unabridged_client.errors import InputError
 from unabridged_export.cache import resolve
 from unabridged_export.staging import staged
 from unabridged_model.bundle.manifest import TaskName
-from unabridged_model.datasets import Dataset, load_dataset
+from unabridged_model.datasets.dataset import Dataset
+from unabridged_model.datasets.loading import load_dataset
 from unabridged_model.teaching.sentences import Sentences
 from unabridged_model.teaching.taught import FILES, Base, Taught
 from unabridged_model.teaching.teach import check, teach

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unabridged_client.errors import InputError
-from unabridged_model.datasets import Span, load_dataset, load_texts
+from unabridged_model.datasets.dataset import Span
+from unabridged_model.datasets.loading import load_dataset, load_texts
 
 REVIEWS = [('A "fine" café, at last; yes.', "pos"), ("Dull.\nVery dull.", "neg")]
 QA_TSV = "text\tquestion\tanswer\n"

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unabridged_client.errors import InputError
-from unabridged_model.datasets import Annotation, load_dataset
+from unabridged_model.datasets.dataset import Annotation
+from unabridged_model.datasets.loading import load_dataset
 from unabridged_model.datasets.scoring import character_counts, micro_f1, span_counts
 
 WORDS = ["Zoë", "Hart", "Ann", "of", "Acme", "Oven", "AG", None, "Bolt", "#", "1"]

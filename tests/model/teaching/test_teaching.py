@@ -6,7 +6,8 @@ import pytest
 
 from tests.agreements import BOTH, CLAUSES, TEST, TRAIN, write
 from unabridged_client.errors import InputError, ModelError
-from unabridged_model.datasets import Annotation, load_dataset
+from unabridged_model.datasets.dataset import Annotation
+from unabridged_model.datasets.loading import load_dataset
 from unabridged_model.teaching.cells import right_spans
 from unabridged_model.teaching.clauses import MAX_SPAN, best_spans
 from unabridged_model.teaching.sentences import MAX_SENTENCE, Sentences

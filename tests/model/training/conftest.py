@@ -6,7 +6,7 @@ import torch
 from tests.texts import prose
 from unabridged_export.base import open_base
 from unabridged_export.quiet import quiet
-from unabridged_model.datasets import load_dataset
+from unabridged_model.datasets.loading import load_dataset
 from unabridged_model.training.finetune import finetune
 from unabridged_model.training.recipe import Recipe, Resources
 

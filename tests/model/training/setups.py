@@ -4,7 +4,7 @@ import torch
 from safetensors.torch import load_file
 
 from tests.checkpoints import LABELS
-from unabridged_model.datasets import Document, Question, Span
+from unabridged_model.datasets.dataset import Document, Question, Span
 from unabridged_model.training.examples import examples_of
 from unabridged_model.training.walk import Walk
 

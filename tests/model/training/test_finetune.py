@@ -9,7 +9,7 @@ from unabridged_client.errors import InputError, ModelError
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.export import export
 from unabridged_export.plan import LayoutSettings, plan
-from unabridged_model.datasets import load_dataset
+from unabridged_model.datasets.loading import load_dataset
 from unabridged_model.reading.window_reader import WindowReader
 from unabridged_model.runtime.choice import REFERENCE, open_runner
 from unabridged_model.tasks.classify import Classify

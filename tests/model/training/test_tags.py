@@ -9,7 +9,7 @@ from unabridged_client.errors import InputError
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.export import export
 from unabridged_export.plan import LayoutSettings, plan
-from unabridged_model.datasets import Annotation
+from unabridged_model.datasets.dataset import Annotation
 from unabridged_model.reading.window_reader import WindowReader
 from unabridged_model.runtime.choice import REFERENCE, open_runner
 from unabridged_model.tasks.tag import Tag

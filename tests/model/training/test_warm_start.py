@@ -9,7 +9,7 @@ from tests.model.training.setups import labelled, prepare, walk
 from tests.texts import folded, prose
 from unabridged_client.errors import InputError, ModelError
 from unabridged_export.base import open_base
-from unabridged_model.datasets import load_dataset
+from unabridged_model.datasets.loading import load_dataset
 from unabridged_model.training import transfer
 from unabridged_model.training.labels import LabelObjective
 

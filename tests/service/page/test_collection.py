@@ -10,7 +10,7 @@ from tests.service.page.gestures import assert_highlights, drop
 from unabridged.config.loading import load_settings
 from unabridged.local.teaching import teach_into
 from unabridged_model.bundle.calibration import Calibration
-from unabridged_model.datasets import load_dataset
+from unabridged_model.datasets.loading import load_dataset
 
 ROWS = [row for row in TEST if len(row["spans"]) == 2][:2]
 TEXTS = {f"{name}.txt": f"😀 {row['text']}" for name, row in zip("ab", ROWS, strict=True)}
