@@ -4,18 +4,17 @@ from typing import Any
 
 from unabridged_model.datasets.dataset import Annotation, Document
 from unabridged_model.datasets.entries import Entry
-from unabridged_model.datasets.fields import identifier, labels_of, text_of
 
 
 def annotated(record: Entry) -> Document:
-    text, given = text_of(record, "text"), record.fields.get("spans")
+    text, given = record.text("text"), record.fields.get("spans")
     if not isinstance(given, list):
         raise record.error('"spans" must be a list. Leave it empty if the text holds none.')
     spans = (_span(f"{record.place}, spans[{n}]", each, text) for n, each in enumerate(given))
     unknown = record.fields.get("unchecked") or []
     if not (isinstance(unknown, list) and all(isinstance(each, str) for each in unknown)):
         raise record.error('"unchecked" must be a list of the labels that nobody looked for.')
-    document = Document(identifier(record), text, record.place, unknown=frozenset(unknown))
+    document = Document(record.id, text, record.place, unknown=frozenset(unknown))
     return document.with_spans(spans)
 
 
@@ -23,7 +22,7 @@ def _span(place: str, value: Any, text: str) -> Annotation:
     if isinstance(value, list) and len(value) == 3:  # as spaCy and doccano write one
         value = dict(zip(Annotation._fields, value, strict=True))
     span = Entry.of(place, value)
-    start, end, labels = _offset(span, "start"), _offset(span, "end"), labels_of(span)
+    start, end, labels = _offset(span, "start"), _offset(span, "end"), span.labels()
     if len(labels) != 1:
         raise span.error("a span has one label. Repeat the span for each of several.")
     if labels == ("O",):

@@ -1,11 +1,13 @@
-"""One row or object of a data file, and the names that its fields go by."""
+"""One row or object of a data file: the names that its fields go by, and their checks."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from unabridged_client.errors import InputError
+from unabridged_client.text.checks import check_text
 
 # Our name first, then others in order of preference.
 _ALIASES = (
@@ -48,6 +50,48 @@ class Entry:
         if not isinstance(values, list):
             raise self.error(f'"{name}" must be a list of objects.')
         return [Entry.of(f"{self.place}, {name}[{n}]", each) for n, each in enumerate(values)]
+
+    @property
+    def id(self) -> str:
+        given = self.fields.get("id")
+        return ("" if given is None else str(given).strip()) or self.place
+
+    def text(self, name: str) -> str:
+        value = self.fields.get(name)
+        if value is None:
+            raise self.error(f'there is no "{name}". Add it, or remove this record.')
+        if not isinstance(value, str):
+            raise self.error(f'"{name}" must be a string, and is {value!r:.40}.')
+        try:
+            check_text(value, name)
+        except InputError as error:
+            raise self.error(f"{error} Correct it, or remove this record.") from None
+        return value
+
+    def labels(self) -> tuple[str, ...]:
+        given = self.fields.get("label", self.fields.get("labels"))
+        values = given if isinstance(given, list) else [given]
+        names = [self._label(value) for value in values]
+        if len(set(names)) < len(names) and set(names) <= {"0", "1", "true", "false"}:
+            raise self.error(
+                f"{given!r:.40} has a flag for each label. List the names or numbers of those that "
+                "apply."
+            )
+        return tuple(dict.fromkeys(names))
+
+    def _label(self, value: Any) -> str:
+        if isinstance(value, dict | list):
+            raise self.error(f"a label must be a name or a number, and this is {value!r:.40}.")
+        name = " ".join(unicodedata.normalize("NFC", str(value)).split())
+        if value is None or name.lower() in ("", "nan", "#n/a"):  # as pandas and Excel write a gap
+            raise self.error('there is no "label". Add it, or remove this record.')
+        if name.lower() in ("true", "false"):
+            return name.lower()
+        # A column with gaps turns 1 into 1.0, and a spreadsheet's format into 1,00 or 1.00E+00.
+        if re.fullmatch(r"-?(\d{1,12}[.,]00?|\d([.,]\d+)?E\+\d\d)", name):
+            number = float(name.replace(",", "."))
+            return str(int(number)) if number.is_integer() else name
+        return name
 
 
 def find_fields(names: Iterable[str], place: str) -> dict[str, int]:

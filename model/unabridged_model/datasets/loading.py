@@ -14,7 +14,6 @@ from unabridged_model.datasets.annotations import annotated
 from unabridged_model.datasets.conll import DOCUMENT_START, conll_documents
 from unabridged_model.datasets.dataset import Dataset, Document
 from unabridged_model.datasets.entries import Entry
-from unabridged_model.datasets.fields import identifier, labels_of, text_of
 from unabridged_model.datasets.json_files import json_records
 from unabridged_model.datasets.questions import questions_of
 from unabridged_model.datasets.tables import table_records
@@ -55,14 +54,15 @@ def load_dataset(
         return _with_spans([annotated(each) for each in records], path)
     if task == "qa":
         return Dataset(path, "qa", _with_questions(records, path))
-    return Dataset(path, "classify", _with_labels(records))
+    labelled = (Document(x.id, x.text("text"), x.place, labels=x.labels()) for x in records)
+    return Dataset(path, "classify", _spelled_alike(labelled))
 
 
 def load_texts(path: Path) -> list[Document]:
     """The distinct texts of a data file, which needs no labels."""
     records = _records(read_text(path), path, is_labelled=False)
-    texts = {text_of(each, "text"): each for each in records}
-    return [Document(identifier(each), text, each.place) for text, each in texts.items()]
+    texts = {each.text("text"): each for each in records}
+    return [Document(each.id, text, each.place) for text, each in texts.items()]
 
 
 def _is_json(text: str, path: Path) -> bool:
@@ -81,13 +81,6 @@ def _records(text: str, path: Path, *, is_labelled: bool) -> list[Entry]:
     if not records:
         raise InputError(f"{path} holds no documents.")
     return records
-
-
-def _with_labels(records: Sequence[Entry]) -> tuple[Document, ...]:
-    return _spelled_alike(
-        Document(identifier(each), text_of(each, "text"), each.place, labels=labels_of(each))
-        for each in records
-    )
 
 
 def _with_spans(documents: Sequence[Document], path: Path) -> Dataset:
@@ -130,8 +123,8 @@ def _with_questions(records: Sequence[Entry], path: Path) -> tuple[Document, ...
     """Records that repeat a text are one document, so that a split keeps its questions together."""
     documents: dict[str, Document] = {}
     for record in records:
-        text = text_of(record, "text")
-        known = documents.get(text) or Document(identifier(record), text, record.place)
+        text = record.text("text")
+        known = documents.get(text) or Document(record.id, text, record.place)
         documents[text] = replace(known, questions=known.questions + questions_of(record, text))
     asked = tuple(each for each in documents.values() if each.questions)
     if not asked:

@@ -5,15 +5,13 @@ from typing import Any
 
 from unabridged_model.datasets.dataset import Question, Span
 from unabridged_model.datasets.entries import Entry
-from unabridged_model.datasets.fields import identifier, text_of
 
 
 def questions_of(record: Entry, text: str) -> tuple[Question, ...]:
     """From a record that lists questions, or that is one."""
     asked = record.children("questions") if "questions" in record.fields else [record]
     return tuple(
-        Question(identifier(each), text_of(each, "question"), _answers(each, text), each.place)
-        for each in asked
+        Question(each.id, each.text("question"), _answers(each, text), each.place) for each in asked
     )
 
 
