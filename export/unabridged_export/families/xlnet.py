@@ -11,8 +11,7 @@ from unabridged_export.graphs.xlnet import fold_attention
 from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.networks.heads import TaskHead
 from unabridged_model.networks.xlnet import Past
-from unabridged_model.networks.xlnet_checkpoint import load_head
-from unabridged_model.networks.xlnet_saving import head_weights
+from unabridged_model.networks.xlnet_checkpoint import head_weights, load_head
 from unabridged_model.runtime.passes import Output, Pass
 from unabridged_model.training.language import XLNetLanguage
 from unabridged_model.training.learners import Inputs, Learner, Outputs, XLNetLearner

@@ -1,4 +1,4 @@
-"""Our XLNet from the weights of a transformers one."""
+"""Our XLNet from the weights of a transformers one, and back again."""
 
 from collections.abc import Mapping
 
@@ -9,9 +9,34 @@ from transformers import XLNetConfig
 from unabridged_client.errors import ModelError
 from unabridged_model.bundle.manifest import Head
 from unabridged_model.networks.heads import BeamHead, LabelHead, SpanHead, TaskHead, TokenHead
-from unabridged_model.networks.xlnet import XLNet
+from unabridged_model.networks.xlnet import XLNet, XLNetLayer
 
 Weights = Mapping[str, Tensor]
+
+# Our names and theirs, for the weights and modules that have the same shape on both sides.
+_LAYER = {
+    "attention.content_bias": "rel_attn.r_w_bias",
+    "attention.distance_bias": "rel_attn.r_r_bias",
+    "attention.segment_bias": "rel_attn.r_s_bias",
+    "attention.segment_keys": "rel_attn.seg_embed",
+    "attention_norm": "rel_attn.layer_norm",
+    "expand": "ff.layer_1",
+    "contract": "ff.layer_2",
+    "output_norm": "ff.layer_norm",
+}
+_HEADS: dict[type[TaskHead], dict[str, str]] = {
+    LabelHead: {"summary": "sequence_summary.summary", "logits": "logits_proj"},
+    SpanHead: {"logits": "qa_outputs"},
+    TokenHead: {"logits": "classifier"},
+    BeamHead: {
+        "start": "start_logits.dense",
+        "end_token": "end_logits.dense_0",
+        "end_norm": "end_logits.LayerNorm",
+        "end": "end_logits.dense_1",
+        "no_answer_inner": "answer_class.dense_0",
+        "no_answer": "answer_class.dense_1",
+    },
+}
 
 
 def load_xlnet(config: XLNetConfig, weights: Weights, window: int, memory: int) -> XLNet:
@@ -23,7 +48,7 @@ def load_xlnet(config: XLNetConfig, weights: Weights, window: int, memory: int) 
         )
     ours = {"embedding.weight": weights["transformer.word_embedding.weight"]}
     for number in range(config.n_layer):
-        layer = _layer(_under(f"transformer.layer.{number}", weights))
+        layer = _our_layer(weights, f"transformer.layer.{number}")
         ours |= {f"layers.{number}.{name}": tensor for name, tensor in layer.items()}
     with torch.device("meta"):
         network = XLNet(config, window, memory)
@@ -32,61 +57,63 @@ def load_xlnet(config: XLNetConfig, weights: Weights, window: int, memory: int) 
 
 
 def load_head(config: XLNetConfig, weights: Weights, head: Head) -> TaskHead:
-    network: TaskHead
-    if head == "span":
-        network, ours = SpanHead(config), _renamed(weights, logits="qa_outputs")
-    elif head in ("tokens", "multi_label_tokens"):
-        network, ours = TokenHead(config), _renamed(weights, logits="classifier")
-    elif head == "beam":
-        network = BeamHead(config)
-        ours = _renamed(
-            weights,
-            start="start_logits.dense",
-            end_token="end_logits.dense_0",
-            end_norm="end_logits.LayerNorm",
-            end="end_logits.dense_1",
-            no_answer_inner="answer_class.dense_0",
-            no_answer="answer_class.dense_1",
-        )
+    kinds = {
+        "span": SpanHead,
+        "beam": BeamHead,
+        "tokens": TokenHead,
+        "multi_label_tokens": TokenHead,
+    }
+    network: TaskHead = kinds.get(head, LabelHead)(config)
+    ours = _renamed(weights, {theirs: name for name, theirs in _HEADS[type(network)].items()})
+    if head == "beam":
         ours["end_token.weight"], ours["end_start.weight"] = ours["end_token.weight"].chunk(2, 1)
-    else:
-        network = LabelHead(config)
-        ours = _renamed(weights, summary="sequence_summary.summary", logits="logits_proj")
     network.load_state_dict(ours)
     return network
 
 
-def _layer(theirs: Weights) -> dict[str, Tensor]:
+def xlnet_weights(network: XLNet) -> dict[str, Tensor]:
+    theirs: dict[str, Tensor] = {"transformer.word_embedding.weight": network.embedding.weight}
+    for number, layer in enumerate(network):
+        theirs |= {f"transformer.layer.{number}.{n}": w for n, w in _their_layer(layer).items()}
+    return theirs
+
+
+def head_weights(head: TaskHead) -> dict[str, Tensor]:
+    assert not isinstance(head, BeamHead)  # it is never trained
+    return _renamed(head.state_dict(), _HEADS[type(head)])
+
+
+def _our_layer(weights: Weights, layer: str) -> dict[str, Tensor]:
     def projection(name: str) -> Tensor:
-        return theirs[f"rel_attn.{name}"].flatten(1).T  # from [width, heads, size]
+        return weights[f"{layer}.rel_attn.{name}"].flatten(1).T  # from [width, heads, size]
 
     return {
         "attention.query.weight": projection("q").contiguous(),
         "attention.key_value.weight": torch.cat([projection("k"), projection("v")]),
         "attention.distance.weight": projection("r").contiguous(),
         "attention.output.weight": projection("o").T,
-        "attention.content_bias": theirs["rel_attn.r_w_bias"],
-        "attention.distance_bias": theirs["rel_attn.r_r_bias"],
-        "attention.segment_bias": theirs["rel_attn.r_s_bias"],
-        "attention.segment_keys": theirs["rel_attn.seg_embed"],
-    } | _renamed(
-        theirs,
-        attention_norm="rel_attn.layer_norm",
-        expand="ff.layer_1",
-        contract="ff.layer_2",
-        output_norm="ff.layer_norm",
-    )
+    } | _renamed(weights, {f"{layer}.{theirs}": ours for ours, theirs in _LAYER.items()})
 
 
-def _renamed(weights: Weights, **modules: str) -> dict[str, Tensor]:
-    """The weights of some modules, each given as our name for it = theirs."""
-    return {
-        f"{ours}.{name}": tensor
-        for ours, theirs in modules.items()
-        for name, tensor in _under(theirs, weights).items()
+def _their_layer(layer: XLNetLayer) -> dict[str, Tensor]:
+    attention = layer.attention
+    key, value = attention.key_value.weight.chunk(2)
+    projections = {
+        "rel_attn.q": attention.query.weight.T,
+        "rel_attn.k": key.T,
+        "rel_attn.v": value.T,
+        "rel_attn.r": attention.distance.weight.T,
+        "rel_attn.o": attention.output.weight,
     }
+    by_head = {name: w.reshape(-1, *attention.head_shape) for name, w in projections.items()}
+    return by_head | _renamed(layer.state_dict(), _LAYER)
 
 
-def _under(module: str, weights: Weights) -> dict[str, Tensor]:
-    prefix = f"{module}."
-    return {name.removeprefix(prefix): w for name, w in weights.items() if name.startswith(prefix)}
+def _renamed(weights: Weights, names: Mapping[str, str]) -> dict[str, Tensor]:
+    """The weights that have an old name, or lie in a module that has one, under the new."""
+    return {
+        new + name.removeprefix(old): tensor
+        for old, new in names.items()
+        for name, tensor in weights.items()
+        if name == old or name.startswith(f"{old}.")
+    }

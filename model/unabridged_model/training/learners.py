@@ -12,8 +12,7 @@ from torch.utils.checkpoint import checkpoint
 from unabridged_client.errors import ModelError
 from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.networks.xlnet import XLNet
-from unabridged_model.networks.xlnet_checkpoint import load_xlnet
-from unabridged_model.networks.xlnet_saving import xlnet_weights
+from unabridged_model.networks.xlnet_checkpoint import load_xlnet, xlnet_weights
 from unabridged_model.training.recipe import Recipe
 
 USUAL_SIZE = 0.05  # of a pretrained embedding's entries, which learning rates are chosen for

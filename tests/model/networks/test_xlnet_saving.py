@@ -2,8 +2,12 @@ import pytest
 import torch
 
 from tests.export.oracles import load
-from unabridged_model.networks.xlnet_checkpoint import load_head, load_xlnet
-from unabridged_model.networks.xlnet_saving import head_weights, xlnet_weights
+from unabridged_model.networks.xlnet_checkpoint import (
+    head_weights,
+    load_head,
+    load_xlnet,
+    xlnet_weights,
+)
 
 
 @pytest.mark.parametrize("head", ["single_label", "span", "tokens"])
