@@ -4,7 +4,7 @@ import torch
 
 from tests.export import oracles
 from tests.export.oracles import cut, random_ids, read_together
-from unabridged_model.networks.modernbert_head import ModernBertHead
+from unabridged_model.networks.heads import ModernBertHead
 from unabridged_model.runtime.choice import REFERENCE, open_runner
 from unabridged_model.runtime.layout import Layout
 

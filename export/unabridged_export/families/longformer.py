@@ -7,6 +7,7 @@ import torch
 from unabridged_export.families.encoder import EncoderFamily
 from unabridged_export.graphs.longformer import Globals, encode
 from unabridged_model.bundle.manifest import Manifest
+from unabridged_model.networks.heads import span_logits
 from unabridged_model.networks.xlnet import Past
 from unabridged_model.training.learners import Inputs, Learner, Outputs, SharingLearner
 
@@ -24,8 +25,7 @@ class LongformerGraph(SharingLearner):
         if self.task == "embed":
             return self.model.vector_head(hidden, mask, inputs["document_mask"]), ()
         if self.task == "qa":
-            logits = self.model.qa_outputs(hidden)
-            return {"start_logits": logits[..., 0], "end_logits": logits[..., 1]}, ()
+            return span_logits(self.model.qa_outputs(hidden)), ()
         name = "token_logits" if self.task == "tag" else "logits"
         return {name: self.model.classifier(hidden)}, ()
 

@@ -8,9 +8,8 @@ import torch
 from unabridged_export.families.encoder import EncoderFamily, Oracle, masks_of
 from unabridged_export.graphs.modernbert import split_layers
 from unabridged_model.bundle.manifest import Manifest
-from unabridged_model.networks.heads import TaskHead
+from unabridged_model.networks.heads import ModernBertHead, TaskHead
 from unabridged_model.networks.modernbert import ModernBert
-from unabridged_model.networks.modernbert_head import ModernBertHead
 from unabridged_model.networks.xlnet import Past
 from unabridged_model.runtime.passes import Output, Pass
 from unabridged_model.training.language import ModernBertLanguage

@@ -2,11 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import XLNetConfig
+from transformers import (
+    ModernBertForQuestionAnswering,
+    ModernBertForTokenClassification,
+    XLNetConfig,
+)
 from transformers.activations import ACT2FN
 
 from unabridged_model.networks.relative_attention import MASKED, take_rows
@@ -41,8 +46,7 @@ class LabelHead(TaskHead):
 
     def forward(self, hidden: Tensor, mask: Tensor, document_mask: Tensor) -> dict[str, Tensor]:
         if self.summary_type == "mean":
-            weights = mask[:, None].float()
-            hidden = (weights / weights.sum(-1, keepdim=True)) @ hidden
+            hidden = _mean(hidden, mask)
         summary = self.dropout(self.activation(self.summary(hidden[:, 0])))
         return {"logits": self.logits(summary)}
 
@@ -55,8 +59,7 @@ class SpanHead(TaskHead):
         self.logits = nn.Linear(config.d_model, 2)
 
     def forward(self, hidden: Tensor, mask: Tensor, document_mask: Tensor) -> dict[str, Tensor]:
-        logits = self.logits(hidden)
-        return {"start_logits": logits[..., 0], "end_logits": logits[..., 1]}
+        return span_logits(self.logits(hidden))
 
 
 class TokenHead(TaskHead):
@@ -110,6 +113,34 @@ class BeamHead(TaskHead):
         }
 
 
+class ModernBertHead(TaskHead):
+    """It shares its weights with `model`, a transformers ModernBERT with a task's head."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.logits = nn.Sequential(model.head, model.drop, model.classifier)
+        self.finds_spans = isinstance(model, ModernBertForQuestionAnswering)
+        self.labels_tokens = isinstance(model, ModernBertForTokenClassification)
+        self.takes_mean: bool = model.config.classifier_pooling == "mean"
+
+    def wanted(self, mask: Tensor) -> Tensor | None:
+        reads_all = self.labels_tokens or self.finds_spans or self.takes_mean
+        return None if reads_all else torch.zeros_like(mask[:, :1])
+
+    def forward(self, hidden: Tensor, mask: Tensor, document_mask: Tensor) -> dict[str, Tensor]:
+        if self.labels_tokens:
+            return {"token_logits": self.logits(hidden)}
+        if self.finds_spans:
+            return span_logits(self.logits(hidden))
+        if self.takes_mean:
+            hidden = _mean(hidden, mask)
+        return {"logits": self.logits(hidden[:, 0])}
+
+
+def span_logits(logits: Tensor) -> dict[str, Tensor]:
+    return {"start_logits": logits[..., 0], "end_logits": logits[..., 1]}
+
+
 def logits_of(outputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
     """A transformers model's logits, under a bundle's names."""
     return {
@@ -117,6 +148,12 @@ def logits_of(outputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
         for name, logits in outputs.items()
         if name.endswith("logits")
     }
+
+
+def _mean(hidden: Tensor, mask: Tensor) -> Tensor:
+    """[batch, 1, width], over each window's own tokens."""
+    weights = mask[:, None].float()
+    return (weights / weights.sum(-1, keepdim=True)) @ hidden
 
 
 def _last(mask: Tensor) -> Tensor:
