@@ -48,7 +48,7 @@ class Task(ABC, Generic[State, Part]):
     frozen dataclasses, and are stored as JSON.
     """
 
-    types: ClassVar[tuple[Any, Any]]  # of the state and of a part
+    types: ClassVar[tuple[Any, Any]]  # of the state, whose defaults come first, and of a part
     is_counted: ClassVar[bool] = False  # whether its readings count toward a tenant's quota
 
     question: tuple[int, ...] = ()  # or a hypothesis: tokens that every window holds
@@ -71,8 +71,9 @@ class Task(ABC, Generic[State, Part]):
     def drafts(self, window: Window) -> bool:
         return self.margin is not None
 
-    @abstractmethod
-    def start(self) -> State: ...
+    def start(self) -> State:
+        first: State = self.types[0]()
+        return first
 
     @abstractmethod
     def fold(self, state: State, step: Step) -> tuple[State, Sequence[Part]]:

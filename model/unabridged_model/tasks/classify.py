@@ -31,9 +31,6 @@ class Classify(Task[ClassifyState, Excerpt]):
         draft = () if self.margin is None else ("draft",)
         return self.question, 0, parts, None, (), *draft  # as format 1 names them
 
-    def start(self) -> ClassifyState:
-        return ClassifyState()
-
     def fold(self, state: ClassifyState, step: Step) -> tuple[ClassifyState, Sequence[Excerpt]]:
         manifest, window, logits = step.layout.manifest, step.window, step.heads["logits"]
         if self.question:

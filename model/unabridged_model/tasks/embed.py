@@ -55,9 +55,6 @@ class Embed(Task[EmbedState, Passage]):
         first = min(manifest.prompt_lengths.get(self.prompt_name, 0), size - 1)
         return replace(joined, document=slice(first, size))
 
-    def start(self) -> EmbedState:
-        return EmbedState()
-
     def fold(self, state: EmbedState, step: Step) -> tuple[EmbedState, Sequence[Passage]]:
         window = step.window
         total = window.num_new * step.heads["vector"].astype(np.float64) + (state.total or 0.0)

@@ -66,9 +66,6 @@ class QA(Task[QAState, None]):
         """A text's only window would be read again in any case."""
         return self.margin is not None and bool(window.index or window.next_start)
 
-    def start(self) -> QAState:
-        return QAState()
-
     def fold(self, state: QAState, step: Step) -> tuple[QAState, Sequence[None]]:
         manifest, document = step.layout.manifest, step.framed.document
         if manifest.head == "beam":

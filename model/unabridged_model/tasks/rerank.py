@@ -30,9 +30,6 @@ class Rerank(Task[RerankState, None]):
         """A reranker takes the query first, where it would stand between memory and the text."""
         return Layout(manifest, self.question, forgets=True, is_swapped=True)
 
-    def start(self) -> RerankState:
-        return RerankState()
-
     def fold(self, state: RerankState, step: Step) -> tuple[RerankState, Sequence[None]]:
         if step.heads["logits"][0] > state.logit:
             votes = PooledLogits().add(step.heads["logits"], step.window.num_new)

@@ -53,9 +53,6 @@ class Tag(Task[TagState, LabelledSpan]):
     def key(self) -> Sequence[object]:
         return "tag", self.floor
 
-    def start(self) -> TagState:
-        return TagState()
-
     def fold(self, state: TagState, step: Step) -> tuple[TagState, Sequence[LabelledSpan]]:
         # The next window takes over in the middle of the overlap, or sooner if it has memory.
         manifest, window, words = step.layout.manifest, step.window, Words.of(step)
