@@ -14,10 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unabridged_client.schema.qa import MAX_ANSWER_TOKENS
 from unabridged_model.bundle.manifest import Fidelity, Manifest
 from unabridged_model.runtime.passes import Output, Pass
-from unabridged_model.tasks.qa import all_spans, beam_spans
+from unabridged_model.tasks.qa import spans_of
 
 FLOOR = 0.98  # of windows with the same label or best span as fp32
 # Log-odds. Where a window holds no answer, spans that end at different full stops can lie 0.001
@@ -43,11 +42,7 @@ class Alternatives:
         if manifest.task in ("classify", "embed"):
             logits = output.heads["vector" if manifest.task == "embed" else "logits"].astype(float)
             return [cls(np.arange(len(logits)), logits)]
-        if manifest.head == "beam":
-            spans = beam_spans(output.heads, window.document, MAX_ANSWER_TOKENS)
-        else:
-            null = int(np.argmax(window.ids == manifest.cls_id))
-            spans = all_spans(output.heads, window.document, null, MAX_ANSWER_TOKENS)
+        spans = spans_of(manifest, window, output.heads)
         return [cls(spans.first * manifest.window + spans.last, spans.log_odds)]
 
 

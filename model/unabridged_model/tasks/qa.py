@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unabridged_client.schema.qa import MAX_ANSWER_TOKENS, MAX_ANSWERS
+from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.bundle.scores import sigmoid
 from unabridged_model.reading.task import Doubt, Step, Task
-from unabridged_model.runtime.passes import Heads
+from unabridged_model.runtime.passes import Heads, Pass
 from unabridged_model.text.tokens import Ids, Mark
 from unabridged_model.text.windows import Window
 
@@ -67,12 +68,7 @@ class QA(Task[QAState, None]):
         return self.margin is not None and bool(window.index or window.next_start)
 
     def fold(self, state: QAState, step: Step) -> tuple[QAState, Sequence[None]]:
-        manifest, document = step.layout.manifest, step.framed.document
-        if manifest.head == "beam":
-            spans = beam_spans(step.heads, document, self.max_answer_tokens)
-        else:
-            null = int(np.argmax(step.framed.ids == manifest.cls_id))
-            spans = all_spans(step.heads, document, null, self.max_answer_tokens)
+        spans = spans_of(step.layout.manifest, step.framed, step.heads, self.max_answer_tokens)
         if self.borders:
             runs = np.searchsorted(self.borders, step.window.offsets[:, 1])
             spans.log_odds[runs[spans.first] != runs[spans.last]] = -np.inf
@@ -100,6 +96,19 @@ class SpanScores:
     first: Ids
     last: Ids
     log_odds: NDArray[np.float64]
+
+
+def spans_of(
+    manifest: Manifest, framed: Pass, heads: Heads, max_tokens: int = MAX_ANSWER_TOKENS
+) -> SpanScores:
+    if manifest.head == "beam":
+        return beam_spans(heads, framed.document, max_tokens)
+    return all_spans(heads, framed.document, null_of(manifest, framed), max_tokens)
+
+
+def null_of(manifest: Manifest, framed: Pass) -> int:
+    """The position that stands for "no answer here"."""
+    return int(np.argmax(framed.ids == manifest.cls_id))
 
 
 def all_spans(heads: Heads, document: slice, null: int, max_tokens: int) -> SpanScores:

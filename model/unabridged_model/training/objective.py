@@ -3,13 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import torch
 from torch import Tensor
 
+from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.networks.xlnet import Past
+from unabridged_model.reading.reading import AnyReading, Reading
+from unabridged_model.reading.task import AnyTask, Step
 from unabridged_model.training.examples import Example
-from unabridged_model.training.learners import Learner, Outputs
+from unabridged_model.training.learners import Heads, Learner, Outputs
 from unabridged_model.training.walk import Batch, Walk
 
 Scores = dict[str, float]  # "loss", and any of METRICS from 0 to 100
@@ -44,18 +48,40 @@ class WindowObjective(Objective):
 
     def learn(self, examples: Sequence[Example]) -> float:
         num_windows, total = sum(each.num_windows for each in examples), 0.0
-        for group in self.walk.groups(examples):
-            for results in self.walk.slices(group, self.losses):
-                loss = torch.cat([losses for _, losses in results]).sum() / num_windows
-                torch.autograd.backward(loss)
-                total += loss.item()
+        for results in self.walk.over(examples, self.losses):
+            loss = torch.cat([losses for _, losses in results]).sum() / num_windows
+            torch.autograd.backward(loss)
+            total += loss.item()
         return total
 
     def score(self, examples: Sequence[Example]) -> Scores:
-        total = sum(
-            losses.sum().item()
-            for group in self.walk.groups(examples)
-            for results in self.walk.slices(group, self.losses)
-            for _, losses in results
-        )
+        slices = self.walk.over(examples, self.losses)
+        total = sum(losses.sum().item() for results in slices for _, losses in results)
         return {"loss": total / sum(each.num_windows for each in examples)}
+
+
+@dataclass
+class TaskObjective(WindowObjective):
+    """One whose losses come from a bundle's heads, and that is scored on what serving would give."""
+
+    manifest: Manifest
+
+    @abstractmethod
+    def head_losses(self, batch: Batch, heads: Heads) -> Tensor: ...
+
+    def losses(self, batch: Batch, past: Past | None) -> tuple[Tensor, Sequence[Tensor]]:
+        heads, memory = self.heads(batch, past)
+        return self.head_losses(batch, heads), memory
+
+    def read(self, task: AnyTask, examples: Sequence[Example]) -> tuple[float, list[AnyReading]]:
+        """The mean loss, and the task's state and parts after each example's last window."""
+        readings: dict[Example, AnyReading] = dict.fromkeys(examples, Reading(task.start()))
+        total = 0.0
+        for batch, heads in chain.from_iterable(self.walk.over(examples, self.heads)):
+            total += self.head_losses(batch, heads).sum().item()
+            for row, example in enumerate(batch.examples):
+                logits = {name: each[row].float().cpu().numpy() for name, each in heads.items()}
+                step = Step(example.layout, batch.windows[row], batch.passes[row], logits)
+                state, parts = task.fold(readings[example].state, step)
+                readings[example] = Reading(state, (*readings[example].parts, *parts))
+        return total / sum(each.num_windows for each in examples), list(readings.values())

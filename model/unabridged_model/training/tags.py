@@ -1,7 +1,6 @@
 """Token labelling: every token of a word learns the word's place in a span."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -14,14 +13,13 @@ from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.manifest import Head, Manifest
 from unabridged_model.datasets.dataset import Annotation, Dataset, Document
 from unabridged_model.datasets.scoring import character_counts, merged, micro_f1, span_counts
-from unabridged_model.networks.xlnet import Past
-from unabridged_model.reading.task import Step
-from unabridged_model.tasks.tag import LabelledSpan, Tag
+from unabridged_model.tasks.tag import Tag
 from unabridged_model.tasks.tag_words import OUTSIDE, find_words, span_labels, split_label
 from unabridged_model.text.windows import Window
 from unabridged_model.training.base import Base
 from unabridged_model.training.examples import Example, passages_of
-from unabridged_model.training.objective import Scores, WindowObjective
+from unabridged_model.training.learners import Heads
+from unabridged_model.training.objective import Scores, TaskObjective
 from unabridged_model.training.walk import Batch
 
 WINDOWS_WITH_MEMORY = 4  # in one example
@@ -82,46 +80,24 @@ def token_targets(
     return targets
 
 
-@dataclass
-class TagObjective(WindowObjective):
-    manifest: Manifest
-
-    def losses(self, batch: Batch, past: Past | None) -> tuple[Tensor, Sequence[Tensor]]:
-        heads, memory = self.heads(batch, past)
-        return self._losses(batch, heads["token_logits"]), memory
-
+class TagObjective(TaskObjective):
     def score(self, examples: Sequence[Example]) -> Scores:
-        """Of the spans that serving would give."""
-        task, total = Tag(), 0.0
-        states = dict.fromkeys(examples, task.start())
-        found: dict[Example, list[LabelledSpan]] = {each: [] for each in examples}
-        for group in self.walk.groups(examples):
-            for results in self.walk.slices(group, self.heads):
-                for batch, heads in results:
-                    total += self._losses(batch, heads["token_logits"]).sum().item()
-                    for row, example in enumerate(batch.examples):
-                        logits = {"token_logits": heads["token_logits"][row].float().cpu().numpy()}
-                        step = Step(example.layout, batch.windows[row], batch.passes[row], logits)
-                        states[example], spans = task.fold(states[example], step)
-                        found[example] += spans
-        pairs = [
-            (
-                [Annotation(x.start, x.end, x.label) for x in (*said, *task.finish(states[each]))],
-                each.spans,
-            )
-            for each, said in found.items()
-        ]
+        loss, readings = self.read(task := Tag(), examples)
+        pairs = []
+        for example, reading in zip(examples, readings, strict=True):
+            said = (*reading.parts, *task.finish(reading.state))
+            pairs.append(([Annotation(x.start, x.end, x.label) for x in said], example.spans))
         return {
-            "loss": total / sum(each.num_windows for each in examples),
+            "loss": loss,
             "span_f1": 100 * micro_f1(span_counts(*pair) for pair in pairs),
             "overlap_f1": 100 * micro_f1(character_counts(*pair) for pair in pairs),
         }
 
-    def _losses(self, batch: Batch, logits: Tensor) -> Tensor:
+    def head_losses(self, batch: Batch, heads: Heads) -> Tensor:
         """For each window, the mean over its document tokens."""
         losses = []
         for row, (example, window) in enumerate(zip(batch.examples, batch.windows, strict=True)):
-            said = logits[row, batch.passes[row].document].float()
+            said = heads["token_logits"][row, batch.passes[row].document].float()
             right = said.new_tensor(token_targets(example.spans, window, self.manifest))
             if self.manifest.head == "tokens":
                 loss = functional.cross_entropy(said, right, reduction="sum")

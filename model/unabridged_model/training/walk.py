@@ -87,6 +87,13 @@ class Walk:
             memory = [layer.detach() for layer in memory]
             yield results
 
+    def over(
+        self, examples: Sequence[Example], forward: Forward[T]
+    ) -> Iterator[list[tuple[Batch, T]]]:
+        """The slices of every group."""
+        for group in self.groups(examples):
+            yield from self.slices(group, forward)
+
     def _slice_windows(self, group: Sequence[Example]) -> int:
         return max(1, self.slice_tokens // (len(group) * group[0].layout.manifest.window))
 
