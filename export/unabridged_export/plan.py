@@ -3,7 +3,7 @@
 from itertools import groupby
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError
+from pydantic import BaseModel, NonNegativeInt, ValidationError
 
 from unabridged_client.errors import ModelError
 from unabridged_export.checkpoint import Checkpoint
@@ -14,10 +14,8 @@ from unabridged_model.runtime.layout import Layout
 OVERLAP = 128
 
 
-class LayoutSettings(BaseModel):
+class LayoutSettings(BaseModel, frozen=True):
     """What the user asks for, or a checkpoint records under `unabridged` in its config."""
-
-    model_config = ConfigDict(frozen=True)
 
     format: Literal[1] = 1
     window: int | None = None

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 FORMAT = 2  # 1 had no `keep_layout`, and its readers would not fold
 # As `cls_id`. No token has it, so "no answer" is at a window's first, as in transformers.
@@ -32,28 +32,22 @@ _TASKS: dict[Head, TaskName] = {
 }
 
 
-class Slot(BaseModel):
+class Slot(BaseModel, frozen=True):
     """One part of a window: the document, the question, or a special token given by its id."""
-
-    model_config = ConfigDict(frozen=True)
 
     part: Literal["document", "question"] | int
     segment: int
 
 
-class Verification(BaseModel):
+class Verification(BaseModel, frozen=True):
     """How closely the fp32 graph matched the source model at export."""
-
-    model_config = ConfigDict(frozen=True)
 
     num_passes: int
     max_error: float
 
 
-class Fidelity(BaseModel):
+class Fidelity(BaseModel, frozen=True):
     """How a lower precision compared with fp32, window by window, on sample text."""
-
-    model_config = ConfigDict(frozen=True)
 
     num_windows: int
     num_agreeing: int  # with the same label or best span
@@ -65,10 +59,8 @@ class Fidelity(BaseModel):
     lowest_cosine: float | None = None  # of vectors, which agree if their cosine is high enough
 
 
-class Draft(BaseModel):
+class Draft(BaseModel, frozen=True):
     """How the int8 draft compared, on sample text, with the precision that verifies it."""
-
-    model_config = ConfigDict(frozen=True)
 
     against: Precision
     bits: int  # of each weight
@@ -78,10 +70,8 @@ class Draft(BaseModel):
     objection: str | None = None  # why `auto` does not take it
 
 
-class Manifest(BaseModel):
+class Manifest(BaseModel, frozen=True):
     """The contents of `manifest.json`."""
-
-    model_config = ConfigDict(frozen=True)
 
     format: int = FORMAT
     source: str

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 import safetensors.numpy
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from unabridged_client.errors import ModelError
 from unabridged_model.bundle.manifest import Manifest
@@ -20,10 +20,8 @@ FORMAT = 1  # It also stands for how a text is cut into sentences and terms.
 FILES = MANIFEST_FILE, ARRAYS_FILE = "taught.json", "taught.safetensors"
 
 
-class Base(BaseModel):
+class Base(BaseModel, frozen=True):
     """The model whose passage vectors a taught model reads."""
-
-    model_config = ConfigDict(frozen=True)
 
     source: str  # to load it from
     origin: str  # the checkpoint that its bundle names
@@ -33,10 +31,8 @@ class Base(BaseModel):
         return (manifest.source, manifest.dimensions) == (self.origin, self.dimensions)
 
 
-class Quality(BaseModel):
+class Quality(BaseModel, frozen=True):
     """How a label did in cross-validation. Shares are in per cent."""
-
-    model_config = ConfigDict(frozen=True)
 
     documents: int  # that have it
     found: float  # of those, with no threshold
@@ -45,9 +41,7 @@ class Quality(BaseModel):
     f1: float
 
 
-class TaughtManifest(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class TaughtManifest(BaseModel, frozen=True):
     format: int = FORMAT
     head: Literal["sentences", "single_label", "multi_label"]
     labels: tuple[str, ...]
