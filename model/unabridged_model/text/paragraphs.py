@@ -1,7 +1,8 @@
 """Text to paragraphs and numbered clauses. Where one ends depends on no text before it."""
 
+import operator
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import astuple, dataclass, replace
 from itertools import chain
 
@@ -33,6 +34,8 @@ _RUNS_ON = re.compile(
     r"|(?i:sections?|articles?|clauses?|paragraphs?)))$"
 )
 
+EndOf = Callable[[str, int, bool], int | None]  # such as `_end`
+
 
 @dataclass(frozen=True)
 class Paragraph:
@@ -47,38 +50,42 @@ class Paragraph:
     @property
     def origin(self) -> Mark:
         """Where its lead starts."""
-        return Mark(
-            *(
-                a - b
-                for a, b in zip(astuple(self.start), astuple(Mark().after(self.lead)), strict=True)
-            )
-        )
+        start, lead = astuple(self.start), astuple(Mark().after(self.lead))
+        return Mark(*map(operator.sub, start, lead))
 
 
 def paragraphs(
     chunks: Iterable[str], start: Mark, *, is_complete: bool = True
 ) -> Iterator[Paragraph]:
     """The paragraphs that follow `start`. The open end of an incomplete text is held back."""
-    text, at, mark = "", 0, replace(start, token=0)
+    return divide(chunks, replace(start, token=0), is_complete, _end)
+
+
+def divide(
+    chunks: Iterable[str], mark: Mark, is_complete: bool, end_of: EndOf, max_lead: int = 0
+) -> Iterator[Paragraph]:
+    """The stretches of text that follow `mark`, each with the last of the white space before it."""
+    text, at, lead = "", 0, ""
     for chunk in chain(chunks, [None] if is_complete else []):
         text, at = text[at:] + (chunk or ""), 0
         while at < len(text):
             solid = _SOLID.search(text, at)
-            begin = solid.start() if solid else len(text)
-            mark, at = mark.after(text[at:begin]), begin
-            if not solid or (end := _end(text, at, is_complete=chunk is None)) is None:
+            gap = text[at : solid.start() if solid else None]
+            mark, at = mark.after(gap), at + len(gap)
+            lead = (lead + gap)[-max_lead:] if max_lead else ""
+            if not solid or (end := end_of(text, at, chunk is None)) is None:
                 break
-            paragraph = Paragraph(mark, text[at:end].rstrip())
+            paragraph = Paragraph(mark, text[at:end].rstrip(), lead)
             if not is_blank(paragraph.text):
                 yield paragraph
-            mark, at = paragraph.end, at + len(paragraph.text)
+            mark, at, lead = paragraph.end, at + len(paragraph.text), ""
 
 
 def starts_clause(paragraph: str) -> bool:
     return bool(_NUMBER.match(paragraph) or _ITEM.match(paragraph))
 
 
-def _end(text: str, start: int, *, is_complete: bool) -> int | None:
+def _end(text: str, start: int, is_complete: bool) -> int | None:
     """Where the paragraph at `start` ends, or None if that depends on text still to come."""
     limit = min(start + MAX_PARAGRAPH, len(text))
     is_all = is_complete or limit == start + MAX_PARAGRAPH

@@ -6,10 +6,9 @@ Where a passage ends depends only on the text from its start, so splitting can r
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import pairwise
 
-from unabridged_client.text.checks import is_blank
-from unabridged_model.text.paragraphs import Paragraph, paragraphs, starts_clause
+from unabridged_model.text.paragraphs import Paragraph, divide, paragraphs, starts_clause
 from unabridged_model.text.sentences import sentence_ends
 from unabridged_model.text.tokens import Mark
 
@@ -19,7 +18,6 @@ MAX_LEAD = 200  # passages that are further apart are not neighbours
 _HORIZON = 8192  # code points, whatever their kind
 _LOOKAHEAD = 160  # of what follows a border, and bears on it
 _MAX_HEADING = 100
-_SOLID = re.compile(r"\S")
 _UP_TO = {size: re.compile(rf"(?:\s+|\S){{0,{size}}}") for size in (SIZE, MAX_SIZE)}
 
 
@@ -54,19 +52,13 @@ def passages(
     chunks: Iterable[str], start: Mark, *, is_complete: bool = True
 ) -> Iterator[Paragraph]:
     """The passages that follow `start`. The open end of an incomplete text is held back."""
-    text, at, mark, lead = "", 0, start, ""
-    for chunk in chain(chunks, [None] if is_complete else []):
-        text, at = text[at:] + (chunk or ""), 0
-        while at < len(text):
-            begin = solid.start() if (solid := _SOLID.search(text, at)) else len(text)
-            mark, lead, at = mark.after(text[at:begin]), (lead + text[at:begin])[-MAX_LEAD:], begin
-            ahead = text[at : at + _HORIZON]
-            if not ahead or not (size := _size(ahead, chunk is None or len(ahead) == _HORIZON)):
-                break
-            passage = Paragraph(mark, ahead[:size].rstrip(), lead)
-            if not is_blank(passage.text):
-                yield passage
-            mark, lead, at = passage.end, "", at + len(passage.text)
+    return divide(chunks, start, is_complete, _end, MAX_LEAD)
+
+
+def _end(text: str, start: int, is_complete: bool) -> int | None:
+    ahead = text[start : start + _HORIZON]
+    size = _size(ahead, is_complete or len(ahead) == _HORIZON)
+    return start + size if size else None
 
 
 def _size(text: str, is_all: bool) -> int | None:
