@@ -62,7 +62,7 @@ class WindowObjective(Objective):
 
 @dataclass
 class TaskObjective(WindowObjective):
-    """One whose losses come from a bundle's heads, and that is scored on what serving would give."""
+    """Its losses come from a bundle's heads, and it is scored on what serving would give."""
 
     manifest: Manifest
 

@@ -84,17 +84,14 @@ def evaluate(
         calibrate=calibrate,
         predictions=predictions,
     )
-    layout: tables.Layout
     if is_taught(model):
         wants_spans = Taught.open(model).manifest.task == "tag"
         dataset = load_dataset(data, task, prefers_spans=wants_spans)
         reader = Reader(model, precision=precision, device=device)
         figures = taught.evaluate_taught(dataset, reader, choices, progress.Log())
-        layout = taught.LAYOUTS[dataset.task]
     else:
         dataset = load_dataset(data, task)
         served = Model.of(model, resolve(model, settings.precision), settings)
         runner = open_runner(served.bundle, served.runtime, settings.threads)
         figures = evaluation.evaluate(dataset, served, runner, settings, choices, progress.Log())
-        layout = evaluation.EVALUATORS[dataset.task]
-    typer.echo(json.dumps(figures) if as_json else tables.render(figures, layout))
+    typer.echo(json.dumps(figures) if as_json else tables.render(figures))

@@ -12,7 +12,6 @@ from unabridged.evaluation.evaluator import Evaluator
 from unabridged.evaluation.examples import parse_renames, relabel, sample
 from unabridged.evaluation.predictions import LabelPrediction
 from unabridged.evaluation.statistics import Figures, flat, label_counts, macro_f1, mean
-from unabridged.evaluation.tables import table
 from unabridged_client.errors import InputError
 from unabridged_client.schema.classify import ClassifyOptions, ClassifyReply
 from unabridged_model.bundle.calibration import Calibration
@@ -21,7 +20,7 @@ from unabridged_model.datasets.dataset import Dataset, Document
 
 
 class ClassifyEvaluator(Evaluator[LabelPrediction]):
-    holds, columns = "labels", (("accuracy", "accuracy"), ("macro_f1", "macro F1"))
+    holds = "labels"
 
     def prepare(self, dataset: Dataset) -> Dataset:
         choices, head, name = self.choices, self.manifest.head, self.model.name
@@ -69,15 +68,6 @@ class ClassifyEvaluator(Evaluator[LabelPrediction]):
 
     def calibrate(self, predictions: Sequence[LabelPrediction]) -> tuple[Calibration, Figures]:
         return calibrate_labels(predictions, self.labels, self.is_multi_label)
-
-    @staticmethod
-    def details(figures: Figures) -> Iterator[str]:
-        confusion = figures["confusion"]
-        columns = list(next(iter(confusion.values())))
-        corner = "right \\ predicted" if columns == list(confusion) else "label"
-        if corner == "label":
-            columns = [column.replace("_", " ") for column in columns]
-        yield table([[corner, *columns], *([x, *row.values()] for x, row in confusion.items())])
 
 
 def label_figures(

@@ -42,8 +42,6 @@ class Choices:
 @dataclass
 class Evaluator(ABC, Generic[P]):
     holds: ClassVar[str]  # what its data files hold
-    unit: ClassVar[str] = "documents"
-    columns: ClassVar[tuple[tuple[str, str], ...]]  # its main figures' keys and titles
 
     model: Model
     settings: Settings
@@ -88,8 +86,3 @@ class Evaluator(ABC, Generic[P]):
     def calibrate(self, predictions: Sequence[P]) -> tuple[Calibration, Figures]:
         """The calibration for all the predictions, and how such a one does on other documents."""
         raise NotImplementedError  # `prepare` refuses it
-
-    @staticmethod
-    @abstractmethod
-    def details(figures: Figures) -> Iterator[str]:
-        """The printed sections that follow the main figures."""

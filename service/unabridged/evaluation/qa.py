@@ -10,7 +10,6 @@ from unabridged.evaluation.evaluator import Evaluator
 from unabridged.evaluation.examples import parse_renames, sample
 from unabridged.evaluation.predictions import AnswerPrediction, cost
 from unabridged.evaluation.statistics import Figures, flat, mean, roc_auc
-from unabridged.evaluation.tables import estimate, table
 from unabridged_client.errors import InputError
 from unabridged_client.schema.qa import QAOptions, QAReply
 from unabridged_model.datasets.dataset import Dataset, Document
@@ -20,8 +19,7 @@ COMPARED_MAX_WINDOWS = (1, 2, 4, 8)
 
 
 class QAEvaluator(Evaluator[AnswerPrediction]):
-    holds = unit = "questions"
-    columns = (("f1", "F1"), ("exact_match", "exact match"))
+    holds = "questions"
     calibrate = staticmethod(calibrate_answers)
 
     def prepare(self, dataset: Dataset) -> Dataset:
@@ -84,19 +82,3 @@ class QAEvaluator(Evaluator[AnswerPrediction]):
             groups = ([x.no_answer_score for x in group] for group in (unanswerable, answerable))
             figures |= flat(roc_auc=roc_auc(*groups))
         return figures
-
-    @staticmethod
-    def details(figures: Figures) -> Iterator[str]:
-        if not figures["unanswerable"]:
-            return
-        kinds = {name: figures[name] for name in ("answerable", "unanswerable") if figures[name]}
-        rows = (
-            [name, each["count"], estimate(each, "f1"), estimate(each, "exact_match")]
-            for name, each in kinds.items()
-        )
-        yield table([["questions", "count", "F1", "exact match"], *rows])
-        if "roc_auc" in figures:
-            area = figures["roc_auc"] / 100
-            yield f"no_answer_score tells them apart with a ROC AUC of {area:.3f}."
-        if not figures["unanswerable"]["f1"] and "calibration" not in figures:
-            yield "Every unanswerable question got an answer. --calibrate fits a threshold."

@@ -2,24 +2,24 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Protocol
 
 from rich.cells import cell_len, set_cell_size
 
 from unabridged.evaluation.statistics import Figures
 from unabridged.terminal import printable
 
-
-class Layout(Protocol):
-    """How a task's figures are shown. `Evaluator` says what each part means."""
-
-    @property
-    def unit(self) -> str: ...
-
-    @property
-    def columns(self) -> Sequence[tuple[str, str]]: ...
-
-    def details(self, figures: Figures) -> Iterator[str]: ...
+# The keys and titles of the main figures: for each task, and for a taught model's clauses.
+_COLUMNS = {
+    "classify": {"accuracy": "accuracy", "macro_f1": "macro F1"},
+    "qa": {"f1": "F1", "exact_match": "exact match"},
+    "tag": {
+        "f1": "span F1",
+        "precision": "precision",
+        "recall": "recall",
+        "overlap_f1": "overlap F1",
+    },
+    "clauses": {"f1": "cell F1", "found": "found", "precision": "precision", "recall": "recall"},
+}
 
 
 def estimate(figures: Figures, name: str, sign: str = "") -> str:
@@ -36,12 +36,15 @@ def table(rows: Iterable[Sequence[object]]) -> str:
     )
 
 
-def render(figures: Figures, task: Layout) -> str:
+def render(figures: Figures) -> str:
+    kind = "clauses" if "untaught" in figures else figures["task"]
+    unit = "questions" if kind == "qa" else "documents"
+    details = {"classify": _confusion, "qa": _answers, "tag": _spans, "clauses": _clauses}
     sections = [
-        f"{figures['model']}, {figures['runtime']}\n{figures['count']:,} {task.unit} of "
+        f"{figures['model']}, {figures['runtime']}\n{figures['count']:,} {unit} of "
         f"{figures['data']}; ± is one standard error",
-        _ways(figures, dict(task.columns)),
-        *task.details(figures),
+        _ways(figures, _COLUMNS[kind]),
+        *details[kind](figures),
     ]
     if warned := figures["warned"]:
         sections.append(f"{warned:,} replies carried a warning. --predictions shows them.")
@@ -60,6 +63,47 @@ def _ways(figures: Figures, names: dict[str, str]) -> str:
         for row, cell in zip(rows, ["paired change", "", *changes], strict=True):
             row.insert(2, cell)
     return table(rows)
+
+
+def _confusion(figures: Figures) -> Iterator[str]:
+    confusion = figures["confusion"]
+    columns = list(next(iter(confusion.values())))
+    corner = "right \\ predicted" if columns == list(confusion) else "label"
+    if corner == "label":
+        columns = [column.replace("_", " ") for column in columns]
+    yield table([[corner, *columns], *([x, *row.values()] for x, row in confusion.items())])
+
+
+def _answers(figures: Figures) -> Iterator[str]:
+    if not figures["unanswerable"]:
+        return
+    kinds = {name: figures[name] for name in ("answerable", "unanswerable") if figures[name]}
+    yield _breakdown("questions", kinds, {"count": "count"}, _COLUMNS["qa"])
+    if "roc_auc" in figures:
+        area = figures["roc_auc"] / 100
+        yield f"no_answer_score tells them apart with a ROC AUC of {area:.3f}."
+    if not figures["unanswerable"]["f1"] and "calibration" not in figures:
+        yield "Every unanswerable question got an answer. --calibrate fits a threshold."
+
+
+def _spans(figures: Figures) -> Iterator[str]:
+    counts = {"num_expected": "expected", "num_predicted": "predicted"}
+    yield _breakdown("label", figures["labels"], counts, _COLUMNS["tag"])
+
+
+def _clauses(figures: Figures) -> Iterator[str]:
+    yield _breakdown("label", figures["labels"], {"num_expected": "documents"}, _COLUMNS["clauses"])
+    if untaught := figures["untaught"]:
+        yield f"The model was not taught these, so they count as missed: {', '.join(untaught)}."
+
+
+def _breakdown(title: str, groups: Figures, counts: dict[str, str], names: dict[str, str]) -> str:
+    """A row for each group of examples: its counts, and then its main figures."""
+    rows = (
+        [group, *(own[key] for key in counts), *(estimate(own, name) for name in names)]
+        for group, own in groups.items()
+    )
+    return table([[title, *counts.values(), *names.values()], *rows])
 
 
 def _calibration(fitted: Figures) -> str:

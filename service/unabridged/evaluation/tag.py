@@ -13,7 +13,6 @@ from unabridged.evaluation.evaluator import Evaluator
 from unabridged.evaluation.examples import parse_renames, relabel, sample
 from unabridged.evaluation.predictions import Prediction, cost
 from unabridged.evaluation.statistics import Estimate, Figures, bootstrap, flat
-from unabridged.evaluation.tables import estimate, table
 from unabridged_client.errors import InputError
 from unabridged_client.schema.tag import TaggedSpan, TagOptions, TagReply
 from unabridged_model.datasets.dataset import Annotation, Dataset, Document
@@ -51,12 +50,6 @@ class SpanPrediction(Prediction):
 
 class TagEvaluator(Evaluator[SpanPrediction]):
     holds = "spans"
-    columns = (
-        ("f1", "span F1"),
-        ("precision", "precision"),
-        ("recall", "recall"),
-        ("overlap_f1", "overlap F1"),
-    )
 
     def prepare(self, dataset: Dataset) -> Dataset:
         if self.choices.calibrate:
@@ -100,19 +93,6 @@ class TagEvaluator(Evaluator[SpanPrediction]):
         self, predictions: Sequence[SpanPrediction], baseline: Sequence[SpanPrediction]
     ) -> Estimate:
         return f1_change([x.counts(None) for x in predictions], [x.counts(None) for x in baseline])
-
-    @classmethod
-    def details(cls, figures: Figures) -> Iterator[str]:
-        rows = (
-            [
-                label,
-                row["num_expected"],
-                row["num_predicted"],
-                *(estimate(row, key) for key, _ in cls.columns),
-            ]
-            for label, row in figures["labels"].items()
-        )
-        yield table([["label", "expected", "predicted", *dict(cls.columns).values()], *rows])
 
 
 def f1(totals: Totals) -> float:

@@ -1,19 +1,18 @@
 """Evaluating a taught model. Its clauses are scored by cells, as `teach` scores them."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from unabridged.evaluation.classify import ClassifyEvaluator, label_figures
+from unabridged.evaluation.classify import label_figures
 from unabridged.evaluation.evaluation import check, with_unique_ids, writing
 from unabridged.evaluation.evaluator import Choices
 from unabridged.evaluation.examples import parse_renames, relabel, sample
 from unabridged.evaluation.predictions import LabelPrediction, Prediction
 from unabridged.evaluation.statistics import Figures, bootstrap, flat
-from unabridged.evaluation.tables import Layout, estimate, table
 from unabridged.evaluation.tag import SpanPrediction
 from unabridged.local.reader import Reader
 from unabridged_client.errors import InputError
@@ -40,29 +39,6 @@ class ClausePrediction(SpanPrediction):
         is_right = bool(right_spans(np.array([[best.start, best.end]]), labelled)[0])
         is_reported = best.score >= THRESHOLD
         return bool(labelled), is_right, is_reported, is_right and is_reported
-
-
-class ClauseLayout:
-    unit = "documents"
-    columns = (
-        ("f1", "cell F1"),
-        ("found", "found"),
-        ("precision", "precision"),
-        ("recall", "recall"),
-    )
-
-    @classmethod
-    def details(cls, figures: Figures) -> Iterator[str]:
-        rows = (
-            [label, row["num_expected"], *(estimate(row, key) for key, _ in cls.columns)]
-            for label, row in figures["labels"].items()
-        )
-        yield table([["label", "documents", *(title for _, title in cls.columns)], *rows])
-        if untaught := figures["untaught"]:
-            yield f"The model was not taught these, so they count as missed: {', '.join(untaught)}."
-
-
-LAYOUTS: dict[str, Layout] = {"classify": ClassifyEvaluator, "tag": ClauseLayout}
 
 
 def evaluate_taught(
