@@ -61,7 +61,7 @@ class ClassifyEvaluator(Evaluator[LabelPrediction]):
         reply = reply_to(plan, readings)
         assert isinstance(reply, ClassifyReply)
         logits = readings[0].state.votes.logits(way.pooling or self.manifest.pooling)
-        yield LabelPrediction.of(document, reply, way.name, seconds, logits)
+        yield LabelPrediction.of(document, reply, way.name, seconds, logits=list(logits))
 
     def figures(self, predictions: Sequence[LabelPrediction]) -> Figures:
         return label_figures(predictions, self.labels, self.is_multi_label)

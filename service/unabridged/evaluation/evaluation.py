@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
@@ -19,6 +19,7 @@ from unabridged.evaluation.qa import QAEvaluator
 from unabridged.evaluation.statistics import Figures, flat
 from unabridged.evaluation.tag import TagEvaluator
 from unabridged_client.errors import InputError
+from unabridged_client.schema.service import ModelInfo
 from unabridged_model.datasets.dataset import Dataset
 from unabridged_model.reading.window_reader import Progress
 from unabridged_model.runtime.passes import Runner
@@ -62,24 +63,13 @@ def evaluate(
                 found[prediction.reading].append(prediction)
                 on_progress(sum(map(len, found.values())) / (count * len(ways)))
 
-    def figures(name: str) -> Figures:
-        return (
-            {"reading": name, "count": count}
-            | task.figures(found[name])
-            | {
-                "windows_per_example": fmean(x.windows_read for x in found[name]),
-                "seconds_per_example": fmean(x.seconds for x in found[name]),
-            }
-        )
-
     asked = found[ways[0].name]
-    about = {"format": 1, "data": str(dataset.path), "task": dataset.task, "model": model.name}
-    about |= {"fingerprint": model.fingerprint, "runtime": str(model.runtime)}
-    result = about | figures(ways[0].name) | {"warned": sum(bool(x.warnings) for x in asked)}
+    result = about(dataset, model, str(model.runtime)) | summary(asked, task.figures(asked))
+    result["warned"] = sum(bool(x.warnings) for x in asked)
     if choices.compare:
         result["compare"] = [
-            figures(name) | flat(difference=task.change(each, asked))
-            for name, each in found.items()
+            summary(each, task.figures(each)) | flat(difference=task.change(each, asked))
+            for each in found.values()
         ]
     if choices.calibrate:
         calibration, held_out = task.calibrate(asked)
@@ -87,6 +77,22 @@ def evaluate(
         file = calibration.save(model.bundle)
         result["calibration"] = fitted | {"file": str(file), "held_out": held_out}
     return result
+
+
+def about(dataset: Dataset, model: Model | ModelInfo, runtime: str) -> Figures:
+    run = {"format": 1, "data": str(dataset.path), "task": dataset.task, "model": model.name}
+    return run | {"fingerprint": model.fingerprint, "runtime": runtime}
+
+
+def summary(predictions: Sequence[Prediction], own: Figures) -> Figures:
+    """Of one way of reading, around the task's own figures."""
+    return {
+        "reading": predictions[0].reading,
+        "count": len(predictions),
+        **own,
+        "windows_per_example": fmean(x.windows_read for x in predictions),
+        "seconds_per_example": fmean(x.seconds for x in predictions),
+    }
 
 
 def check(dataset: Dataset, name: str, task: str, choices: Choices) -> None:
@@ -108,13 +114,6 @@ def check(dataset: Dataset, name: str, task: str, choices: Choices) -> None:
         )
 
 
-def with_unique_ids(dataset: Dataset) -> Dataset:
-    """Where ids repeat, a document goes by its place in the file."""
-    if len({each.id for each in dataset.documents}) == len(dataset.documents):
-        return dataset
-    return replace(dataset, documents=tuple(replace(x, id=x.place) for x in dataset.documents))
-
-
 @contextlib.contextmanager
 def writing(file: Path | None, dataset: Dataset) -> Iterator[Callable[[Prediction], object]]:
     if not file:
@@ -127,3 +126,10 @@ def writing(file: Path | None, dataset: Dataset) -> Iterator[Callable[[Predictio
             yield lambda prediction: lines.write(prediction.model_dump_json() + "\n")
     except OSError as error:
         raise InputError(f"Cannot write {file}: {error.strerror}.") from None
+
+
+def with_unique_ids(dataset: Dataset) -> Dataset:
+    """Where ids repeat, a document goes by its place in the file."""
+    if len({each.id for each in dataset.documents}) == len(dataset.documents):
+        return dataset
+    return replace(dataset, documents=tuple(replace(x, id=x.place) for x in dataset.documents))

@@ -1,6 +1,5 @@
 """What the model says of each example, in each way of reading."""
 
-from collections.abc import Iterable
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
@@ -21,18 +20,26 @@ class Prediction(BaseModel):
     seconds: float
     warnings: list[str]
 
+    @classmethod
+    def of(cls, document: Document, reply: Reply, reading: str, seconds: float, **own: Any) -> Self:
+        return cls(
+            reading=reading,
+            document=document.id,
+            windows_read=reply.usage.windows_read,
+            seconds=seconds,
+            warnings=reply.warnings,
+            **cls.fields_of(document, reply) | own,
+        )
+
+    @staticmethod
+    def fields_of(document: Document, reply: Any) -> dict[str, Any]:
+        """Those that the task adds."""
+        return {}
+
     @property
     def credit(self) -> float:
         """From 0 to 1, where the task's first figure is a mean over examples."""
         raise NotImplementedError
-
-
-def cost(reply: Reply, seconds: float) -> dict[str, Any]:
-    return {
-        "windows_read": reply.usage.windows_read,
-        "seconds": seconds,
-        "warnings": reply.warnings,
-    }
 
 
 class LabelPrediction(Prediction):
@@ -41,24 +48,9 @@ class LabelPrediction(Prediction):
     scores: dict[str, float]
     logits: list[float] = Field(exclude=True)  # pooled, before any calibration
 
-    @classmethod
-    def of(
-        cls,
-        document: Document,
-        reply: ClassifyReply,
-        reading: str,
-        seconds: float,
-        logits: Iterable[float],
-    ) -> Self:
-        return cls(
-            reading=reading,
-            document=document.id,
-            **cost(reply, seconds),
-            expected=list(document.labels),
-            predicted=reply.given,
-            scores=reply.scores,
-            logits=list(logits),
-        )
+    @staticmethod
+    def fields_of(document: Document, reply: ClassifyReply) -> dict[str, Any]:
+        return {"expected": document.labels, "predicted": reply.given, "scores": reply.scores}
 
     @property
     def credit(self) -> float:

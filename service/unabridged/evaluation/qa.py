@@ -8,7 +8,7 @@ from unabridged.evaluation.calibrating import calibrate_answers
 from unabridged.evaluation.comparison import SharedPasses, Way, read
 from unabridged.evaluation.evaluator import Evaluator
 from unabridged.evaluation.examples import parse_renames, sample
-from unabridged.evaluation.predictions import AnswerPrediction, cost
+from unabridged.evaluation.predictions import AnswerPrediction
 from unabridged.evaluation.statistics import Figures, flat, mean, roc_auc
 from unabridged_client.errors import InputError
 from unabridged_client.schema.qa import QAOptions, QAReply
@@ -53,10 +53,11 @@ class QAEvaluator(Evaluator[AnswerPrediction]):
             [result] = reply.results
             answer, best = next(iter(result.answers), None), next(iter(reading.state.answers), None)
             said, expected = answer.text if answer else "", [x.text for x in question.answers]
-            yield AnswerPrediction(
-                reading=way.name,
-                document=document.id,
-                **cost(reply, seconds / len(readings)),
+            yield AnswerPrediction.of(
+                document,
+                reply,
+                way.name,
+                seconds / len(readings),
                 id=question.id,
                 question=question.text,
                 expected=expected,

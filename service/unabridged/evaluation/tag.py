@@ -1,7 +1,7 @@
 """Evaluating labelled spans: F1 over exact spans, and over the characters that they cover."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from unabridged.engine.plan import reply_to
 from unabridged.evaluation.comparison import SharedPasses, Way, read
 from unabridged.evaluation.evaluator import Evaluator
 from unabridged.evaluation.examples import parse_renames, relabel, sample
-from unabridged.evaluation.predictions import Prediction, cost
+from unabridged.evaluation.predictions import Prediction
 from unabridged.evaluation.statistics import Estimate, Figures, bootstrap, flat
 from unabridged_client.errors import InputError
 from unabridged_client.schema.tag import TaggedSpan, TagOptions, TagReply
@@ -27,21 +27,10 @@ class SpanPrediction(Prediction):
     predicted: list[TaggedSpan]
     right: tuple[Annotation, ...] = Field(exclude=True)
 
-    @classmethod
-    def of(
-        cls, document: Document, reply: TagReply, reading: str, seconds: float, **more: Any
-    ) -> Self:
-        return cls(
-            reading=reading,
-            document=document.id,
-            **cost(reply, seconds),
-            expected=[
-                x._asdict() | {"text": document.text[x.start : x.end]} for x in document.spans
-            ],
-            predicted=reply.spans,
-            right=document.spans,
-            **more,
-        )
+    @staticmethod
+    def fields_of(document: Document, reply: TagReply) -> dict[str, Any]:
+        expected = [x._asdict() | {"text": document.text[x.start : x.end]} for x in document.spans]
+        return {"expected": expected, "predicted": reply.spans, "right": document.spans}
 
     def counts(self, label: str | None, by: Callable[..., Counts] = span_counts) -> Counts:
         said = (Annotation(each.start, each.end, each.label) for each in self.predicted)
@@ -57,9 +46,8 @@ class TagEvaluator(Evaluator[SpanPrediction]):
                 "Spans' scores cannot be calibrated. Leave out --calibrate; a request's "
                 "`threshold` trades recall for precision."
             )
-        dataset = relabel(
-            dataset, parse_renames(self.choices.renames, dataset), self.manifest.labels
-        )
+        renames = parse_renames(self.choices.renames, dataset)
+        dataset = relabel(dataset, renames, self.manifest.labels)
         return sample(dataset, self.choices.limit, self.choices.seed)
 
     def read(self, way: Way, document: Document, shared: SharedPasses) -> Iterator[SpanPrediction]:
@@ -84,9 +72,7 @@ class TagEvaluator(Evaluator[SpanPrediction]):
             )
 
         rows = {label: of(label) for label in sorted(span_labels(self.manifest.labels))}
-        used = {
-            name: row for name, row in rows.items() if row["num_expected"] or row["num_predicted"]
-        }
+        used = {label: x for label, x in rows.items() if x["num_expected"] or x["num_predicted"]}
         return of(None) | {"labels": used}
 
     def change(

@@ -2,13 +2,12 @@
 
 import time
 from collections.abc import Sequence
-from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from unabridged.evaluation.classify import label_figures
-from unabridged.evaluation.evaluation import check, with_unique_ids, writing
+from unabridged.evaluation.evaluation import about, check, summary, with_unique_ids, writing
 from unabridged.evaluation.evaluator import Choices
 from unabridged.evaluation.examples import parse_renames, relabel, sample
 from unabridged.evaluation.predictions import LabelPrediction, Prediction
@@ -46,9 +45,7 @@ def evaluate_taught(
 ) -> Figures:
     [model] = reader.models()
     check(dataset, model.name, model.task, choices)
-    dataset = with_unique_ids(
-        sample(_prepared(dataset, model, choices), choices.limit, choices.seed)
-    )
+    dataset = with_unique_ids(_prepared(dataset, model, choices))
     predictions: list[Any] = []
     with writing(choices.predictions, dataset) as write:
         for document in dataset.documents:
@@ -60,18 +57,8 @@ def evaluate_taught(
         own["untaught"] = [label for label in dataset.labels if label not in model.labels]
     else:
         own = label_figures(predictions, model.labels, model.head == "multi_label")
-    about = {"format": 1, "data": str(dataset.path), "task": dataset.task, "model": model.name}
-    about |= {"fingerprint": model.fingerprint, "runtime": "taught", "reading": READING}
-    return (
-        about
-        | own
-        | {
-            "count": len(predictions),
-            "windows_per_example": fmean(x.windows_read for x in predictions),
-            "seconds_per_example": fmean(x.seconds for x in predictions),
-            "warned": sum(bool(x.warnings) for x in predictions),
-        }
-    )
+    warned = sum(bool(x.warnings) for x in predictions)
+    return about(dataset, model, "taught") | summary(predictions, own) | {"warned": warned}
 
 
 def clause_figures(predictions: Sequence[ClausePrediction], labels: Sequence[str]) -> Figures:
@@ -102,7 +89,8 @@ def _prepared(dataset: Dataset, model: ModelInfo, choices: Choices) -> Dataset:
     others = [x for x in dataset.labels if x not in renames and x.casefold() not in known]
     # A few examples seldom have every kind of clause. With none in common, the names differ.
     is_partial = model.task == "tag" and len(others) < len(dataset.labels)
-    return relabel(dataset, renames, [*model.labels, *others * is_partial], has_prefixes=False)
+    dataset = relabel(dataset, renames, [*model.labels, *others * is_partial], has_prefixes=False)
+    return sample(dataset, choices.limit, choices.seed)
 
 
 def _predict(reader: Reader, model: ModelInfo, document: Document) -> Prediction:
@@ -113,4 +101,4 @@ def _predict(reader: Reader, model: ModelInfo, document: Document) -> Prediction
             document, tagged, READING, time.perf_counter() - started, unknown=document.unknown
         )
     reply = reader.classify(document.text, evidence=0)
-    return LabelPrediction.of(document, reply, READING, time.perf_counter() - started, [])
+    return LabelPrediction.of(document, reply, READING, time.perf_counter() - started, logits=[])
