@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from pydantic import ValidationError
 
 from unabridged.engine.plan import reply_to
-from unabridged.evaluation.calibrating import calibrate_labels
 from unabridged.evaluation.comparison import SharedPasses, Way, read
 from unabridged.evaluation.evaluator import Evaluator
 from unabridged.evaluation.examples import parse_renames, relabel, sample
+from unabridged.evaluation.fitting import calibrate_labels
 from unabridged.evaluation.predictions import LabelPrediction
 from unabridged.evaluation.statistics import Figures, flat, label_counts, macro_f1, mean
 from unabridged_client.errors import InputError

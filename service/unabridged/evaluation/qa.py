@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from unabridged.engine.plan import reply_to
-from unabridged.evaluation.calibrating import calibrate_answers
 from unabridged.evaluation.comparison import SharedPasses, Way, read
 from unabridged.evaluation.evaluator import Evaluator
 from unabridged.evaluation.examples import parse_renames, sample
+from unabridged.evaluation.fitting import calibrate_answers
 from unabridged.evaluation.predictions import AnswerPrediction
 from unabridged.evaluation.statistics import Figures, flat, mean, roc_auc
 from unabridged_client.errors import InputError

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from unabridged.evaluation import fitting, statistics
-from unabridged.evaluation.calibrating import calibrate_answers, calibrate_labels
+from unabridged.evaluation.fitting import calibrate_answers, calibrate_labels
 from unabridged.evaluation.predictions import AnswerPrediction, LabelPrediction
 from unabridged_model.bundle.scores import sigmoid
 
