@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 import onnx_ir as ir
 
-from unabridged_export.fidelity import Alternatives, compare
+from unabridged_export.fidelity import Alternatives, compare, verdicts
 from unabridged_export.graphs import draft
-from unabridged_export.graphs.build import build
+from unabridged_export.graphs.build import build, save
 from unabridged_export.graphs.editor import Editor
 from unabridged_export.graphs.int8 import products_of
 from unabridged_export.sample import SampleText, read
@@ -48,14 +48,14 @@ def add_draft(
 ) -> Draft:
     """Write the draft's graph, and measure it against the runtime that is to verify it."""
     manifest, bits = bundle.manifest, draft_bits()
-    _save(build(traced, "fp32", draft.probe), bundle)
+    save(build(traced, "fp32", draft.probe), bundle, "draft")
     probed = [output.heads for _, output in read(OnnxRunner(bundle, "draft", threads=0), texts)]
     quantise = partial(draft.quantise, probed=probed, bits=bits)
-    _save(build(traced, "bf16" if bits == VNNI_BITS else "fp32", quantise), bundle)
+    save(build(traced, "bf16" if bits == VNNI_BITS else "fp32", quantise), bundle, "draft")
 
     openers = partial(open_runner, bundle, exact), partial(open_draft, bundle, bits)
     outputs = [list(read(each(threads=num_cpus()), texts)) for each in openers]
-    right, drafted = ([Alternatives.of(manifest, *one)[0] for one in each] for each in outputs)
+    right, drafted = (verdicts(manifest, each) for each in outputs)
     errors = [_error(manifest, *pair) for pair in zip(right, drafted, strict=True)]
     fidelity = compare(manifest, right, drafted)
     full, runners = outputs[0][0][0], [each(threads=1) for each in openers]
@@ -89,7 +89,3 @@ def _seconds(runner: Runner, window: Pass) -> float:
     started = time.process_time()
     runner.run([window])
     return time.process_time() - started
-
-
-def _save(model: ir.Model, bundle: Bundle) -> None:
-    ir.save(model, bundle.graph("draft"), external_data="draft.weights")

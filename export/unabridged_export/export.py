@@ -10,9 +10,9 @@ import onnx_ir as ir
 from unabridged_client.errors import ModelError
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.drafting import add_draft, can_draft
-from unabridged_export.fidelity import Alternatives, compare
+from unabridged_export.fidelity import compare, verdicts
 from unabridged_export.graphs import int8
-from unabridged_export.graphs.build import build
+from unabridged_export.graphs.build import build, save
 from unabridged_export.graphs.trace import trace
 from unabridged_export.plan import LayoutSettings, plan
 from unabridged_export.quiet import quiet
@@ -21,7 +21,7 @@ from unabridged_export.sample import SampleText, documents, read, read_sample
 from unabridged_export.staging import check_replaceable, staged
 from unabridged_export.verify import verify
 from unabridged_model.bundle.bundle import MANIFEST_FILE, TOKENIZER_FILE, Bundle
-from unabridged_model.bundle.manifest import Draft, Fidelity, Graph, Manifest, Precision
+from unabridged_model.bundle.manifest import Draft, Fidelity, Graph, Precision
 from unabridged_model.runtime.choice import BF16, REFERENCE, available_runtimes, open_runner
 from unabridged_model.runtime.onnx_runner import OnnxRunner
 from unabridged_model.runtime.passes import Runner
@@ -72,7 +72,7 @@ def _fill(bundle: Bundle, checkpoint: Checkpoint, precision: Precision, sample: 
     manifest = bundle.manifest
     with refusing(manifest):
         traced = trace(checkpoint.family.graph(checkpoint.model, manifest), manifest)
-        _save(build(traced, "fp32"), bundle, "fp32")
+        save(build(traced, "fp32"), bundle, "fp32")
     log.info("Checking it against the checkpoint")
     with refusing(manifest):
         reference = open_runner(bundle, REFERENCE)
@@ -82,14 +82,8 @@ def _fill(bundle: Bundle, checkpoint: Checkpoint, precision: Precision, sample: 
     if precision == "auto" and can_draft(manifest, traced):
         draft = _draft(bundle, traced, precisions.get("bf16"), sample)
 
-    manifest = bundle.manifest.model_copy(
-        update={
-            "verification": verification,
-            "precisions": precisions,
-            "draft": draft,
-            "content_hash": _hash(bundle.path, bundle.manifest),
-        }
-    )
+    measured = {"verification": verification, "precisions": precisions, "draft": draft}
+    manifest = manifest.model_copy(update=measured | {"content_hash": _hash(bundle)})
     (bundle.path / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
 
 
@@ -100,19 +94,16 @@ def _lower(
     runtimes = {each.precision: each for each in available_runtimes()}
     wanted = [asked] if asked != "auto" else [name for name in _BY_DEFAULT if name in runtimes]
     texts, manifest = documents(bundle, sample), bundle.manifest
-
-    def verdicts(runner: Runner) -> list[Alternatives]:
-        return [one for each in read(runner, texts) for one in Alternatives.of(manifest, *each)]
-
-    exact = verdicts(reference) if runtimes.keys() & wanted else []
+    exact = verdicts(manifest, read(reference, texts)) if runtimes.keys() & wanted else []
     checked: dict[Precision, Fidelity | None] = {}
     for precision in wanted:
         log.info("Building and checking %s", precision)
         try:
-            _save(_build(bundle, traced, precision, texts), bundle, precision)
+            save(_build(bundle, traced, precision, texts), bundle, precision)
             checked[precision] = None
             if lower := runtimes.get(precision):
-                checked[precision] = compare(manifest, exact, verdicts(open_runner(bundle, lower)))
+                outputs = read(open_runner(bundle, lower), texts)
+                checked[precision] = compare(manifest, exact, verdicts(manifest, outputs))
         except Exception as error:  # the engines' errors have no common class
             _leave_out(bundle, precision, error, is_needed=asked != "auto")
             checked.pop(precision, None)
@@ -149,20 +140,16 @@ def _build(
     model = build(traced, precision)
     if precision != "int8":
         return model
-    _save(int8.probe(model), bundle, precision)
+    save(int8.probe(model), bundle, precision)
     probed = read(OnnxRunner(bundle, precision, threads=0), texts)
     return int8.quantise(model, [output.heads for _, output in probed])
 
 
-def _save(model: ir.Model, bundle: Bundle, precision: Precision) -> None:
-    ir.save(model, bundle.graph(precision), external_data=f"{precision}.weights")
-
-
-def _hash(folder: Path, manifest: Manifest) -> str:
+def _hash(bundle: Bundle) -> str:
     """Of what decides a result: the files and the layout, but not where they came from."""
     origin = {"source", "revision", "merged_into"}
-    digest = hashlib.sha256(manifest.model_dump_json(exclude=origin).encode())
-    for path in sorted(folder.iterdir()):
+    digest = hashlib.sha256(bundle.manifest.model_dump_json(exclude=origin).encode())
+    for path in sorted(bundle.path.iterdir()):
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()

@@ -7,7 +7,7 @@ Vectors choose nothing, and are compared by their cosines.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,6 +44,10 @@ class Alternatives:
             return [cls(np.arange(len(logits)), logits)]
         spans = spans_of(manifest, window, output.heads)
         return [cls(spans.first * manifest.window + spans.last, spans.log_odds)]
+
+
+def verdicts(manifest: Manifest, outputs: Iterable[tuple[Pass, Output]]) -> list[Alternatives]:
+    return [one for each in outputs for one in Alternatives.of(manifest, *each)]
 
 
 @dataclass(frozen=True)

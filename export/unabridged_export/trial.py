@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from unabridged_export.fidelity import Alternatives, compare
+from unabridged_export.fidelity import Alternatives, compare, verdicts
 from unabridged_export.sample import documents, read, read_sample
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.manifest import Fidelity
@@ -27,7 +27,7 @@ def try_runtime(bundle: Bundle, runtime: Runtime, sample: Path | None = None) ->
         started = time.perf_counter()
         count = len(list(read(runner, texts[:1])))
         seconds = (time.perf_counter() - started) / count
-        return [one for each in outputs for one in Alternatives.of(bundle.manifest, *each)], seconds
+        return verdicts(bundle.manifest, outputs), seconds
 
-    (verdicts, seconds), (exact, reference_seconds) = run(runtime), run(REFERENCE)
-    return Trial(compare(bundle.manifest, exact, verdicts), seconds, reference_seconds)
+    (tried, seconds), (exact, reference_seconds) = run(runtime), run(REFERENCE)
+    return Trial(compare(bundle.manifest, exact, tried), seconds, reference_seconds)

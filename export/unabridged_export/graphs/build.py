@@ -6,7 +6,8 @@ import onnx_ir as ir
 
 from unabridged_export.graphs import bf16, encoder_attention, first_token, fp16, xlnet_attention
 from unabridged_export.graphs.editor import Editor
-from unabridged_model.bundle.manifest import Precision
+from unabridged_model.bundle.bundle import Bundle
+from unabridged_model.bundle.manifest import Graph, Precision
 
 
 def build(
@@ -34,3 +35,7 @@ def build(
     else:
         xlnet_attention.for_onnxruntime(editor, num_blocks=4, heads_at_once=4)
     return editor.finish()
+
+
+def save(model: ir.Model, bundle: Bundle, graph: Graph) -> None:
+    ir.save(model, bundle.graph(graph), external_data=f"{graph}.weights")
