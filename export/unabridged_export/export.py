@@ -16,10 +16,9 @@ from unabridged_export.graphs.build import build, save
 from unabridged_export.graphs.trace import trace
 from unabridged_export.plan import LayoutSettings, plan
 from unabridged_export.quiet import quiet
-from unabridged_export.refusal import refusing
 from unabridged_export.sample import SampleText, documents, read, read_sample
 from unabridged_export.staging import check_replaceable, staged
-from unabridged_export.verify import verify
+from unabridged_export.verify import refusing, verify
 from unabridged_model.bundle.bundle import MANIFEST_FILE, TOKENIZER_FILE, Bundle
 from unabridged_model.bundle.manifest import Draft, Fidelity, Graph, Precision
 from unabridged_model.runtime.choice import BF16, REFERENCE, available_runtimes, open_runner

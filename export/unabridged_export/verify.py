@@ -1,7 +1,10 @@
-"""Check a bundle's fp32 graph against the model that it came from."""
+"""Check a bundle's fp32 graph against the model that it came from, or refuse the model."""
 
+import io
 import math
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stderr
 from dataclasses import replace
 
 import numpy as np
@@ -10,9 +13,8 @@ from numpy.typing import NDArray
 
 from unabridged_client.errors import ModelError
 from unabridged_export.checkpoint import Checkpoint
-from unabridged_export.refusal import CURE
 from unabridged_model.bundle.bundle import Bundle
-from unabridged_model.bundle.manifest import Verification
+from unabridged_model.bundle.manifest import Manifest, Verification
 from unabridged_model.runtime.layout import Layout
 from unabridged_model.runtime.passes import Output, Pass, Runner
 
@@ -21,6 +23,8 @@ MAX_ERROR = 1e-3
 
 _TEXT = "On 3 May 2021, Zoë Hart of Acme AG agreed to pay $5,000 (in full) for the café's ovens."
 _QUESTION = "Who agreed to pay?"
+_CURE = "use a checkpoint of a family that docs/models.md lists"
+_CAUSE_CHARS = 100
 
 
 @torch.inference_mode()
@@ -60,7 +64,7 @@ def verify(checkpoint: Checkpoint, bundle: Bundle, runner: Runner) -> Verificati
         raise ModelError(
             f"The graph differs from {manifest.source} by {error:.2g}, and may by {MAX_ERROR} at "
             f"most, so its weights are damaged or this {manifest.architecture} model cannot be "
-            f"exported faithfully: save it again, or {CURE}."
+            f"exported faithfully: save it again, or {_CURE}."
         )
     return Verification(num_passes=len(errors), max_error=error)
 
@@ -105,3 +109,20 @@ def _scores(output: Output) -> Sequence[NDArray[np.float32]]:
     starts = heads["start_top_probs"]
     spans = heads["end_top_probs"].reshape(-1, len(starts)) * starts
     return [starts, np.sort(spans, axis=None), heads["cls_logits"]]
+
+
+@contextmanager
+def refusing(manifest: Manifest) -> Iterator[None]:
+    """One sentence for a network that PyTorch or ONNX Runtime cannot make a graph of."""
+    try:
+        with redirect_stderr(io.StringIO()):  # where PyTorch prints all of a trace that failed
+            yield
+    except (ModelError, OSError, MemoryError):
+        raise
+    except Exception as error:  # an architecture that nobody has tried can raise anything
+        cause = error.__cause__ or error
+        first = re.split(r"\n|\. |\.$", str(cause).strip())[0][:_CAUSE_CHARS]
+        raise ModelError(
+            f"This {manifest.architecture} model cannot be made into an ONNX graph "
+            f"({first or type(cause).__name__}): {_CURE}."
+        ) from error

@@ -1,9 +1,11 @@
 """The graph for OpenVINO. It stays typed as fp32: the engine lowers what is safe to lower."""
 
 import ml_dtypes
+import numpy as np
 import onnx_ir as ir
 
 from unabridged_export.graphs.editor import Editor, constant
+from unabridged_model.networks.relative_attention import MASKED
 from unabridged_model.runtime.batch import MEMORY, NEXT_MEMORY
 
 _MOST_TAGS = 32  # each is one more sweep over the window's states
@@ -47,3 +49,16 @@ def spare_logits(op: Editor) -> None:
         if weight is not None and weight.ndim == 2 and weight.shape[1] <= most:
             sums = [op.ReduceSum(op.Mul(node.inputs[0], row), [-1]) for row in weight.T.copy()]
             op.replace(node.outputs[0], op.join(sums, axis=-1))
+
+
+def spell_attention(op: Editor) -> None:
+    """Plain products around a softmax. The engine's own reading adds passes to look for NaN."""
+    for node in op.nodes("Attention"):
+        query, key, value, *rest = node.inputs
+        mask, scale = rest[0] if rest else None, node.attributes.get_float("scale")
+        if mask is None or scale is None or node.attributes.get_int("is_causal"):
+            continue
+        if mask.dtype == ir.DataType.BOOL:
+            mask = op.Where(mask, np.float32(0), np.float32(MASKED))
+        scores = op.Mul(op.MatMul(query, op.Transpose(key, perm=[0, 1, 3, 2])), np.float32(scale))
+        op.replace(node.outputs[0], op.MatMul(op.Softmax(op.Add(scores, mask), axis=3), value))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import onnx_ir as ir
 
-from unabridged_export.graphs import bf16, encoder_attention, first_token, fp16, xlnet_attention
+from unabridged_export.graphs import bf16, first_token, fp16, xlnet_attention
 from unabridged_export.graphs.editor import Editor
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.manifest import Graph, Precision
@@ -25,7 +25,7 @@ def build(
         editor = Editor(editor.finish())
     if precision == "bf16":
         xlnet_attention.for_openvino(editor, num_blocks=4)
-        encoder_attention.for_openvino(editor)
+        bf16.spell_attention(editor)
         bf16.spare_logits(editor)
         bf16.halve_weights(editor)
         bf16.halve_memory(editor)
