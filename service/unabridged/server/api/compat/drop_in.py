@@ -83,16 +83,18 @@ async def ask_all(ingress: Ingress, options: Options, texts: Sequence[str]) -> l
     return await ingress.requests.ask_each(options, texts)
 
 
-def check_dimensions(ingress: Ingress, options: EmbedOptions, dimensions: int | None) -> None:
+async def embed_all(
+    ingress: Ingress, options: EmbedOptions, texts: Sequence[str], dimensions: int | None
+) -> tuple[list[Any], list[Vector]]:
+    """The replies, and each vector's first dimensions at the length that it had."""
     own = ingress.catalog.plan(options).model.bundle.manifest.dimensions if dimensions else 0
     if dimensions and dimensions > own:
         raise InputError(f"`dimensions` is {dimensions}, and the model has {own}.")
-
-
-def shortened(vector: Vector, dimensions: int | None) -> Vector:
-    """Its first dimensions, at the length that it had: for a model that was trained for that."""
-    kept = unit(vector[:dimensions]) * np.linalg.norm(vector) if dimensions else vector
-    return kept.astype(np.float32)
+    replies = await ask_all(ingress, options, texts)
+    vectors = [np.array(reply.vector, np.float32) for reply in replies]
+    if dimensions:  # for a model that was trained for that
+        vectors = [(unit(x[:dimensions]) * np.linalg.norm(x)).astype(np.float32) for x in vectors]
+    return replies, vectors
 
 
 def ranked(reply: ClassifyReply, function: Function | None = None) -> list[LabelScore]:

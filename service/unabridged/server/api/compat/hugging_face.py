@@ -111,11 +111,9 @@ async def infer(
         return found[0] if isinstance(request.inputs, str) else found
 
     asked = validated(_Labelling, given)
-    options = asked.model_dump(exclude={"top_k", "function_to_apply"}) | {
-        "evidence": 0,
-        "model": name,
-    }
-    replies = await ask_all(ingress, validated(ClassifyOptions, options), texts)
+    fields = asked.model_dump(exclude={"top_k", "function_to_apply"})
+    options = validated(ClassifyOptions, fields | {"evidence": 0, "model": name})
+    replies = await ask_all(ingress, options, texts)
     account(response, replies, warnings)
     is_single_logit = isinstance(manifest, Manifest) and manifest.is_single_logit
     function = asked.function_to_apply or ("sigmoid" if is_single_logit else None)

@@ -6,14 +6,7 @@ import numpy as np
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, PositiveInt
 
-from unabridged.server.api.compat.drop_in import (
-    DropInRoute,
-    account,
-    ask_all,
-    check_dimensions,
-    name_of,
-    shortened,
-)
+from unabridged.server.api.compat.drop_in import DropInRoute, account, embed_all, name_of
 from unabridged.server.api.context import TheIngress
 from unabridged_client.errors import InputError
 from unabridged_client.schema.common import Items
@@ -61,14 +54,9 @@ async def embeddings(
             "OpenAIEmbeddings, set check_embedding_ctx_length=False."
         )
     options = EmbedOptions(model=name_of(ingress, request.model))
-    check_dimensions(ingress, options, request.dimensions)
-    replies = await ask_all(ingress, options, texts)
+    replies, vectors = await embed_all(ingress, options, texts, request.dimensions)
     account(response, replies)
-    is_base64, data = request.encoding_format == "base64", []
-    for number, reply in enumerate(replies):
-        vector = shortened(np.array(reply.vector, np.float32), request.dimensions)
-        data.append(
-            Embedding(index=number, embedding=encode(vector) if is_base64 else vector.tolist())
-        )
+    encoded = encode if request.encoding_format == "base64" else np.ndarray.tolist
+    data = [Embedding(index=n, embedding=encoded(vector)) for n, vector in enumerate(vectors)]
     usage = dict.fromkeys(["prompt_tokens", "total_tokens"], sum(x.usage.tokens for x in replies))
     return EmbeddingsReply(data=data, model=replies[0].model, usage=usage)

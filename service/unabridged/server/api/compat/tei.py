@@ -1,6 +1,5 @@
 """The routes of Text Embeddings Inference."""
 
-import numpy as np
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field, PositiveInt
 
@@ -11,10 +10,9 @@ from unabridged.server.api.compat.drop_in import (
     LabelScore,
     account,
     ask_all,
-    check_dimensions,
+    embed_all,
     name_of,
     ranked,
-    shortened,
 )
 from unabridged.server.api.context import TheIngress
 from unabridged_client.errors import InputError
@@ -64,10 +62,8 @@ async def embed(
     """A vector for each text, in TEI's shapes."""
     texts = [request.inputs] if isinstance(request.inputs, str) else request.inputs
     options = EmbedOptions(model=name_of(ingress, model), prompt_name=request.prompt_name)
-    check_dimensions(ingress, options, request.dimensions)
-    replies = await ask_all(ingress, options, texts)
+    replies, vectors = await embed_all(ingress, options, texts, request.dimensions)
     account(response, replies)
-    vectors = (shortened(np.array(x.vector, np.float32), request.dimensions) for x in replies)
     return [(unit(vector) if request.normalize else vector).tolist() for vector in vectors]
 
 
