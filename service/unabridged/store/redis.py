@@ -61,7 +61,7 @@ class RedisStore:
         return warnings
 
     def is_full(self) -> bool:
-        with _translated():
+        with self._reaching():
             info: Any = self._redis.info("memory")
         return bool(0 < info["maxmemory"] < info["used_memory"] - info["mem_not_counted_for_evict"])
 
@@ -173,7 +173,7 @@ class RedisStore:
         return False
 
     def get_memory(self, document: str, reading: str) -> bytes | None:
-        with _translated():
+        with self._reaching():
             blob: Any = self._redis.get(_memory_key(document, reading))
         return blob or None
 
@@ -220,41 +220,34 @@ class RedisStore:
 
     @contextlib.contextmanager
     def _reaching(self) -> Iterator[None]:
-        with _translated():
-            try:
-                yield
-            except redis.ReadOnlyError:  # new connections ask Sentinel, or DNS, for the primary
+        try:
+            yield
+        except redis.OutOfMemoryError as error:
+            raise StoreFullError(
+                "Redis is full. What it holds is safe. Delete documents, or raise its maxmemory."
+            ) from error
+        except MasterNotFoundError as error:  # its message lists every option of every connection
+            which, _, causes = str(error).partition(" : ")
+            kinds = ", ".join(dict.fromkeys(re.findall(r" - (?:\w+:)?(\w*Error)", causes)))
+            raise StoreDownError(
+                f"Redis is not available: {which} by any Sentinel.{kinds and f' Some gave {kinds}.'}"
+            ) from error
+        except redis.RedisError as error:
+            if isinstance(error, redis.ReadOnlyError):
+                # New connections ask Sentinel, or DNS, for the primary.
                 self._redis.connection_pool.disconnect(inuse_connections=False)
-                raise
-
-
-@contextlib.contextmanager
-def _translated() -> Iterator[None]:
-    try:
-        yield
-    except redis.OutOfMemoryError as error:
-        raise StoreFullError(
-            "Redis is full. What it holds is safe. Delete documents, or raise its maxmemory."
-        ) from error
-    except MasterNotFoundError as error:  # its message lists every option of every connection
-        which, _, causes = str(error).partition(" : ")
-        kinds = ", ".join(dict.fromkeys(re.findall(r" - (?:\w+:)?(\w*Error)", causes)))
-        raise StoreDownError(
-            f"Redis is not available: {which} by any Sentinel.{kinds and f' Some gave {kinds}.'}"
-        ) from error
-    except redis.RedisError as error:
-        match str(error).split():
-            case ["NODOCUMENT", document, *_]:
-                raise NoDocumentError(document) from None
-            case ["MAXDOCUMENTS", limit, *_]:
-                raise TooManyDocumentsError(int(limit)) from None
-            case ["MAXBYTES", limit, *_]:
-                raise TooManyBytesError(int(limit)) from None
-            case ["DAMAGED", *_]:
-                raise DamagedError(
-                    "Redis has lost this document's bytes. Upload it again."
-                ) from None
-        raise StoreDownError(f"Redis is not available: {error}") from error
+            match str(error).split():
+                case ["NODOCUMENT", document, *_]:
+                    raise NoDocumentError(document) from None
+                case ["MAXDOCUMENTS", limit, *_]:
+                    raise TooManyDocumentsError(int(limit)) from None
+                case ["MAXBYTES", limit, *_]:
+                    raise TooManyBytesError(int(limit)) from None
+                case ["DAMAGED", *_]:
+                    raise DamagedError(
+                        "Redis has lost this document's bytes. Upload it again."
+                    ) from None
+            raise StoreDownError(f"Redis is not available: {error}") from error
 
 
 def _memory_key(document: str, reading: str) -> str:

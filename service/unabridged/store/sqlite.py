@@ -8,9 +8,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple
 from pathlib import Path
+from typing import Any
 
 from unabridged.store.base import RECORD, Addition, Census, Claim, Quota, Row, Stream, Table
-from unabridged.store.sqlite_file import SqliteFile
+from unabridged.store.sqlite_file import Mode, SqliteFile
 from unabridged_client.errors import StoreFullError, TooManyBytesError, TooManyDocumentsError
 
 _PURGE_BATCH = 64  # rows
@@ -26,8 +27,7 @@ class SqliteStore:
         self._transaction = self._file.transaction
 
     def check(self) -> list[str]:
-        with self._transaction("read") as db:
-            db.execute("SELECT 1 FROM documents LIMIT 1").fetchall()
+        self._select("SELECT 1 FROM documents LIMIT 1")
         return []
 
     def is_full(self) -> bool:
@@ -57,10 +57,12 @@ class SqliteStore:
         size = len(record) + sum(len(addition.data) for addition in additions)
         with self._transaction("durable", document, size) as db:
             version = _put(db, document, "status", RECORD, record, expected, wake=True)
-            if version:
-                _touch(db, document, ttl)
-                for addition in additions:
-                    _add(db, document, addition, self._quota)
+            if not version:
+                return None
+            _touch(db, document, ttl)
+            for addition in (each for each in additions if each.data):
+                db.execute("INSERT INTO chunks VALUES (?, ?, ?, ?)", (document, *astuple(addition)))
+                _charge(db, document, len(addition.data), self._quota)
             return version
 
     def confirm(self, document: str) -> Row | None:
@@ -95,15 +97,13 @@ class SqliteStore:
             return float(db.execute(query, (document,)).fetchone()[0])
 
     def documents(self, tenant: str, after: str, limit: int) -> list[str]:
-        with self._transaction("read") as db:
-            query = "SELECT id FROM documents WHERE tenant = ? AND id > ? ORDER BY id LIMIT ?"
-            return [document for [document] in db.execute(query, (tenant, after, limit))]
+        query = "SELECT id FROM documents WHERE tenant = ? AND id > ? ORDER BY id LIMIT ?"
+        return [document for [document] in self._select(query, tenant, after, limit)]
 
     def census(self) -> Census:
-        with self._transaction("read") as db:
-            query = """SELECT count(*), total(size), count(due_at)
-                       FROM documents WHERE tenant IS NOT NULL"""
-            return Census(*map(int, db.execute(query).fetchone()))
+        query = """SELECT count(*), total(size), count(due_at)
+                   FROM documents WHERE tenant IS NOT NULL"""
+        return Census(*map(int, self._select(query)[0]))
 
     def delete(self, document: str) -> bool:
         self._file.free_reserve()
@@ -117,10 +117,8 @@ class SqliteStore:
         return existed
 
     def sweep(self) -> None:
-        with self._transaction("read") as db:
-            query = "SELECT id FROM documents WHERE expires_at <= ?"
-            expired = db.execute(query, (time.time(),)).fetchall()
-        for [document] in expired:
+        query = "SELECT id FROM documents WHERE expires_at <= ?"
+        for [document] in self._select(query, time.time()):
             self._file.free_reserve()
             self._purge(document)
         with self._transaction("write") as db:
@@ -141,10 +139,9 @@ class SqliteStore:
             return {name: Row(version, value) for name, version, value in rows}
 
     def versions(self, documents: Sequence[str]) -> list[int]:
-        with self._transaction("read") as db:
-            query = """SELECT id, version FROM documents
-                       WHERE id IN (SELECT value FROM json_each(?)) AND +expires_at > ?"""
-            found = dict(db.execute(query, (json.dumps(list(documents)), time.time())).fetchall())
+        query = """SELECT id, version FROM documents
+                   WHERE id IN (SELECT value FROM json_each(?)) AND +expires_at > ?"""
+        found = dict(self._select(query, json.dumps(list(documents)), time.time()))
         return [found.get(document, 0) for document in documents]
 
     def put(
@@ -158,15 +155,13 @@ class SqliteStore:
         wake: bool = False,
         is_counted: bool = False,
     ) -> int | None:
-        with self._transaction(
-            "durable" if table == "status" else "write", document, len(value)
-        ) as db:
+        mode: Mode = "durable" if table == "status" else "write"
+        with self._transaction(mode, document, len(value)) as db:
             before = _get(db, document, table, name) if is_counted else None
             version = _put(db, document, table, name, value, expected, wake=wake)
             if version and is_counted:
-                _charge(
-                    db, document, len(value) - len(before.value if before else b""), self._quota
-                )
+                growth = len(value) - len(before.value if before else b"")
+                _charge(db, document, growth, self._quota)
             return version
 
     def claim(self, limit: int, lease: float) -> list[Claim]:
@@ -221,10 +216,9 @@ class SqliteStore:
         return False
 
     def get_memory(self, document: str, reading: str) -> bytes | None:
-        with self._transaction("read") as db:
-            query = f"SELECT blob FROM memories WHERE reservation = ({_RESERVATION})"
-            found = db.execute(query, (document, reading, time.time())).fetchone()
-            return found[0] if found else None
+        query = f"SELECT blob FROM memories WHERE reservation = ({_RESERVATION})"
+        found = self._select(query, document, reading, time.time())
+        return found[0][0] if found else None
 
     def release_memory(self, document: str, reading: str) -> None:
         with self._transaction("write") as db:
@@ -232,8 +226,11 @@ class SqliteStore:
             db.execute(query, (document, reading))
 
     def memory_bytes(self) -> int:
+        return int(self._select("SELECT total(length(blob)) FROM memories")[0][0])
+
+    def _select(self, query: str, *values: object) -> list[Any]:
         with self._transaction("read") as db:
-            return int(db.execute("SELECT total(length(blob)) FROM memories").fetchone()[0])
+            return db.execute(query, values).fetchall()
 
     def _purge(self, document: str) -> None:
         """A little at a time, which needs next to no free space and holds nobody up."""
@@ -251,13 +248,6 @@ class SqliteStore:
 
 def _touch(db: sqlite3.Connection, document: str, ttl: float) -> None:
     db.execute("UPDATE documents SET expires_at = ? WHERE id = ?", (time.time() + ttl, document))
-
-
-def _add(db: sqlite3.Connection, document: str, addition: Addition, quota: Quota) -> None:
-    if not addition.data:
-        return
-    db.execute("INSERT INTO chunks VALUES (?, ?, ?, ?)", (document, *astuple(addition)))
-    _charge(db, document, len(addition.data), quota)
 
 
 def _charge(db: sqlite3.Connection, document: str, size: int, quota: Quota) -> None:

@@ -14,6 +14,7 @@ from typing import Literal
 from unabridged_client.errors import NoDocumentError, ServiceError, StoreDownError, StoreFullError
 
 FORMAT = 2
+Mode = Literal["read", "write", "durable"]
 
 # Deleting writes to the log before it frees anything. So the store stops growing this far from the
 # disk's end, and keeps as much in a file of its own, in case another program fills the disk.
@@ -43,7 +44,7 @@ class SqliteFile:
 
     @contextlib.contextmanager
     def transaction(
-        self, mode: Literal["read", "write", "durable"], document: str | None = None, adds: int = 0
+        self, mode: Mode, document: str | None = None, adds: int = 0
     ) -> Iterator[sqlite3.Connection]:
         """A transaction in which `document` exists. Only a durable one waits for the disk."""
         with self._translated(), self._lock, self._db as db:
