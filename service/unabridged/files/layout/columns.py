@@ -5,7 +5,7 @@ import statistics
 from collections import Counter
 from collections.abc import Iterator
 
-from unabridged.files.layout.rows import Row
+from unabridged.files.layout.rows import TextRow
 from unabridged.files.layout.words import RIGHT_TO_LEFT, count_words
 
 _MAX_GUTTERS = 12
@@ -15,7 +15,7 @@ _MIN_COLUMN = 4
 _BAND_GAP = 3
 
 
-def in_columns(rows: list[Row]) -> tuple[list[Row], bool]:
+def in_columns(rows: list[TextRow]) -> tuple[list[TextRow], bool]:
     """The rows column by column, and whether some columns may have been left side by side."""
     gutters, tried, is_doubtful = _gutters(rows), set[float](), False
     while gutters and len(tried) < _MAX_GUTTERS:
@@ -27,7 +27,7 @@ def in_columns(rows: list[Row]) -> tuple[list[Row], bool]:
     return rows, is_doubtful
 
 
-def _gutters(rows: list[Row]) -> list[float]:
+def _gutters(rows: list[TextRow]) -> list[float]:
     """Where several lines start that have text to their left."""
     starts: Counter[int] = Counter()
     for previous, row in itertools.pairwise([*rows[:1], *rows]):
@@ -45,7 +45,7 @@ def _gutters(rows: list[Row]) -> list[float]:
     )
 
 
-def _part_columns(rows: list[Row], x: float) -> tuple[list[Row], bool]:
+def _part_columns(rows: list[TextRow], x: float) -> tuple[list[TextRow], bool]:
     ordered, is_doubtful = [], False
     for band in _bands(rows, x):
         if len(band) < 3:
@@ -56,7 +56,7 @@ def _part_columns(rows: list[Row], x: float) -> tuple[list[Row], bool]:
             for row in band
             for is_right in (False, True)
         ]
-        left, right = ([Row.of(words) for words in sides[n::2] if words] for n in (0, 1))
+        left, right = ([TextRow.of(words) for words in sides[n::2] if words] for n in (0, 1))
         switches = len(list(itertools.groupby(n % 2 for n, words in enumerate(sides) if words)))
         cells = [list(map(_first_cell, side)) for side in (left, right)] if switches >= 5 else []
         if cells and all(map(_is_full, cells)) and _are_apart(left, right):
@@ -71,9 +71,9 @@ def _part_columns(rows: list[Row], x: float) -> tuple[list[Row], bool]:
     return ordered, is_doubtful
 
 
-def _bands(rows: list[Row], x: float) -> Iterator[list[Row]]:
+def _bands(rows: list[TextRow], x: float) -> Iterator[list[TextRow]]:
     """Stretches of rows that go down the page and leave a gutter free."""
-    band: list[Row] = []
+    band: list[TextRow] = []
     for row in rows:
         is_free = not any(
             word.left < x < word.right + _GUTTER * word.size / 2 for word in row.words
@@ -88,20 +88,20 @@ def _bands(rows: list[Row], x: float) -> Iterator[list[Row]]:
     yield band
 
 
-def _first_cell(row: Row) -> Row:
+def _first_cell(row: TextRow) -> TextRow:
     gaps = [after.left - before.right for before, after in itertools.pairwise(row.words)]
     widest = max(row.size, 2.2 * min(gaps, default=0))
-    return Row.of(row.words[: next((n for n, gap in enumerate(gaps, 1) if gap > widest), None)])
+    return TextRow.of(row.words[: next((n for n, gap in enumerate(gaps, 1) if gap > widest), None)])
 
 
-def _is_full(lines: list[Row]) -> bool:
+def _is_full(lines: list[TextRow]) -> bool:
     """Whether most lines fill their column with words, as the cells of a table seldom do."""
     widths = [line.right - line.left for line in lines]
     is_wordy = statistics.median(count_words(line.text) for line in lines) >= 3
     return is_wordy and statistics.median(widths) > 0.7 * max(widths)
 
 
-def _are_apart(left: list[Row], right: list[Row]) -> bool:
+def _are_apart(left: list[TextRow], right: list[TextRow]) -> bool:
     """In justified or typewritten text, the spaces of a few lines can line up by chance."""
     pairs = (pair for row in left + right for pair in itertools.pairwise(row.words))
     spaces = [after.left - before.right for before, after in pairs if after.before]
@@ -109,7 +109,7 @@ def _are_apart(left: list[Row], right: list[Row]) -> bool:
     return gutter > statistics.median(spaces or [0]) * (2.2 if len(right) > 6 else 3.5)
 
 
-def flows(lines: list[Row]) -> bool:
+def flows(lines: list[TextRow]) -> bool:
     """Whether sentences go on from line to line, as they do not between the rows of a table."""
     texts = [line.text for line in lines]
     if texts[0][:1].islower() and all(text[:1].islower() and "." not in text for text in texts):

@@ -10,7 +10,7 @@ import re
 from collections import defaultdict
 
 from unabridged.files.layout.columns import flows, in_columns
-from unabridged.files.layout.rows import Row, rows_of
+from unabridged.files.layout.rows import TextRow, rows_of
 from unabridged.files.layout.words import BLANK, Word, count_words
 
 # Lengths are in ems.
@@ -19,7 +19,7 @@ _LABEL = re.compile(rf"([:：$€£¥]|{BLANK.pattern})\s*$")
 _OWN_LABEL = re.compile(rf"[^\W\d][:：]|{BLANK.pattern}")
 
 
-def arrange(words: list[Word], angle: int) -> tuple[list[Row], bool]:
+def arrange(words: list[Word], angle: int) -> tuple[list[TextRow], bool]:
     """A page's rows in reading order, and whether columns may have been left side by side."""
     groups: defaultdict[int, list[Word]] = defaultdict(list, {angle: []})
     for word in words:
@@ -35,9 +35,9 @@ def arrange(words: list[Word], angle: int) -> tuple[list[Row], bool]:
     return ordered, is_doubtful
 
 
-def _place_scripts(rows: list[Row]) -> list[Row]:
+def _place_scripts(rows: list[TextRow]) -> list[TextRow]:
     """Move an exponent or a note's mark that is drawn apart to the word that it touches."""
-    levels, moved = _Levels(rows), set[Row]()
+    levels, moved = _Levels(rows), set[TextRow]()
     for row in rows:
         for host in levels.beside(row, 1) if len(row.words) == 1 and len(row.text) <= 4 else ():
             is_script = (
@@ -54,9 +54,9 @@ def _place_scripts(rows: list[Row]) -> list[Row]:
     return [row for row in rows if row not in moved]
 
 
-def _place_values(rows: list[Row]) -> list[Row]:
+def _place_values(rows: list[TextRow]) -> list[TextRow]:
     """Move a row into another on its baseline, if the two belong together."""
-    blocks: list[list[Row]] = []
+    blocks: list[list[TextRow]] = []
     for row in rows:
         previous = blocks[-1][-1] if blocks else None
         if (
@@ -71,7 +71,7 @@ def _place_values(rows: list[Row]) -> list[Row]:
     wrapped = {
         row for block in blocks for row, below in itertools.pairwise(block) if _wraps(row, below)
     }
-    levels, moved = _Levels(rows), set[Row]()
+    levels, moved = _Levels(rows), set[TextRow]()
     for n, block in enumerate(blocks):
         hosts = [levels.left_of(row, moved) for row in block]
         if not any(hosts) or _is_prose(block):
@@ -94,25 +94,25 @@ def _place_values(rows: list[Row]) -> list[Row]:
     return [row for row in rows if row not in moved]
 
 
-def _wraps(row: Row, below: Row) -> bool:
+def _wraps(row: TextRow, below: TextRow) -> bool:
     return below.words[0].text[:1].islower() and len(row.words) >= 3
 
 
-def _has_column_beside(host: Row, rows: list[Row]) -> bool:
+def _has_column_beside(host: TextRow, rows: list[TextRow]) -> bool:
     return sum(row.left > host.right and len(row.words) > 4 for row in rows) >= 2
 
 
-def _is_prose(block: list[Row]) -> bool:
+def _is_prose(block: list[TextRow]) -> bool:
     return sum(count_words(row.text) >= 4 for row in block) >= max(2, len(block) / 2) and flows(
         block
     )
 
 
-def _is_figure(row: Row) -> bool:
+def _is_figure(row: TextRow) -> bool:
     return sum(map(str.isdigit, row.text)) > sum(map(str.isalpha, row.text)) / 2
 
 
-def _place_added(rows: list[Row], added: list[Row]) -> list[Row]:
+def _place_added(rows: list[TextRow], added: list[TextRow]) -> list[TextRow]:
     """Put what was filled in on the row of its label, or else under the row above it."""
     levels = _Levels(rows)
     for row in sorted(added, key=lambda row: (-row.base, row.left)):
@@ -135,21 +135,21 @@ def _place_added(rows: list[Row], added: list[Row]) -> list[Row]:
 class _Levels:
     """Finds the rows at one height."""
 
-    def __init__(self, rows: list[Row]) -> None:
+    def __init__(self, rows: list[TextRow]) -> None:
         self._rows = sorted(rows, key=lambda row: row.base)
         self._bases = [row.base for row in self._rows]
 
-    def add(self, row: Row) -> None:
+    def add(self, row: TextRow) -> None:
         index = bisect.bisect(self._bases, row.base)
         self._rows.insert(index, row)
         self._bases.insert(index, row.base)
 
-    def beside(self, row: Row, ems: float) -> list[Row]:
+    def beside(self, row: TextRow, ems: float) -> list[TextRow]:
         start = bisect.bisect(self._bases, row.base - ems * row.size)
         end = bisect.bisect(self._bases, row.base + ems * row.size)
         return [other for other in self._rows[start:end] if other is not row]
 
-    def left_of(self, row: Row, gone: set[Row]) -> Row | None:
+    def left_of(self, row: TextRow, gone: set[TextRow]) -> TextRow | None:
         others = [
             o
             for o in self.beside(row, 0.45)

@@ -18,7 +18,7 @@ _TWO_VALUES = re.compile(r"[\d%)][\d$€£¥(A-Z]|[a-z][\dA-Z]")
 
 
 @dataclass(slots=True, eq=False)
-class Row:
+class TextRow:
     words: list[Word]
     base: float
     size: float
@@ -26,7 +26,7 @@ class Row:
     right: float
 
     @classmethod
-    def of(cls, words: list[Word]) -> "Row":
+    def of(cls, words: list[Word]) -> "TextRow":
         main = words[0]
         if any(word.size != main.size for word in words[1:3]):  # a note's mark, or a large initial
             main = max(words[:4], key=lambda word: word.size**2 * min(len(word.text), 12))
@@ -39,7 +39,7 @@ class Row:
         """Roughly, and quickly."""
         return "".join([word.before + word.text for word in self.words]).strip()
 
-    def overlaps(self, other: "Row") -> bool:
+    def overlaps(self, other: "TextRow") -> bool:
         return self.left < other.right and other.left < self.right
 
     def insert(self, words: list[Word]) -> None:
@@ -77,7 +77,7 @@ class Row:
         return _DOUBLED.sub(_widest, resolve("".join(parts))).strip()
 
 
-def rows_of(words: Iterable[Word]) -> list[Row]:
+def rows_of(words: Iterable[Word]) -> list[TextRow]:
     """Words that are drawn one after another on one baseline are a row."""
     chains: list[list[Word]] = []
     main = None
@@ -89,8 +89,8 @@ def rows_of(words: Iterable[Word]) -> list[Row]:
             main = word if word.size > 0.9 * main.size and not _look(word, main) else main
         else:
             chains.append([main := word])
-    rows: list[Row] = []
-    for row in map(Row.of, chains):
+    rows: list[TextRow] = []
+    for row in map(TextRow.of, chains):
         is_level = rows and abs(rows[-1].base - row.base) < 0.3 * min(row.size, rows[-1].size)
         if is_level and rows[-1].words[0].is_added == row.words[0].is_added:
             rows[-1].insert(row.words)

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from unabridged.files.layout.rows import Row
+from unabridged.files.layout.rows import TextRow
 
 _MAX_ROWS = 3
 _MARGIN = 0.15  # of a page's height
@@ -32,7 +32,7 @@ class Line:
     is_marginal: bool = False
 
 
-def lines_of(rows: list[Row], angle: int, bottom: float, top: float) -> list[Line]:
+def lines_of(rows: list[TextRow], angle: int, bottom: float, top: float) -> list[Line]:
     """Spell a page's rows, and mark those that stand apart at its head or foot."""
     lines = {row: Line(row.spell(), row.base - bottom, row.size) for row in rows}
     upright = [row for row in rows if row.words[0].angle == angle and not row.words[0].is_added]

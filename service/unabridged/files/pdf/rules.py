@@ -3,7 +3,7 @@
 import bisect
 from collections.abc import Iterator
 
-from unabridged.files.layout.rows import Row
+from unabridged.files.layout.rows import TextRow
 from unabridged.files.layout.words import BLANK, Word
 from unabridged.files.pdf.characters import Characters
 from unabridged.files.pdf.drawings import Drawings, Rule
@@ -101,7 +101,7 @@ def join_fractions(words: list[Word], drawings: Drawings) -> list[Word]:
         ]
         if beside:  # or it is a column of figures and their sum
             first = above[0]
-            first.text = fraction(Row.of(above).spell(), Row.of(below).spell())
+            first.text = fraction(TextRow.of(above).spell(), TextRow.of(below).spell())
             first.span = range(0)
             first.left, first.right, first.base, first.size = (
                 start,
