@@ -5,7 +5,7 @@ import statistics
 from collections import Counter
 from collections.abc import Iterator
 
-from unabridged.files.layout.rows import TextRow
+from unabridged.files.layout.rows import TextRow, gaps_between
 from unabridged.files.layout.words import RIGHT_TO_LEFT, count_words
 
 _MAX_GUTTERS = 12
@@ -34,15 +34,12 @@ def _gutters(rows: list[TextRow]) -> list[float]:
         if row.left > previous.right > previous.left + _MIN_COLUMN * row.size:
             starts[round(row.left)] += 1
         for before, word in itertools.pairwise(row.words):
-            if (
-                word.left - before.right > _GUTTER * word.size
-                and before.left - row.left > _MIN_COLUMN * word.size
-            ):
+            is_apart = word.left - before.right > _GUTTER * word.size
+            if is_apart and before.left - row.left > _MIN_COLUMN * word.size:
                 starts[round(word.left)] += 1
     near = {x: sum(starts[x + step] for step in range(4)) for x in starts}
-    return sorted(
-        x - 1.5 for x in sorted(near, key=near.__getitem__)[-_MAX_GUTTERS:] if near[x] >= 3
-    )
+    commonest = sorted(near, key=near.__getitem__)[-_MAX_GUTTERS:]
+    return sorted(x - 1.5 for x in commonest if near[x] >= 3)
 
 
 def _part_columns(rows: list[TextRow], x: float) -> tuple[list[TextRow], bool]:
@@ -62,9 +59,7 @@ def _part_columns(rows: list[TextRow], x: float) -> tuple[list[TextRow], bool]:
         if cells and all(map(_is_full, cells)) and _are_apart(left, right):
             verdicts = list(map(flows, cells))
             if all(verdicts):
-                is_reversed = RIGHT_TO_LEFT.search(left[0].text) and RIGHT_TO_LEFT.search(
-                    right[0].text
-                )
+                is_reversed = all(RIGHT_TO_LEFT.search(side[0].text) for side in (left, right))
                 band = right + left if is_reversed else left + right
             is_doubtful |= any(verdicts) and not all(verdicts) and switches >= 10
         ordered += band
@@ -89,7 +84,7 @@ def _bands(rows: list[TextRow], x: float) -> Iterator[list[TextRow]]:
 
 
 def _first_cell(row: TextRow) -> TextRow:
-    gaps = [after.left - before.right for before, after in itertools.pairwise(row.words)]
+    gaps = gaps_between(row.words)
     widest = max(row.size, 2.2 * min(gaps, default=0))
     return TextRow.of(row.words[: next((n for n, gap in enumerate(gaps, 1) if gap > widest), None)])
 
@@ -116,7 +111,6 @@ def flows(lines: list[TextRow]) -> bool:
         return False
     if any(text.lower() != text.upper() and text != text.upper() for text in texts):
         return sum(text[:1].islower() for text in texts[1:]) >= 0.3 * (len(texts) - 1)
-    width = max(
-        line.right - line.left for line in lines
-    )  # without small letters, by how full they are
-    return sum(line.right - line.left > 0.85 * width for line in lines) >= 0.7 * len(lines)
+    widths = [line.right - line.left for line in lines]  # without small letters, by how full
+    widest = max(widths)
+    return sum(width > 0.85 * widest for width in widths) >= 0.7 * len(lines)

@@ -8,6 +8,7 @@ import bisect
 import itertools
 import re
 from collections import defaultdict
+from operator import attrgetter
 
 from unabridged.files.layout.columns import flows, in_columns
 from unabridged.files.layout.rows import TextRow, rows_of
@@ -15,6 +16,7 @@ from unabridged.files.layout.words import BLANK, Word, count_words
 
 # Lengths are in ems.
 _LEADING = 1.9
+_BASE = attrgetter("base")
 _LABEL = re.compile(rf"([:：$€£¥]|{BLANK.pattern})\s*$")
 _OWN_LABEL = re.compile(rf"[^\W\d][:：]|{BLANK.pattern}")
 
@@ -29,9 +31,8 @@ def arrange(words: list[Word], angle: int) -> tuple[list[TextRow], bool]:
         rows = rows_of([word for word in group if not word.is_added])
         rows, doubt = in_columns(rows)
         is_doubtful |= doubt
-        ordered += _place_added(
-            _place_values(_place_scripts(rows)), rows_of(w for w in group if w.is_added)
-        )
+        added = rows_of(word for word in group if word.is_added)
+        ordered += _place_added(_place_values(_place_scripts(rows)), added)
     return ordered, is_doubtful
 
 
@@ -40,30 +41,24 @@ def _place_scripts(rows: list[TextRow]) -> list[TextRow]:
     levels, moved = _Levels(rows), set[TextRow]()
     for row in rows:
         for host in levels.beside(row, 1) if len(row.words) == 1 and len(row.text) <= 4 else ():
-            is_script = (
-                row.size < 0.9 * host.size and -0.3 < (row.base - host.base) / host.size < 0.6
-            )
-            if (
-                is_script
-                and host not in moved
-                and any(abs(row.left - word.right) < 0.2 * host.size for word in host.words)
-            ):
+            if host not in moved and _is_script_of(row, host):
                 host.insert(row.words)
                 moved.add(row)
                 break
     return [row for row in rows if row not in moved]
 
 
+def _is_script_of(row: TextRow, host: TextRow) -> bool:
+    is_script = row.size < 0.9 * host.size and -0.3 < (row.base - host.base) / host.size < 0.6
+    return is_script and any(abs(row.left - word.right) < 0.2 * host.size for word in host.words)
+
+
 def _place_values(rows: list[TextRow]) -> list[TextRow]:
     """Move a row into another on its baseline, if the two belong together."""
     blocks: list[list[TextRow]] = []
     for row in rows:
-        previous = blocks[-1][-1] if blocks else None
-        if (
-            previous
-            and previous.overlaps(row)
-            and 0 < previous.base - row.base < _LEADING * row.size
-        ):
+        above = blocks[-1][-1] if blocks else None
+        if above and above.overlaps(row) and 0 < above.base - row.base < _LEADING * row.size:
             blocks[-1].append(row)
         else:
             blocks.append([row])
@@ -103,9 +98,8 @@ def _has_column_beside(host: TextRow, rows: list[TextRow]) -> bool:
 
 
 def _is_prose(block: list[TextRow]) -> bool:
-    return sum(count_words(row.text) >= 4 for row in block) >= max(2, len(block) / 2) and flows(
-        block
-    )
+    num_wordy = sum(count_words(row.text) >= 4 for row in block)
+    return num_wordy >= max(2, len(block) / 2) and flows(block)
 
 
 def _is_figure(row: TextRow) -> bool:
@@ -117,9 +111,8 @@ def _place_added(rows: list[TextRow], added: list[TextRow]) -> list[TextRow]:
     levels = _Levels(rows)
     for row in sorted(added, key=lambda row: (-row.base, row.left)):
         if level := levels.beside(row, 0.7):
-            min(level, key=lambda host: max(host.left - row.right, row.left - host.right)).insert(
-                row.words
-            )
+            host = min(level, key=lambda each: max(each.left - row.right, row.left - each.right))
+            host.insert(row.words)
             continue
         above = [other for other in rows if other.base > row.base]
         nearest = min(
@@ -136,23 +129,17 @@ class _Levels:
     """Finds the rows at one height."""
 
     def __init__(self, rows: list[TextRow]) -> None:
-        self._rows = sorted(rows, key=lambda row: row.base)
-        self._bases = [row.base for row in self._rows]
+        self._rows = sorted(rows, key=_BASE)
 
     def add(self, row: TextRow) -> None:
-        index = bisect.bisect(self._bases, row.base)
-        self._rows.insert(index, row)
-        self._bases.insert(index, row.base)
+        bisect.insort(self._rows, row, key=_BASE)
 
     def beside(self, row: TextRow, ems: float) -> list[TextRow]:
-        start = bisect.bisect(self._bases, row.base - ems * row.size)
-        end = bisect.bisect(self._bases, row.base + ems * row.size)
+        start = bisect.bisect(self._rows, row.base - ems * row.size, key=_BASE)
+        end = bisect.bisect(self._rows, row.base + ems * row.size, key=_BASE)
         return [other for other in self._rows[start:end] if other is not row]
 
     def left_of(self, row: TextRow, gone: set[TextRow]) -> TextRow | None:
-        others = [
-            o
-            for o in self.beside(row, 0.45)
-            if o.left < row.left and o not in gone and 0.5 < o.size / row.size < 2
-        ]
+        left = (x for x in self.beside(row, 0.45) if x.left < row.left and x not in gone)
+        others = (x for x in left if 0.5 < x.size / row.size < 2)
         return max(others, key=lambda other: other.left, default=None)

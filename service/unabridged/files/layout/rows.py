@@ -44,11 +44,8 @@ class TextRow:
 
     def insert(self, words: list[Word]) -> None:
         """Each cell of them at its place along the row."""
-        gaps = (
-            after.left - before.right > after.size for before, after in itertools.pairwise(words)
-        )
-        cuts = [0, *itertools.compress(itertools.count(1), gaps), len(words)]
-        for start, end in itertools.pairwise(cuts):
+        cuts = [n for n, gap in enumerate(gaps_between(words), 1) if gap > words[n].size]
+        for start, end in itertools.pairwise([0, *cuts, len(words)]):
             self._insert_cell(words[start:end])
 
     def _insert_cell(self, words: list[Word]) -> None:
@@ -68,9 +65,8 @@ class TextRow:
         parts, previous, was = [], None, _PLAIN
         for word, look in zip(self.words, _looks(self.words), strict=True):
             if previous:
-                is_usual = (
-                    word.before == " " and not look and 0 < word.left - previous.right < word.size
-                )
+                gap = word.left - previous.right
+                is_usual = word.before == " " and not look and 0 < gap < word.size
                 parts.append(" " if is_usual else _separator(previous, word, look, was))
             parts.append(marked(word.text, look) if look else word.text)
             previous, was = word, look
@@ -97,6 +93,10 @@ def rows_of(words: Iterable[Word]) -> list[TextRow]:
         else:
             rows.append(row)
     return rows
+
+
+def gaps_between(words: list[Word]) -> list[float]:
+    return [after.left - before.right for before, after in itertools.pairwise(words)]
 
 
 def _widest(gap: re.Match[str]) -> str:
@@ -141,9 +141,8 @@ def _look(word: Word, main: Word) -> Look:
 
 
 def _separator(previous: Word, word: Word, look: Look, was: Look) -> str:
-    gap = max(word.left - previous.right, previous.left - word.right) / max(
-        previous.size, word.size
-    )
+    size = max(previous.size, word.size)
+    gap = max(word.left - previous.right, previous.left - word.right) / size
     if gap > _CELL_GAP or word.before == "\t":
         return "\t"
     if look and not was and gap < _WORD_GAP:  # PDFium may take the change of height for a space
