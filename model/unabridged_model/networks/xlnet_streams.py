@@ -39,13 +39,9 @@ class XLNetStreams(nn.Module):
         everywhere = torch.arange(length, device=ids.device).expand(batch, -1)
         # Content sees its own turn and those before. A query sees only those before.
         latest = torch.cat([turns, turns.gather(1, targets) - 1], 1).clamp(min=0)
-        relations = replace(
-            Relations.of(
-                segments, mask, start + torch.cat([everywhere, targets], 1), content.reach
-            ),
-            barred=functional.pad(turns, (start, 0))[:, None] > latest[..., None],
-        )
-
+        barred = functional.pad(turns, (start, 0))[:, None] > latest[..., None]
+        places = start + torch.cat([everywhere, targets], 1)
+        relations = replace(Relations.of(segments, mask, places, content.reach), barred=barred)
         queries = self.mask_embedding.expand(batch, targets.shape[1], -1)
         hidden = content.dropout(torch.cat([content.embedding(ids), queries], 1))
         memory = []

@@ -52,10 +52,8 @@ class Words:
 
     @classmethod
     def of(cls, step: Step) -> "Words":
-        manifest, found = (
-            step.layout.manifest,
-            np.array(find_words(step.window), int).reshape(-1, 3),
-        )
+        manifest = step.layout.manifest
+        found = np.array(find_words(step.window), int).reshape(-1, 3)
         logits = step.heads["token_logits"][step.framed.document][found[:, 0]].astype(np.float64)
         columns = span_labels(manifest.labels)
         best = np.zeros((len(found), len(columns)), int)
@@ -67,10 +65,8 @@ class Words:
         is_inside = scores >= 0.5
         if manifest.head == "tokens":
             chances = np.exp(logits - np.logaddexp.reduce(logits, 1, keepdims=True))
-            scores, is_inside = (
-                np.take_along_axis(chances, best, 1),
-                best == logits.argmax(1)[:, None],
-            )
+            scores = np.take_along_axis(chances, best, 1)
+            is_inside = best == logits.argmax(1)[:, None]
         prefixes = np.array([split_label(name)[0] for name in manifest.labels])[best]
         tokens, starts, ends = found.T.tolist()
         return cls(tokens, starts, ends, list(columns), scores, is_inside, prefixes)

@@ -101,10 +101,8 @@ def fit_clauses(
     if examples.is_present.sum() > _MOST_PRESENT * examples.is_known.sum():
         # Nothing would teach it to say "absent". So each document counts again, less its clauses.
         is_real = np.concatenate([is_real, is_real & ~is_right & examples.is_present[..., None]])
-        signals, is_right = (
-            np.concatenate([signals] * 2),
-            np.concatenate([is_right, is_right & False]),
-        )
+        signals = np.concatenate([signals] * 2)
+        is_right = np.concatenate([is_right, is_right & False])
 
     def attempt(signals: Scores) -> tuple[Scores, Scores, Cells]:
         mix, bias = _mix(signals, is_real, is_right)
@@ -112,11 +110,8 @@ def fit_clauses(
         best = np.take_along_axis(is_right, log_odds.argmax(axis=-1, keepdims=True), -1)[..., 0]
         scores = log_odds.max(axis=-1)
         threshold = best_threshold(scores, best, int(examples.is_present.sum()))
-        return (
-            mix,
-            bias - threshold,
-            Cells(examples.is_present, best[: len(texts)], scores[: len(texts)] >= threshold),
-        )
+        cells = Cells(examples.is_present, best[: len(texts)], scores[: len(texts)] >= threshold)
+        return mix, bias - threshold, cells
 
     head = examples.fit(np.ones(len(texts), bool), on_label)
     mix, bias, cells = attempt(signals * (np.array(SIGNALS) != "vector"))
@@ -138,9 +133,7 @@ def _folds(is_present: Flags) -> NDArray[np.int64]:
 def _svm(matrix: sparse.csr_array, wanted: Flags) -> tuple[Scores, float]:
     svm = LinearSVC(class_weight={0: 1, 1: 3}, dual=True, tol=0.1, max_iter=30, random_state=0)
     with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
-        svm.fit(
-            matrix, wanted.astype(int)
-        )  # stopping early ranks as well, in a fraction of the time
+        svm.fit(matrix, wanted.astype(int))  # stopping early ranks as well, and far sooner
     return svm.coef_[0], svm.intercept_[0] + 1
 
 

@@ -52,10 +52,9 @@ class Loop:
     def run(self) -> RunRecord:
         self.folder.save_record()
         done = self._resume()
+        validates_start = not self._num_steps or (self.is_start_a_candidate and self.validation)
         try:
-            if not done and (
-                not self._num_steps or (self.is_start_a_candidate and self.validation)
-            ):
+            if validates_start and not done:
                 self._validate(0)
             self._train(done)
         except torch.OutOfMemoryError as error:
@@ -96,10 +95,8 @@ class Loop:
                 f"Training diverged at step {step}. Use a lower --learning-rate, and a new --out."
             )
         warmup = math.ceil(self.recipe.warmup * self._num_steps)
-        rising, falling = (
-            step / max(warmup, 1),
-            1 - (step - warmup) / (self._num_steps - warmup + 1),
-        )
+        rising = step / max(warmup, 1)
+        falling = 1 - (step - warmup) / (self._num_steps - warmup + 1)
         for group in self._optimiser.param_groups:
             group["lr"] = group["peak_rate"] * min(rising, falling)
         self._optimiser.step()
@@ -109,12 +106,10 @@ class Loop:
     def _validate(self, step: int) -> None:
         """Score the held-out examples, and save the model unless an earlier one was better."""
         record, learner = self.folder.record, self.objective.learner.eval()
-        with torch.no_grad():
-            scores = (
-                self.objective.score(self.validation) | self.more_scores()
-                if self.validation
-                else {}
-            )
+        scores: Scores = {}
+        if self.validation:
+            with torch.no_grad():
+                scores = self.objective.score(self.validation) | self.more_scores()
         result = Validation(step=step, epoch=round(step / self._epoch_steps, 2), scores=scores)
         if scores:
             log.info("%s", describe(result))

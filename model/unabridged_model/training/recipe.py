@@ -18,9 +18,7 @@ class Recipe(BaseModel):
     learning_rate: float | None = Field(default=None, gt=0)
     warmup: float = Field(default=0.1, ge=0, le=1)  # share of the steps
     weight_decay: float = Field(default=0.01, ge=0)
-    freeze: int | None = Field(
-        default=None, ge=0
-    )  # the embeddings, and this many layers above them
+    freeze: int | None = Field(default=None, ge=0)  # the embeddings, and so many layers above
     head_only: bool = False
     validation_share: float = Field(default=0.1, ge=0, lt=1)
     validate_every: int | None = Field(default=None, ge=1)  # steps; each epoch ends with one anyway

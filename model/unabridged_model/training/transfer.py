@@ -101,9 +101,8 @@ def _table(encoder: Any, num_positions: int) -> Tensor:
         encoder.embeddings(input_ids=ids, position_ids=torch.full_like(ids, int(position)))[:, 0]
         for position in positions
     )
-    table: Tensor = getattr(encoder, "embeddings_project", torch.nn.Identity())(
-        states / len(positions)
-    )
+    project = getattr(encoder, "embeddings_project", torch.nn.Identity())
+    table: Tensor = project(states / len(positions))
     return table
 
 

@@ -1,7 +1,7 @@
 """Has Ray Serve give work to a model's idlest replica.
 
 Ray's own router goes by counts that lag, and often gives one replica two ranges of a document while
-another has none. Ray pickles this module by value, so shared state must stay in `workloads`.
+another has none. Ray pickles this module by value, so shared state must stay in `replica_loads`.
 """
 
 from ray.serve.request_router import FIFOMixin, PendingRequest, RequestRouter, RunningReplica

@@ -39,11 +39,9 @@ class Attachments:
     def all_caveats(self) -> list[Caveat]:
         caveats = list(dict.fromkeys(self.caveats))
         if more := caveats[_MAX_WARNINGS:]:
-            caveats[_MAX_WARNINGS:] = [
-                (notice if is_whole(more) else unread)(
-                    f"There are {len(more):,} more warnings about this mail."
-                )
-            ]
+            kind = notice if is_whole(more) else unread
+            rest = kind(f"There are {len(more):,} more warnings about this mail.")
+            caveats[_MAX_WARNINGS:] = [rest]
         skipped = unread(f"Attachments were not read: {listing(self.skipped)}.")
         return caveats + [skipped] * bool(self.skipped)
 

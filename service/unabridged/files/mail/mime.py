@@ -111,11 +111,8 @@ class _Mail:
         return "\n\n".join(filter(None, [choose_body(list(map(self._body, versions))), *others]))
 
     def _inner(self, part: EmailMessage) -> str:
-        return (
-            self._leaf(part)
-            if part.is_attachment() and not part.is_multipart()
-            else self._body(part)
-        )
+        is_file = part.is_attachment() and not part.is_multipart()
+        return self._leaf(part) if is_file else self._body(part)
 
     def _forwarded(self, message: EmailMessage) -> str:
         try:

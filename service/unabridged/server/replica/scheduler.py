@@ -97,9 +97,8 @@ class Scheduler:
         for tenant, line in lines.items():
             is_fair = (self._num_turns[tenant] + 1) % _FAIR_EVERY == 0
             line.sort(key=(lambda pair: (pair[1].since, 0)) if is_fair else lambda x: x[0].order)
-        rows = itertools.zip_longest(
-            *map(lines.__getitem__, sorted(lines, key=self._last_turn.__getitem__))
-        )
+        tenants = sorted(lines, key=self._last_turn.__getitem__)
+        rows = itertools.zip_longest(*(lines[tenant] for tenant in tenants))
         return [pair for row in rows for pair in row if pair]
 
     def _take_batch(self) -> list[tuple[SliceRunner, _QueuedPasses]]:
