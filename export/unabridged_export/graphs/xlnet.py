@@ -24,7 +24,7 @@ class FoldedAttention(nn.Module):
     def __init__(self, attention: RelativeAttention, distances: Tensor, reach: int) -> None:
         super().__init__()
         self.key_value, self.output, self.reach = attention.key_value, attention.output, reach
-        (heads, size), scale = attention.head_shape, attention.core.scale
+        (heads, size), scale = attention.head_shape, attention.scale
         other = attention.segment_keys[1] - attention.segment_keys[0]
 
         def tagged(query: Tensor, for_segments: Tensor, last: float) -> Tensor:

@@ -39,35 +39,6 @@ class Relations:
         )
 
 
-class AttentionCore(nn.Module):
-    """The part whose cost is queries times keys. Export swaps in a form that suits each engine."""
-
-    def __init__(self, scale: float, dropout: float = 0.0) -> None:
-        super().__init__()
-        self.scale = scale
-        self.dropout = dropout
-
-    def forward(
-        self,
-        content_query: Tensor,  # [batch, queries, heads, size + tags]
-        distance_query: Tensor,  # [batch, queries, heads, size]
-        context: Tensor,  # [batch, keys, keys then values]
-        distances: Tensor,  # [heads, distances, size]
-        relations: Relations,
-    ) -> Tensor:
-        heads = distances.shape[0]
-        key, value = torch.unflatten(context, -1, (2 * heads, -1)).transpose(1, 2).chunk(2, 1)
-        by_distance = distance_query.transpose(1, 2) @ distances.transpose(1, 2)
-        rows = relations.rows[:, None].expand(context.shape[0], heads, -1, -1)
-        key = torch.cat([key, relations.key_tags[:, None].expand(-1, heads, -1, -1)], -1)
-        by_content = content_query.transpose(1, 2) @ key.transpose(2, 3)
-        scores = by_content * self.scale + by_distance.gather(-1, rows)
-        if relations.barred is not None:
-            scores = scores.masked_fill(relations.barred[:, None], MASKED)
-        weights = functional.dropout(scores.softmax(-1), self.dropout, self.training)
-        return (weights @ value).transpose(1, 2).flatten(2)
-
-
 class RelativeAttention(nn.Module):
     def __init__(self, config: XLNetConfig) -> None:
         super().__init__()
@@ -81,26 +52,39 @@ class RelativeAttention(nn.Module):
         self.distance_bias = nn.Parameter(torch.zeros(self.head_shape))
         self.segment_bias = nn.Parameter(torch.zeros(self.head_shape))
         self.segment_keys = nn.Parameter(torch.zeros(2, *self.head_shape))  # same, other
-        self.core = AttentionCore((width // heads) ** -0.5, config.dropout)
+        self.scale, self.dropout = (width // heads) ** -0.5, config.dropout
 
     def distance_keys(self, sinusoids: Tensor) -> Tensor:
         """[distances, width] -> [heads, distances, size]."""
-        keys = self.distance(sinusoids) * self.core.scale
+        keys = self.distance(sinusoids) * self.scale
         return torch.unflatten(keys, -1, self.head_shape).transpose(0, 1)
 
     def forward(
         self, hidden: Tensor, context: Tensor, distances: Tensor, relations: Relations
     ) -> Tensor:
-        """Attend from `hidden` to `context`, which is what `key_value` made of the keys' states."""
+        """Attend from `hidden` to `context`, which is what `key_value` made of the keys' states.
+
+        `context` is [batch, keys, keys then values], and `distances` [heads, distances, size].
+        """
         query = torch.unflatten(self.query(hidden), -1, self.head_shape)
         # Softmax ignores what all keys share, so only "other segment" less "same segment" counts.
         other = self.segment_keys[1] - self.segment_keys[0]
         by_segment = (query * other).sum(-1, True) + (self.segment_bias * other).sum(-1, True)
         tags = functional.pad(by_segment * relations.other_segments[:, :, None], (0, 1), value=1.0)
         content_query = torch.cat([query + self.content_bias, tags], -1)
-        output: Tensor = self.output(
-            self.core(content_query, query + self.distance_bias, context, distances, relations)
-        )
+        distance_query = query + self.distance_bias
+
+        heads = distances.shape[0]
+        key, value = torch.unflatten(context, -1, (2 * heads, -1)).transpose(1, 2).chunk(2, 1)
+        by_distance = distance_query.transpose(1, 2) @ distances.transpose(1, 2)
+        rows = relations.rows[:, None].expand(context.shape[0], heads, -1, -1)
+        key = torch.cat([key, relations.key_tags[:, None].expand(-1, heads, -1, -1)], -1)
+        by_content = content_query.transpose(1, 2) @ key.transpose(2, 3)
+        scores = by_content * self.scale + by_distance.gather(-1, rows)
+        if relations.barred is not None:
+            scores = scores.masked_fill(relations.barred[:, None], MASKED)
+        weights = functional.dropout(scores.softmax(-1), self.dropout, self.training)
+        output: Tensor = self.output((weights @ value).transpose(1, 2).flatten(2))
         return output
 
 

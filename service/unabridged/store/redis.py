@@ -229,8 +229,9 @@ class RedisStore:
         except MasterNotFoundError as error:  # its message lists every option of every connection
             which, _, causes = str(error).partition(" : ")
             kinds = ", ".join(dict.fromkeys(re.findall(r" - (?:\w+:)?(\w*Error)", causes)))
+            hint = kinds and f" Some gave {kinds}."
             raise StoreDownError(
-                f"Redis is not available: {which} by any Sentinel.{kinds and f' Some gave {kinds}.'}"
+                f"Redis is not available: {which} by any Sentinel.{hint}"
             ) from error
         except redis.RedisError as error:
             if isinstance(error, redis.ReadOnlyError):
