@@ -48,6 +48,7 @@ class Student(XLNetLearner):
 class Distillation(WindowObjective):
     """Squared error as a share of the teacher's own square, averaged over layers."""
 
+    title = "Warm start"
     teacher: Any
     teacher_layout: Layout  # of the longest window that it can read
     shifts: Tensor

@@ -107,14 +107,7 @@ def finetune(
         learner = base.family.network(model, bundle.manifest)
         objective = make_objective(learner, walk, bundle.manifest)
         loop = Loop(
-            "Fine-tuning",
-            objective,
-            *examples,
-            recipe,
-            resources,
-            folder,
-            base.tokenizer,
-            has_trained_head,
+            objective, *examples, recipe, resources, folder, base.tokenizer, has_trained_head
         )
         if reports_permutation_loss:
             loop.more_scores = _permutation_loss(base, model, learner, held_out, walk)

@@ -96,6 +96,7 @@ def _mask_id(tokenizer: Any, manifest: Manifest) -> int:
 class Language(WindowObjective):
     """Cross-entropy, in nats a target token."""
 
+    title = "Pretraining"
     span: int = 1
 
     def losses(self, batch: Batch, past: Past | None) -> tuple[Tensor, Sequence[Tensor]]:

@@ -26,7 +26,6 @@ MAX_GRADIENT_NORM = 1.0
 
 @dataclass
 class Loop:
-    title: str
     objective: Objective
     training: Sequence[Example]
     validation: Sequence[Example]
@@ -67,7 +66,7 @@ class Loop:
 
     def _train(self, done: int) -> None:
         saved_at = time.monotonic()
-        with progress(self.title, done, self._num_steps) as advance:
+        with progress(self.objective.title, done, self._num_steps) as advance:
             for step, examples in self._steps(done):
                 advance(self._step(step, examples))
                 periods = (self._epoch_steps, self.recipe.validate_every or self._epoch_steps)

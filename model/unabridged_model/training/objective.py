@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -23,6 +24,8 @@ METRICS = ("accuracy", "f1", "span_f1", "overlap_f1")
 
 @dataclass
 class Objective(ABC):
+    title: ClassVar[str] = "Fine-tuning"  # of the run
+
     learner: Learner
     walk: Walk
 

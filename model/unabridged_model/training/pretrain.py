@@ -48,9 +48,7 @@ def pretrain(
             content=lambda passage: b"".join(window.ids.tobytes() for window in passage.windows()),
         )
         announce(bundle.manifest, walk, *passages, has_trained_head=has_trained_head)
-        return Loop(
-            "Pretraining", objective, *passages, recipe, resources, folder, base.tokenizer, True
-        ).run()
+        return Loop(objective, *passages, recipe, resources, folder, base.tokenizer, True).run()
 
 
 def language_objective(base: Base, layout: Layouts, walk: Walk) -> tuple[Language, Bundle, bool]:

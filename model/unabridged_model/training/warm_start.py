@@ -70,5 +70,5 @@ def warm_start(
                 moved.shifts.to(walk.device),
             )
             split = hold_out(passages, share, seed, content=id)
-            Loop("Warm start", objective, *split, recipe, resources, folder, tokenizer, True).run()
+            Loop(objective, *split, recipe, resources, folder, tokenizer, True).run()
     return result
