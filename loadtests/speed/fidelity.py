@@ -14,9 +14,10 @@ from loadtests.speed.timing import machine
 from unabridged_export.cache import resolve
 from unabridged_export.fidelity import Alternatives, compare
 from unabridged_export.sample import SampleText, read
+from unabridged_model.bundle.manifest import Precision
 from unabridged_model.datasets.loading import load_dataset
 from unabridged_model.reading.task import tokenise_question
-from unabridged_model.runtime.choice import REFERENCE, Precision, choose_runtime, open_runner
+from unabridged_model.runtime.choice import REFERENCE, choose_runtime, open_runner
 from unabridged_model.runtime.layout import Layout
 from unabridged_model.text.windows import slide
 

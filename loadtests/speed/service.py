@@ -22,7 +22,8 @@ from unabridged import Client
 from unabridged.evaluation.tables import table
 from unabridged_export.cache import resolve
 from unabridged_model.bundle.bundle import Bundle
-from unabridged_model.runtime.choice import Precision, choose_runtime, open_runner
+from unabridged_model.bundle.manifest import Precision
+from unabridged_model.runtime.choice import choose_runtime, open_runner
 from unabridged_model.runtime.layout import Layout
 from unabridged_model.runtime.passes import Memory
 from unabridged_model.text.windows import slide

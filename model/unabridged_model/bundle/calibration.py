@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from unabridged_client.errors import ModelError
 from unabridged_model.bundle.bundle import Bundle
@@ -14,10 +14,8 @@ from unabridged_model.bundle.scores import sigmoid
 CALIBRATION_FILE = "calibration.json"
 
 
-class Calibration(BaseModel):
+class Calibration(BaseModel, frozen=True, allow_inf_nan=False):
     """The contents of `calibration.json`. The defaults leave the model's own scores as they are."""
-
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     format: Literal[1] = 1
     content_hash: str = ""  # of the bundle that it was fitted for

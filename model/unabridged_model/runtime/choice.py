@@ -12,8 +12,7 @@ from typing import Literal
 
 from unabridged_client.errors import ModelError
 from unabridged_model.bundle.bundle import Bundle
-from unabridged_model.bundle.manifest import Draft, Manifest
-from unabridged_model.bundle.manifest import Precision as Precision
+from unabridged_model.bundle.manifest import Draft, Manifest, Precision
 from unabridged_model.runtime.drafting import DraftingRunner, LazyRunner
 from unabridged_model.runtime.passes import Runner
 

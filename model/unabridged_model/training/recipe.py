@@ -2,15 +2,13 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from unabridged_client.errors import ModelError
 
 
-class Recipe(BaseModel):
+class Recipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """What is learnt. A stopped run resumes only under the same recipe."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     epochs: int = Field(default=3, ge=1)
     max_steps: int | None = Field(default=None, ge=0)  # takes the place of `epochs`
@@ -35,10 +33,8 @@ class Recipe(BaseModel):
             )
 
 
-class Resources(BaseModel):
+class Resources(BaseModel, frozen=True, extra="forbid"):
     """How it is computed. These may change when a run resumes, as after memory ran out."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     device: Literal["auto", "cpu", "cuda"] = "auto"
     bf16: bool | None = None  # None: where the device has instructions for it

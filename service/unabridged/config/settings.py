@@ -23,8 +23,9 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from unabridged.config.keys import parse_key
 from unabridged.files.limits import Limits
+from unabridged_model.bundle.manifest import Precision
 from unabridged_model.reading.task import MAX_QUESTION_TOKENS
-from unabridged_model.runtime.choice import Device, Precision
+from unabridged_model.runtime.choice import Device
 
 DEFAULT_MODELS = {
     "qa": "deepset/roberta-base-squad2",
