@@ -11,9 +11,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from unabridged.cluster.shedding import Shedding
 from unabridged.config.settings import Settings
 from unabridged.server.api import tus
+from unabridged.server.api.middleware.access import Origins
 from unabridged.server.api.middleware.flow import ProxyFlow
 from unabridged.server.api.middleware.observer import COUNTED, REFUSED, ROUTE, method_of
-from unabridged.server.api.middleware.origins import Origins
 from unabridged.server.api.middleware.request_cap import RequestCap
 from unabridged.server.api.problems import MEDIA_TYPE, respond
 from unabridged_client.errors import TemporaryError

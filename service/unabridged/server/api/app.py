@@ -11,10 +11,9 @@ from fastapi_offline import FastAPIOffline
 
 from unabridged.server.api import problems, tus
 from unabridged.server.api.compat import hugging_face, openai, tei
-from unabridged.server.api.middleware.access import PUBLIC_PREFIX, AccessCheck
+from unabridged.server.api.middleware.access import PUBLIC_PREFIX, AccessCheck, Origins
 from unabridged.server.api.middleware.flow import IngressFlow
 from unabridged.server.api.middleware.observer import Observer
-from unabridged.server.api.middleware.origins import Origins
 from unabridged.server.api.middleware.request_cap import RequestCap
 from unabridged.server.api.routes import (
     documents,
