@@ -1,6 +1,6 @@
 """Our XLNet from the weights of a transformers one, and back again."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import torch
 from torch import Tensor
@@ -57,13 +57,13 @@ def load_xlnet(config: XLNetConfig, weights: Weights, window: int, memory: int) 
 
 
 def load_head(config: XLNetConfig, weights: Weights, head: Head) -> TaskHead:
-    kinds = {
+    kinds: dict[Head, Callable[[XLNetConfig], TaskHead]] = {
         "span": SpanHead,
         "beam": BeamHead,
         "tokens": TokenHead,
         "multi_label_tokens": TokenHead,
     }
-    network: TaskHead = kinds.get(head, LabelHead)(config)
+    network = kinds.get(head, LabelHead)(config)
     ours = _renamed(weights, {theirs: name for name, theirs in _HEADS[type(network)].items()})
     if head == "beam":
         ours["end_token.weight"], ours["end_start.weight"] = ours["end_token.weight"].chunk(2, 1)

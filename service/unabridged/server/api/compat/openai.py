@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-import numpy as np
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, PositiveInt
 
@@ -56,7 +55,7 @@ async def embeddings(
     options = EmbedOptions(model=name_of(ingress, request.model))
     replies, vectors = await embed_all(ingress, options, texts, request.dimensions)
     account(response, replies)
-    encoded = encode if request.encoding_format == "base64" else np.ndarray.tolist
-    data = [Embedding(index=n, embedding=encoded(vector)) for n, vector in enumerate(vectors)]
+    encoded = (encode(x) if request.encoding_format == "base64" else x.tolist() for x in vectors)
+    data = [Embedding(index=number, embedding=each) for number, each in enumerate(encoded)]
     usage = dict.fromkeys(["prompt_tokens", "total_tokens"], sum(x.usage.tokens for x in replies))
     return EmbeddingsReply(data=data, model=replies[0].model, usage=usage)
