@@ -1,5 +1,6 @@
 """What is trained on: a document's tokens, under the layout of one task."""
 
+import sys
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -42,7 +43,7 @@ def examples_of(documents: Sequence[Document], bundle: Bundle) -> list[Example]:
     for document in documents:
         pieces = _tokenise(document, bundle)
         if not document.questions:
-            whole = _whole(pieces, Layout(bundle.manifest))
+            [whole] = _runs(pieces, Layout(bundle.manifest))
             examples.append(replace(whole, labels=document.labels, spans=document.spans))
         offsets = np.concatenate([piece.offsets for piece in pieces])
         for question in document.questions:
@@ -51,7 +52,7 @@ def examples_of(documents: Sequence[Document], bundle: Bundle) -> list[Example]:
                 tokens = tuple(_tokens_of(answer, offsets) for answer in question.answers)
             except InputError as error:
                 raise InputError(f"{question.place}: {error}") from None
-            whole = _whole(pieces, Layout(bundle.manifest, asked))
+            [whole] = _runs(pieces, Layout(bundle.manifest, asked))
             examples.append(replace(whole, answers=question.answers, answer_tokens=tokens))
     return examples
 
@@ -60,16 +61,11 @@ def passages_of(
     documents: Sequence[Document], bundle: Bundle, length: int = PASSAGE_WINDOWS
 ) -> list[Example]:
     """Runs of `length` windows, so that a book makes many steps. Each starts without memory."""
-    layout, passages = Layout(bundle.manifest), []
-    for document in documents:
-        pieces = _tokenise(document, bundle)
-        sizes = [len(window.ids) for window in _slide(pieces, layout)]
-        for first in range(0, len(sizes), length):
-            run = sizes[first : first + length]
-            passages.append(
-                Example(pieces, layout, len(run), sum(run), first, spans=document.spans)
-            )
-    return passages
+    return [
+        replace(run, spans=document.spans)
+        for document in documents
+        for run in _runs(_tokenise(document, bundle), Layout(bundle.manifest), length)
+    ]
 
 
 def pieces_from(pieces: Sequence[Piece], token: int) -> Iterator[Piece]:
@@ -92,9 +88,11 @@ def _tokens_of(answer: Span, offsets: Ids) -> tuple[int, int]:
     return int(inside[0]), int(inside[-1])
 
 
-def _whole(pieces: Sequence[Piece], layout: Layout) -> Example:
+def _runs(pieces: Sequence[Piece], layout: Layout, length: int = sys.maxsize) -> Iterator[Example]:
     sizes = [len(window.ids) for window in _slide(pieces, layout)]
-    return Example(pieces, layout, len(sizes), sum(sizes))
+    for first in range(0, len(sizes), length):
+        run = sizes[first : first + length]
+        yield Example(pieces, layout, len(run), sum(run), first)
 
 
 def _slide(pieces: Sequence[Piece], layout: Layout, first: int = 0) -> Iterator[Window]:
