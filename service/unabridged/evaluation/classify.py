@@ -13,7 +13,7 @@ from unabridged.evaluation.fitting import calibrate_labels
 from unabridged.evaluation.predictions import LabelPrediction
 from unabridged.evaluation.statistics import Figures, flat, label_counts, macro_f1, mean
 from unabridged_client.errors import InputError
-from unabridged_client.schema.classify import ClassifyOptions, ClassifyReply
+from unabridged_client.schema.classify import ClassifyOptions
 from unabridged_model.bundle.calibration import Calibration
 from unabridged_model.bundle.manifest import Pooling
 from unabridged_model.datasets.dataset import Dataset, Document
@@ -59,7 +59,6 @@ class ClassifyEvaluator(Evaluator[LabelPrediction]):
         plan = self.plan(self.options.model_copy(update={"pooling": way.pooling}))
         readings, seconds = read(way, plan, document.text, shared)
         reply = reply_to(plan, readings)
-        assert isinstance(reply, ClassifyReply)
         logits = readings[0].state.votes.logits(way.pooling or self.manifest.pooling)
         yield LabelPrediction.of(document, reply, way.name, seconds, logits=list(logits))
 

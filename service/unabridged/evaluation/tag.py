@@ -53,9 +53,7 @@ class TagEvaluator(Evaluator[SpanPrediction]):
     def read(self, way: Way, document: Document, shared: SharedPasses) -> Iterator[SpanPrediction]:
         plan = self.plan(TagOptions())
         readings, seconds = read(way, plan, document.text, shared)
-        reply = reply_to(plan, readings)
-        assert isinstance(reply, TagReply)
-        yield SpanPrediction.of(document, reply, way.name, seconds)
+        yield SpanPrediction.of(document, reply_to(plan, readings), way.name, seconds)
 
     def figures(self, predictions: Sequence[SpanPrediction]) -> Figures:
         """A span with a label that the data never uses is a false positive, as in CoNLL."""
