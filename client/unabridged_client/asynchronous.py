@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from unabridged_client import events, reviews, uploading
 from unabridged_client.connection import Connection, M
-from unabridged_client.errors import ConflictError, InputError
+from unabridged_client.errors import ConflictError, InputError, NotFoundError
 from unabridged_client.methods import AsyncMethods, OnProgress, tell
 from unabridged_client.schema.common import Options, Reply, validated
 from unabridged_client.schema.documents import (
@@ -33,7 +33,7 @@ from unabridged_client.schema.reviews import ReviewStatus
 from unabridged_client.schema.search import CollectionStatus, SearchReply, SearchRequest
 from unabridged_client.schema.service import ModelInfo, ModelList
 from unabridged_client.schema.tasks import TASKS, LaterOptions, LaterReply, task_of
-from unabridged_client.sources import File, Source, Sources, Stored, id_of, opened
+from unabridged_client.sources import File, Source, Sources, Stored, id_of, opened, place_of
 from unabridged_client.table.table import ReviewReply, Table
 from unabridged_client.text.charsets import labelled_encoding
 from unabridged_client.text.checks import check_text
@@ -128,15 +128,18 @@ class AsyncClient(AsyncMethods):
     ) -> DocumentStatus:
         """Store a text or a file, to ask it many times. With a `key`, another call resumes it.
 
-        `about` may hold its `name`, `collection`, `metadata` and `checksum`.
+        `about` may hold its `name`, `collection`, `place`, `metadata` and `checksum`.
         """
-        validated(DocumentOptions, about)
+        if validated(DocumentOptions, about).collection and isinstance(source, PathLike):
+            about = ({} if about.get("name") else {"place": place_of(source)}) | about
         async with self._uploaded(source, charset, ttl, key, on_progress, **about) as id:
-            async with contextlib.aclosing(self.events(id)) as changes:
-                async for event in changes:
-                    if event.name == "document" and event.data.status != "extracting":
-                        break
-            if (document := await self.document(id)).error:
+            while (document := await self.document(id)).status == "extracting":
+                with contextlib.suppress(NotFoundError):  # it may give way to the same file
+                    async with contextlib.aclosing(self.events(id)) as changes:
+                        async for event in changes:
+                            if event.name == "document" and event.data.status != "extracting":
+                                break
+            if document.error:
                 raise InputError(document.error)
             return document
 
@@ -269,6 +272,8 @@ class AsyncClient(AsyncMethods):
         try:
             with contextlib.ExitStack() as stack:
                 file = await asyncio.to_thread(stack.enter_context, opened(source))  # or a pipe
+                if about.get("collection"):
+                    fields["sha256"] = await asyncio.to_thread(uploading.sha256, file)
                 sending = uploading.upload(
                     self._connection, file, name, fields, key, self._part_size
                 )

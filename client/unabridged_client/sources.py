@@ -1,7 +1,9 @@
 """What can be read: a text, a file, or a document that is already stored."""
 
 import contextlib
+import hashlib
 import io
+import json
 import os
 import re
 import warnings
@@ -28,6 +30,12 @@ _DOCUMENT_ID = re.compile(r"[0-9a-f]{32}")
 
 def id_of(document: Stored) -> str:
     return document if isinstance(document, str) else document.id
+
+
+def place_of(path: str | os.PathLike[str]) -> str:
+    """Where a file lies, however its path is spelt. It is stored, so this rule never changes."""
+    real = os.path.realpath(Path(path).expanduser())
+    return hashlib.sha256(json.dumps([real]).encode()).hexdigest()[:32]
 
 
 @contextlib.contextmanager

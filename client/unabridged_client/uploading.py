@@ -47,7 +47,7 @@ async def upload(
     )
     identity = secrets.token_hex(16)
     if key is not None:
-        identity = await to_thread(_digest, f"{key}\n{metadata}\n", file)
+        identity = await to_thread(sha256, file, f"{key}\n{metadata}\n")
     headers = {
         "Upload-Length": str(length),
         "Upload-Metadata": metadata,
@@ -84,7 +84,7 @@ def _offset(connection: Connection, response: httpx.Response) -> int:
     return int(offset)
 
 
-def _digest(prefix: str, file: BinaryIO) -> str:
+def sha256(file: BinaryIO, prefix: str = "") -> str:
     digest = hashlib.sha256(prefix.encode(errors="backslashreplace"))
     file.seek(0)
     while block := file.read(2**20):

@@ -4,10 +4,12 @@ import contextlib
 from types import SimpleNamespace
 
 import pytest
+from typer.testing import CliRunner
 
 from tests.needs import need
 from tests.release.replies import assert_same
 from tests.service.harness import local_service, until
+from unabridged.cli import app
 from unabridged.cluster import launch
 from unabridged.config.settings import Settings
 from unabridged.engine.model import Model
@@ -35,7 +37,12 @@ def stores(released_2, served, tmp_path_factory):
             places["redis"] = {"redis": url, "data_dir": folder / "indexes"}
         paths = {model.name: model.bundle.path for model in served}
         given = {"bundles": paths, "places": places, "files": FILES, "fields": FIELDS}
-        yield {name: (places[name], x) for name, x in released_2("write_reviews", **given).items()}
+        given["folder"] = (added := tmp_path_factory.mktemp("added"))
+        (added / "terms.txt").write_text("The fee.")
+        yield {
+            name: (places[name], x | {"added": added})
+            for name, x in released_2("write_reviews", **given).items()
+        }
 
 
 @pytest.fixture(scope="module", params=["embedded", "redis"])
@@ -59,7 +66,24 @@ def test_a_running_review_goes_on_and_stored_warnings_keep_their_weight(upgraded
     table = table_of(upgraded.api, upgraded.running)
     assert (table["status"], table["reviewed"]) == ("done", 3)
     assert [len(row["warnings"]) for row in table["rows"]] == [0, 1, 1]
-    assert [x["cells"]["audit"]["status"] for x in table["rows"]] == ["absent", "absent", "unsure"]
+    assert [x["cells"]["audit"]["status"] for x in table["rows"]] == ["found", "absent", "unsure"]
+
+
+def test_a_correction_now_belongs_to_its_document(upgraded):
+    api, [row] = upgraded.api, upgraded.table["rows"]
+    started = api.post("/v1/reviews", json={"fields": FIELDS, "document_ids": upgraded.ids[:1]})
+    [again] = table_of(api, started.headers["location"])["rows"]
+    assert again["cells"]["audit"] == row["cells"]["audit"] | {"checked": True, "quote": "The fox"}
+
+
+def test_files_keep_their_places_and_an_abandoned_upload_will_expire(upgraded):
+    api = upgraded.api
+    words = ["add", str(upgraded.added), "--collection=added", f"--url={api.url}", "--no-wait"]
+    assert "0 added, 0 updated, 1 unchanged" in CliRunner().invoke(app, words).stderr
+    query = {"name": "plain.txt", "collection": "deals"}
+    reply = api.ok(api.post("/v1/documents", params=query, content=FILES["plain.txt"]))
+    assert (reply["id"], reply["outcome"]) == (upgraded.ids[0], "unchanged")
+    until(lambda: api.ok(api.get(f"/v1/documents/{upgraded.abandoned}"))["ttl"] == 24 * 3600)
 
 
 def test_a_collection_is_searched_whole(upgraded):

@@ -1,5 +1,6 @@
 """Stored documents, and the readings that run on them in the background."""
 
+import operator
 from datetime import datetime
 from typing import Literal
 
@@ -16,6 +17,8 @@ from unabridged_client.schema.common import (
     Where,
 )
 from unabridged_client.schema.tasks import AnyOptions, AnyReply, LaterOptions, LaterReply
+
+Outcome = Literal["added", "replaced", "updated", "unchanged"]
 
 
 class DocumentOptions(Strict):
@@ -38,6 +41,15 @@ class DocumentOptions(Strict):
     collection: Name | None = Field(
         default=None,
         description="Index it for search in this one, and keep it until it is deleted.",
+    )
+    place: Name | None = Field(
+        default=None,
+        description="Where its file lies; its name, unless set. A collection has one for each.",
+    )
+    sha256: str | None = Field(
+        default=None,
+        pattern="^[0-9a-f]{64}$",
+        description="Of its bytes. If its place has those already, they need not be sent.",
     )
     metadata: Metadata = Field(default={}, description="A JSON object, to filter documents by.")
     checksum: Name | None = Field(
@@ -84,6 +96,7 @@ class DocumentSummary(BaseModel):
     collection: str | None = None
     metadata: Metadata = {}
     checksum: str | None = None
+    outcome: Outcome | None = Field(default=None, description="Of adding it to its collection.")
     status: Literal["uploading", "extracting", "complete", "failed"]
     error: str | None = Field(default=None, description="Why a failed one cannot be read.")
     size: int = Field(description="Bytes stored.")
@@ -105,3 +118,4 @@ class DocumentStatus(DocumentSummary):
 class DocumentList(BaseModel):
     documents: list[DocumentSummary]
     next: str | None = Field(description="Pass this as `after` for the next page.")
+    warnings: list[str] = Field(default=[], exclude_if=operator.not_)

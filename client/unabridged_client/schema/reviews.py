@@ -23,7 +23,11 @@ class Amount(BaseModel, frozen=True):
     def __str__(self) -> str:
         number = f"{self.amount:,}"
         cents = "0" * (len(number.partition(".")[2]) == 1)
-        return f"{self.currency or ''} {number}{cents}".strip()
+        return (
+            f"{number}%"
+            if self.currency == "%"
+            else f"{self.currency or ''} {number}{cents}".strip()
+        )
 
 
 class Duration(BaseModel, frozen=True):
@@ -52,6 +56,11 @@ class Cell(BaseModel, frozen=True):
         exclude_if=operator.not_,
         description="A person has confirmed or corrected it.",
     )
+    outdated: bool = pydantic.Field(
+        default=False,
+        exclude_if=operator.not_,
+        description="A person had checked it in an earlier version of the file, so it is unsure.",
+    )
 
     @property
     def shown(self) -> str:
@@ -62,6 +71,7 @@ class Cell(BaseModel, frozen=True):
 class Row(BaseModel):
     file: str
     document_id: str | None = None
+    text_digest: str | None = pydantic.Field(default=None, description="It changes with the text.")
     cells: dict[str, Cell] = {}
     warnings: list[str] = []
     error: str | None = pydantic.Field(default=None, description="Why it has no cells.")
@@ -79,11 +89,14 @@ class ReviewRequest(FieldsRequest, Among):
     )
 
 
-class Correction(Strict):
-    """What a person says of one cell. With only `found`, it is confirmed as it stands."""
-
+class CellName(Strict):
     document_id: Name
     field: Name
+
+
+class Correction(CellName):
+    """What a person says of one cell. With only `found`, it is confirmed as it stands."""
+
     status: Literal["found", "absent"]
     start: int | None = pydantic.Field(default=None, ge=0, description="Of the right quote.")
     end: int | None = pydantic.Field(default=None, ge=1)

@@ -1,6 +1,7 @@
 """What a table's files have in common, and the table as CSV."""
 
 import csv
+import hashlib
 import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,7 +13,7 @@ from unabridged_client.schema.fields import Field
 from unabridged_client.schema.reviews import Cell, Row
 
 Format = Literal["xlsx", "csv", "jsonl"]
-Part = Literal["value", "status", "quote", "evidence", "page", "score"]
+Part = Literal["value", "status", "quote", "evidence", "page", "score", "checked"]
 
 MEDIA_TYPES = {
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
@@ -20,6 +21,7 @@ MEDIA_TYPES = {
     "jsonl": "application/jsonl",
 }
 
+SEAL, OUTDATED = "file: seal", "outdated"
 CUT = " [cut short]"
 MAX_CELL = 32_767  # UTF-16 units: all that a spreadsheet's cell holds
 # Where a formula could start. In much of Europe, a spreadsheet cuts a CSV's lines at semicolons.
@@ -40,15 +42,37 @@ class Heading(NamedTuple):
             return round(cell.score, 2)
         if self.part in ("quote", "evidence"):
             return " ".join((cell.quote or "").split())
+        if self.part == "checked":
+            return "yes" if cell.checked else OUTDATED if cell.outdated else None
         return {"value": cell.shown, "status": cell.status, "page": cell.page}[self.part]
 
 
-def headings(fields: Mapping[str, Field]) -> Iterator[Heading]:
-    """The columns after `file`. A clause whose value is its quote has it only once."""
+def headings(fields: Mapping[str, Field], rows: Sequence[Row]) -> Iterator[Heading]:
+    """The columns after `file`. A clause whose values are all its quotes has them only once."""
     for name, field in fields.items():
         quote: Part = "evidence" if field.classifier else "quote"
-        parts: list[Part] = ["value", "status", quote, "page", "score"]
-        yield from (Heading(name, x) for x in parts if x != quote or not field.is_plain_clause)
+        parts: list[Part] = ["value", "status", quote, "page", "score", "checked"]
+        cells = (row.cells[name] for row in rows if row.cells)
+        if field.is_plain_clause and all(bare_words(x.shown) == bare_words(x.quote) for x in cells):
+            parts.remove(quote)
+        yield from (Heading(name, part) for part in parts)
+
+
+def bare_words(text: str | None) -> str:
+    """What is left of a text in any format, whatever has saved it."""
+    return fitted(" ".join((text or "").split())).strip(",;: ")
+
+
+def mark(text: str | None) -> str:
+    return hashlib.sha256(bare_words(text).encode()).hexdigest()[:5]
+
+
+def seal(row: Row) -> str:
+    """A row as it was written, in short. It tells later what a person has changed."""
+    cells = (
+        mark(name) + x.status[0] + mark(x.shown) + mark(x.quote) for name, x in row.cells.items()
+    )
+    return " ".join([f"1:{row.text_digest or ''}", *cells])
 
 
 def warnings_of(row: Row) -> Iterator[tuple[str, str]]:
@@ -73,13 +97,13 @@ def format_of(path: Path) -> Format:
 
 
 def as_csv(fields: Mapping[str, Field], rows: Sequence[Row]) -> bytes:
-    columns, file = list(headings(fields)), io.StringIO()
+    columns, file = list(headings(fields, rows)), io.StringIO()
     writer = csv.writer(file)
-    writer.writerow(map(_inert, ["file", *map(str, columns), "error", "warnings"]))
+    writer.writerow(map(_inert, ["file", *map(str, columns), "error", "warnings", SEAL]))
     for row in rows:
         cells = [x.of(row.cells[x.field]) if row.cells else None for x in columns]
         said = " ".join(f"{name}: {text}" if name else text for name, text in warnings_of(row))
-        writer.writerow(map(_inert, [row.file, *cells, row.error, said]))
+        writer.writerow(map(_inert, [row.file, *cells, row.error, said, seal(row)]))
     return file.getvalue().encode("utf-8-sig")  # without the mark, Excel takes it for ANSI
 
 

@@ -1,5 +1,6 @@
 """A review's table."""
 
+import json
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,7 +9,7 @@ from pydantic import BaseModel, ValidationError, ValidatorFunctionWrapHandler, W
 
 from unabridged_client.schema.fields import Field
 from unabridged_client.schema.reviews import ReviewStatus, Row
-from unabridged_client.table.formats import Format, as_csv, format_of
+from unabridged_client.table.formats import Format, as_csv, format_of, seal
 
 
 def _even_if_later(given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
@@ -36,7 +37,8 @@ class Table(BaseModel):
             return workbook(self.fields, self.rows)
         if format == "csv":
             return as_csv(self.fields, self.rows)
-        return "".join(f"{x.model_dump_json(ensure_ascii=True)}\n" for x in self.rows).encode()
+        lines = (json.dumps(x.model_dump(mode="json") | {"seal": seal(x)}) for x in self.rows)
+        return "".join(f"{line}\n" for line in lines).encode()
 
 
 class ReviewReply(Table, ReviewStatus):

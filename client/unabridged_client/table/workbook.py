@@ -1,5 +1,6 @@
 """A review's table as an XLSX workbook, laid out for a person to read and correct."""
 
+import contextlib
 import io
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,9 +11,10 @@ import xlsxwriter
 
 from unabridged_client.schema.fields import Field
 from unabridged_client.schema.reviews import Amount, Cell, Row
-from unabridged_client.table.formats import Heading, fitted, headings, warnings_of
+from unabridged_client.table.formats import SEAL, Heading, fitted, headings, seal, warnings_of
 
-_WIDTHS = {"value": 26, "status": 12, "quote": 60, "evidence": 60, "page": 12, "score": 12}
+_WIDTHS = {"value": 26, "quote": 60, "evidence": 60}
+_HIDDEN = 255  # the width of a column that is not shown, and so needs no more lines
 _LINE, _MAX_LINES = 15, 16  # points; a longer text shows whole when its cell is selected
 _FIRST_DATE = "1900-03-01"  # Excel has no earlier ones, or has them wrong
 
@@ -20,6 +22,7 @@ _UNDATED = datetime(1980, 1, 1)  # so that one table always gives the same bytes
 
 _HEADER = {"bold": True, "font_color": "#FFFFFF", "bg_color": "#1F3864"}
 _FAILED = {"bg_color": "#F8CBAD"}
+_CHECKED = {"bg_color": "#C6E0B4"}
 _MARKS = {"unsure": {"bg_color": "#FFE699"}, "absent": {"font_color": "#7F7F7F"}}
 
 Style = dict[str, Any]
@@ -43,22 +46,23 @@ def workbook(fields: Mapping[str, Field], rows: Sequence[Row]) -> bytes:
 
 
 def _add_review(book: Any, fields: Mapping[str, Field], rows: Sequence[Row]) -> None:
-    columns = list(headings(fields))
+    columns = list(headings(fields, rows))
     widths = {"file": 36} | {"error": 36} if any(row.error for row in rows) else {"file": 36}
     first = len(widths)
     for column in columns:
         is_quote = column.part == "value" and fields[column.field].is_plain_clause
-        widths[str(column)] = _WIDTHS["quote" if is_quote else column.part]
-    sheet = _Sheet(book, "Review", widths)
+        widths[str(column)] = _WIDTHS.get("quote" if is_quote else column.part, 12)
+    sheet = _Sheet(book, "Review", widths | {SEAL: _HIDDEN})
+    sheet.cells.set_column(len(widths), len(widths), None, None, {"hidden": True})
     for row in rows:
         if row.error:
             sheet.add([row.file, row.error], [_FAILED] * 2)
             continue
         cells = [_entry(x, fields[x.field], row.cells[x.field]) for x in columns]
-        entries = [(row.file, {"bold": True}), *[("", {})] * (first - 1), *cells]
+        entries = [(row.file, {"bold": True}), *[("", {})] * (first - 1), *cells, (seal(row), {})]
         sheet.add(*zip(*entries, strict=True))
     last = len(rows)
-    sheet.cells.autofilter(0, 0, last, len(widths) - 1)
+    sheet.cells.autofilter(0, 0, last, len(widths))  # so that sorting takes the seals along
     for number, column in enumerate(columns, first):
         if column.part == "status":
             choices = {"validate": "list", "source": ["found", "unsure", "absent"]}
@@ -67,10 +71,13 @@ def _add_review(book: Any, fields: Mapping[str, Field], rows: Sequence[Row]) -> 
 
 def _entry(column: Heading, field: Field, cell: Cell) -> tuple[Any, Style]:
     """Dates and amounts are the spreadsheet's own, so that they sort and add up."""
-    style = _MARKS.get(cell.status, {}) | {"left": 2 if column.part == "value" else 1}
+    style = (_CHECKED if cell.checked else _MARKS.get(cell.status, {})) | {
+        "left": 2 if column.part == "value" else 1
+    }
     value = cell.value if column.part == "value" else None
     if field.type == "date" and isinstance(value, str) and value >= _FIRST_DATE:
-        return date.fromisoformat(value), style | {"num_format": "d mmmm yyyy"}
+        with contextlib.suppress(ValueError):  # a person may have typed any words
+            return date.fromisoformat(value), style | {"num_format": "d mmmm yyyy"}
     if isinstance(value, Amount) and value.currency != "%":
         decimals = ".00####" * isinstance(value.amount, float)
         return value.amount, style | {"num_format": f'"{value.currency}" #,##0{decimals}'}

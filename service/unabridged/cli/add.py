@@ -2,9 +2,8 @@
 
 import asyncio
 import hashlib
-import os
-from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,17 +12,15 @@ import typer
 
 from unabridged.cli import options as shared
 from unabridged.cli.batch import PATIENCE, noting_faults
-from unabridged.cli.inputs import STDIN, Input, gather
+from unabridged.cli.inputs import Input, gather
 from unabridged.cli.report import Report
-from unabridged.store.record import digest
 from unabridged.terminal import printable
 from unabridged_client.concurrency import each
 from unabridged_client.errors import InputError
 from unabridged_client.schema.common import validated
 from unabridged_client.schema.documents import DocumentOptions, DocumentSummary
-from unabridged_client.sources import opened
+from unabridged_client.sources import File, opened, place_of
 from unabridged_client.text.charsets import labelled_encoding
-from unabridged_client.text.checks import BLANK
 
 if TYPE_CHECKING:
     from unabridged_client import AsyncClient
@@ -51,10 +48,7 @@ def add(
 
 @dataclass(frozen=True)
 class FileAdder:
-    """A document's checksum names where its file lay, and then what it held.
-
-    So a changed file replaces its own earlier version, and never a namesake from another folder.
-    """
+    """The service decides what is new. A file's place is its path, so no namesake replaces it."""
 
     files: list[str]
     collection: str
@@ -72,55 +66,38 @@ class FileAdder:
         validated(DocumentOptions, about)
         inputs: dict[str, Input] = {}  # each file once, however its path is spelt
         for item in gather(self.files, None):
-            inputs.setdefault(_place(item), item)
+            inputs.setdefault(place_of(item.name), item)
         counts, results = Counter[str](), Report(len(inputs), lambda item, outcome: None)
 
         async def send(item: Input) -> None:
             with noting_faults(item, results), results.bar(item) as on_progress:
-                data, earlier = await asyncio.to_thread(_read, item), by_place[_place(item)]
-                name = self._name(item, earlier)
-                content = digest(hashlib.sha256(data).hexdigest(), self.metadata, self.charset)
-                same = [x for x in by_name[name] if (x.checksum or "").endswith(content)]
-                kept = next((x for x in same if x.status == "complete"), None)
-                document = kept or await client.upload(
-                    data,
+                source, place = await asyncio.to_thread(_placed, item)
+                document = await client.upload(
+                    source,
                     charset=self.charset,
-                    key=name,
+                    key="add",
                     on_progress=on_progress,
-                    name=name,
-                    checksum=f"{_place(item)}:{content}",
+                    name=self._name(item),
+                    place=place,
                     **about,
                 )
-                if any(warning.startswith(BLANK) for warning in document.warnings):
-                    await client.delete(document)  # it could never be indexed
-                    raise InputError(f"{BLANK}.")
-                outdated = [old for old in earlier if old.id != document.id]
-                for old in outdated:
-                    await client.delete(old)
-                counts["unchanged" if kept else "updated" if outdated else "added"] += 1
+                counts[document.outcome or "added"] += 1
                 results.add(item, document)
 
         async with AsyncClient(url, api_key, patience=PATIENCE) as client:
-            by_name: defaultdict[str | None, list[DocumentSummary]] = defaultdict(list)
-            by_place: defaultdict[str, list[DocumentSummary]] = defaultdict(list)
-            async for document in self._members(client):
-                by_name[document.name].append(document)
-                if place := (document.checksum or "").partition(":")[0]:
-                    by_place[place].append(document)
             with results.bars:
                 await each(send, inputs.values(), jobs)
                 num_unindexed = await self._wait(client, results) if waits and counts else 0
+        counts["updated"] += counts["replaced"]
         said = [f"{counts[kind]:,} {kind}" for kind in ("added", "updated", "unchanged")]
         typer.echo(f"{', '.join(said)}, {results.num_failed:,} failed.", err=True)
         return not (results.num_failed or num_unindexed)
 
-    def _name(self, item: Input, earlier: Sequence[DocumentSummary]) -> str:
-        """A file's path within the folder that was given, or else its earlier name or its own."""
+    def _name(self, item: Input) -> str:
+        """A file's path within the folder that was given, or else its own name."""
         path = Path(item.name)
-        folder = next((x for x in self.files if Path(x) in path.parents), None)
-        if folder is None and earlier and earlier[0].name:
-            return earlier[0].name
-        return path.relative_to(folder or path.parent).as_posix().encode(errors="replace").decode()
+        folder = next((x for x in self.files if Path(x) in path.parents), path.parent)
+        return path.relative_to(folder).as_posix().encode(errors="replace").decode()
 
     async def _members(self, client: "AsyncClient") -> AsyncIterator[DocumentSummary]:
         after: str | None = ""
@@ -144,10 +121,9 @@ class FileAdder:
             await asyncio.sleep(_POLL_SECONDS)
 
 
-def _place(item: Input) -> str:
-    return digest(os.path.realpath(item.name)) if item.name != STDIN else ""
-
-
-def _read(item: Input) -> bytes:
+def _placed(item: Input) -> tuple[File, str]:
+    """What comes through a pipe lies nowhere, so only the same bytes are the same file."""
+    if item.stamp():
+        return item.source(), place_of(item.name)
     with opened(item.source()) as file:
-        return file.read()
+        return (data := file.read()), hashlib.sha256(data).hexdigest()

@@ -18,10 +18,13 @@ from unabridged.cli.batch import PATIENCE
 from unabridged.cli.inputs import Input, gather
 from unabridged.cli.options import settings_from
 from unabridged.cli.report import Report
+from unabridged.files.content import Content
+from unabridged.review.edited import is_table, read_table
 from unabridged.terminal import printable
 from unabridged_client.errors import InputError
 from unabridged_client.schema.fields import Field, join_fields
 from unabridged_client.schema.reviews import Row
+from unabridged_client.sources import opened
 from unabridged_client.table.formats import format_of
 from unabridged_client.table.table import Table
 
@@ -71,10 +74,12 @@ class FileReview:
 
     def run(self, host: shared.Host) -> bool:
         """Whether every file was reviewed."""
+        from unabridged.review.edits import with_edits
+
         format, fields = format_of(self.out), join_fields(self.fields)
         with self._writing(), tempfile.TemporaryFile(dir=self.out.parent):  # find out first
             pass
-        inputs = self._inputs()
+        inputs, edited = self._inputs(), read_table(self.out) if is_table(self.out) else []
         sources = {item.name: item.source() for item in inputs if not item.fault}
         with contextlib.ExitStack() as stack:
             if host.url:
@@ -89,13 +94,20 @@ class FileReview:
             with results.bars, results.bar(Input(_count(len(inputs), "file"))) as on_progress:
                 options = {"keep": self.keep, "charset": host.charset, "on_progress": on_progress}
                 done = iter(engine.review(sources, fields, **options).rows)  # type: ignore[arg-type]
-        rows = [
-            Row(file=printable(x.name), error=x.fault) if x.fault else next(done) for x in inputs
-        ]
-        table = Table(fields=fields, rows=rows)
+            rows = [
+                Row(file=printable(x.name), error=x.fault) if x.fault else next(done)
+                for x in inputs
+            ]
+
+            def text_of(row: Row) -> str:
+                return engine.text(row.document_id) if row.document_id else self._text(row, host)
+
+            table, num_left = with_edits(
+                Table(fields=fields, rows=rows), edited, self.out.parent, text_of
+            )
         for line in _trouble(table):
             typer.echo(printable(line), err=True)
-        self._save(table.render(format))
+        self._save(table.render(format), num_left)
         typer.echo(_summary(table, self.out), err=True)
         return not any(row.error for row in rows)
 
@@ -126,18 +138,34 @@ class FileReview:
         fields = _announced(fields, with_taught(fields, infos))
         return Reader(sources_for(fields, infos, settings_from()) | given, **runtime), fields
 
-    def _save(self, data: bytes) -> None:
-        """A file that this command did not write may hold corrections, so it is moved aside."""
+    def _text(self, row: Row, host: shared.Host) -> str:
+        from unabridged.files.loading import load
+        from unabridged.local.cache import Cache
+
+        with opened(Input(row.file).source()) as file:
+
+            def read() -> Content:
+                return load(file, host.charset, settings_from().file_limits)[0]
+
+            return (Cache().content(file, host.charset, read) if self.keep else read()).text
+
+    def _save(self, data: bytes, num_left: int) -> None:
+        """The old table is moved aside if it may hold anything that the new one lacks."""
         draft = self.out.with_name(f".{self.out.name}.new")
         with self._writing():
             draft.write_bytes(data)
             if self.out.exists():
                 draft.chmod(self.out.stat().st_mode)
-                if not _receipt(old := self.out.read_bytes()).exists() and old not in (b"", data):
+                old = self.out.read_bytes()
+                if num_left or not (old in (b"", data) or _receipt(old).exists()):
                     names = (self.out.with_stem(f"{self.out.stem}.{n}") for n in itertools.count(1))
                     aside = self.out.rename(next(x for x in names if not x.exists()))
+                    left = (
+                        f"It has {_count(num_left, 'correction')} that the new one does not show."
+                    )
                     typer.echo(
-                        f"{self.out} may hold corrections, and is kept as {aside}.", err=True
+                        f"The old table is kept as {aside}. {left * bool(num_left)}".strip(),
+                        err=True,
                     )
             draft.replace(self.out)
         with contextlib.suppress(OSError):
@@ -177,6 +205,8 @@ def _summary(table: Table, out: Path) -> str:
     cells = Counter(cell.status for row in table.rows for cell in row.cells.values())
     num_failed = sum(bool(row.error) for row in table.rows)
     said = ", ".join(f"{cells[status]:,} {status}" for status in ("found", "unsure", "absent"))
+    if num_checked := sum(cell.checked for row in table.rows for cell in row.cells.values()):
+        said += f"; {num_checked:,} checked by a person"
     return (
         f"{len(table.rows) - num_failed:,} reviewed, {num_failed:,} failed. Cells: {said}. "
         f"The table is {out}."

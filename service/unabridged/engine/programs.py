@@ -1,7 +1,7 @@
 """Every request as a program: the one place that chooses between windows, focus and sentences."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from unabridged.engine.catalog import AnyPlan
 from unabridged.engine.endpoints.table import ENDPOINTS
@@ -30,7 +30,14 @@ NO_VECTORS = "No vector model is served, so passages were ranked by their words 
 
 _RERANKED = 30  # passages, or `top_k` if that is more
 
-Scope = Collection | Sequence[Source]
+
+@dataclass(frozen=True)
+class Chosen:
+    sources: Sequence[Source]
+    warnings: Sequence[str] = ()  # about their choice
+
+
+Scope = Collection | Chosen
 
 
 def answer(plan: AnyPlan, source: Source) -> Program[Reply]:
@@ -102,17 +109,20 @@ def find(
     if isinstance(scope, Collection):
         found = yield from LookUp(scope, pairs, count)
     else:
-        own = yield from Passages(encoder.passages if encoder else None, scope)
-        tables = dict(zip(("" if isinstance(x, str) else x.id for x in scope), own, strict=True))
+        own = yield from Passages(encoder.passages if encoder else None, scope.sources)
+        tables = dict(
+            zip(("" if isinstance(x, str) else x.id for x in scope.sources), own, strict=True)
+        )
         found = Found(
             [rank(tables, *pair, count) for pair in pairs],
             num_documents=len(own),
             num_indexed=len(own),
             num_passages=sum(len(table.passages) for table in own),
-            documents={x.id: x for x in scope if not isinstance(x, str)},
+            documents={x.id: x for x in scope.sources if not isinstance(x, str)},
             tables=tables,
+            warnings=scope.warnings,
         )
-    is_named = isinstance(scope, Collection) or len(scope) > 1
+    is_named = isinstance(scope, Collection) or len(scope.sources) > 1
     warnings = [*found.warnings, *[NO_VECTORS] * (not encoder)]
     for document in found.documents.values():
         warnings += [
@@ -122,7 +132,7 @@ def find(
 
 
 def _by_focus(focus: Focus, source: Source) -> Program[Reply]:
-    reply = yield from answer_across(focus, [source])
+    reply = yield from answer_across(focus, Chosen([source]))
     for found in (each for result in reply.results for each in result.answers):
         found.document_id = None  # the reply names its one document
     return reply.model_copy(update={"document": about(source)})

@@ -162,7 +162,7 @@ class Reader(Methods):
     def _row(self, name: str, document: HeldDocument, columns: Mapping[str, Column]) -> Row:
         kept = document.cache and document.cache.cells(document.content, columns)
         missing = kept.missing if kept else columns
-        fresh = self._host.run(
+        mark, fresh = self._host.run(
             fill(missing, document, self._models.plan, self._settings.max_questions)
         )
-        return row_of(name, document, kept.add(fresh) if kept else fresh)
+        return row_of(name, document, mark, kept.add(fresh) if kept else fresh)

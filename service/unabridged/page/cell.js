@@ -1,7 +1,7 @@
 // One cell of a review beside its document, to be confirmed or corrected.
 
 import { addressOf } from "./address.js";
-import { post } from "./api.js";
+import { json, post } from "./api.js";
 import { attempt, byId, onSubmit, showError } from "./dom.js";
 import { cellAddress, valueOf } from "./review.js";
 
@@ -15,6 +15,7 @@ export class CellEditor {
     this.#viewer = viewer;
     onSubmit("cell-form", () => attempt(() => this.#send(this.#correction())));
     byId("cell-absent").addEventListener("click", () => attempt(() => this.#send({ status: "absent" })));
+    byId("cell-undo").addEventListener("click", () => attempt(() => this.#send(null)));
     document.addEventListener("selectionchange", () => {
       const selected = !byId("cell").hidden && viewer.selected;
       if (selected) byId("cell-quote").value = viewer.slice(...selected);
@@ -48,25 +49,30 @@ export class CellEditor {
     byId("cell-status").textContent = [cell.status, cell.checked && "✓ checked", cell.note].filter(Boolean).join(" · ");
     byId("cell-quote").value = cell.quote ?? "";
     byId("cell-value").value = valueOf(cell);
+    byId("cell-undo").hidden = !(cell.checked || cell.outdated);
     byId("cell-confirm").textContent = cell.quote ? "Confirm" : "Save";
     this.#viewer.highlight(cell.start ?? 0, cell.end ?? 0);
   }
 
   #correction() {
     const [quote, value] = [byId("cell-quote").value.trim(), byId("cell-value").value.trim()];
-    const span = quote && this.#viewer.find(quote, this.#chosen?.[0] ?? this.#cell.start ?? 0);
-    if (quote ? !span : this.#cell.kind !== "classifier") {
+    const isNew = quote && (this.#chosen || quote !== this.#cell.quote?.trim().replace(/\r\n?/g, "\n"));
+    const span = isNew && this.#viewer.find(quote, this.#chosen?.[0] ?? this.#cell.start ?? 0);
+    const hasValue = value && !byId("cell-value").parentElement.hidden;
+    if (isNew ? !span : !quote && !hasValue) {
       const cause = quote ? "That quote is not in the document." : "There is no quote.";
       throw Object.assign(new Error(`${cause} Select it in the text, or paste it from there.`), { status: 422 });
     }
-    const isNew = value && value !== valueOf(this.#cell);
-    return { status: "found", ...(span && { start: span[0], end: span[1] }), ...(isNew && { value }) };
+    return { status: "found", ...(span && { start: span[0], end: span[1] }), ...(hasValue && { value }) };
   }
 
+  // Without a correction, it takes the last one back.
   async #send(correction) {
     const place = this.#place;
     const { review, ...which } = place;
-    const cell = await post(`v1/reviews/${review}/corrections`, { ...which, ...correction });
+    const path = `v1/reviews/${review}/corrections`;
+    const undo = () => json(`${path}?${new URLSearchParams(which)}`, { method: "DELETE" });
+    const cell = await (correction ? post(path, { ...which, ...correction }) : undo());
     showError(null);
     if (place === this.#place) this.#show(cell);
   }

@@ -20,9 +20,12 @@ const editor = new CellEditor(viewer);
 
 export async function showDocument({ subject, options, models, signal }) {
   const id = encodeURIComponent(subject);
-  const status = await extracted(id, signal);
-  const text = await textOf(id, signal);
   const table = options.has("review") ? await tableOf(encodeURIComponent(options.get("review")), signal) : null;
+  const row = table?.rows.find(({ document_id }) => document_id === subject);
+  const status = await extracted(id, signal).catch((error) => (row && error.status === 404 ? null : Promise.reject(error)));
+  byId("workspace").classList.toggle("gone", !status);
+  if (!status) return showCellAlone(table, row, options.get("field"));
+  const text = await textOf(id, signal);
   const parents = status.collection ? [[addressOf("collections", status.collection), status.collection]] : [];
   enter("workspace", nameOf(status), [...parents, ...(table ? [[addressOf("reviews", table.id), "Review"]] : [])]);
   byId("file-facts").textContent = factsOf(status);
@@ -36,4 +39,13 @@ export async function showDocument({ subject, options, models, signal }) {
   editor.open(table, id, options.get("field"));
   const [, start, end] = options.get("at")?.match(/^(\d+)-(\d+)$/) ?? [];
   if (end) viewer.highlight(Number(start), Number(end));
+}
+
+// A table keeps its quotes, so its cells can be checked after their document is gone.
+function showCellAlone(table, row, field) {
+  enter("workspace", row.file, [[addressOf("reviews", table.id), "Review"]]);
+  byId("file-facts").textContent = "It has been deleted or replaced, or has expired. Its cells can still be checked.";
+  byId("warnings").replaceChildren();
+  viewer.show("");
+  editor.open(table, row.document_id, field);
 }

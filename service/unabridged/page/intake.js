@@ -1,54 +1,71 @@
 // Taking files and texts in: by the picker, a drop or a paste. They go on while the view changes.
 
 import { addressOf, current } from "./address.js";
-import { extracted, listDocuments, remove, upload } from "./api.js";
+import { extracted, newKey, remove, upload } from "./api.js";
 import { attempt, button, byId, element, faultOf, onSubmit, words } from "./dom.js";
 
 const USUAL_COLLECTION = "Documents";
 const HIDDEN = /^(\.|~\$)/; // Word keeps a ~$ file beside an open document
+const MAX_HASHED = 2 ** 28; // bytes, which it reads at once
+const OUTCOMES = { added: "added", replaced: "replaced", updated: "unchanged", unchanged: "unchanged" };
 
 let queue = Promise.resolve();
 const waiting = new Set(); // the keys of the files in that queue
 
-const keyOf = ({ collection, name, checksum }) => JSON.stringify([collection, name, checksum]);
+const keyOf = (file, { collection, name }) => JSON.stringify([collection, name, file.size, file.lastModified]);
 
-// Each entry is { file, name }, with `verbatim` for a pasted text.
+// Each entry is { file, name }, with `verbatim` for a pasted text. The service decides what is new.
 async function take(entries, areMany = entries.length > 1) {
   const { kind, subject } = current();
   const typed = byId("home").hidden ? "" : byId("collection-name").value.trim();
   const collection = kind === "collections" ? subject : typed || (areMany ? USUAL_COLLECTION : "");
-  const earlier = [...waiting]; // one of these may be complete by the time that the list arrives
-  const held = collection ? await listDocuments({ collection }) : [];
-  const known = new Set([...earlier, ...waiting, ...held.filter(({ status }) => status === "complete").map(keyOf)]);
   if (collection) location.hash = kind === "collections" ? location.hash : addressOf("collections", collection);
+  const counts = { added: 0, replaced: 0, unchanged: 0, unreadable: 0 };
   for (const { file, ...about } of entries) {
-    const member = { ...about, collection, checksum: `${file.size}-${file.lastModified}` };
-    if (!known.has(keyOf(member))) enqueue(file, collection ? member : about);
+    const member = collection ? { ...about, collection } : about;
+    if (!waiting.has(keyOf(file, member))) enqueue(file, member, counts);
   }
+  byId("intake").textContent = "";
+  await queue;
+  const said = Object.entries(counts).map(([outcome, number]) => number && `${number.toLocaleString("en")} ${outcome}`);
+  if (collection && said.some(Boolean)) byId("intake").textContent = `${said.filter(Boolean).join(", ")}.`;
 }
 
-function enqueue(file, about) {
+// With the hash, a file that is there already is not sent. Only a secure origin can compute it.
+async function hashed(file, about) {
+  const canHash = about.collection && crypto.subtle && file.size <= MAX_HASHED;
+  const digest = canHash && (await crypto.subtle.digest("SHA-256", await file.arrayBuffer()));
+  const sha256 = digest && Array.from(new Uint8Array(digest), (byte) => byte.toString(16).padStart(2, "0")).join("");
+  const place = about.verbatim && about.collection && (sha256 || newKey()["Idempotency-Key"]); // texts may begin alike
+  return { ...about, ...(sha256 && { sha256 }), ...(place && { place }) };
+}
+
+function enqueue(file, about, counts = {}) {
   const bar = Object.assign(element("progress"), { value: 0, ariaLabel: about.name });
   const row = element("li", "", words("span", "", about.name), bar);
   byId("uploads").append(row);
-  waiting.add(keyOf(about));
+  waiting.add(keyOf(file, about));
   queue = queue.then(async () => {
     let id;
     try {
-      for await (const sent of upload(file, about)) [id, bar.value] = [sent.id, sent.share];
+      for await (const sent of upload(file, await hashed(file, about))) [id, bar.value] = [sent.id, sent.share];
       bar.removeAttribute("value");
-      if (!(await extracted(id)).characters) throw Object.assign(new Error("It holds no text."), { status: 422 });
+      const { characters, outcome } = await extracted(id);
+      if (!characters) throw Object.assign(new Error("It holds no text."), { status: 422 });
+      counts[OUTCOMES[outcome]] += 1;
       row.remove();
       if (about.verbatim) byId("pasted").value = "";
       if (!about.collection) location.hash = addressOf("documents", id);
     } catch (error) {
-      if (id) remove(`v1/documents/${id}`).catch(() => {});
+      // In a collection it may have replaced another by now, so only a refusal removes it.
+      if (id && (!about.collection || error.status === 422)) remove(`v1/documents/${id}`).catch(() => {});
+      counts.unreadable += 1;
       const retry = () => (row.remove(), enqueue(file, about));
       const said = Object.assign(new Error(`${about.name}: ${error.message}`), { status: error.status });
       row.replaceChildren(...faultOf(said, retry), button("Dismiss", () => row.remove()));
       Object.assign(row, { className: "fault" }).firstChild.role = "alert";
     }
-    waiting.delete(keyOf(about));
+    waiting.delete(keyOf(file, about));
   });
 }
 

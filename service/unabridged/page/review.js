@@ -2,7 +2,7 @@
 
 import { addressOf } from "./address.js";
 import { call, json, remove, sleep, textOf } from "./api.js";
-import { attempt, byId, count, element, fill, link, save, words } from "./dom.js";
+import { attempt, byId, count, element, fill, link, save, showError, words } from "./dom.js";
 import { enter, refresh } from "./frame.js";
 
 const POLL = 1000; // milliseconds
@@ -19,7 +19,7 @@ export function valueOf({ value }) {
   if (Array.isArray(value)) return value.join("; ");
   if (value?.unit) return count(value.count, value.unit);
   if (value?.currency === "%") return `${value.amount}%`;
-  if (value?.amount !== undefined) return `${value.currency ?? ""} ${value.amount.toLocaleString("en")}`.trim();
+  if (value?.amount !== undefined) return `${value.currency ?? ""} ${value.amount.toLocaleString("en", { maximumFractionDigits: 20 })}`.trim();
   return value ?? "";
 }
 
@@ -67,23 +67,29 @@ function cellOf(address, cell) {
 }
 
 // Data that `teach` takes as it is: each document's text, and only the cells that were checked.
-async function examplesOf({ rows }) {
-  const lines = [];
-  for (const { file, document_id: id, cells } of rows) {
+async function exportCorrections() {
+  const [lines, gone] = [[], []];
+  const isKnown = ({ checked, status, end }) => checked && (status === "absent" || end);
+  for (const { file, document_id: id, cells } of (await tableOf(shown.id)).rows) {
     const own = Object.entries(cells).filter(([, { kind }]) => kind !== "classifier");
-    if (!own.some(([, { checked }]) => checked)) continue;
-    const found = own.filter(([, { checked, status }]) => checked && status === "found");
+    if (!own.some(([, cell]) => isKnown(cell))) continue;
+    const found = own.filter(([, cell]) => isKnown(cell) && cell.status === "found");
     const spans = found.map(([label, { start, end }]) => ({ start, end, label }));
-    const unchecked = own.filter(([, { checked }]) => !checked).map(([label]) => label);
-    const text = await textOf(id).catch((error) => Promise.reject(new Error(`${file}: ${error.message}`)));
-    lines.push(`${JSON.stringify({ id: file, text, spans, unchecked })}\n`);
+    const unchecked = own.filter(([, cell]) => !isKnown(cell)).map(([label]) => label);
+    try {
+      lines.push(`${JSON.stringify({ id: file, text: await textOf(id), spans, unchecked })}\n`);
+    } catch (error) {
+      if (![404, 410].includes(error.status)) throw new Error(`${file}: ${error.message}`);
+      gone.push(file);
+    }
   }
-  return new Blob(lines);
+  if (lines.length) save(new Blob(lines), "corrections.jsonl");
+  showError(gone.length ? new Error(`Left out, since the documents are gone: ${gone.join(", ")}.`) : null);
 }
 
 for (const format of ["xlsx", "csv"]) {
   const fetchTable = async () => (await call(`v1/reviews/${shown.id}?format=${format}`)).blob();
   byId(`export-${format}`).addEventListener("click", () => attempt(async () => save(await fetchTable(), `review.${format}`)));
 }
-byId("export-corrections").addEventListener("click", () => attempt(async () => save(await examplesOf(shown), "corrections.jsonl")));
+byId("export-corrections").addEventListener("click", () => attempt(exportCorrections));
 byId("cancel-review").addEventListener("click", () => attempt(() => remove(`v1/reviews/${shown.id}`).then(refresh)));

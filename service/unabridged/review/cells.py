@@ -7,16 +7,14 @@ from dataclasses import dataclass
 from unabridged.files.caveats import Caveat, is_whole
 from unabridged.review.lists import has_company, introductions, items, parties
 from unabridged.review.values import FINDERS, Mention
-from unabridged_client.errors import InputError
 from unabridged_client.schema.classify import ClassifyReply
 from unabridged_client.schema.fields import Field
 from unabridged_client.schema.qa import Answer
-from unabridged_client.schema.reviews import Cell, Correction, Status, Value
+from unabridged_client.schema.reviews import Cell, Status, Value
 from unabridged_client.schema.tag import TaggedSpan
 from unabridged_model.text.sentences import whole_sentences
 
 THRESHOLD = 0.5
-MAX_QUOTE = 20_000  # characters, in a correction
 
 # The share of the threshold from which a cell is unsure. Right answers often score very little.
 _UNSURE_SPAN, _UNSURE_ANSWER = 0.5, 0.02
@@ -51,9 +49,7 @@ class Cutter:
             others = (self._read(field, answer)[2].value for answer in near)
             if rival := next((x for x in others if x and x != best.value), None):
                 doubt = f"It may also be {rival}."
-        return self._cell(
-            field, "unsure" if doubt else status, score, start, end, best.value, doubt
-        )
+        return self.cell(field, "unsure" if doubt else status, score, start, end, best.value, doubt)
 
     def of_clause(self, field: Field, spans: Sequence[TaggedSpan]) -> Cell:
         """A clause's question has yet to be asked. Its type's value is in the quote or nowhere."""
@@ -61,10 +57,10 @@ class Cutter:
         if not best or (status := _status(field, best.score, _UNSURE_SPAN)) == "absent":
             return self._absent(field, best.score if best else 0)
         quote = self.text[best.start : best.end]
-        found = Mention(0, 0, None) if field.question else _value(field, quote, 0, len(quote))
+        found = Mention(0, 0, None) if field.question else value_in(field, quote, 0, len(quote))
         if found.doubt and found.end and field.type == "date":
             status = "unsure"
-        return self._cell(field, status, best.score, best.start, best.end, found.value, found.doubt)
+        return self.cell(field, status, best.score, best.start, best.end, found.value, found.doubt)
 
     def of_entities(self, field: Field, spans: Sequence[TaggedSpan]) -> Cell:
         """The best one, or for a list all that are as sure as the cell."""
@@ -76,7 +72,7 @@ class Cutter:
             alike = (x for x in spans if _status(field, x.score, _UNSURE_SPAN) == status)
             found = Mention(0, 0, list(dict.fromkeys(_folded(span.text) for span in alike)))
         status = "unsure" if found.value is None else status
-        return self._cell(field, status, best.score, start, end, found.value, found.doubt)
+        return self.cell(field, status, best.score, start, end, found.value, found.doubt)
 
     def of_verdict(self, field: Field, reply: ClassifyReply) -> Cell:
         score = max(reply.scores.values(), default=1)
@@ -94,7 +90,7 @@ class Cutter:
         if not reply.evidence:
             return Cell(kind=field.kind, status=status, value=value, score=score)
         start, end = self._sentences(reply.evidence[0].start, reply.evidence[0].end)
-        return self._cell(field, status, score, start, end, value, None)
+        return self.cell(field, status, score, start, end, value, None)
 
     def _introduced(self, field: Field, answers: Sequence[Answer], score: float) -> Cell | None:
         """The first "between A and B" that holds the answer or a company, whatever the score."""
@@ -103,38 +99,16 @@ class Cutter:
             is_answer = any(x.start < found.end and found.start < x.end for x in answers[:1])
             if is_answer or has_company(found.value):
                 start = self._sentences(found.start, found.end)[0]
-                return self._cell(field, "found", score, start, found.end, found.value, None)
+                return self.cell(field, "found", score, start, found.end, found.value, None)
         return None
-
-    def corrected(self, field: Field, cell: Cell, said: Correction) -> Cell:
-        if said.status == "absent":
-            return Cell(kind=field.kind, status="absent", score=cell.score, checked=True)
-        if (said.start, said.end) not in ((None, None), (cell.start, cell.end)):
-            start, end = said.start, said.end
-            if (
-                start is None
-                or end is None
-                or not start < end <= min(len(self.text), start + MAX_QUOTE)
-            ):
-                raise InputError(
-                    f"Give `start` and `end` of a quote of up to {MAX_QUOTE:,} characters, within "
-                    f"the document's {len(self.text):,}."
-                )
-            value = _value(field, self.text[start:end], 0, end - start).value
-            cell = self._cell(field, "found", cell.score, start, end, value, None)
-        if not (cell.quote or "").strip() and not field.classifier:
-            raise InputError("A cell that is found needs a quote. Say where in the text it stands.")
-        value = cell.value
-        if said.value and not (value := _value(field, said.value, 0, len(said.value)).value):
-            raise InputError(
-                f"The value {said.value[:80]!r} is not one clear {field.type or 'text'}."
-            )
-        changes = {"status": "found", "value": value, "note": None, "checked": True}
-        return cell.model_copy(update=changes)
 
     def _read(self, field: Field, span: Answer | TaggedSpan) -> tuple[int, int, Mention]:
         start, end = self._sentences(span.start, span.end)
-        return start, end, _value(field, self.text[start:end], span.start - start, span.end - start)
+        return (
+            start,
+            end,
+            value_in(field, self.text[start:end], span.start - start, span.end - start),
+        )
 
     def _sentences(self, start: int, end: int) -> tuple[int, int]:
         origin = max(start - _REACH, 0)
@@ -148,7 +122,7 @@ class Cutter:
         note = "It is not in the text that was read, but some of the file may not have been."
         return Cell(kind=field.kind, status="unsure", score=score, note=note)
 
-    def _cell(
+    def cell(
         self,
         field: Field,
         status: Status,
@@ -175,12 +149,12 @@ def with_answer(field: Field, cell: Cell, answers: Sequence[Answer]) -> Cell:
     """A clause's cell, with the value that its question found in the quote."""
     found = Mention(0, 0, None, "The quote does not answer the question.")
     if answers and answers[0].score >= THRESHOLD * _UNSURE_ANSWER:
-        found = _value(field, cell.quote or "", answers[0].start, answers[0].end)
+        found = value_in(field, cell.quote or "", answers[0].start, answers[0].end)
     status = "unsure" if found.doubt and found.end and field.type == "date" else cell.status
     return cell.model_copy(update={"status": status, "value": found.value, "note": found.doubt})
 
 
-def _value(field: Field, quote: str, start: int, end: int) -> Mention:
+def value_in(field: Field, quote: str, start: int, end: int) -> Mention:
     """The one that overlaps `quote[start:end]`, since an answer is often a part of it."""
     if field.type is None:
         return Mention(start, end, _folded(quote[start:end]).strip(",;: ") or None)

@@ -2,17 +2,13 @@
 
 import logging
 import re
-import unicodedata
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
-from itertools import accumulate
 from pathlib import Path
 
 from unabridged.config.settings import Settings
 from unabridged.files.loading import load
 from unabridged.review.edited import EditedCell, EditedRow, read_table
+from unabridged.review.quotes import Finder, skeleton
 from unabridged_client.errors import InputError
 from unabridged_client.table.formats import CUT
 from unabridged_model.bundle.manifest import TaskName
@@ -47,7 +43,7 @@ def load_corrections(path: Path, settings: Settings, task: TaskName | None = Non
         f"{row.place}, column {name!r}"
         for row in rows
         for name, cell in row.cells.items()
-        if cell.status == "absent" and cell.quote and name in clauses
+        if cell.status == "absent" and cell.quoted and name in clauses
     ]
     if ignored and task != "classify":
         log.warning(
@@ -72,25 +68,25 @@ def _document(row: EditedRow, table: Path, settings: Settings) -> Document:
 def _labels(cell: EditedCell, place: str) -> tuple[str, ...]:
     if cell.status == "absent":
         return ()
-    if not (labels := {label.strip() for label in cell.value.split(";")} - {""}):
+    if not (labels := {label.strip() for label in (cell.value or "").split(";")} - {""}):
         raise InputError(f"{place}: it is `found`, but has no value. Write its label there.")
     return tuple(sorted(labels))
 
 
 def _with_spans(document: Document, row: EditedRow, names: set[str]) -> Document:
-    finder, spans = _Finder(document.text), []
+    finder, spans = Finder(document.text), []
     known = {x: cell for x, cell in row.cells.items() if cell.status in ("found", "absent")}
     for name, cell in known.items():
         if cell.status == "absent" or name not in names:
             continue
-        place, quote = f"{row.place}, column {name!r}", cell.quote.removesuffix(CUT)
-        if not _skeleton(quote):
+        place, quote = f"{row.place}, column {name!r}", cell.quoted.removesuffix(CUT)
+        if not skeleton(quote):
             raise InputError(
                 f"{place}: it is `found`, but has no quote. Paste the clause from {row.file}, or "
                 "make it `absent` or `unsure`."
             )
         whole = finder.find(quote, cell)
-        for part in [quote] if whole else filter(_skeleton, re.split(r"\n\s*\n", quote)):
+        for part in [quote] if whole else filter(skeleton, re.split(r"\n\s*\n", quote)):
             if not (span := whole or finder.find(part, cell)):
                 rest = finder.rest(part := " ".join(part.split()))
                 where = (
@@ -102,48 +98,3 @@ def _with_spans(document: Document, row: EditedRow, names: set[str]) -> Document
                 )
             spans.append(Annotation(*span, name))
     return replace(document.with_spans(spans), unknown=frozenset(names - known.keys()))
-
-
-class _Finder:
-    """Finds quotes whatever their white space, hyphens, quotation marks, ligatures and case."""
-
-    def __init__(self, text: str) -> None:
-        pieces = list(map(_plain, text))
-        self._text = text
-        self._skeleton = "".join(pieces)
-        self._ends = list(accumulate(map(len, pieces)))
-
-    def find(self, quote: str, cell: EditedCell) -> tuple[int, int] | None:
-        """Of several, the one at the cell's offset or on its page, or else the first."""
-
-        def distance(span: tuple[int, int]) -> tuple[bool, bool]:
-            return span[0] != cell.start, 1 + self._text.count("\f", 0, span[0]) != cell.page
-
-        if cell.start is not None and self._text.startswith(quote, cell.start):
-            return cell.start, cell.start + len(quote)
-        return min(self._all(_skeleton(quote)), key=distance, default=None)
-
-    def rest(self, quote: str) -> str:
-        """What follows the longest start of it that is in the text, from the start of a word."""
-        ends = range(len(quote) + 1)
-        end = bisect_left(ends, True, key=lambda n: _skeleton(quote[:n]) not in self._skeleton)
-        return quote[quote.rfind(" ", 0, end) + 1 :]
-
-    def _all(self, wanted: str) -> Iterator[tuple[int, int]]:
-        for match in re.finditer(re.escape(wanted), self._skeleton):
-            first, last = (bisect_right(self._ends, n) for n in (match.start(), match.end() - 1))
-            yield first, last + 1
-
-
-def _skeleton(text: str) -> str:
-    return "".join(map(_plain, text))
-
-
-@cache
-def _plain(character: str) -> str:
-    category = unicodedata.category(character)
-    if category[0] in "CZ" or category == "Pd" or character == "\ufffd":
-        return ""
-    if category in ("Pi", "Pf") or character in "\"'`":
-        return "'"
-    return unicodedata.normalize("NFKD", character.casefold())

@@ -1,5 +1,6 @@
 """Reading a review's table back, as a spreadsheet or an editor has saved it."""
 
+import contextlib
 import csv
 import io
 import json
@@ -8,18 +9,24 @@ import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any, get_args
 
 from unabridged_client.errors import InputError
-from unabridged_client.schema.reviews import Status
-from unabridged_client.table.formats import bare
+from unabridged_client.schema.reviews import Amount, Duration, Status
+from unabridged_client.table.formats import OUTDATED, bare
 from unabridged_client.text.files import read_text
 from unabridged_model.datasets.tables import MAX_TITLE_LINES, SEPARATORS
 
-_HEADING = re.compile(r"(.*?)(?:\s*:\s*(status|quote|evidence|page|score))?", re.I | re.DOTALL)
+_HEADING = re.compile(
+    r"(.*?)(?:\s*:\s*(status|quote|evidence|page|score|checked|seal))?", re.I | re.DOTALL
+)
 _OUR_HEADER = re.compile(r'[^{\[\r\n]*: status"?[,;\t]')  # even if it has lost its `file`
+_NOT_A_UNIT = re.compile(
+    r'General|;.*|\[\$|-\w+\]|[_*].|[\]"\\#0,?@]|(?<=[#0])\.'
+)  # in a number format
 _NEXT_VALUE = re.compile(r"[^\s,\[\]]")
 
 Grid = Iterable[list[str]]
@@ -28,11 +35,18 @@ Grid = Iterable[list[str]]
 @dataclass(frozen=True)
 class EditedCell:
     status: str  # empty if nobody has said
-    value: str
-    quote: str
+    value: str | None  # None if the table has no column for it
+    quote: str | None
     is_classifier: bool
+    checked: str = ""  # as it was typed
+    score: str = ""
     page: int | None = None
     start: int | None = None
+
+    @property
+    def quoted(self) -> str:
+        """A clause whose value is its quote has only one column."""
+        return (self.value if self.quote is None or self.is_classifier else self.quote) or ""
 
 
 @dataclass(frozen=True)
@@ -40,6 +54,7 @@ class EditedRow:
     place: str  # for messages: "review.xlsx, row 7"
     file: str
     cells: dict[str, EditedCell]
+    seal: str = ""
 
 
 def is_table(path: Path) -> bool:
@@ -89,10 +104,18 @@ def _sheets(path: Path) -> list[Grid]:
             sheets = load_workbook(file, data_only=True).worksheets
     except Exception:  # the zip's, the XML's or openpyxl's own
         raise InputError(f"{path} is not a workbook that can be read. Save it as XLSX.") from None
-    return [
-        (["" if cell is None else unescape(str(cell)) for cell in row] for row in sheet.values)
-        for sheet in sheets
-    ]
+    return [([unescape(_as_seen(x)) for x in row] for row in sheet.rows) for sheet in sheets]
+
+
+def _as_seen(cell: Any) -> str:
+    """To a spreadsheet, dates and amounts are numbers, and a currency is part of a format."""
+    if isinstance(value := cell.value, datetime):
+        return value.date().isoformat()
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return "" if value is None else str(value)
+    if (unit := _NOT_A_UNIT.sub("", cell.number_format).strip()) == "%":
+        return f"{value * 100:.10g}%"
+    return str(Amount(amount=value, currency=unit)) if unit else str(value)
 
 
 def _csv(text: str, separator: str, path: Path) -> Iterator[list[str]]:
@@ -143,18 +166,22 @@ def _of_grid(grid: Grid, path: Path) -> Iterator[EditedRow] | None:
                 )
                 found = {name: _of_columns(own, name, place) for name in names}
                 if own["file", "value"].strip() or any(x.status for x in found.values()):
-                    yield EditedRow(place, own["file", "value"], found)
+                    yield EditedRow(
+                        place, own["file", "value"], found, own.get(("file", "seal"), "")
+                    )
 
     return rows()
 
 
 def _of_columns(row: dict[tuple[str, str], str], name: str, place: str) -> EditedCell:
-    value, page = row.get((name, "value"), ""), row.get((name, "page"), "").strip()
+    page = row.get((name, "page"), "").strip()
     return EditedCell(
         _status(row[name, "status"], place, name),
-        value,
-        row.get((name, "quote"), value),
+        row.get((name, "value")),
+        row.get((name, "quote"), row.get((name, "evidence"))),
         (name, "evidence") in row,
+        row.get((name, "checked"), "").strip().lower(),
+        row.get((name, "score"), ""),
         int(page) if page.isdecimal() else None,
     )
 
@@ -170,7 +197,7 @@ def _of_json(text: str, path: Path) -> Iterator[EditedRow]:
             value, end = decoder.raw_decode(text, start.start())
             for row in value.get("rows", [value]):
                 cells = {name: _of_object(own, name, place) for name, own in row["cells"].items()}
-                yield EditedRow(place, "" + row["file"], cells)
+                yield EditedRow(place, "" + row["file"], cells, str(row.get("seal", "")))
         except json.JSONDecodeError as error:
             raise InputError(
                 f"{path}, line {error.lineno}: this is not JSON ({error.msg})."
@@ -184,12 +211,17 @@ def _of_json(text: str, path: Path) -> Iterator[EditedRow]:
 
 def _of_object(cell: dict[str, Any], name: str, place: str) -> EditedCell:
     value = "" if cell.get("value") is None else cell["value"]
+    if isinstance(value, dict):
+        with contextlib.suppress(ValueError):
+            value = (Amount if "amount" in value else Duration).model_validate(value)
     numbers = (cell[key] if type(cell.get(key)) is int else None for key in ("page", "start"))
     return EditedCell(
         _status(str(cell["status"] or ""), place, name),
-        ";".join(map(str, value)) if isinstance(value, list) else str(value),
+        "; ".join(map(str, value)) if isinstance(value, list) else str(value),
         str(cell.get("quote") or ""),
         cell.get("kind") == "classifier",
+        "yes" if cell.get("checked") else OUTDATED if cell.get("outdated") else "",
+        str(cell.get("score", "")),
         *numbers,
     )
 

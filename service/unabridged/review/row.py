@@ -9,7 +9,7 @@ from unabridged.engine.programs import answer
 from unabridged.engine.steps import Program, Text
 from unabridged.review.cells import Cutter, with_answer
 from unabridged.review.columns import Column, Planner
-from unabridged.store.record import Record
+from unabridged.store.record import Record, digest
 from unabridged_client.schema.common import Options, Reply
 from unabridged_client.schema.qa import QAOptions
 from unabridged_client.schema.reviews import Cell, Row
@@ -27,9 +27,9 @@ class CellRecord(Record):
 
 def fill(
     columns: Mapping[str, Column], document: Document, plan: Planner, max_questions: int
-) -> Program[dict[str, CellRecord]]:
-    """Fields share a request where they can."""
-    text = (yield from Text(document)) if columns else ""
+) -> Program[tuple[str, dict[str, CellRecord]]]:
+    """A digest of the text, and the cells. Fields share a request where they can."""
+    text = yield from Text(document)
     cutter, records = Cutter(text, document.caveats), {}
     for names in _groups(columns, min(max_questions, _QUESTIONS_AT_ONCE)):
         within, shared = columns[names[0]].field.within, list[Any]()
@@ -51,14 +51,17 @@ def fill(
                 cell = with_answer(field, cell, replies[-1].results[0].answers)
             warnings = _warnings(replies, warnings_about(document))
             records[name] = CellRecord(cell=cell, warnings=warnings)
-    return records
+    return digest(text)[:12], records
 
 
-def row_of(file: str, document: Document, records: Mapping[str, CellRecord]) -> Row:
+def row_of(
+    file: str, document: Document, text_digest: str, records: Mapping[str, CellRecord]
+) -> Row:
     own = (warning for record in records.values() for warning in record.warnings)
     return Row(
         file=file,
         document_id=document.id or None,
+        text_digest=text_digest,
         cells={name: record.cell for name, record in records.items()},
         warnings=list(dict.fromkeys([*warnings_about(document), *own])),
     )

@@ -21,13 +21,16 @@ from unabridged.server.metrics import Metrics
 from unabridged.server.monitor import Monitor
 from unabridged.server.notifier import Notifier
 from unabridged.server.peers import Ingresses, Peers
+from unabridged.server.places import Places
 from unabridged.server.readings.dispatcher import Dispatcher
 from unabridged.server.readings.jobs import Jobs
 from unabridged.server.readings.readings import Readings
 from unabridged.server.requests import Requests
+from unabridged.server.reviews.cells import Cells
 from unabridged.server.reviews.reviews import Reviews
 from unabridged.server.reviews.stored import PREFIX
 from unabridged.server.search.collections import Collections
+from unabridged.server.search.entries import matching
 from unabridged.server.search.feed import Feed
 from unabridged.server.search.indexer import Indexer
 from unabridged.server.search.lookup import Lookup
@@ -35,6 +38,7 @@ from unabridged.server.sharing.tenant import SERVICE, current_tenant
 from unabridged.server.sharing.threads import compute
 from unabridged.server.state.records import DocumentRecord
 from unabridged.server.state.work import Replicas
+from unabridged.server.upgrade import upgrade_store
 from unabridged.store.base import Store
 from unabridged.store.record import digest
 from unabridged_client.errors import (
@@ -85,6 +89,8 @@ class Ingress:
         feed = Feed(store, self._readings, self.catalog.encoder)
         self._indexer = Indexer(self._collections, self.documents, feed, self.peers, notifier)
         self.reviews = Reviews(store, self.catalog, self._collections, settings, notifier)
+        self.cells = Cells(store, self.documents, self._collections)
+        self._places = Places(store, self.documents, self._collections, self.jobs, settings)
         self._extractions = Extractions(store, self.documents, settings)
         self._job_turns = turns = JobTurns(self.catalog, self.jobs, host, capacity, settings)
         self._review_turns = ReviewTurns(store, self.catalog, self.reviews, host, settings)
@@ -95,7 +101,8 @@ class Ingress:
     async def running(self) -> AsyncIterator[None]:
         """Advance jobs, indexes and reviews in the background meanwhile."""
         loops = [part.run() for part in (self._agenda, self._indexer, self.events, self.peers)]
-        self._background = [asyncio.create_task(x) for x in (*loops, self.reviews.adopt())]
+        upgrade = upgrade_store(self.reviews, self._collections, self.documents, self.settings)
+        self._background = [asyncio.create_task(x) for x in (*loops, upgrade)]
         try:
             yield
         finally:
@@ -123,16 +130,17 @@ class Ingress:
             ids = await asyncio.to_thread(
                 self.store.documents, current_tenant.get(), after, limit + 1
             )
-        else:
-            ids = [
-                id
-                for id, entry in (await self._collections.entries()).items()
-                if id > after
-                and wanted.name in (None, entry.name)
-                and wanted.collection in (None, entry.collection)
-                and entry.matches(wanted.where)
-            ]
-        return await self.documents.page(ids, limit)
+            return await self.documents.page(ids, limit)
+        entries = {
+            id: entry
+            for id, entry in (
+                await self._collections.entries(with_metadata=bool(wanted.where))
+            ).items()
+            if wanted.name in (None, entry.name) and wanted.collection in (None, entry.collection)
+        }
+        found, warnings = matching(entries, wanted.where)
+        page = await self.documents.page([id for id in found if id > after], limit)
+        return page.model_copy(update={"warnings": warnings})
 
     async def create(
         self,
@@ -143,8 +151,11 @@ class Ingress:
         key: str | None = None,
         length: int | None = None,
         metadata: str = "",
-    ) -> DocumentRecord:
-        """Make a document, start its jobs, and only then take its first bytes, or all of them."""
+    ) -> tuple[str, DocumentRecord]:
+        """Make a document, start its jobs, and only then take its first bytes, or all of them.
+
+        Returns the upload's id and the document, which is an older one if that has the same file.
+        """
         if requests := options.all_readings:
             self.jobs.check_count(len(requests), requests[-1].task)
         plans = await compute(requests, lambda: list(map(self.catalog.plan, requests)))
@@ -154,7 +165,19 @@ class Ingress:
         if options.readings:
             asked["readings"] = [request.identity() for request in options.readings]
         decoding = VERBATIM if options.verbatim else Decoding(labelled_encoding(options.charset))
+        self.documents.check_ttl(options.ttl or 0)
         id = new_id()
+        held = await self._places.at(options.collection, options.place or options.name)
+        placed = await self._places.new(options, held)
+        if same := await self._places.same(held, length, options.sha256, placed.get("read_by", "")):
+            for plan in plans:
+                await self.jobs.start(same, plan)
+            same = await self._places.keep(
+                same, id, properties=options.metadata, checksum=options.checksum, ttl=options.ttl
+            )
+            return id, await self.documents.extracted(same) if is_all else same
+        if key and options.sha256:  # an earlier upload under this key is now to be replaced
+            key += "".join(each.id for each in held if each.is_complete)
         try:
             document = await self.documents.create(
                 id,
@@ -165,14 +188,16 @@ class Ingress:
                 key=key,
                 origin=digest(asked, is_all, metadata),
                 decoding=decoding,
+                placed=placed,
             )
+            upload = document.id
             for plan in plans:
                 await self.jobs.start(document, plan)
             document = await self.documents.receive(document, 0, chunks, is_all=is_all)
             if is_all:
                 document = await self.documents.extracted(document)
                 document.check_readable()
-            return document
+            return upload, document
         except BaseException as error:
             # Only a retry with the same key can find this document, and one may have already.
             is_refused = isinstance(error, InputError | TooLargeError | ForbiddenError)
@@ -210,6 +235,14 @@ class Ingress:
             await self._extractions.finish(document)
             return Next.IN_TURN
 
+        async def settle() -> Next:
+            await self._places.settle(document)
+            return Next.IN_TURN
+
+        if document.status == "extracting" and (
+            document.placing == "new" or not document.is_packed
+        ):
+            return Due(tenant, document.ttl, {"places/": Turn(settle)})
         if document.status == "extracting":
             return Due(tenant, document.ttl, {"": Turn(extract)})
         return Due(tenant, document.ttl, await self._job_turns.of(document))

@@ -14,7 +14,7 @@ from unabridged.engine.steps import Collection
 from unabridged.server.capacity import Capacity
 from unabridged.server.host import ServerHost
 from unabridged.server.readings.readings import WIDTH
-from unabridged.server.search.collections import Entry
+from unabridged.server.search.entries import Entry, matching
 from unabridged.server.sharing.room import Room
 from unabridged_client.concurrency import each
 from unabridged_client.errors import DeadlineError
@@ -71,7 +71,10 @@ class Requests:
             return Collection(among.collection, among.where)
         ids = dict.fromkeys(among.document_ids or ())
         documents = await each(lambda id: self._documents.use(id), ids, WIDTH)
-        return [x for x in documents if Entry(metadata=x.properties).matches(among.where)]
+        wanted, warnings = matching({x.id: Entry.of(x) for x in documents}, among.where)
+        return programs.Chosen(
+            list({x.id: x for x in documents if x.id in wanted}.values()), warnings
+        )
 
     @contextlib.asynccontextmanager
     async def _admitted(self, model: AnyModel | Matcher | None) -> AsyncIterator[None]:

@@ -60,7 +60,7 @@ def test_dropped_files_are_listed_searched_and_asked(page, api):
     expect(page.locator("#collections li")).to_contain_text("a/b & c+d3 documents")
 
 
-def test_a_review_is_corrected_and_leaves_as_a_table_and_as_data_for_teach(page):
+def test_a_review_is_corrected_and_leaves_as_a_table_and_as_data_for_teach(page, api):
     def download(name):
         with page.expect_download() as started:
             page.get_by_role("button", name=name).click()
@@ -105,6 +105,16 @@ def test_a_review_is_corrected_and_leaves_as_a_table_and_as_data_for_teach(page)
     documents = load_dataset(download("Export corrections"), "tag").documents
     taught = [([x.text[y.start : y.end] for y in x.spans], x.unknown) for x in documents]
     assert taught == [([clause], {"Insurance"}), ([opening], set())]
+
+    listed = api.ok(api.get("/v1/documents", params={"name": "a.txt"}))["documents"]
+    api.delete(f"/v1/documents/{listed[0]['id']}")
+    assert len(load_dataset(download("Export corrections"), "tag").documents) == 1
+    expect(page.get_by_role("alert")).to_contain_text("the documents are gone: a.txt")
+    open_cell(0)
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator("#cell-status")).not_to_contain_text("checked")
+    page.get_by_role("button", name="Confirm").click()
+    close_cell()
 
 
 def test_my_own_questions_are_reviewed_into_a_workbook(page, tmp_path):

@@ -50,6 +50,22 @@ def test_files_that_are_dropped_again_while_they_wait_are_added_once(page):
     expect(page.locator("#members a")).to_have_text(list(files))
 
 
+@pytest.mark.parametrize("can_hash", [True, False])
+def test_a_folder_that_is_dropped_again_has_no_twins(page, tmp_path, can_hash):
+    if not can_hash:  # as on a plain HTTP address of another machine
+        page.evaluate("Object.defineProperty(crypto, 'subtle', {value: undefined})")
+    drop_from_disk(page, folder := folder_of(tmp_path / "deals", "a.txt", "b.txt"))
+    expect(page.locator("#intake")).to_have_text("2 added.")
+    folder_of(folder, "a.txt", "c.txt")
+    (folder / "b.txt").write_text("It has changed.")
+    drop_from_disk(page, folder)
+    expect(page.locator("#intake")).to_have_text("1 added, 1 replaced, 1 unchanged.")
+    page.reload()
+    expect(page.locator("#members a")).to_have_text([f"deals/{name}.txt" for name in "abc"])
+    page.get_by_role("link", name="deals/b.txt").click()
+    expect(page.locator("#text")).to_have_text("It has changed.")
+
+
 def test_a_long_paste_opens_as_a_document_and_a_short_one_is_a_question(page):
     box = page.get_by_label("Question", exact=True)
     paste(page, "The first text.")

@@ -82,7 +82,7 @@ class ReviewTurns:
         except InputError as error:  # during an update, another ingress may have the model
             raise TemporaryError(str(error)) from None
         ids = list(order.names)
-        failures = await to_thread(lambda: [row and bool(row.error) for row in review.rows(ids)])
+        failures = await to_thread(lambda: [x and bool(x.row.error) for x in review.rows(ids)])
         waiting = [id for id, has_failed in zip(ids, failures, strict=True) if has_failed is None]
         counts, publishing = Counter(failures), asyncio.Lock()
 
@@ -97,7 +97,7 @@ class ReviewTurns:
         async def add(id: str) -> None:
             async with self._slots[current_tenant.get()]:
                 row = await self._row(id, order.names[id], columns)
-            await to_thread(review.put_row, row)
+            await to_thread(review.add_row, row)
             counts[bool(row.error)] += 1
             await publish()
 
@@ -125,8 +125,9 @@ class ReviewTurns:
                 raise InputError("Its upload had not ended. Review it again once it has.")
             document.check_readable()
             kept = await to_thread(CellCache, self._store, id, columns)
-            fresh = await self._host.run(self._fill(kept.missing, document), is_urgent=False)
-            return row_of(name, document, await to_thread(kept.add, fresh))
+            mark, fresh = await self._host.run(self._fill(kept.missing, document), is_urgent=False)
+            row = row_of(name, document, mark, await to_thread(kept.add, fresh))
+            return row.model_copy(update={"document_id": id})  # it may have led to another
         except TemporaryError:
             raise
         except Exception as error:

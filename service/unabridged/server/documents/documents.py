@@ -2,13 +2,14 @@
 
 import asyncio
 import contextlib
+import hashlib
 import logging
 import math
 import re
 import secrets
 import time
 from asyncio import to_thread
-from collections.abc import AsyncIterable, AsyncIterator, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Mapping, Sequence
 from datetime import UTC, datetime
 from weakref import WeakValueDictionary
 
@@ -17,7 +18,7 @@ from unabridged.files.decoding import VERBATIM, Decoding
 from unabridged.server.notifier import AGENDA, COLLECTIONS, Notifier, wait
 from unabridged.server.sharing.tenant import current_tenant
 from unabridged.server.state import text
-from unabridged.server.state.records import DocumentRecord
+from unabridged.server.state.records import DocumentRecord, ForwardRecord
 from unabridged.server.state.text import StoredText
 from unabridged.store.base import RECORD, UNCOUNTED, Addition, Store
 from unabridged.store.record import digest
@@ -31,11 +32,11 @@ from unabridged_client.errors import (
     TemporaryError,
     TooLargeError,
 )
-from unabridged_client.schema.documents import DocumentList, DocumentOptions
+from unabridged_client.schema.documents import DocumentList, DocumentOptions, Outcome
 
 APPEND_SIZE = 256 * 1024  # the most bytes in one write, so that none holds the store up
-KEPT = 100 * 365 * 24 * 3600  # the ttl of a document in a collection: clients need an expiry
 
+_FORWARD, _FORWARD_TTL = "forward-", 3600  # before an id; seconds
 _LONGEST_KEEP = 1000  # seconds
 _ID = re.compile(r"[0-9a-f]{32}")
 _REUSED_KEY = "This Idempotency-Key was used for a different request. Choose a new key."
@@ -73,11 +74,10 @@ class Documents:
         key: str | None = None,
         origin: str = "",
         decoding: Decoding = VERBATIM,
+        placed: Mapping[str, object] = {},
     ) -> DocumentRecord:
         """Make an empty document, or return the one that an earlier try with this `key` made."""
-        ttl = options.ttl or (KEPT if options.collection else self._settings.document_ttl)
-        if (options.ttl or not options.collection) and ttl > self._settings.max_document_ttl:
-            raise InputError(f"`ttl` is over the limit of {self._settings.max_document_ttl} s.")
+        self.check_ttl(ttl := options.ttl or self._settings.document_ttl)
         self.check_size(length or 0)
         draft = DocumentRecord(
             id=id,
@@ -93,7 +93,7 @@ class Documents:
             checksum=options.checksum,
             kind="text" if decoding.is_verbatim else None,
             decoding=decoding,
-        )
+        ).model_copy(update=placed)
         alias = digest(tenant, key) if key else ""
         record = draft.dump()
         id = await to_thread(self._store.create, id, record, ttl, tenant=tenant, alias=alias)
@@ -106,7 +106,7 @@ class Documents:
 
     async def open(self, id: str) -> DocumentRecord:
         """A document as a user may see it: another tenant's does not exist."""
-        document = await self.get(id)
+        document = await self._forwarded(id)
         if document.tenant != current_tenant.get():
             raise NoDocumentError(id)
         return document
@@ -126,6 +126,41 @@ class Documents:
         if not row:
             raise NoDocumentError(id)
         return DocumentRecord.load(row)
+
+    async def forward(self, id: str, to: DocumentRecord, outcome: Outcome) -> None:
+        """Remove an upload. For a while its id leads to a document that was there before."""
+        record = ForwardRecord(document=to.id, outcome=outcome).dump()
+        await to_thread(
+            self._store.create, _FORWARD + id, record, _FORWARD_TTL, tenant=None, alias=id
+        )
+        await self.remove(id)
+
+    async def remove(self, id: str) -> bool:
+        existed = await to_thread(self._store.delete, id)
+        self._notifier.notify(id, COLLECTIONS)
+        return existed
+
+    async def change(self, document: DocumentRecord, **changes: object) -> DocumentRecord:
+        """Of its record alone, whatever else has changed meanwhile."""
+        while True:
+            record = document.model_copy(update=changes)
+            arguments = record.id, record.dump(), record.version, (), record.ttl
+            if version := await to_thread(self._store.append, *arguments):
+                self._notifier.notify(record.id, AGENDA, COLLECTIONS)
+                return record.model_copy(update={"version": version})
+            document = await self.get(document.id)
+
+    async def _forwarded(self, id: str) -> DocumentRecord:
+        try:
+            return await self.get(id)
+        except NoDocumentError:
+            with contextlib.suppress(NoDocumentError):
+                for row in await to_thread(self._store.get, _FORWARD + id[:32], "status", [RECORD]):
+                    if row and _ID.fullmatch(id):
+                        forward = ForwardRecord.load(row)
+                        document = await self._forwarded(forward.document)
+                        return document.model_copy(update={"outcome": forward.outcome})
+            raise
 
     async def confirmed(self, id: str) -> DocumentRecord:
         """As `get`, for a reply that acknowledges bytes which an earlier request wrote."""
@@ -147,7 +182,10 @@ class Documents:
         return await to_thread(self._store.expiry, id) - time.time()
 
     async def expiry(self, document: DocumentRecord) -> datetime:
-        return datetime.fromtimestamp(await to_thread(self._store.expiry, document.id), UTC)
+        try:
+            return datetime.fromtimestamp(await to_thread(self._store.expiry, document.id), UTC)
+        except NoDocumentError:  # it has just given way to one that was there before
+            return await self.expiry(await self._forwarded(document.id))
 
     async def page(self, ids: Sequence[str], limit: int) -> DocumentList:
         """The first `limit` of these."""
@@ -164,7 +202,9 @@ class Documents:
 
     async def delete(self, id: str) -> None:
         try:
-            collection = (await self.open(id)).collection
+            collection = (document := await self.open(id)).collection
+            if document.id != id:  # an upload that added nothing takes nothing with it
+                id, collection = _FORWARD + id, None
         except DamagedError:  # its record cannot say whose it is, but its tenant's list can
             collection = None
             if id not in await to_thread(self._store.documents, current_tenant.get(), id[:-1], 16):
@@ -175,7 +215,8 @@ class Documents:
 
     async def extracted(self, document: DocumentRecord) -> DocumentRecord:
         """The document, once no extraction is under way."""
-        waiting = self._waits.setdefault(document.id, _ExtractionWait())
+        waiting = self._waits.setdefault(id := document.id, _ExtractionWait())
+        outcome = document.outcome
         ends_at = time.monotonic() + self._settings.deadline
         while document.status == "extracting":
             if waiting.error:
@@ -183,15 +224,27 @@ class Documents:
             if time.monotonic() > ends_at:
                 raise TemporaryError("The file's text has yet to be extracted. Try again later.")
             notice = self._notifier.listen(document.id)
-            if (document := await self.get(document.id)).status == "extracting":
+            if (document := await self._forwarded(id)).status == "extracting":
                 await wait(notice)
-        return document
+        return document.model_copy(update={"outcome": outcome}) if outcome else document
 
     def announce(self, id: str, error: StoreFullError | None = None) -> None:
         """Tell those who wait that an extraction has ended, or why the store cannot say so."""
         if waiting := self._waits.pop(id, None):
             waiting.error = error
         self._notifier.notify(id, COLLECTIONS)
+
+    async def text(self, document: DocumentRecord) -> str:
+        """All that it has now, with no wait for more."""
+        return await to_thread("".join, StoredText(self._store, document, True).chunks(0))
+
+    async def sha256(self, document: DocumentRecord) -> str:
+        """Of its bytes."""
+        hashed = hashlib.sha256()
+        await to_thread(
+            list, map(hashed.update, text.read_blocks(self._store, document, 0, document.size))
+        )
+        return hashed.hexdigest()
 
     async def stored_text(self, document: DocumentRecord) -> StoredText:
         """Lost bytes are reported now, before any of the text is read."""
@@ -261,6 +314,10 @@ class Documents:
                 logger.warning("Document %s is left to expire. %s", id, error)
 
         await asyncio.shield(delete())
+
+    def check_ttl(self, ttl: int) -> None:
+        if ttl > self._settings.max_document_ttl:
+            raise InputError(f"`ttl` is over the limit of {self._settings.max_document_ttl} s.")
 
     def check_size(self, size: int) -> None:
         if size > self._settings.max_document_size:

@@ -124,7 +124,9 @@ class Events:
         self, document: DocumentRecord, version: int, job: str | None
     ) -> dict[str, Change]:
         rows = await to_thread(self._store.changes, document.id, version)
-        wanted = [x for x in rows.items() if job is None or x[0] == f"job:{job}"]
+        wanted = [
+            x for x in rows.items() if x[0].startswith(f"job:{job}" if job else (RECORD, "job:"))
+        ]
         return await compute(wanted, lambda: {name: _event(name, row) for name, row in wanted})
 
 

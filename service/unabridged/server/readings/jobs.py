@@ -8,7 +8,7 @@ from unabridged.engine.catalog import AnyPlan
 from unabridged.server.notifier import AGENDA, Notifier
 from unabridged.server.sharing.threads import compute
 from unabridged.server.state.records import DocumentRecord, JobRecord
-from unabridged.store.base import RECORD, UNCOUNTED, Store
+from unabridged.store.base import UNCOUNTED, Store
 from unabridged.store.record import digest
 from unabridged_client.errors import InputError, NotFoundError
 from unabridged_client.schema.documents import ReadingStatus
@@ -39,6 +39,12 @@ class Jobs:
             if await self._put(document, job, known.version if known else 0, wake=True):
                 return job.state
 
+    async def copy(self, source: DocumentRecord, target: DocumentRecord) -> None:
+        """Start on one document the jobs of another, unless it has them."""
+        for job in await self.all(source):
+            state = ReadingStatus(id=job.state.id, request=job.state.request)
+            await self._put(target, JobRecord(state=state), 0, wake=True)
+
     def check_count(self, count: int, task: str) -> None:
         if count > self._settings.max_readings:
             raise InputError(
@@ -48,7 +54,7 @@ class Jobs:
 
     async def all(self, document: DocumentRecord) -> list[JobRecord]:
         rows = await to_thread(self._store.changes, document.id, 0)
-        jobs = [row for name, row in sorted(rows.items()) if name != RECORD]
+        jobs = [row for name, row in sorted(rows.items()) if name.startswith("job:")]
         return await compute(jobs, lambda: list(map(JobRecord.load, jobs)))
 
     async def get(self, document: DocumentRecord, id: str) -> JobRecord:

@@ -2,19 +2,16 @@
 
 import asyncio
 import contextlib
-import itertools
 import re
 from asyncio import to_thread
 from collections import defaultdict
-from collections.abc import Iterator
 from datetime import UTC, datetime
-from functools import partial
 
 from unabridged.config.settings import Settings
 from unabridged.engine.catalog import Catalog
-from unabridged.review.cells import Cutter
+from unabridged.review.checked import with_corrections
 from unabridged.review.columns import Column, plan_columns
-from unabridged.server.documents.documents import Documents, new_id
+from unabridged.server.documents.documents import new_id
 from unabridged.server.notifier import AGENDA, Notifier
 from unabridged.server.reviews.stored import (
     PREFIX,
@@ -24,6 +21,7 @@ from unabridged.server.reviews.stored import (
     shelf_of,
 )
 from unabridged.server.search.collections import Collections
+from unabridged.server.search.entries import matching
 from unabridged.server.sharing.tenant import current_tenant
 from unabridged.server.sharing.threads import score
 from unabridged.store.base import Store
@@ -36,12 +34,9 @@ from unabridged_client.errors import (
     NoReviewError,
     NotFoundError,
     OverloadError,
-    UnabridgedError,
 )
 from unabridged_client.schema.fields import Field
 from unabridged_client.schema.reviews import (
-    Cell,
-    Correction,
     ReviewRequest,
     ReviewStatus,
     Row,
@@ -69,7 +64,6 @@ class Reviews:
         settings: Settings,
         notifier: Notifier,
     ) -> None:
-        self._tenants = collections.tenants
         self._store = store
         self._catalog = catalog
         self._collections = collections
@@ -105,25 +99,10 @@ class Reviews:
         return await to_thread(self._table, id)
 
     async def held(self) -> list[ReviewStatus]:
-        """The newest first."""
+        return await to_thread(self._states)
 
-        def states() -> Iterator[ReviewStatus]:
-            for id in self._held(current_tenant.get()):
-                with contextlib.suppress(NoReviewError, DamagedError):
-                    yield self._open(id)[1]
-
-        return await to_thread(lambda: sorted(states(), key=lambda x: x.created_at, reverse=True))
-
-    async def correct(self, id: str, said: Correction, documents: Documents) -> Cell:
-        """In this review's table alone. The cell that is kept with the document is the model's."""
-        review, _ = await to_thread(self._open, id)
-        order = await to_thread(review.order)
-        if not order or said.field not in order.fields or said.document_id not in order.names:
-            raise InputError("The review has no such `field` or `document_id`.")
-        chunks = (await documents.stored_text(await documents.use(said.document_id))).chunks(0)
-        cutter, field = Cutter(await to_thread("".join, chunks)), order.fields[said.field]
-        change = partial(cutter.corrected, field, said=said)
-        return await to_thread(review.correct, said.document_id, said.field, change)
+    async def open(self, id: str) -> StoredReview:
+        return (await to_thread(self._open, id))[0]
 
     async def cancel(self, id: str, *, deletes: bool) -> ReviewStatus:
         review, state = await to_thread(self._open, id)
@@ -136,22 +115,30 @@ class Reviews:
         self._notifier.notify(PREFIX + id)
         return state
 
-    async def adopt(self) -> None:
-        """Put on the agenda, until cancelled, the running reviews that version 0.1 left off it.
-
-        During an update that version goes on for a while, so this looks again, ever more rarely.
-        """
-        for number in itertools.count():
-            with contextlib.suppress(UnabridgedError):
-                for tenant in self._tenants:
-                    for review in await to_thread(self._running, tenant):
-                        with contextlib.suppress(NoReviewError):
-                            await to_thread(review.wake)
-            await asyncio.sleep(10 * 2**number)
+    def upgrade(self) -> None:
+        """Version 0.1 kept reviews off the agenda, and a correction only in its own table."""
+        for review in self._running(current_tenant.get()):
+            with contextlib.suppress(NoReviewError):
+                review.wake()
+        for state in self._states():  # of two corrections, that of the later review stays
+            with contextlib.suppress(NoReviewError, DamagedError):
+                review = StoredReview(self._store, state.id, self._ttl)
+                if review.is_corrected and (order := review.order()):
+                    for record in review.rows(list(order.names)):
+                        if record and record.format == 1:
+                            review.brought_up_to_date(record)
 
     def columns(self, fields: dict[str, Field]) -> dict[str, Column]:
         served = [model.name for model in self._catalog]
         return plan_columns(fields, served, self._catalog.plan)
+
+    def _states(self) -> list[ReviewStatus]:
+        """The newest first."""
+        states = []
+        for id in self._held(current_tenant.get()):
+            with contextlib.suppress(NoReviewError, DamagedError):
+                states.append(self._open(id)[1])
+        return sorted(states, key=lambda state: state.created_at, reverse=True)
 
     def _running(self, tenant: str) -> list[StoredReview]:
         held, found = self._held(tenant), []
@@ -167,7 +154,7 @@ class Reviews:
         return found
 
     async def _names(self, request: ReviewRequest) -> dict[str, str]:
-        entries = await self._collections.entries()
+        entries = await self._collections.entries(with_metadata=bool(request.where))
         if request.document_ids:
             ids = list(dict.fromkeys(request.document_ids))
             if missing := [id for id in ids if id not in entries]:
@@ -177,10 +164,12 @@ class Reviews:
             if not (ids := sorted(members, key=lambda id: entries[id].name or id)):
                 name = (request.collection or "")[:200]
                 raise NotFoundError(f"There is no collection {name!r}. Add a document to it.")
-        names = {id: entries[id].name or id for id in ids if entries[id].matches(request.where)}
-        if not names:
-            raise InputError("No document has the metadata that `where` asks for.")
-        return names
+        found, warnings = matching({id: entries[id] for id in ids}, request.where)
+        if not found:
+            raise InputError(
+                " ".join(["No document has the metadata that `where` asks for.", *warnings])
+            )
+        return {id: entry.name or id for id, entry in found.items()}
 
     def _create(self, draft: ReviewRecord, order: OrderRecord, key: str | None) -> ReviewStatus:
         """The limits come second, since a retry must find its review even if that was the last."""
@@ -226,12 +215,13 @@ class Reviews:
         review, state = self._open(id)
         if not (order := review.order()):
             raise NoReviewError(id)
-        rows = [
-            row
-            or Row(
-                file=order.names[document], document_id=document, error=_UNREVIEWED[state.status]
-            )
-            for document, row in zip(order.names, review.rows(list(order.names)), strict=True)
-        ]
+        rows = []
+        for (document, name), held in zip(
+            order.names.items(), review.rows(list(order.names)), strict=True
+        ):
+            if record := held and review.brought_up_to_date(held):
+                rows.append(with_corrections(order.fields, record.row, record.corrections))
+            else:
+                rows.append(Row(file=name, document_id=document, error=_UNREVIEWED[state.status]))
         review.touch()
         return ReviewReply(**dict(state), fields=order.fields, rows=rows)

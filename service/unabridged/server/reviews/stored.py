@@ -5,12 +5,20 @@ but that tenant's shelf, so it is in no list of documents and has a quota of its
 """
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+import pydantic
+
+from unabridged.server.documents.corrections import change_corrections, corrections_of
 from unabridged.store.base import RECORD, Store
 from unabridged.store.record import Record
-from unabridged_client.errors import InputError, NoDocumentError, NoReviewError
+from unabridged_client.errors import (
+    NoDocumentError,
+    NoReviewError,
+    StoreFullError,
+    TooManyBytesError,
+)
 from unabridged_client.schema.fields import Field
 from unabridged_client.schema.reviews import Cell, ReviewStatus, Row
 
@@ -39,7 +47,11 @@ class OrderRecord(Record):
 
 
 class RowRecord(Record):
-    row: Row
+    """Format 1 had a correction only here, in place of the model's cell."""
+
+    format: int = 2
+    row: Row  # as the models filled it
+    corrections: dict[str, Cell] = pydantic.Field(default={})  # the document's, as last seen
 
 
 class StoredReview:
@@ -81,48 +93,71 @@ class StoredReview:
                 self._key, "status", "order", order.dump(), 0, wake=True, is_counted=True
             )
 
-    def rows(self, documents: Sequence[str]) -> Iterator[Row | None]:
+    def rows(self, documents: Sequence[str]) -> Iterator[RowRecord | None]:
         for start in range(0, len(documents), _ROWS_AT_ONCE):
             names = [f"row:{id}" for id in documents[start : start + _ROWS_AT_ONCE]]
             with self._existing():
                 found = self._store.get(self._key, "readings", names)
-            yield from (RowRecord.load(row).row if row else None for row in found)
+            yield from (RowRecord.load(row) if row else None for row in found)
 
-    def put_row(self, row: Row) -> None:
+    def add_row(self, row: Row) -> None:
         """The first to be written stays."""
-        name, value = f"row:{row.document_id}", RowRecord(row=row).dump()
-        with self._existing():
-            self._store.put(self._key, "readings", name, value, 0, is_counted=True)
+        self.put_row(self.brought_up_to_date(RowRecord(row=row)))
 
-    def correct(self, document: str, field: str, change: Callable[[Cell], Cell]) -> Cell:
-        name = f"row:{document}"
-        while True:
-            with self._existing():
-                [held] = self._store.get(self._key, "readings", [name])
-                if not held or field not in (row := RowRecord.load(held).row).cells:
-                    raise InputError("The review has no such cell, or has not come to it yet.")
-                row.cells[field] = change(row.cells[field])
-                self._store.put(self._key, "status", "corrected", Record().dump(), 0)
-                if self._store.put(
-                    self._key, "readings", name, RowRecord(row=row).dump(), held.version
-                ):
-                    self.touch()
-                    return row.cells[field]
+    def put_row(self, record: RowRecord) -> bool:
+        """Unless another has been written since its version."""
+        name, value = f"row:{record.row.document_id}", record.dump()
+        with self._existing():
+            return bool(
+                self._store.put(self._key, "readings", name, value, record.version, is_counted=True)
+            )
+
+    def brought_up_to_date(self, record: RowRecord) -> RowRecord:
+        """With its document's corrections. It keeps them, for when the document is gone."""
+        document, cells, known = record.row.document_id or "", record.row.cells, record.corrections
+        if old := {name: cell for name, cell in cells.items() if cell.checked}:
+            cells = cells | {name: _unknown(cell) for name, cell in old.items()}
+        with contextlib.suppress(NoDocumentError):
+            known = old or known
+            if old:
+                change_corrections(self._store, document, lambda own: old | own)
+            held = corrections_of(self._store, document).cells
+            known = {name: cell for name, cell in held.items() if name in cells}
+        if not old and known == record.corrections:
+            return record
+        row = record.row.model_copy(update={"cells": cells})
+        record = RowRecord(row=row, corrections=known, version=record.version)
+        with contextlib.suppress(StoreFullError, TooManyBytesError):  # it can be read all the same
+            self.put_row(record)
+        return record
+
+    @property
+    def is_corrected(self) -> bool:
+        with self._existing():
+            return bool(self._store.get(self._key, "status", ["corrected"])[0])
+
+    def mark_corrected(self) -> None:
+        """A write to `status` also makes the writes before it safe."""
+        self._mark("corrected", wake=False)
+        self.touch()
 
     def wake(self) -> None:
         """Put it on the agenda, unless it is there."""
-        with self._existing():
-            [row] = self._store.get(self._key, "status", ["woken"])
-            version = row.version if row else 0
-            self._store.put(self._key, "status", "woken", Record().dump(), version, wake=True)
+        self._mark("woken", wake=True)
 
     def touch(self) -> None:
         with self._existing():
-            [is_corrected] = self._store.get(self._key, "status", ["corrected"])
-            self._store.touch(self._key, max(self._ttl, CORRECTED_TTL if is_corrected else 0))
+            self._store.touch(self._key, max(self._ttl, CORRECTED_TTL * self.is_corrected))
 
     def delete(self) -> None:
         self._store.delete(self._key)
+
+    def _mark(self, name: str, *, wake: bool) -> None:
+        with self._existing():
+            [row] = self._store.get(self._key, "status", [name])
+            self._store.put(
+                self._key, "status", name, Record().dump(), row.version if row else 0, wake=wake
+            )
 
     @contextlib.contextmanager
     def _existing(self) -> Iterator[None]:
@@ -130,3 +165,8 @@ class StoredReview:
             yield
         except NoDocumentError:
             raise NoReviewError(self.id) from None
+
+
+def _unknown(corrected: Cell) -> Cell:
+    note = "What the model said here was not kept. Review the document again."
+    return Cell(kind=corrected.kind, status="unsure", score=corrected.score, note=note)

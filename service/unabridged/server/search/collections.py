@@ -5,38 +5,25 @@ import shutil
 from asyncio import to_thread
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from unabridged.config.keys import Keys
 from unabridged.config.settings import Settings
 from unabridged.engine.model import Model
+from unabridged.server.search.entries import Entry
 from unabridged.server.sharing.tenant import current_tenant
 from unabridged.server.state.records import DocumentRecord
 from unabridged.store.base import RECORD, Store
 from unabridged.store.record import digest
 from unabridged_client.errors import DamagedError, NoDocumentError
-from unabridged_client.schema.common import Metadata, Where
 
 if TYPE_CHECKING:
     from unabridged.server.search.index import SearchIndex
 
 FORMAT = 1  # of an index. It changes with the rules for passages and words too.
 
-
-@dataclass(slots=True)
-class Entry:
-    """What never changes about a document, and why it could not be indexed."""
-
-    name: str | None = None
-    collection: str | None = None
-    metadata: Metadata | None = None
-    fault: str | None = None
-
-    def matches(self, where: Where | None) -> bool:
-        """A list on either side means any of its values. 2024 is the same as "2024"."""
-        own = self.metadata or {}
-        return all(_texts(own.get(key, [])) & _texts(where[key]) for key in where or () if where)
+_AT_ONCE = 2000  # documents in one call, which holds the store up meanwhile
 
 
 class Collections:
@@ -52,14 +39,20 @@ class Collections:
         self._entries: defaultdict[str, dict[str, Entry]] = defaultdict(dict)
         self._indexes: dict[str, SearchIndex] = {}
 
-    async def entries(self, tenant: str | None = None) -> Mapping[str, Entry]:
-        """All of a tenant's documents, or the current tenant's, in the order of their ids."""
+    async def entries(
+        self, tenant: str | None = None, *, with_metadata: bool = False
+    ) -> Mapping[str, Entry]:
+        """All of a tenant's documents, or the current tenant's, in the order of their ids.
+
+        Metadata can change at any time, so it is up to date only if it is asked for.
+        """
         tenant = tenant or current_tenant.get()
-        self._entries[tenant] = await to_thread(self._list, tenant, self._entries[tenant])
+        self._entries[tenant] = await to_thread(self._list, tenant, with_metadata)
         return self._entries[tenant]
 
-    async def members(self, name: str) -> dict[str, Entry]:
-        return {id: x for id, x in (await self.entries()).items() if x.collection == name}
+    async def members(self, name: str, *, with_metadata: bool = False) -> dict[str, Entry]:
+        entries = await self.entries(with_metadata=with_metadata)
+        return {id: entry for id, entry in entries.items() if entry.collection == name}
 
     async def index(self, name: str) -> "SearchIndex":
         if (key := self._key(current_tenant.get(), name)) not in self._indexes:
@@ -86,22 +79,25 @@ class Collections:
         dimensions = self._vectors.bundle.manifest.dimensions if self._vectors else 0
         return SearchIndex(self._folder / key, dimensions)
 
-    def _list(self, tenant: str, known: Mapping[str, Entry]) -> dict[str, Entry]:
-        entries = {}
-        for id in self._store.documents(tenant, "", 2**31):
-            with contextlib.suppress(NoDocumentError):
-                entries[id] = known.get(id) or self._entry(id)
+    def _list(self, tenant: str, with_metadata: bool) -> dict[str, Entry]:
+        known, ids = self._entries[tenant], self._store.documents(tenant, "", 2**31)
+        entries = {id: known.get(id) or Entry(is_final=False) for id in ids}
+        unsure = [id for id, entry in entries.items() if with_metadata or not entry.is_final]
+        for first in range(0, len(unsure), _AT_ONCE):
+            some = unsure[first : first + _AT_ONCE]
+            for id, version in zip(some, self._store.versions(some), strict=True):
+                try:
+                    if not version or version != entries[id].version:
+                        entries[id] = replace(
+                            self._entry(id), version=version, fault=entries[id].fault
+                        )
+                except NoDocumentError:
+                    del entries[id]
         return entries
 
     def _entry(self, id: str) -> Entry:
         [row] = self._store.get(id, "status", [RECORD])
         with contextlib.suppress(DamagedError):
             if row:
-                document = DocumentRecord.load(row)
-                return Entry(document.name, document.collection, document.properties or None)
+                return Entry.of(DocumentRecord.load(row))
         return Entry()
-
-
-def _texts(value: object) -> set[str]:
-    values = value if isinstance(value, list) else [value]
-    return {str(each).lower() if isinstance(each, bool) else str(each) for each in values}

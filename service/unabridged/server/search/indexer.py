@@ -16,7 +16,8 @@ from typing import TYPE_CHECKING
 from unabridged.server.documents.documents import Documents
 from unabridged.server.notifier import COLLECTIONS, Notifier, wait
 from unabridged.server.peers import Peers
-from unabridged.server.search.collections import Collections, Entry
+from unabridged.server.search.collections import Collections
+from unabridged.server.search.entries import Entry
 from unabridged.server.search.feed import Feed
 from unabridged.server.search.indexed import Indexed
 from unabridged.server.sharing.tenant import current_tenant

@@ -5,9 +5,11 @@ from asyncio import to_thread
 from collections.abc import Mapping
 
 from unabridged.engine.steps import Found, LookUp
+from unabridged.files.content import listing
 from unabridged.server.documents.documents import Documents
 from unabridged.server.notifier import COLLECTIONS, Notifier
-from unabridged.server.search.collections import Collections, Entry
+from unabridged.server.search.collections import Collections
+from unabridged.server.search.entries import Entry, matching
 from unabridged.server.search.indexed import Indexed
 from unabridged_client.errors import NoDocumentError, NotFoundError, TemporaryError
 from unabridged_client.schema.search import CollectionStatus
@@ -26,8 +28,8 @@ class Lookup:
 
     async def find(self, step: LookUp) -> Found:
         name = step.collection.name
-        members, held = await self._collection(name)
-        wanted = {id: x for id, x in members.items() if x.matches(step.collection.where)}
+        members, held = await self._collection(name, with_metadata=bool(step.collection.where))
+        wanted, warnings = matching(members, step.collection.where)
         status, index = _status(name, wanted, held), await self._collections.index(name)
         only = wanted.keys() & held.keys()
         narrowed = None if only == held.keys() else only
@@ -41,11 +43,18 @@ class Lookup:
                 documents[id] = await self._documents.open(id)
         hits = [[hit for hit in own if hit.document in documents] for own in hits]
         return Found(
-            hits, status.documents, status.indexed, status.passages, status.warnings, documents
+            hits,
+            status.documents,
+            status.indexed,
+            status.passages,
+            [*warnings, *status.warnings],
+            documents,
         )
 
-    async def _collection(self, name: str) -> tuple[dict[str, Entry], Mapping[str, Indexed]]:
-        if not (members := await self._collections.members(name)):
+    async def _collection(
+        self, name: str, with_metadata: bool = False
+    ) -> tuple[dict[str, Entry], Mapping[str, Indexed]]:
+        if not (members := await self._collections.members(name, with_metadata=with_metadata)):
             raise NotFoundError(f"There is no collection {name[:200]!r}. Add a document to it.")
         index = await self._collections.index(name)
         try:
@@ -62,6 +71,9 @@ def _status(
     faults = [f"{x.name or id} is not indexed. {x.fault}" for id, x in members.items() if x.fault]
     num_indexed = sum(each.is_whole for each in own)
     waiting = len(members) - num_indexed - len(faults)
+    partial = [entry.name or id for id, entry in members.items() if not entry.is_whole]
+    share = f"{len(partial):,} of {len(members):,} documents"
+    unread = f"Parts of {share} were not read: {listing(partial)}."
     return CollectionStatus(
         name=name,
         documents=len(members),
@@ -69,5 +81,6 @@ def _status(
         failed=len(faults),
         passages=sum(each.num_passages for each in own),
         warnings=[f"{waiting:,} of {len(members):,} documents are not yet indexed."] * (waiting > 0)
-        + faults[:_MAX_FAULTS],
+        + faults[:_MAX_FAULTS]
+        + [unread] * bool(partial),
     )

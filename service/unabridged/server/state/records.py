@@ -15,7 +15,7 @@ from unabridged.store.base import Row
 from unabridged.store.record import Record, digest
 from unabridged_client.errors import DamagedError, InputError
 from unabridged_client.schema.common import Metadata
-from unabridged_client.schema.documents import DocumentSummary, ReadingStatus
+from unabridged_client.schema.documents import DocumentSummary, Outcome, ReadingStatus
 from unabridged_client.text.checks import BLANK
 from unabridged_model.reading.reading import AnyReading, Reading
 from unabridged_model.reading.task import AnyTask
@@ -38,6 +38,14 @@ class DocumentRecord(Record):
     collection: str | None = None
     properties: Metadata = Field(default={})  # what the API calls its metadata
     checksum: str | None = None
+
+    # In a collection. Until it has taken its place there, it lives as long as any other document.
+    place: str | None = None
+    earlier: tuple[str, ...] = ()  # the ids of the versions before it
+    placing: Literal["new", "compared"] | None = None
+    kept_ttl: int | None = None
+    outcome: Outcome | None = None
+    read_by: str = ""  # a digest of the readers and limits that it met
 
     size: int = 0
     length: int | None = None  # the final size, once it is known
@@ -75,7 +83,7 @@ class DocumentRecord(Record):
             return "failed"
         if not self.has_all_bytes:
             return "uploading"
-        return "extracting" if self.is_packed else "complete"
+        return "extracting" if self.is_packed or self.placing else "complete"
 
     @property
     def text_size(self) -> int:
@@ -120,6 +128,7 @@ class DocumentRecord(Record):
             collection=self.collection,
             metadata=self.properties,
             checksum=self.checksum,
+            outcome=self.outcome,
             status=self.status,
             error=self.error,
             size=self.size,
@@ -134,6 +143,13 @@ class DocumentRecord(Record):
             if self.is_complete and self.is_blank
             else [x.text for x in self.caveats],
         )
+
+
+class ForwardRecord(Record):
+    """What is left of an upload whose collection had its file already."""
+
+    document: str
+    outcome: Outcome
 
 
 class ReadingRecord(Record):

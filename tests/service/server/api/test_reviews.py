@@ -29,7 +29,6 @@ from unabridged.files.content import Content
 from unabridged.local import cache
 from unabridged.server.reviews import reviews
 from unabridged.server.state.work import BACKGROUND
-from unabridged.store.opening import open_store
 from unabridged_client.schema import reviews as schema
 from unabridged_model.runtime.onnx_runner import OnnxRunner
 
@@ -308,29 +307,3 @@ def test_the_command_never_writes_over_corrections(review):
     (review.root / "t.csv").write_bytes(corrected)
     assert "is kept as t.1.csv" in review(FIELDS, "t.csv")[0].stderr
     assert (review.root / "t.1.csv").read_bytes() == corrected
-
-
-def test_a_correction_changes_one_table_and_makes_it_last(api):
-    text = "The fox shall pay. It is due on 2 May 2021."
-    id, fields = api.store(text), {"due": {"question": "When?", "type": "date"}}
-    path = start(api, fields, document_ids=[id])
-    before = table(api, path)["rows"]
-
-    def correct(**said):
-        own = {"document_id": id, "field": "due", "status": "found"}
-        return api.post(f"{path}/corrections", json=own | said)
-
-    cell = api.ok(correct(start=19, end=len(text)))
-    assert (cell["value"], cell["quote"], cell["checked"]) == ("2021-05-02", text[19:], True)
-    assert api.ok(correct(value="3 May 2021")) == cell | {"value": "2021-05-03"}
-    assert_problem(correct(value="soon"), 422, "not one clear date")
-    assert_problem(correct(start=0, end=999), 422, "within the document")
-    assert_problem(correct(field="other"), 422, "no such")
-    assert table(api, path)["rows"][0]["cells"]["due"]["value"] == "2021-05-03"
-    assert api.ok(correct(status="absent"))["quote"] is None
-    assert_problem(correct(), 422, "needs a quote")
-    assert table(api, again := start(api, fields, document_ids=[id]))["rows"] == before
-    ids = [each["id"] for each in api.ok(api.get("/v1/reviews"))["reviews"]]
-    assert [f"/v1/reviews/{each}" for each in ids] == [again, path]
-    fresh, corrected = (open_store(api.ingress.settings).expiry(f"review-{x}") for x in ids)
-    assert corrected - fresh > 360 * 24 * 3600

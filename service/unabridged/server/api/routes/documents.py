@@ -80,7 +80,7 @@ async def create_document(
     """Store a raw body, a multipart file, or JSON with `text`. Readings start as bytes arrive."""
     warnings = ignored(request.query_params, DocumentOptions.model_fields)
     async with _content(request, warnings) as (options, chunks, length):
-        document = await ingress.create(
+        _, document = await ingress.create(
             options, chunks, is_all=True, key=idempotency_key, length=length
         )
     response.headers["Location"] = f"{router.prefix}/{document.id}"

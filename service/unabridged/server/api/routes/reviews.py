@@ -8,6 +8,7 @@ from unabridged.server.api.context import JsonRoute, TheIngress
 from unabridged.server.sharing.threads import compute, score
 from unabridged_client.schema.reviews import (
     Cell,
+    CellName,
     Correction,
     FieldsRequest,
     ReviewList,
@@ -75,8 +76,16 @@ async def get_review(
 
 @router.post("/{review_id}/corrections")
 async def correct_cell(review_id: str, request: Correction, ingress: TheIngress) -> Cell:
-    """Confirm or correct one cell. The review is then kept for a year after its last use."""
-    return await ingress.reviews.correct(review_id, request, ingress.documents)
+    """Confirm or correct one cell, for every review of its document and field."""
+    return await ingress.cells.correct(await ingress.reviews.open(review_id), request)
+
+
+@router.delete("/{review_id}/corrections")
+async def undo_correction(
+    review_id: str, cell: Annotated[CellName, Query()], ingress: TheIngress
+) -> Cell:
+    """Take a correction back, so that the cell is the model's again."""
+    return await ingress.cells.correct(await ingress.reviews.open(review_id), cell)
 
 
 @router.delete("/{review_id}")

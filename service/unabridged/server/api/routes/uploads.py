@@ -51,7 +51,7 @@ async def create_upload(
     options = document_options(fields, fields.get("filetype"), fields.get("filename"))
     ingress.documents.check_size(length or 0)
     async with tus.body(request) as chunks:
-        document = await ingress.create(
+        id, document = await ingress.create(
             options,
             chunks,
             is_all=False,
@@ -59,7 +59,7 @@ async def create_upload(
             length=length,
             metadata=metadata,
         )
-    headers = {"Location": f"{tus.PREFIX}/{document.id}"}
+    headers = {"Location": f"{tus.PREFIX}/{id}"}
     if warnings := ignored(request.query_params, DocumentOptions.model_fields):
         headers["X-Warnings"] = json.dumps(warnings)
     return await _position(ingress, document, 201, headers)
@@ -111,6 +111,9 @@ def _check_media_type(request: Request) -> None:
 async def _position(
     ingress: Ingress, document: DocumentRecord, status: int, extra: dict[str, str]
 ) -> Response:
+    if document.placing and document.has_all_bytes and not document.is_packed:
+        document = await ingress.documents.extracted(document)  # a text takes its place at once
+        document.check_has_text()
     headers = {
         "Upload-Offset": str(document.size),
         "Upload-Expires": format_datetime(await ingress.documents.expiry(document), usegmt=True),

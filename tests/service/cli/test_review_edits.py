@@ -1,0 +1,151 @@
+"""`unabridged review` reads corrections back from the table at --out."""
+
+import csv
+import json
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+from openpyxl import load_workbook
+from typer.testing import CliRunner
+
+from unabridged.cli import app
+
+TEXT = "It is due on 2 May 2021. The fee is $1,200.50 for Łódź. The fox keeps the books."
+FIELDS = {
+    "due": {"examples": ["It is due on 2 May 2021."], "type": "date"},
+    "fee": {"examples": ["The fee is $1,200.50 for Łódź."], "type": "amount"},
+    "audit": {"examples": ["The fox keeps the books."]},
+    "parties": {"examples": ["Quaggas graze."], "type": "parties"},
+}
+
+
+@pytest.fixture
+def review(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("UNABRIDGED_CACHE_DIR", str(tmp_path / "cache"))
+    Path("in").mkdir()
+    Path("in/a.txt").write_text(TEXT, "utf-8")
+
+    def run(out, *more, fields=FIELDS, folder="in"):
+        Path("f.yaml").write_text(json.dumps(fields))
+        words = ["review", folder, "--fields=f.yaml", f"--out={out}", *more]
+        result = CliRunner().invoke(app, words, catch_exceptions=False)
+        assert result.exit_code == 0, result.stderr
+        run.said = result.stderr
+        return rows_of(out)[0]
+
+    return run
+
+
+def rows_of(name):
+    if name.endswith("xlsx"):
+        head, *rows = load_workbook(name)["Review"].values
+        return [{k: "" if v is None else v for k, v in zip(head, row, strict=True)} for row in rows]
+    return list(csv.DictReader(Path(name).read_text("utf-8-sig").splitlines()))
+
+
+def edit(name, changes, encoding="utf-8", without=()):
+    if name.endswith("xlsx"):
+        book = load_workbook(name)
+        for head, cell in zip(*list(book["Review"].rows)[:2], strict=True):
+            cell.value = changes.get(head.value, cell.value)
+        return book.save(name)
+    rows = [{k: v for k, v in row.items() if k not in without} for row in rows_of(name)]
+    with Path(name).open("w", encoding=encoding, errors="replace", newline="") as file:
+        writer = csv.DictWriter(file, rows[0], delimiter=";")
+        writer.writeheader()
+        return writer.writerows([rows[0] | changes, *rows[1:]])
+
+
+def marks(row):
+    return {name: row[f"{name}: checked"] for name in FIELDS if row[f"{name}: checked"]}
+
+
+@pytest.mark.parametrize("out", ["t.csv", "t.xlsx"])
+@pytest.mark.parametrize("more", [[], ["--no-keep"]])
+def test_edits_stay_through_new_files_and_other_wordings(review, out, more):
+    assert marks(review(out, *more)) == {}
+    said = {"parties": "Smith, Jones & Partners; Acme Inc.", "audit": "Kept by the fox"}
+    edit(out, said | {"due: checked": "x", "fee: status": "absent"})
+    Path("in/b.txt").write_text("Another.")
+    reworded = FIELDS | {"due": {"examples": ["Quaggas."], "type": "date"}}
+    for fields in (FIELDS, reworded):
+        row = review(out, *more, fields=fields)
+        assert marks(row) == dict.fromkeys(FIELDS, "yes")
+        assert {name: row[name] for name in said} == said
+        assert [row[f"{name}: status"] for name in FIELDS] == ["found", "absent", "found", "found"]
+        assert (str(row["due"])[:10], row["audit: quote"]) == ("2021-05-02", TEXT[-24:])
+    assert marks(rows_of(out)[1]) == {}
+    edit(out, {"fee: checked": "", "audit: status": "unsure"})
+    row = review(out, *more)
+    assert (set(marks(row)), row["fee: status"], row["audit"]) == (
+        {"due", "parties"},
+        "found",
+        TEXT[-24:],
+    )
+
+
+def test_what_a_spreadsheet_rewrites_by_itself_is_no_correction(review):
+    review("t.csv")
+    edit("t.csv", {"due": "5/2/2021", "fee": "$1,200.50 "}, "cp1252")
+    assert marks(review("t.csv")) == {}
+    review("t.xlsx")
+    edit("t.xlsx", {})
+    assert marks(review("t.xlsx")) == {}
+    edit("t.xlsx", {"due": datetime(2021, 2, 5), "fee": 1300})
+    row = review("t.xlsx")
+    assert (row["due"], row["fee"], len(marks(row))) == (datetime(2021, 2, 5), 1300, 2)
+    assert '"$"' in load_workbook("t.xlsx")["Review"]["H2"].number_format
+
+
+def test_a_changed_file_keeps_those_whose_quotes_it_has_and_the_rest_stay_unsure(review):
+    review("t.csv")
+    edit("t.csv", {"due": "3 May 2021", "fee: checked": "yes", "parties: checked": "yes"})
+    review("t.csv")
+    Path("in/a.txt").write_text(f"Amended. {TEXT}".replace("200", "900"), "utf-8")
+    first = review("t.csv")
+    assert "kept as t.2.csv. It has 2 corrections" in review.said
+    for row in (first, review("t.csv")):
+        assert marks(row) == {"due": "yes", "fee": "outdated", "parties": "outdated"}
+        assert (row["due"], row["fee"], row["fee: status"]) == (
+            "2021-05-03",
+            "$ 1,900.50",
+            "unsure",
+        )
+    edit("t.csv", {"fee: status": "found"})
+    assert marks(review("t.csv"))["fee"] == "yes"
+
+
+def test_a_moved_folder_keeps_them_and_a_table_that_lacks_them_never_replaces_theirs(review):
+    review("t.csv")
+    edit("t.csv", {"audit: status": "absent"})
+    Path("in").rename("moved")
+    assert marks(review("t.csv", folder="moved")) == {"audit": "yes"}
+    review("t.csv", folder="moved", fields={"due": FIELDS["due"]})
+    assert marks(rows_of("t.2.csv")[0]) == {"audit": "yes"}
+
+
+def test_a_table_without_seals_is_compared_with_what_the_models_say(review):
+    review("t.csv")
+    edit("t.csv", {"due": "3 May 2021"}, without=["file: seal", *(f"{x}: checked" for x in FIELDS)])
+    row = review("t.csv")
+    assert (marks(row), row["due"]) == ({"due": "yes"}, "2021-05-03")
+
+
+def test_json_lines_are_read_back_through_a_service_too(review, serve):
+    Path("f.yaml").write_text(json.dumps(FIELDS))
+    words = ["review", "in", "--fields=f.yaml", "--out=t.jsonl", f"--url={serve([]).url}"]
+    CliRunner().invoke(app, words, catch_exceptions=False)
+    row = json.loads(Path("t.jsonl").read_text())
+    row["cells"]["audit"] |= {"quote": "it is DUE on 2 May 2021.", "value": "It is due"}
+    Path("t.jsonl").write_text(json.dumps(row))
+    for _ in range(2):
+        CliRunner().invoke(app, words, catch_exceptions=False)
+        cells = json.loads(Path("t.jsonl").read_text())["cells"]
+        assert [name for name, cell in cells.items() if cell.get("checked")] == ["audit"]
+        assert [cells["audit"][key] for key in ("value", "quote", "end")] == [
+            "It is due",
+            TEXT[:24],
+            24,
+        ]
