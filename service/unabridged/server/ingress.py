@@ -194,7 +194,7 @@ class Ingress:
             for plan in plans:
                 await self.jobs.start(document, plan)
             document = await self.documents.receive(document, 0, chunks, is_all=is_all)
-            if is_all:
+            if is_all or document.is_only_placing:
                 document = await self.documents.extracted(document)
                 document.check_readable()
             return upload, document
@@ -239,9 +239,7 @@ class Ingress:
             await self._places.settle(document)
             return Next.IN_TURN
 
-        if document.status == "extracting" and (
-            document.placing == "new" or not document.is_packed
-        ):
+        if document.is_only_placing or (document.status, document.placing) == ("extracting", "new"):
             return Due(tenant, document.ttl, {"places/": Turn(settle)})
         if document.status == "extracting":
             return Due(tenant, document.ttl, {"": Turn(extract)})

@@ -73,6 +73,11 @@ class DocumentRecord(Record):
         return self.size == self.length
 
     @property
+    def is_only_placing(self) -> bool:
+        """Whether all that it has yet to do is to take its place, which takes a moment."""
+        return self.status == "extracting" and not self.is_packed
+
+    @property
     def is_complete(self) -> bool:
         """Whether its text is all there."""
         return self.status == "complete"

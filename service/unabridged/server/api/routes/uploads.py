@@ -94,6 +94,9 @@ async def append(request: Request, document: TheDocument, ingress: TheIngress) -
         document = await ingress.documents.receive(document, offset, chunks)
     if document.size == offset:  # it wrote nothing, and its reply still counts those bytes
         document = await ingress.documents.confirmed(document.id)
+    if document.is_only_placing:
+        document = await ingress.documents.extracted(document)
+        document.check_has_text()
     return await _position(ingress, document, 204, {})
 
 
@@ -111,9 +114,6 @@ def _check_media_type(request: Request) -> None:
 async def _position(
     ingress: Ingress, document: DocumentRecord, status: int, extra: dict[str, str]
 ) -> Response:
-    if document.placing and document.has_all_bytes and not document.is_packed:
-        document = await ingress.documents.extracted(document)  # a text takes its place at once
-        document.check_has_text()
     headers = {
         "Upload-Offset": str(document.size),
         "Upload-Expires": format_datetime(await ingress.documents.expiry(document), usegmt=True),
