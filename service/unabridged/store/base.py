@@ -40,6 +40,17 @@ class Addition:
 
 
 @dataclass(frozen=True)
+class RowChange:
+    """A row of `readings` that changes with the document's record, and counts toward the quota."""
+
+    name: str
+    value: bytes | None  # None deletes it
+
+
+Changes = Sequence[Addition | RowChange]
+
+
+@dataclass(frozen=True)
 class Quota:
     """What one tenant may hold. Both streams count, and so do stored vectors."""
 
@@ -84,9 +95,9 @@ class Store(Protocol):
         """
 
     def append(
-        self, document: str, record: bytes, expected: int, additions: Sequence[Addition], ttl: float
+        self, document: str, record: bytes, expected: int, changes: Changes, ttl: float
     ) -> int | None:
-        """Add data, replace the record, then touch and wake the document. Returns like `put`."""
+        """Make the changes, replace the record, touch and wake the document. Returns like `put`."""
 
     def confirm(self, document: str) -> Row | None:
         """The document's record, once all that it counts is as safe as an acknowledged write."""

@@ -45,6 +45,10 @@ local function version_of(row)
   return row and tonumber(row:match('^%d+')) or 0
 end
 
+local function size_of(row)
+  return row and #row - #row:match('^%d+:') or 0
+end
+
 local function follow_expiry(document, part)
   call('PEXPIREAT', key(document, part), call('PEXPIRETIME', key(document, 'status')))
 end
@@ -132,7 +136,7 @@ function op.put(document, part, name, value, expected, wakes, max_bytes)
   require_document(document)
   local row = call('HGET', key(document, part), name)
   if version_of(row) ~= tonumber(expected) then return nil end
-  if max_bytes then charge(document, #value - (row and #row - #row:match('^%d+:') or 0), max_bytes) end
+  if max_bytes then charge(document, #value - size_of(row), max_bytes) end
   local version = call('HINCRBY', key(document, 'status'), '#version', 1)
   call('HSET', key(document, part), name, version .. ':' .. value)
   follow_expiry(document, part)
@@ -140,22 +144,34 @@ function op.put(document, part, name, value, expected, wakes, max_bytes)
   return version
 end
 
--- The additions follow as triples: stream, offset, data.
-function op.append(document, record, expected, ttl, max_bytes, ...)
+-- `deleted` has a row's name on each line. The other changes follow as triples: stream, offset and
+-- data, or 'readings', name and value.
+function op.append(document, record, expected, ttl, max_bytes, deleted, ...)
   require_document(document)
   local row = call('HGET', key(document, 'status'), 'document')
   if version_of(row) ~= tonumber(expected) then return nil end
-  local additions, size = {...}, 0
-  for i = 1, #additions, 3 do
-    local stream, offset, data = unpack(additions, i, i + 2)
-    if call('STRLEN', key(document, stream)) ~= tonumber(offset) then
+  local changes, rows, size = {...}, key(document, 'readings'), 0
+  for name in deleted:gmatch('[^\n]+') do size = size - size_of(call('HGET', rows, name)) end
+  for i = 1, #changes, 3 do
+    local part, place, data = unpack(changes, i, i + 2)
+    if part == 'readings' then
+      size = size - size_of(call('HGET', rows, place))
+    elseif call('STRLEN', key(document, part)) ~= tonumber(place) then
       error({err = 'DAMAGED ' .. document})
     end
     size = size + #data
   end
   charge(document, size, max_bytes)
   local version = op.put(document, 'status', 'document', record, expected, '1')
-  for i = 1, #additions, 3 do call('APPEND', key(document, additions[i]), additions[i + 2]) end
+  for name in deleted:gmatch('[^\n]+') do call('HDEL', rows, name) end
+  for i = 1, #changes, 3 do
+    local part, place, data = unpack(changes, i, i + 2)
+    if part == 'readings' then
+      call('HSET', rows, place, version .. ':' .. data)
+    else
+      call('APPEND', key(document, part), data)
+    end
+  end
   op.touch(document, ttl)
   return version
 end

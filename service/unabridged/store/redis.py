@@ -12,7 +12,17 @@ import redis
 from redis.exceptions import NoScriptError
 from redis.sentinel import MasterNotFoundError
 
-from unabridged.store.base import RECORD, Addition, Census, Claim, Quota, Row, Stream, Table
+from unabridged.store.base import (
+    RECORD,
+    Addition,
+    Census,
+    Changes,
+    Claim,
+    Quota,
+    Row,
+    Stream,
+    Table,
+)
 from unabridged.store.redis_connection import connect
 from unabridged_client.errors import (
     DamagedError,
@@ -74,11 +84,21 @@ class RedisStore:
         return created.decode()
 
     def append(
-        self, document: str, record: bytes, expected: int, additions: Sequence[Addition], ttl: float
+        self, document: str, record: bytes, expected: int, changes: Changes, ttl: float
     ) -> int | None:
         arguments = document, record, expected, _ms(ttl), self._quota.max_bytes
-        parts = (part for addition in additions for part in astuple(addition))
-        version: int | None = self._write("append", *arguments, *parts, is_seen=True)
+        deleted: list[str] = []  # in one argument, since Lua takes only some thousands
+        parts: list[str | bytes | int] = []
+        for change in changes:
+            if isinstance(change, Addition):
+                parts += astuple(change)
+            elif change.value:
+                parts += "readings", change.name, change.value
+            else:
+                deleted.append(change.name)
+        version: int | None = self._write(
+            "append", *arguments, "\n".join(deleted), *parts, is_seen=True
+        )
         return version
 
     def confirm(self, document: str) -> Row | None:

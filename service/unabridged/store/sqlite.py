@@ -10,7 +10,18 @@ from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
-from unabridged.store.base import RECORD, Addition, Census, Claim, Quota, Row, Stream, Table
+from unabridged.store.base import (
+    RECORD,
+    Addition,
+    Census,
+    Changes,
+    Claim,
+    Quota,
+    Row,
+    RowChange,
+    Stream,
+    Table,
+)
 from unabridged.store.sqlite_file import Mode, SqliteFile
 from unabridged_client.errors import StoreFullError, TooManyBytesError, TooManyDocumentsError
 
@@ -52,17 +63,24 @@ class SqliteStore:
             return document
 
     def append(
-        self, document: str, record: bytes, expected: int, additions: Sequence[Addition], ttl: float
+        self, document: str, record: bytes, expected: int, changes: Changes, ttl: float
     ) -> int | None:
-        size = len(record) + sum(len(addition.data) for addition in additions)
+        size = len(record) + sum(
+            len(x.data if isinstance(x, Addition) else x.value or b"") for x in changes
+        )
         with self._transaction("durable", document, size) as db:
             version = _put(db, document, "status", RECORD, record, expected, wake=True)
             if not version:
                 return None
             _touch(db, document, ttl)
-            for addition in (each for each in additions if each.data):
-                db.execute("INSERT INTO chunks VALUES (?, ?, ?, ?)", (document, *astuple(addition)))
-                _charge(db, document, len(addition.data), self._quota)
+            growth = sum(
+                _add(db, document, change)
+                if isinstance(change, Addition)
+                else _change_row(db, document, change, version)
+                for change in changes
+            )
+            if growth:
+                _charge(db, document, growth, self._quota)
             return version
 
     def confirm(self, document: str) -> Row | None:
@@ -248,6 +266,22 @@ class SqliteStore:
 
 def _touch(db: sqlite3.Connection, document: str, ttl: float) -> None:
     db.execute("UPDATE documents SET expires_at = ? WHERE id = ?", (time.time() + ttl, document))
+
+
+def _add(db: sqlite3.Connection, document: str, addition: Addition) -> int:
+    """Returns by how many bytes the document grew, as `_change_row` does."""
+    if addition.data:
+        db.execute("INSERT INTO chunks VALUES (?, ?, ?, ?)", (document, *astuple(addition)))
+    return len(addition.data)
+
+
+def _change_row(db: sqlite3.Connection, document: str, change: RowChange, version: int) -> int:
+    key = document, "readings", change.name
+    query = "DELETE FROM rows WHERE document = ? AND part = ? AND name = ? RETURNING length(value)"
+    freed: int = sum(size for [size] in db.execute(query, key))
+    if change.value:
+        db.execute("INSERT INTO rows VALUES (?, ?, ?, ?, ?)", (*key, version, change.value))
+    return len(change.value or b"") - freed
 
 
 def _charge(db: sqlite3.Connection, document: str, size: int, quota: Quota) -> None:

@@ -6,7 +6,7 @@ import pytest
 
 from tests.service.harness import leftovers, until
 from unabridged.config.settings import Settings
-from unabridged.store.base import RECORD, Addition, Census, Row
+from unabridged.store.base import RECORD, Addition, Census, Row, RowChange
 from unabridged.store.opening import open_store
 from unabridged_client.errors import NoDocumentError, TooManyBytesError, TooManyDocumentsError
 
@@ -226,3 +226,19 @@ def test_versions_count_writes_and_are_zero_for_what_is_gone(store):
     store.put("a", "status", "job", b"x", 0)
     store.create("b", b"", HOUR, tenant="t")
     assert store.versions(["b", "gone", "a"]) == [1, 0, 2]
+
+
+def test_rows_change_and_go_with_the_record_and_count_toward_the_quota(store):
+    def change(expected, **rows):
+        return store.append("a", b"record", expected, [RowChange(*x) for x in rows.items()], HOUR)
+
+    def values():
+        return [row and row.value for row in store.get("a", "readings", ["x", "y"])]
+
+    version = change(change(1, x=b"old", y=bytes(200)), x=b"1:new")
+    assert change(1, x=None, y=b"stale") is None
+    with pytest.raises(TooManyBytesError):
+        change(version, x=None, z=bytes(101))
+    assert (values(), store.census().num_bytes) == ([b"1:new", bytes(200)], 205)
+    assert change(version, x=None, y=None, **{f"absent:{n}": None for n in range(9000)})
+    assert (values(), store.census().num_bytes) == ([None, None], 0)
