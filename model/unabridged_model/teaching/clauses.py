@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from unabridged_model.teaching.sentences import Sentences
+from unabridged_model.teaching.sentences import HEADING_REACH, Sentences, Sliced
 from unabridged_model.teaching.vocabulary import Vocabulary
 
 THRESHOLD = 0.5  # of scores, which are shifted so that this is the fitted one
@@ -16,7 +16,6 @@ NUM_PARTS = 10  # of a document, for where a label tends to be
 
 SIGNALS = "words", "heading", "before", "after", "length", "name", "place", "vector"
 
-_BLOCK = 2048  # sentences whose signals are held at once
 _USUAL_LENGTH = 250
 
 Scores = NDArray[np.floating]
@@ -35,25 +34,43 @@ class ClauseHead:
     mix: Scores  # [signals]
     bias: Scores  # [labels]
 
-    def log_odds(self, sentences: Sentences) -> Scores:
+    def log_odds(self, sentences: Sentences) -> Sliced[Scores]:
         """[sentences, labels]"""
-        total = np.zeros((len(sentences), len(self.bias)), np.float32) + self.bias
-        for weight, signal in zip(self.mix, self.signals(sentences), strict=True):
-            total += weight * signal
+        total = np.zeros((len(sentences), len(self.bias)), np.float32)
+        parts, meaning = parts_of(sentences), self._meaning(sentences)
+
+        def score(rows: slice) -> None:
+            first = max(rows.start - HEADING_REACH, 0)
+            near, own = slice(first, rows.stop + 1), slice(rows.start - first, rows.stop - first)
+            total[rows] = self.bias
+            signals = self._signals(sentences[near], parts[near], meaning)
+            for weight, signal in zip(self.mix, signals, strict=True):
+                total[rows] += weight * signal[own]
+
+        yield from sentences.in_slices(score)
         return total
 
     def signals(self, sentences: Sentences) -> list[Scores]:
         """Those of `SIGNALS`, each as [sentences, labels or 1]."""
-        starts = range(0, max(len(sentences), 1), _BLOCK)
-        blocks = (self.vocabulary.matrix(sentences.terms[n : n + _BLOCK]) for n in starts)
-        products = [(block @ self.weights, block @ self.names) for block in blocks]
-        words, named = (np.concatenate(each) for each in zip(*products, strict=True))
-        words += self.floor
-        length = np.log(sentences.lengths / _USUAL_LENGTH)[:, None]
-        meaning = sentences.vectors[:, : len(self.directions)] @ self.directions
-        meaning -= meaning.sum(axis=0) / max(len(meaning), 1)
-        places = self.places[parts_of(sentences)]
-        return [words, *sentences.around(words), length, named, places, meaning]
+        return self._signals(sentences, parts_of(sentences), self._meaning(sentences))
+
+    def _signals(self, some: Sentences, parts: NDArray[np.int64], meaning: Scores) -> list[Scores]:
+        matrix = self.vocabulary.matrix(some.terms)
+        words, named = matrix @ self.weights + self.floor, matrix @ self.names
+        length = np.log(some.lengths / _USUAL_LENGTH)[:, None]
+        return [
+            words,
+            *some.around(words),
+            length,
+            named,
+            self.places[parts],
+            meaning[some.passages],
+        ]
+
+    def _meaning(self, sentences: Sentences) -> Scores:
+        """[passages, labels], against the document's mean."""
+        meaning = sentences.passage_vectors[:, : len(self.directions)] @ self.directions
+        return np.asarray(meaning - sentences.mean(meaning))
 
 
 def parts_of(sentences: Sentences) -> NDArray[np.int64]:
@@ -73,7 +90,7 @@ def best_spans(
 
     def spans() -> Iterator[tuple[int, int, float]]:
         is_free = np.ones(len(scores), bool)
-        for row in np.argsort(-scores, kind="stable").tolist():
+        for row in np.argsort(-scores, kind="stable"):
             if scores[row] < least:
                 return
             if not is_free[row]:

@@ -15,7 +15,7 @@ from unabridged_model.datasets.dataset import Document
 from unabridged_model.teaching.cells import Cells, Flags, best_threshold
 from unabridged_model.teaching.clauses import Scores
 from unabridged_model.teaching.labels import LabelHead, pool
-from unabridged_model.teaching.sentences import Sentences, terms_of
+from unabridged_model.teaching.sentences import Sentences, terms_of, whole
 from unabridged_model.teaching.vocabulary import Vocabulary
 
 EVERYWHERE = 1e9
@@ -50,14 +50,14 @@ def fit_labels(
     reaches: Sequence[tuple[float, float]] = _REACHES,
 ) -> tuple[LabelHead, Cells]:
     """The head, and how it did on held-out documents. It reads vectors only if they helped."""
-    whole = [np.concatenate([terms_of(""), *text.terms]) for text in texts]
-    vocabulary = Vocabulary.of([*whole, *2 * [terms_of(label) for label in labels]])
+    joined = [np.concatenate([terms_of(""), *text.terms]) for text in texts]
+    vocabulary = Vocabulary.of([*joined, *2 * [terms_of(label) for label in labels]])
     names = vocabulary.names(labels)
     wanted = np.array([[label in each.labels for label in labels] for each in documents])
     sample = np.sort(np.random.default_rng(0).permutation(len(texts))[:_MAX_COMPARED])
 
     def features(reach: Scores, texts: Sequence[Sentences]) -> tuple[sparse.csr_array, Scores]:
-        pooled = (pool(vocabulary, reach, text)[1:] for text in texts)
+        pooled = (whole(pool(vocabulary, reach, text))[1:] for text in texts)
         rows, vectors = zip(*((sparse.csr_array(x[None]), y) for x, y in pooled), strict=True)
         return sparse.vstack(rows), np.array(vectors)
 

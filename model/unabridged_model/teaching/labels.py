@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from unabridged_model.search.vectors import unit
 from unabridged_model.teaching.clauses import Scores
-from unabridged_model.teaching.sentences import Sentences
+from unabridged_model.teaching.sentences import Sentences, Sliced
 from unabridged_model.teaching.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -23,31 +23,53 @@ class LabelHead:
     directions: Scores  # [dimensions, labels], among vectors
     bias: Scores  # [labels]
 
-    def weigh(self, sentences: Sentences) -> tuple[NDArray[np.float64], Scores]:
+    def weigh(self, sentences: Sentences) -> Sliced[tuple[NDArray[np.float64], Scores]]:
         """The document's logits, and each sentence's share of them as [sentences, labels]."""
-        counts, row, vector = pool(self.vocabulary, self.reach, sentences)
-        totals = np.maximum(counts.sum(axis=0), 1e-30)
-        shares = (counts * (row / totals)) @ self.weights
+        totals, row, vector = yield from pool(self.vocabulary, self.reach, sentences)
+        parts = row / np.maximum(totals, 1e-30)
+
+        def share(rows: slice) -> Scores:
+            counts = _counts(self.vocabulary, self.reach, sentences, rows)
+            return np.asarray((counts * parts) @ self.weights)
+
+        shares = np.concatenate((yield from sentences.in_slices(share)))
         logits = row @ self.weights + vector[: len(self.directions)] @ self.directions + self.bias
         return logits.astype(np.float64), shares
 
 
 def pool(
     vocabulary: Vocabulary, reach: Scores, sentences: Sentences
-) -> tuple["csr_array", Scores, Scores]:
-    """Each sentence's weighed counts, then the whole document's terms and vector, of length 1."""
-    sizes = np.array([(len(terms) + 1) // 2 for terms in sentences.terms], int)  # in words
-    firsts = np.cumsum(sizes) - sizes
+) -> Sliced[tuple[Scores, Scores, Scores]]:
+    """A document's weighed counts of terms, then its terms and its vector, each of length 1."""
+    sums = np.zeros(len(vocabulary.terms))
 
-    def weight(places: Scores) -> Scores:
-        distances = np.stack([places, sizes.sum() - 1 - places], axis=1).clip(0)
-        squares = np.square(reach, dtype=np.float64)
-        return np.asarray((squares / (squares + distances**2 + 1e-9)).max(axis=1))
+    def add(rows: slice) -> None:
+        sums[:] += _counts(vocabulary, reach, sentences, rows).sum(axis=0)
 
-    # A sentence's terms are its words, then its pairs.
-    num_terms = np.maximum(2 * sizes - 1, 0)
+    yield from sentences.in_slices(add)
+    totals, sizes = sums.astype(np.float32), np.diff(sentences.borders)
+    weights = sizes * _weight(reach, sentences, sentences.borders[:-1] + sizes / 2)
+    by_passage = np.bincount(sentences.passages, weights, len(sentences.passage_vectors))
+    row = unit(np.log1p(2 * totals) * vocabulary.rarity)
+    return totals, row, unit(by_passage @ sentences.passage_vectors)
+
+
+def _counts(
+    vocabulary: Vocabulary, reach: Scores, sentences: Sentences, rows: slice
+) -> "csr_array":
+    """[those sentences, terms]"""
+    some = sentences[rows]
+    sizes = np.diff(some.borders)
+    num_terms = np.maximum(2 * sizes - 1, 0)  # a sentence's words, then its pairs
     owners = np.repeat(np.arange(len(sizes)), num_terms)
     within = np.arange(len(owners)) - (np.cumsum(num_terms) - num_terms)[owners]
-    counts = vocabulary.counts(sentences.terms, weight(firsts[owners] + within % sizes[owners]))
-    row = unit(np.log1p(2 * counts.sum(axis=0)) * vocabulary.rarity)
-    return counts, row, unit(sizes * weight(firsts + sizes / 2) @ sentences.vectors)
+    places = some.borders[owners] + within % sizes[owners]
+    return vocabulary.counts(some.terms, _weight(reach, sentences, places))
+
+
+def _weight(reach: Scores, sentences: Sentences, places: NDArray[np.number]) -> Scores:
+    """Of the words at these places in `sentences.words`."""
+    first, end = sentences.borders[[0, -1]]
+    distances = np.stack([places - first, end - 1 - places], axis=1).clip(0)
+    squares = np.square(reach, dtype=np.float64)
+    return np.asarray((squares / (squares + distances**2 + 1e-9)).max(axis=1))

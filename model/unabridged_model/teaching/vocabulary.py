@@ -1,7 +1,7 @@
 """Terms as numbers to learn from: TF-IDF, in a form that does not favour short sentences."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 _PAIR_WEIGHT = 0.6
 _PIVOT = 1.22  # times the median length. Without it, a heading outscores the clause below it.
 
+NO_PIVOT = np.zeros(1, np.float32)
+
 
 @dataclass(frozen=True)
 class Vocabulary:
@@ -28,15 +30,8 @@ class Vocabulary:
         """The terms that at least so many rows have."""
         terms, counts = counted(rows)
         terms, counts = terms[counts >= least], counts[counts >= least]
-        return cls.pivoted(terms, rarity_of(terms, counts, len(rows)), rows)
-
-    @classmethod
-    def pivoted(
-        cls, terms: Terms, rarity: NDArray[np.float32], rows: Sequence[Terms]
-    ) -> "Vocabulary":
-        lengths = _lengths(cls(terms, rarity, np.zeros(1, np.float32)).weighted(rows))
-        median = np.median(lengths) if len(rows) else 0
-        return cls(terms, rarity, np.array([_PIVOT * max(median, 1)], np.float32))
+        plain = cls(terms, rarity_of(terms, counts, len(rows)), NO_PIVOT)
+        return replace(plain, pivot=pivot_of(lengths_of(plain.weighted(rows))))
 
     def counts(
         self, rows: Sequence[Terms], amounts: NDArray[np.floating] | None = None
@@ -68,7 +63,7 @@ class Vocabulary:
     def matrix(self, rows: Sequence[Terms]) -> "csr_array":
         """The same, with each row no longer than 1."""
         matrix = self.weighted(rows)
-        matrix.data /= np.repeat(np.hypot(_lengths(matrix), self.pivot), np.diff(matrix.indptr))
+        matrix.data /= np.repeat(np.hypot(lengths_of(matrix), self.pivot), np.diff(matrix.indptr))
         return matrix
 
 
@@ -83,5 +78,9 @@ def rarity_of(terms: Terms, counts: NDArray[np.number], num_rows: int) -> NDArra
     return np.asarray(rarity * np.where(terms >= PAIRS, _PAIR_WEIGHT, 1), np.float32)
 
 
-def _lengths(matrix: "csr_array") -> NDArray[np.float32]:
+def pivot_of(lengths: NDArray[np.float32]) -> NDArray[np.float32]:
+    return np.array([_PIVOT * max(np.median(lengths) if len(lengths) else 0, 1)], np.float32)
+
+
+def lengths_of(matrix: "csr_array") -> NDArray[np.float32]:
     return np.asarray(np.sqrt(matrix.power(2).sum(axis=1)), np.float32)

@@ -6,15 +6,28 @@ constants were chosen.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from unabridged_model.search.vectors import Vector, unit
 from unabridged_model.teaching.clauses import Scores
-from unabridged_model.teaching.sentences import Sentences, Terms, terms_of
-from unabridged_model.teaching.vocabulary import Vocabulary, counted, rarity_of
+from unabridged_model.teaching.sentences import Sentences, Sliced, Terms, terms_of
+from unabridged_model.teaching.vocabulary import (
+    NO_PIVOT,
+    Vocabulary,
+    counted,
+    lengths_of,
+    pivot_of,
+    rarity_of,
+)
 from unabridged_model.text.folding import Folded
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 REVISION = 1  # Raise it whenever the same wordings would get other scores.
 
@@ -35,51 +48,105 @@ _COMMON = terms_of(
 )
 
 
+@dataclass(frozen=True)
+class Wording:
+    description: str | None
+    examples: Sequence[str]
+    counterexamples: Sequence[str] = ()
+    vector: Vector | None = None  # the description's
+
+    @cached_property
+    def rows(self) -> list[Terms]:
+        """Of the texts to be matched, and then of the counterexamples."""
+        alike = [self.description, *self.examples] if self.description else self.examples
+        return [terms_of(Folded.of(text).text) for text in [*alike, *self.counterexamples]]
+
+
+@dataclass(frozen=True)
 class Matching:
-    """One document, ready for any wordings."""
+    """What one document has of some wordings' terms."""
 
-    def __init__(self, sentences: Sentences) -> None:
-        self._sentences = sentences
-        self._terms, self._counts = counted(sentences.terms)
-        self._vocabulary = Vocabulary.pivoted(
-            self._terms, self._rarity(self._terms), sentences.terms
+    sentences: Sentences
+    wordings: Sequence[Wording]
+    terms: Terms  # of all the wordings, in order
+    rarity: NDArray[np.float32]  # of each
+    blocks: Sequence["csr_array"]  # [a slice's sentences, terms], as TF-IDF
+    divisors: NDArray[np.float32]  # of each sentence, for its length
+
+    @classmethod
+    def of(cls, sentences: Sentences, wordings: Sequence[Wording]) -> Sliced["Matching"]:
+        wanted, _ = counted([row for each in wordings for row in each.rows])
+        tally = _Tally(wanted)
+        yield from sentences.in_slices(lambda rows: tally.add(sentences[rows].terms))
+        terms, counts = tally.total()
+        common = np.searchsorted(terms, np.unique(_COMMON))
+        counts[common] += _NUM_ASSUMED // 3
+        vocabulary = Vocabulary(
+            terms, rarity_of(terms, counts, len(sentences) + _NUM_ASSUMED), NO_PIVOT
         )
-        self._matrix = self._vocabulary.matrix(sentences.terms)
+        columns = np.searchsorted(terms, wanted)
 
-    def log_odds(
-        self,
-        description: str | None,
-        examples: Sequence[str],
-        counterexamples: Sequence[str],
-        vector: Vector | None = None,
-    ) -> Scores:
-        """For each sentence. `vector` is the description's."""
-        alike = [description, *examples] if description else list(examples)
-        rows = [terms_of(Folded.of(text).text) for text in [*alike, *counterexamples]]
-        terms, _ = counted(rows)
-        own = Vocabulary(terms, self._rarity(terms), self._vocabulary.pivot)
-        wordings = unit(own.weighted(rows).toarray())  # [wordings, their terms]
-        wanted = np.arange(len(rows)) < len(alike)
-        mix = np.linalg.solve(wordings @ wordings.T + _RIDGE * np.eye(len(rows)), wanted)
-        direction = mix @ wordings
-        direction /= max((wordings[wanted] @ direction).mean(), 1e-6)
+        def weigh(rows: slice) -> tuple["csr_array", NDArray[np.float32]]:
+            matrix = vocabulary.weighted(sentences[rows].terms)
+            return matrix[:, columns], lengths_of(matrix)
 
-        weights = np.zeros(len(self._terms))
-        _, here, there = np.intersect1d(self._terms, terms, assume_unique=True, return_indices=True)
-        weights[here] = direction[there]
-        match = self._matrix @ weights
-        heading, before, after = self._sentences.around(match)
+        blocks, own = zip(*(yield from sentences.in_slices(weigh)), strict=True)
+        lengths = np.concatenate(own)
+        divisors = np.hypot(lengths, pivot_of(lengths))
+        return cls(sentences, wordings, wanted, vocabulary.rarity[columns], blocks, divisors)
+
+    def log_odds(self, number: int) -> Scores:
+        """Of each sentence, for one of the wordings."""
+        wording, sentences = self.wordings[number], self.sentences
+        terms, _ = counted(rows := wording.rows)
+        columns = np.searchsorted(self.terms, terms)
+        own = Vocabulary(terms, self.rarity[columns], NO_PIVOT)
+        texts = unit(own.weighted(rows).toarray())  # [texts, their terms]
+        wanted = np.arange(len(rows)) < len(rows) - len(wording.counterexamples)
+        mix = np.linalg.solve(texts @ texts.T + _RIDGE * np.eye(len(rows)), wanted)
+        direction = mix @ texts
+        direction /= max((texts[wanted] @ direction).mean(), 1e-6)
+
+        weights = np.zeros(len(self.terms))
+        weights[columns] = direction
+        match = np.concatenate([block @ weights for block in self.blocks]) / self.divisors
+        heading, before, after = sentences.around(match)
         match = match + _HEADING * heading + _NEIGHBOUR * (before + after)
-        match -= np.interp(len(examples), list(_CENTRES), list(_CENTRES.values()))
-        if vector is not None and len(vectors := self._sentences.vectors):
+        match -= np.interp(len(wording.examples), list(_CENTRES), list(_CENTRES.values()))
+        if wording.vector is not None:
             # In units of the document's own spread, since models differ widely in theirs.
-            spread = max(vectors.var(axis=0).sum(), _LEAST_SPREAD)
-            meaning = (vectors - vectors.mean(axis=0)) @ unit(vector) / spread
-            match += _MEANING * meaning - _MEANING_SHIFT
+            vectors = sentences.passage_vectors - sentences.mean(sentences.passage_vectors)
+            spread = max(sentences.mean(vectors**2).sum(), _LEAST_SPREAD)
+            meaning = vectors @ unit(wording.vector) / spread
+            match += _MEANING * meaning[sentences.passages] - _MEANING_SHIFT
         return np.asarray(_SLOPE * match)
 
-    def _rarity(self, terms: Terms) -> NDArray[np.float32]:
-        counts = np.where(np.isin(terms, _COMMON), _NUM_ASSUMED / 3, 0)
-        _, here, there = np.intersect1d(self._terms, terms, assume_unique=True, return_indices=True)
-        counts[there] += self._counts[here]
-        return rarity_of(terms, counts, len(self._sentences) + _NUM_ASSUMED)
+
+class _Tally:
+    """How many sentences have each term. Runs of like size are merged, or work would be squared."""
+
+    def __init__(self, wanted: Terms) -> None:
+        """These and the common terms are listed, even if no sentence has them."""
+        terms = np.union1d(wanted, _COMMON)
+        self._runs = [(terms, np.zeros(len(terms), np.int32))]
+
+    def add(self, rows: Sequence[Terms]) -> None:
+        terms, counts = counted(rows)
+        self._runs.append((terms, counts.astype(np.int32)))
+        while self._runs[1:] and 2 * len(self._runs[-1][0]) >= len(self._runs[-2][0]):
+            self._merge()
+
+    def total(self) -> tuple[Terms, NDArray[np.int32]]:
+        while self._runs[1:]:
+            self._merge()
+        return self._runs[0]
+
+    def _merge(self) -> None:
+        (more, added), (terms, counts) = self._runs.pop(), self._runs.pop()
+        places = np.searchsorted(terms, more)
+        is_new = terms.take(places, mode="clip") != more
+        counts[places[~is_new]] += added[~is_new]
+        at = places[is_new]
+        self._runs.append(
+            (np.insert(terms, at, more[is_new]), np.insert(counts, at, added[is_new]))
+        )

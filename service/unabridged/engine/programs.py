@@ -18,6 +18,7 @@ from unabridged.engine.steps import (
     Read,
     ReadWindows,
     Text,
+    pausing,
 )
 from unabridged_client.schema.common import Place, Reply
 from unabridged_client.schema.qa import QAReply
@@ -141,7 +142,7 @@ def _by_focus(focus: Focus, source: Source) -> Program[Reply]:
 def _by_sentences(plan: SentencePlan, source: Source) -> Program[Reply]:
     text = yield from Text(source)
     if not plan.encoder:
-        return plan.reply(source, text, (), ())
+        return (yield from pausing(plan.reply(source, text, (), ())))
     [table] = yield from Passages(plan.encoder.passages, [source])
     vectors = yield from Encode(plan.encoder.query, plan.queries)
-    return plan.reply(source, text, table.passages, vectors)
+    return (yield from pausing(plan.reply(source, text, table.passages, vectors)))

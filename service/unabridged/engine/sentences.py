@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,10 +17,10 @@ from unabridged_client.schema.common import Reply, Usage
 from unabridged_client.schema.tag import TaggedSpan, TagOptions, TagReply
 from unabridged_model.bundle.scores import sigmoid, to_scores
 from unabridged_model.search.vectors import Vector
-from unabridged_model.teaching import wordings
 from unabridged_model.teaching.clauses import THRESHOLD, ClauseHead, Scores, best_spans
 from unabridged_model.teaching.labels import LabelHead
-from unabridged_model.teaching.sentences import Sentences
+from unabridged_model.teaching.sentences import SLICE, Sentences, Sliced, whole
+from unabridged_model.teaching.wordings import Matching, Wording
 from unabridged_model.text.passages import Passage
 
 NO_VECTORS = "No vector model is served, so descriptions were matched by their words alone."
@@ -65,9 +65,9 @@ class SentencePlan:
 
     def reply(
         self, source: Source, text: str, passages: Sequence[Passage], vectors: Sequence[Vector]
-    ) -> Reply:
+    ) -> Sliced[Reply]:
         """From the text, its passages, and a vector for each of `queries`."""
-        read = _Text(text, Sentences.of(text, passages))
+        read = _Text(text, (yield from Sentences.cut(text, passages)))
         count = len(passages)
         common = Reply(
             model=self.model.name,
@@ -77,10 +77,10 @@ class SentencePlan:
             document=about(source),
         )
         if isinstance(self.options, ClassifyOptions):
-            return self._classify(self.options, read, common)
+            return (yield from self._classify(self.options, read, common))
         if self.options.needs_vectors and not self.encoder:
             common.warnings.append(NO_VECTORS)
-        return self._tag(self.options, read, vectors, common)
+        return (yield from self._tag(self.options, read, vectors, common))
 
     @property
     def _labels(self) -> Sequence[str]:
@@ -88,7 +88,9 @@ class SentencePlan:
             return self.model.manifest.labels
         return list(getattr(self.options, "wordings", ()))
 
-    def _classify(self, options: ClassifyOptions, read: _Text, common: Reply) -> ClassifyReply:
+    def _classify(
+        self, options: ClassifyOptions, read: _Text, common: Reply
+    ) -> Sliced[ClassifyReply]:
         assert isinstance(self.model, TaughtModel)
         head, kind = self.model.taught.head, self.model.manifest.head
         assert isinstance(head, LabelHead)
@@ -100,11 +102,11 @@ class SentencePlan:
         def evidence(label: str) -> Iterator[Evidence]:
             own = shares[:, self._labels.index(label)]
             for row in np.argsort(-own, kind="stable")[: options.evidence]:
-                alone = named(to_scores(head.weigh(read.sentences[row : row + 1])[0], kind))
+                alone = named(to_scores(whole(head.weigh(read.sentences[row : row + 1]))[0], kind))
                 quote = read.quote(*read.sentences.spans[row].tolist())
                 yield Evidence(**quote, label=label, score=alone[label])
 
-        logits, shares = head.weigh(read.sentences)
+        logits, shares = yield from head.weigh(read.sentences)
         verdict = Verdict.by_scores(named(to_scores(logits, kind)), kind, THRESHOLD)
         return ClassifyReply(
             **dict(common),
@@ -115,16 +117,19 @@ class SentencePlan:
 
     def _tag(
         self, options: TagOptions, read: _Text, vectors: Sequence[Vector], common: Reply
-    ) -> TagReply:
+    ) -> Sliced[TagReply]:
         least = THRESHOLD if options.threshold is None else options.threshold
-        found = sorted(
-            (start, end, label, score)
-            for label, log_odds in self._log_odds(options, read.sentences, vectors)
-            if options.labels is None or label in options.labels
-            for start, end, score in best_spans(
-                read.sentences, sigmoid(log_odds), least, options.top_k
-            )
-        )
+        log_odds, found = (yield from self._scorer(options, read.sentences, vectors)), []
+        for number, label in enumerate(self._labels):
+            if options.labels is None or label in options.labels:
+                best = best_spans(read.sentences, sigmoid(log_odds(number)), least, options.top_k)
+                for count, (start, end, score) in enumerate(best, 1):
+                    found.append((start, end, label, score))
+                    if not count % SLICE:
+                        yield
+                if len(read.sentences) > SLICE:
+                    yield
+        found.sort()
         page, following = options.page(found)
         spans = [
             TaggedSpan(**read.quote(start, end), label=label, score=score)
@@ -132,18 +137,17 @@ class SentencePlan:
         ]
         return TagReply(**dict(common), spans=spans, next=following)
 
-    def _log_odds(
+    def _scorer(
         self, options: TagOptions, sentences: Sentences, vectors: Sequence[Vector]
-    ) -> Iterator[tuple[str, Scores]]:
+    ) -> Sliced[Callable[[int], Scores]]:
+        """What gives each sentence's log-odds for a label's number."""
         if isinstance(self.model, TaughtModel):
             head = self.model.taught.head
             assert isinstance(head, ClauseHead)
-            yield from zip(self._labels, head.log_odds(sentences).T, strict=True)
-            return
-        matcher, known = wordings.Matching(sentences), dict(zip(self.queries, vectors, strict=True))
-        for name, each in (options.wordings or {}).items():
+            table = yield from head.log_odds(sentences)
+            return lambda number: table[:, number]
+        known, wordings = dict(zip(self.queries, vectors, strict=True)), []
+        for each in (options.wordings or {}).values():
             vector = None if each.examples else known.get(each.description or "")
-            yield (
-                name,
-                matcher.log_odds(each.description, each.examples, each.counterexamples, vector),
-            )
+            wordings.append(Wording(each.description, each.examples, each.counterexamples, vector))
+        return (yield from Matching.of(sentences, wordings)).log_odds

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from unabridged.engine.model import Model
 from unabridged.engine.plan import Document, Plan, Source
@@ -91,6 +91,19 @@ class LookUp(Step[Found]):
     collection: Collection
     queries: Sequence[tuple[str, Vector | None]]
     count: int
+
+
+class Pause(Step[None]):
+    """Between two slices of a program's own work: a host may end it here, or let others go on."""
+
+
+def pausing(work: Generator[None, None, T]) -> Program[T]:
+    while True:
+        try:
+            next(work)
+        except StopIteration as end:
+            return cast("T", end.value)
+        yield Pause()
 
 
 @dataclass(frozen=True)

@@ -62,6 +62,8 @@ class LocalHost:
                 return [reader.read_all(_held(x).content.text, plan.tasks, tell) for x in sources]
             case steps.ReadWindows(model, pairs):
                 return [self._readers[model.name].read(*pair) for pair in pairs]
+            case steps.Pause():
+                return None
             case steps.Text(source):
                 return _held(source).content.text
             case steps.Passages(plan, sources):

@@ -33,10 +33,17 @@ _GROUPS_AT_ONCE = 8
 async def run(
     program: steps.Program[T], carry_out: Callable[[steps.Step[Any]], Awaitable[Any]]
 ) -> T:
-    """A program that holds a text or its passages may score for seconds, so it gets a thread."""
+    """A program that holds a text or its passages may score for seconds, so it gets a thread.
+
+    It takes a new turn in those threads after each step, and can be cancelled there.
+    """
     step, is_scoring = steps.advance(program, None), False
     while not isinstance(step, steps.Done):
-        result = await carry_out(step)
+        try:
+            result = await carry_out(step)
+        except BaseException:
+            program.close()  # now, or the error's traceback would keep all that it holds
+            raise
         is_scoring |= not isinstance(step, steps.Read | steps.Encode)
         going_on = partial(steps.advance, program, result)
         step = await (score(going_on) if is_scoring else compute(result, going_on))
@@ -65,6 +72,8 @@ class ServerHost:
                 read = partial(self.readings.read_short, model, is_urgent=is_urgent)
                 done = await each(lambda pair: read([pair[1]], [pair[0]]), pairs, WIDTH)
                 return [reading for [[reading]] in done]
+            case steps.Pause():
+                return None
             case steps.Text(source):
                 return await to_thread("".join, await self._chunks(source))
             case steps.Passages(plan, sources):

@@ -10,10 +10,10 @@ from unabridged_model.datasets.dataset import Annotation
 from unabridged_model.datasets.loading import load_dataset
 from unabridged_model.teaching.cells import right_spans
 from unabridged_model.teaching.clauses import MAX_SPAN, best_spans
-from unabridged_model.teaching.sentences import MAX_SENTENCE, Sentences
+from unabridged_model.teaching.sentences import MAX_SENTENCE, Sentences, whole
 from unabridged_model.teaching.taught import Base, Taught
 from unabridged_model.teaching.teach import teach
-from unabridged_model.teaching.wordings import Matching
+from unabridged_model.teaching.wordings import Matching, Wording
 
 BASE = Base(source="base", origin="base", dimensions=2)
 
@@ -33,7 +33,7 @@ def test_clauses_are_found_in_new_documents_and_nowhere_else(data):
         sentences = Sentences.of(row["text"])
         found = [
             {"start": start, "end": end, "label": taught.manifest.labels[column]}
-            for number, column in np.argwhere(taught.head.log_odds(sentences) > 0)
+            for number, column in np.argwhere(whole(taught.head.log_odds(sentences)) > 0)
             for start, end in [sentences.spans[number]]
         ]
         assert found == row["spans"]
@@ -43,7 +43,9 @@ def test_clauses_are_found_in_new_documents_and_nowhere_else(data):
 def test_a_clause_that_every_example_has_can_still_be_absent(data):
     taught = taught_on(data("tag", [row for row in TRAIN if len(row["spans"]) == 2][:3]))
     for row in TEST:
-        assert (taught.head.log_odds(Sentences.of(row["text"])) > 0).sum() <= len(row["spans"])
+        assert (whole(taught.head.log_odds(Sentences.of(row["text"]))) > 0).sum() <= len(
+            row["spans"]
+        )
 
 
 def test_labels_that_cannot_be_learnt_are_not_called_good(data):
@@ -56,15 +58,15 @@ def test_labels_that_cannot_be_learnt_are_not_called_good(data):
 
 
 def test_a_cell_that_nobody_checked_is_no_counterexample(data):
-    whole = data("tag")
+    full = data("tag")
     bare = [
         each.with_spans(x for x in each.spans if x.label != "Insurance")
-        for each in whole.documents[7:]
+        for each in full.documents[7:]
     ]
 
     def f1(unknown):
         rest = (replace(each, unknown=frozenset(unknown)) for each in bare)
-        taught = taught_on(replace(whole, documents=(*whole.documents[:7], *rest)))
+        taught = taught_on(replace(full, documents=(*full.documents[:7], *rest)))
         return taught.manifest.quality["Insurance"].f1
 
     assert f1({"Insurance"}) == 100 > f1(())
@@ -72,7 +74,7 @@ def test_a_cell_that_nobody_checked_is_no_counterexample(data):
 
 def test_a_label_is_read_where_it_stands(data):
     taught = taught_on(data("classify"))
-    logits = [taught.head.weigh(Sentences.of(row["text"]))[0] for row in TEST]
+    logits = [whole(taught.head.weigh(Sentences.of(row["text"])))[0] for row in TEST]
     assert [taught.manifest.labels[x.argmax()] for x in logits] == [x["label"] for x in TEST]
     assert taught.head.reach.tolist() == [30, 0]
 
@@ -81,8 +83,8 @@ def test_a_label_is_read_where_it_stands(data):
 def test_vectors_are_kept_only_if_they_help(data, is_telling):
     dataset = data("classify", [row | {"label": f"type {n % 2}"} for n, row in enumerate(TRAIN)])
     texts = [Sentences.of(each.text) for each in dataset.documents]
-    vectors = [np.eye(2)[n % 2] * is_telling * np.ones((len(x), 1)) for n, x in enumerate(texts)]
-    given = [replace(text, vectors=own) for text, own in zip(texts, vectors, strict=True)]
+    vectors = [np.eye(2)[[n % 2]] * is_telling for n in range(len(texts))]
+    given = [replace(text, passage_vectors=own) for text, own in zip(texts, vectors, strict=True)]
     manifest = teach(dataset, given, BASE).manifest
     assert (manifest.base == BASE, manifest.overall.f1 == 100) == (is_telling, is_telling)
 
@@ -145,9 +147,10 @@ def test_a_right_span_covers_half_the_shorter_and_is_not_far_longer():
 def test_wordings_find_their_clause_and_counterexamples_count_against():
     text = BOTH["text"] + "\n\nPrices do not include freight or insurance."
     sentences = Sentences.of(text)
-    matching, [wording, _] = Matching(sentences), CLAUSES["Insurance"]
+    [wording, _] = CLAUSES["Insurance"]
     examples = ["A party must carry insurance cover.", wording.format(b="Seller")]
-    alone = matching.log_odds(None, examples, [])
+    wordings = [Wording(None, examples), Wording(None, examples, ["Prices exclude insurance."])]
+    alone, countered = map(whole(Matching.of(sentences, wordings)).log_odds, (0, 1))
     start, end = sentences.spans[alone.argmax()]
     assert {"start": start, "end": end, "label": "Insurance"} in BOTH["spans"]
-    assert matching.log_odds(None, examples, ["Prices exclude insurance."])[-1] < alone[-1] < 0
+    assert countered[-1] < alone[-1] < 0

@@ -83,9 +83,12 @@ class JobTurns:
             return Next.WHEN_WOKEN
 
     async def _run_rounds(self, document: DocumentRecord, job: str, plan: AnyPlan) -> Next:
+        async def is_running() -> bool:
+            return (await self._jobs.get(document, job)).state.status == "running"
+
         ends_at = time.monotonic() + self._turn_seconds
         while True:
-            round = Round(self._host, document, self._slots[plan.model.name])
+            round = Round(self._host, document, self._slots[plan.model.name], is_running)
             reply = await round.run(answer(plan, document))
             if round.has_moved and document.is_complete:  # or it could expire while it is read
                 await self._host.documents.touch(document)

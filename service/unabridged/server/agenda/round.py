@@ -1,6 +1,7 @@
 """One run of a job's program, in which the document's readings move by a slice each."""
 
 import contextlib
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from unabridged.engine import steps
@@ -14,12 +15,19 @@ from unabridged_client.schema.common import Reply
 from unabridged_model.reading.reading import AnyReading
 
 
-class _TooEarlyError(Exception):
+class _NoReplyError(Exception):
     pass
 
 
 class Round:
-    def __init__(self, host: ServerHost, document: DocumentRecord, slots: Turns) -> None:
+    def __init__(
+        self,
+        host: ServerHost,
+        document: DocumentRecord,
+        slots: Turns,
+        is_running: Callable[[], Awaitable[bool]],
+    ) -> None:
+        self._is_running = is_running  # the job, which a user may cancel
         self._host = host
         self._readings = host.readings
         self._document = document
@@ -37,13 +45,19 @@ class Round:
                 if isinstance(step, steps.Read) and step.sources[0] is self._document:
                     return [await self._move(step.plan)]
                 if not self._document.is_complete:  # passages and sentences are chosen from all
-                    raise _TooEarlyError
+                    raise _NoReplyError
+                if isinstance(step, steps.Pause):
+                    if not await self._is_running():
+                        raise _NoReplyError
+                    if self._slots.is_owed:
+                        await slot.aclose()
+                        has_slot = False
                 if not has_slot:
                     await slot.enter_async_context(self._slots.taken())
                     has_slot = True
                 return await self._host.carry_out(step, is_urgent=False)
 
-            with contextlib.suppress(_TooEarlyError):
+            with contextlib.suppress(_NoReplyError):
                 return await run(program, carry_out)
         return None
 
@@ -77,7 +91,7 @@ class Round:
         self.has_memory = bool(plan.model.manifest.memory)
         readings = [record.reading for record in records]
         if not any(reading.num_windows for reading in readings):
-            raise _TooEarlyError
+            raise _NoReplyError
         # Until the end only the latest parts, or the job's record would grow with each slice.
         return (
             await self._readings.with_parts(plan, document, readings) if self.is_done else readings

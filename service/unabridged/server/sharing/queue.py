@@ -19,6 +19,15 @@ class FairQueue(Generic[T]):
         self._held: Counter[str] = Counter()
         self._waiting: dict[str, deque[T]] = {}  # the tenant that was served last is at the end
 
+    @property
+    def has_waiting(self) -> bool:
+        return bool(self._waiting)
+
+    @property
+    def is_owed(self) -> bool:
+        """Whether a tenant waits that holds no place."""
+        return not all(map(self._held.__getitem__, self._waiting))
+
     def put(self, tenant: str, item: T) -> None:
         self._waiting.setdefault(tenant, deque()).append(item)
 

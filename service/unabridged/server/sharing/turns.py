@@ -14,6 +14,16 @@ class Turns:
         self._limit = limit
         self._queue: FairQueue[asyncio.Future[None]] = FairQueue(0, 0)
 
+    @property
+    def is_wanted(self) -> bool:
+        """Whether any work waits for a place. Any thread may ask."""
+        return self._queue.has_waiting
+
+    @property
+    def is_owed(self) -> bool:
+        """Whether a tenant waits that holds none."""
+        return self._queue.is_owed
+
     @contextlib.asynccontextmanager
     async def taken(self) -> AsyncIterator[None]:
         tenant, granted = current_tenant.get(), asyncio.get_running_loop().create_future()

@@ -152,7 +152,7 @@ def test_wordings_do_not_wait_for_another_tenants(tenants, gate, monkeypatch):
         if "slow" in text:
             held.append(text)
             gate.wait(60)
-        return reply(self, source, text, *rest)
+        return (yield from reply(self, source, text, *rest))
 
     monkeypatch.setattr(SentencePlan, "reply", reply_slowly)
     _, a, b = tenants()
@@ -249,3 +249,31 @@ def test_idle_listeners_ask_nothing_and_keep_only_a_share(tenants, either_store,
     a.append_all(id, [b"fee"])
     store.touch(others, 0.001)
     assert [list(each)[-1][1] for each in listeners] == ["document"] * 4 + ["deleted"]
+
+
+def test_scoring_makes_way_between_slices_and_ends_when_it_is_cancelled(serve, monkeypatch):
+    reply, begun, ended = SentencePlan.reply, [], []
+
+    def reply_never(self, source, text, *rest):
+        try:
+            begun.append(text)
+            while "slow" in text:
+                time.sleep(0.01)
+                yield
+            return (yield from reply(self, source, text, *rest))
+        finally:
+            ended.append(text)
+
+    monkeypatch.setattr(SentencePlan, "reply", reply_never)
+    api = serve([], api_key="a,b,c", background_slices=1)
+    wanted = {"task": "tag", "wordings": {"fee": {"examples": ["The fee is due."]}}}
+    with contextlib.ExitStack() as stack:
+        keys = ({"Authorization": f"Bearer {key}"} for key in "abc")
+        *slow, c = (stack.enter_context(Api(api.url, headers=key)) for key in keys)
+        ids = [each.store("The slow fee.", readings=[wanted]) for each in slow]
+        until(lambda: len(begun) == 2)
+        assert c.ended(c.store("The fee is due.", readings=[wanted]))[0]["status"] == "done"
+        assert ended == ["The fee is due."]
+        for each, id in zip(slow, ids, strict=True):
+            each.ok(each.delete(f"/v1/documents/{id}/readings/{each.readings(id)[0]['id']}"))
+        until(lambda: len(ended) == 3)
