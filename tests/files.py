@@ -14,6 +14,7 @@ from PIL import Image, ImageDraw, ImageFont
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
+from unabridged.files.budget import Budget, Witness
 from unabridged.files.formats import parse
 from unabridged.files.limits import Limits
 
@@ -34,7 +35,7 @@ def sample(name):
 
 def parsed(data, encoding=None, **limits):
     """In this process, which is quicker."""
-    return parse(data, encoding, Limits(**limits))
+    return parse(data, encoding, Budget(Limits(**limits), {}, Witness()))
 
 
 def photograph(text):
@@ -199,3 +200,19 @@ EASTERN = {
     "big5": "買方應在收到發票後四十五天內付款。供應商應按時交貨。",
     "shift_jis": "買主は請求書を受け取ってから四十五日以内に支払うものとする。",
 }
+
+
+def report_of(count):
+    """A PDF whose running header, page numbers and broken words are decided across its pages."""
+
+    def page(number):
+        def draw(canvas):
+            canvas.drawString(72, 810, "Annual report")
+            lines = [f"Clause {number} binds each sub-", "contractor of the buyer."]
+            for row, line in enumerate([*lines, *["Ask the subcontractor."] * (number == count)]):
+                canvas.drawString(72, 700 - 14 * row, line)
+            canvas.drawString(300, 30, str(number))
+
+        return draw
+
+    return pdf_of(*map(page, range(1, count + 1)))

@@ -133,12 +133,11 @@ class AsyncClient(AsyncMethods):
         if validated(DocumentOptions, about).collection and isinstance(source, PathLike):
             about = ({} if about.get("name") else {"place": place_of(source)}) | about
         async with self._uploaded(source, charset, ttl, key, on_progress, **about) as id:
+            with contextlib.suppress(NotFoundError):  # it may give way to the same file
+                await self._extraction(id, on_progress)
             while (document := await self.document(id)).status == "extracting":
-                with contextlib.suppress(NotFoundError):  # it may give way to the same file
-                    async with contextlib.aclosing(self.events(id)) as changes:
-                        async for event in changes:
-                            if event.name == "document" and event.data.status != "extracting":
-                                break
+                with contextlib.suppress(NotFoundError):
+                    await self._extraction(id, on_progress)
             if document.error:
                 raise InputError(document.error)
             return document
@@ -171,6 +170,8 @@ class AsyncClient(AsyncMethods):
         self, document: Stored, reading: ReadingStatus, on_progress: OnProgress | None = None
     ) -> Reply:
         """A reading's result, once it is done."""
+        if on_progress and reading.status == "running":
+            await self._extraction(document, on_progress, reading)
         if reading.status != "done":
             async with contextlib.aclosing(self.events(document, reading)) as changes:
                 async for event in changes:
@@ -233,6 +234,23 @@ class AsyncClient(AsyncMethods):
 
     async def cancel_review(self, review: ReviewStatus | str) -> ReviewStatus:
         return await self._connection.fetch(ReviewStatus, "DELETE", reviews.path(review))
+
+    async def _extraction(
+        self, document: Stored, on_progress: OnProgress | None, reading: ReadingStatus | None = None
+    ) -> None:
+        """Wait while a document's text is being extracted, unless `reading` ends first."""
+        has_begun = False
+        async with contextlib.aclosing(self.events(document)) as changes:
+            async for event in changes:
+                if isinstance(state := event.data, DocumentSummary):
+                    has_begun |= state.status == "extracting"
+                    if has_begun and not state.error:
+                        share = 1 if state.status == "complete" else state.progress
+                        await tell(on_progress, "extracting", share)
+                    if state.status != "extracting":
+                        return
+                elif reading and state.id == reading.id and state.status != "running":
+                    return
 
     async def _ask(self, options: Options, **source: str) -> Reply:
         parts = {"json": _body(options) | source, "timeout": _NO_LIMIT}

@@ -12,7 +12,8 @@ from unabridged_client.schema.qa import QAOptions, QAReply
 from unabridged_client.schema.tag import TagOptions, TagReply
 from unabridged_client.sources import Source, checked
 
-OnProgress = Callable[[Literal["uploading", "reading"], float], object]
+Stage = Literal["uploading", "extracting", "reading"]
+OnProgress = Callable[[Stage, float], object]
 """Called with a stage, and the share of it that is done."""
 
 P = ParamSpec("P")
@@ -77,9 +78,7 @@ class Methods:
         return cast("EmbedReply", self.read(checked(source), request, charset, on_progress))
 
 
-async def tell(
-    on_progress: OnProgress | None, stage: Literal["uploading", "reading"], share: float
-) -> None:
+async def tell(on_progress: OnProgress | None, stage: Stage, share: float) -> None:
     if on_progress and inspect.isawaitable(told := on_progress(stage, share)):
         await told
 

@@ -3,13 +3,14 @@
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
 from unabridged_client.concurrency import each
 from unabridged_client.connection import Connection
 from unabridged_client.errors import ConflictError, InputError, ServiceError
-from unabridged_client.methods import OnProgress, tell
+from unabridged_client.methods import OnProgress, Stage, tell
 from unabridged_client.schema.common import validated
 from unabridged_client.schema.documents import DocumentSummary
 from unabridged_client.schema.fields import FieldsSource, load_fields
@@ -20,7 +21,7 @@ from unabridged_client.schema.reviews import (
     Row,
     check_size,
 )
-from unabridged_client.sources import Source, Sources, by_name
+from unabridged_client.sources import Sources, by_name
 from unabridged_client.table.table import ReviewReply, Table
 
 _UPLOADS_AT_ONCE = 8
@@ -40,27 +41,40 @@ async def of_files(
     check_size(len(named), len(columns))
     body = FieldsRequest(fields=columns).model_dump(mode="json", exclude_defaults=True)
     await connection.request("POST", "/v1/reviews/check", json=body)
-    passing, sent = set[str](), list[str]()
+    passing, sent, extracted = set[str](), set[int](), dict[int, float]()
 
-    async def send(pair: tuple[str, Source]) -> Row:
-        name, source = pair
+    async def note(number: int, stage: Stage, share: float) -> None:
+        """The last files are extracted once all are sent, and that is a stage of its own."""
+        if stage == "extracting":
+            extracted[number] = share
+        if stage == "uploading" and share < 1:
+            return
+        if number not in sent:
+            sent.add(number)
+            await tell(on_progress, "uploading", len(sent) / len(named))
+        if stage == "extracting" and len(sent) == len(named):
+            await tell(on_progress, stage, sum(extracted.values()) / len(extracted))
+
+    async def send(number: int) -> Row:
+        name, source = named[number]
         try:
             if not isinstance(source, DocumentSummary):
                 key = f"review {name}" if keep else None
-                source = await upload(source, key=key, name=name[-1000:])
+                source = await upload(
+                    source, key=key, name=name[-1000:], on_progress=partial(note, number)
+                )
                 passing.update([] if keep else [source.id])
             row = Row(file=name, document_id=source.id)
         except (InputError, ServiceError) as error:
             if isinstance(error, ServiceError) and not error.is_about_one_file:
                 raise
             row = Row(file=name, error=str(error))
-        sent.append(name)
-        await tell(on_progress, "uploading", len(sent) / len(named))
+        await note(number, "uploading", 1)
         return row
 
     state, done = None, {}
     try:
-        rows = await each(send, named, _UPLOADS_AT_ONCE)
+        rows = await each(send, range(len(named)), _UPLOADS_AT_ONCE)
         if ids := [row.document_id for row in rows if row.document_id]:
             state = await start(connection, columns, {"document_ids": ids})
             done = {x.document_id: x for x in (await table(connection, state, on_progress)).rows}

@@ -98,6 +98,9 @@ class DocumentSummary(BaseModel):
     checksum: str | None = None
     outcome: Outcome | None = Field(default=None, description="Of adding it to its collection.")
     status: Literal["uploading", "extracting", "complete", "failed"]
+    progress: float = Field(
+        default=0, description="The share that has been extracted: 0 at first, 1 once complete."
+    )
     error: str | None = Field(default=None, description="Why a failed one cannot be read.")
     size: int = Field(description="Bytes stored.")
     format: str | None = Field(default=None, description="Such as text, pdf, docx or email.")

@@ -86,8 +86,9 @@ class Batch(Host):
         for item in inputs:
             # A file is opened first: a wrong name should not have to wait for a model's download.
             document = None
-            with noting_faults(item, results), results.bars, results.bar(item):
-                document = reader.upload(item.source(), charset=self.charset)
+            with noting_faults(item, results), results.bars, results.bar(item) as on_progress:
+                source = item.source()
+                document = reader.upload(source, charset=self.charset, on_progress=on_progress)
             if document:
                 reader.prepare(options)
                 with noting_faults(item, results), results.bars, results.bar(item) as on_progress:

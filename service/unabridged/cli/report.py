@@ -86,7 +86,7 @@ class Report:
         stages: list[str] = []
 
         def on_progress(stage: str, share: float) -> None:
-            if stage not in stages:
+            if stages[-1:] != [stage]:
                 stages.append(stage)
                 self.bars.reset(bar, total=1, description=f"{name}: {stage}")
             self.bars.update(bar, completed=share)

@@ -1,12 +1,14 @@
 """`unabridged text`."""
 
 import sys
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from unabridged.cli.inputs import Input
 from unabridged.cli.options import CharsetOption, settings_from
+from unabridged.cli.report import Report
 from unabridged.files.loading import load
 from unabridged.terminal import harmless, printable
 
@@ -16,7 +18,10 @@ def text(
     charset: CharsetOption = None,
 ) -> None:
     """Print a file's text as UTF-8: what the models read, and what offsets refer to."""
-    content, _ = load(Input(file).source(), charset, settings_from().file_limits)
+    item, results = Input(file), Report(1, lambda item, outcome: None)
+    source, limits = item.source(), settings_from().file_limits
+    with results.bars, results.bar(item) as on_progress:
+        content, _ = load(source, charset, limits, partial(on_progress, "extracting"))
     for warning in content.warnings:
         typer.echo(f"Warning: {printable(warning)}", err=True)
     sys.stdout.buffer.write(

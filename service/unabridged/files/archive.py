@@ -3,9 +3,10 @@
 import io
 import posixpath
 import zipfile
+from typing import IO
 from xml.etree.ElementTree import Element, fromstring
 
-from unabridged.files.limits import Budget
+from unabridged.files.budget import Budget
 from unabridged_client.errors import InputError
 
 ENCRYPTED = "The file is encrypted. Save a copy without its password."
@@ -19,13 +20,16 @@ class Archive:
         self._budget = budget
         self.names = dict.fromkeys(self._zip.namelist()).keys()
 
-    def read(self, name: str) -> bytes:
+    def open(self, name: str) -> IO[bytes]:
         entry = self._zip.getinfo(name)
         if entry.flag_bits & 1:
             raise InputError(ENCRYPTED)
         self._budget.spend(entry.file_size)  # zipfile stops there, even if the entry holds more
-        with self._zip.open(entry) as file:
-            return file.read(entry.file_size)
+        return self._zip.open(entry)
+
+    def read(self, name: str) -> bytes:
+        with self.open(name) as file:
+            return file.read(self._zip.getinfo(name).file_size)
 
     def part(self, name: str) -> Element:
         return fromstring(self.read(name))

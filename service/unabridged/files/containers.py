@@ -7,9 +7,9 @@ from collections.abc import Callable
 from xml.etree.ElementTree import ParseError
 
 from unabridged.files.archive import ENCRYPTED, Archive
+from unabridged.files.budget import Budget
 from unabridged.files.caveats import Caveat, unread
 from unabridged.files.content import Content
-from unabridged.files.limits import Budget
 from unabridged.files.mail.message import Attachments
 from unabridged.files.office.overlay import Overlay
 from unabridged.files.sniffing import OfficeFormat
@@ -42,6 +42,10 @@ def _read_package(archive: Archive, budget: Budget) -> Content:
         from unabridged.files.docx.reader import read_docx
 
         return read_docx(archive, main, budget)
+    if format == "xlsx" and main.endswith(".xml"):  # and not the binary kind
+        from unabridged.files.xlsx.reader import read_xlsx
+
+        return read_xlsx(archive, main, budget)
     if "META-INF/container.xml" in archive.names:
         from unabridged.files.html.epub import read_epub
 

@@ -1,10 +1,10 @@
 """What a file was found to hold."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from unabridged.files.caveats import Caveat
+from unabridged.files.caveats import Caveat, unread
 from unabridged.files.decoding import Decoding
 from unabridged.files.sniffing import Format
 
@@ -44,3 +44,14 @@ def page_ranges(numbers: Sequence[int]) -> str:
     runs = [[number for _, number in group] for _, group in groups]
     names = [f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs]
     return f"{'pages' if numbers[1:] else 'page'} {listing(names)}"
+
+
+def unread_pages(faulty: Mapping[tuple[str, str], Sequence[int]], count: int) -> list[Caveat]:
+    """From the numbers of the pages that have each fault and obstacle."""
+    return [
+        unread(
+            f"{len(numbers):,} of {count:,} pages could not be read, being {fault}: "
+            f"{page_ranges(numbers)}. {obstacle}".strip()
+        )
+        for (fault, obstacle), numbers in faulty.items()
+    ]

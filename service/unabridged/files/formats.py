@@ -5,8 +5,8 @@ import io
 import zlib
 from typing import TYPE_CHECKING
 
+from unabridged.files.budget import Budget
 from unabridged.files.content import Content, decode
-from unabridged.files.limits import Budget, Limits
 from unabridged.files.sniffing import sniff
 from unabridged_client.errors import InputError
 
@@ -17,8 +17,8 @@ _MAX_PACKINGS = 2  # a .gz that was compressed again for the way
 _MAX_DEPTH = 4  # of attachments to attachments
 
 
-def parse(data: bytes, encoding: str | None, limits: Limits) -> Content:
-    return _Parser(Budget(limits), 0).parse(data, encoding)
+def parse(data: bytes, encoding: str | None, budget: Budget) -> Content:
+    return _Parser(budget, 0).parse(data, encoding)
 
 
 class _Parser:
@@ -30,7 +30,10 @@ class _Parser:
         if self._depth > _MAX_DEPTH:
             raise InputError("It lies too deep inside other attachments.")
         try:
-            return self._read(self._unpacked(data), encoding)
+            data = self._unpacked(data)
+            if not self._depth:
+                self._budget.file_size = len(data)
+            return self._read(data, encoding)
         except (InputError, MemoryError):
             raise
         except Exception as error:  # parsers meet damage in more ways than they document

@@ -1,41 +1,34 @@
 """What one file may cost."""
 
-import time
+import contextlib
+import signal
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from unabridged_client.errors import InputError
 
 _MIB = 2**20
-_OCR_SHARE = 0.7  # of the time limit; the rest is for the page in hand
 
 
 @dataclass(frozen=True)
 class Limits:
     size: int = 256 * _MIB  # bytes, of what is unpacked and of the text
-    seconds: float = 120
+    seconds: float = 120  # of processor time, for each page and for all that is not a page
     memory: int = 2048 * _MIB  # bytes of address space; only Linux enforces it
 
     def check_size(self, size: int) -> None:
         if size > self.size:
             raise InputError(
-                f"The file expands to more than the limit of {self.size:,} bytes. Split it."
+                f"The file expands to more than the limit of {self.size:,} bytes "
+                "(`max_document_size`). Split it."
             )
 
 
-class Budget:
-    """What is left of the limits, for a file and all the files inside it."""
-
-    def __init__(self, limits: Limits) -> None:
-        self.limits = limits
-        self._size = 0
-        self._has_ocr_begun = False
-        self._ocr_ends_at = time.monotonic() + limits.seconds * _OCR_SHARE
-
-    def spend(self, size: int) -> None:
-        self.limits.check_size(self._size + size)
-        self._size += size
-
-    def take_ocr_page(self) -> bool:
-        """Whether there is time for one more. The first is always tried."""
-        is_first, self._has_ocr_begun = not self._has_ocr_begun, True
-        return is_first or time.monotonic() < self._ocr_ends_at
+@contextlib.contextmanager
+def processor_time(seconds: float | None) -> Iterator[None]:
+    """SIGPROF ends the process once the block has used so much. An outer limit stands still."""
+    left, _ = signal.setitimer(signal.ITIMER_PROF, seconds or 0)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, left)

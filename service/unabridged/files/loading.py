@@ -5,14 +5,16 @@ import io
 from pydantic import ByteSize
 
 from unabridged.files.content import Content
-from unabridged.files.extraction import read_file
+from unabridged.files.extraction import Tell, read_file
 from unabridged.files.limits import Limits
 from unabridged_client.errors import InputError
 from unabridged_client.sources import File, opened
 from unabridged_client.text.checks import check_text
 
 
-def load(source: str | File, charset: str | None, limits: Limits) -> tuple[Content, int]:
+def load(
+    source: str | File, charset: str | None, limits: Limits, tell: Tell | None = None
+) -> tuple[Content, int]:
     """What a text or a file holds, and its size in bytes."""
     if isinstance(source, str):
         check_text(source)
@@ -22,6 +24,6 @@ def load(source: str | File, charset: str | None, limits: Limits) -> tuple[Conte
             limit = ByteSize(limits.size).human_readable(separator=" ")
             raise InputError(f"The document is larger than the limit of {limit}. Split it.")
         file.seek(0)
-        content = read_file(file.read(), charset, limits)
+        content = read_file(file.read(), charset, limits, tell)
     check_text(content.text, "document")
     return content, size

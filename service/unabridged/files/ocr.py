@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from unabridged.files.caveats import Caveat, notice
 from unabridged.files.layout.words import Word
-from unabridged.files.limits import Budget
+from unabridged.files.limits import processor_time
 from unabridged_client.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,10 +19,11 @@ if TYPE_CHECKING:
 
 SIDE = 1600  # pixels along a page's longer side
 
-_MISSING = "OCR is not installed. In a clone of Unabridged, run `pip install '.[ocr]'`."
-_SPENT = "OCR ran out of time. Split the file, or raise `extraction_seconds`."
+MISSING = "OCR is not installed. In a clone of Unabridged, run `pip install '.[ocr]'`."
 _SURE = 0.85  # RapidOCR's score for a line
 _LEGIBLE = 0.5
+
+_has_worked = False  # in this process
 
 
 @dataclass(frozen=True)
@@ -41,13 +42,6 @@ class _Found:
 
 def is_installed() -> bool:
     return importlib.util.find_spec("rapidocr") is not None
-
-
-def obstacle(budget: Budget) -> str:
-    """Why one more page cannot be read, if it cannot."""
-    if not is_installed():
-        return _MISSING
-    return "" if budget.take_ocr_page() else _SPENT
 
 
 def caveat(what: str) -> Caveat:
@@ -74,11 +68,17 @@ def recognise(image: "Image") -> Scan:
 
 
 def _find(image: "Image") -> list[_Found]:
+    global _has_worked
     try:
-        result = _engine()(image)
+        with processor_time(None):  # loading it is no page's fault
+            engine = _engine()
+        result = engine(image)
     except Exception as error:  # its libraries each have their own way to run out of memory
+        if _has_worked:  # so the page gets another try, in a fresh process
+            raise MemoryError from error
         cause = f"{type(error).__name__}: {str(error).strip()[-100:]}"
         raise InputError(f"OCR failed ({cause}). It may need more `extraction_memory`.") from None
+    _has_worked = True
     if not getattr(result, "txts", None):
         return []
     return [

@@ -1,13 +1,19 @@
 """Picture files, and the pictures inside other files that may be scanned pages."""
 
 import io
+from collections import defaultdict
+from functools import partial
+from typing import TYPE_CHECKING
 
 from unabridged.files import ocr
+from unabridged.files.budget import Budget, Fields, Lost
 from unabridged.files.caveats import Caveat, unread
-from unabridged.files.content import Content, page_ranges
+from unabridged.files.content import Content, page_ranges, unread_pages
 from unabridged.files.layout.order import arrange
-from unabridged.files.limits import Budget
 from unabridged_client.errors import InputError
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 _FORMATS = ("PNG", "JPEG", "TIFF", "GIF", "WEBP", "BMP")  # for others, Pillow may run a program
 
@@ -15,40 +21,54 @@ _FORMATS = ("PNG", "JPEG", "TIFF", "GIF", "WEBP", "BMP")  # for others, Pillow m
 def read_picture(data: bytes, budget: Budget) -> Content:
     """A TIFF may have many pages."""
     if not ocr.is_installed():
-        raise InputError(f"The file is a picture, and pictures need OCR. {ocr.obstacle(budget)}")
-    from PIL import Image, ImageOps, UnidentifiedImageError
+        raise InputError(f"The file is a picture, and pictures need OCR. {ocr.MISSING}")
+    from PIL import Image, UnidentifiedImageError
 
-    texts, skipped, unclear, obstacle = [], [], [], ""
     try:
         with Image.open(io.BytesIO(data), formats=_FORMATS) as file:
-            for index in range(getattr(file, "n_frames", 1) if file.format == "TIFF" else 1):
-                texts.append("")
-                if obstacle := ocr.obstacle(budget):
-                    skipped.append(index + 1)
-                    continue
-                file.seek(index)
-                file.draft("RGB", (ocr.SIDE, ocr.SIDE))
-                image = ImageOps.exif_transpose(file).convert("RGBA")
-                paper = Image.new("RGBA", image.size, "white")
-                scan = ocr.recognise(Image.alpha_composite(paper, image))
-                texts[-1] = "\n".join(row.spell() for row in arrange(scan.words, 0)[0])
-                unclear += [index + 1] * (scan.is_unclear or not texts[-1])
+            count = getattr(file, "n_frames", 1) if file.format == "TIFF" else 1
+            pages = list(budget.pages(data, count, partial(_read_page, file)))
     except (OSError, Image.DecompressionBombError) as error:
         cause = "" if isinstance(error, UnidentifiedImageError) else f" ({error})"
         raise InputError(f"The picture is damaged or too large{cause}.") from None
+
+    texts, unclear = [""] * count, []
+    faulty: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+    for number, page in enumerate(pages, 1):
+        if isinstance(page, Lost):
+            faulty[page.value].append(number)
+        elif "fault" in page:
+            faulty[page["fault"], page["obstacle"]].append(number)
+        else:
+            texts[number - 1] = page["text"]
+            unclear += [number] * (page["is_unclear"] or not page["text"])
     if not any(texts):
-        raise InputError(f"No text was found in the picture. {obstacle}".strip())
+        causes = [f"The picture is {fault}. {obstacle}".strip() for fault, obstacle in faulty]
+        raise InputError(" ".join(causes) or "No text was found in the picture.")
     scanned = [number for number, text in enumerate(texts, 1) if text]
-    caveats = [ocr.caveat(page_ranges(scanned))]
+    caveats = [ocr.caveat(page_ranges(scanned)), *unread_pages(faulty, count)]
     if unclear:
         caveats.append(
             unread(f"OCR found no text, or only unclear text, in parts of {page_ranges(unclear)}.")
         )
-    if skipped:
-        caveats.append(unread(f"Some pages were not read: {page_ranges(skipped)}. {obstacle}"))
-    return Content(
-        "".join(f"{text}\n\f" for text in texts), "image", None, len(texts), caveats, scanned
-    )
+    return Content("".join(f"{text}\n\f" for text in texts), "image", None, count, caveats, scanned)
+
+
+def _read_page(file: "Image", index: int) -> Fields:
+    from PIL import Image, ImageOps
+
+    try:
+        file.seek(index)
+        file.draft("RGB", (ocr.SIDE, ocr.SIDE))
+        image = ImageOps.exif_transpose(file).convert("RGBA")
+        paper = Image.new("RGBA", image.size, "white")
+        scan = ocr.recognise(Image.alpha_composite(paper, image))
+    except (OSError, Image.DecompressionBombError) as error:
+        return {"fault": f"damaged or too large ({error})", "obstacle": ""}
+    except InputError as error:
+        return {"fault": "more than OCR could read", "obstacle": str(error)}
+    text = "\n".join(row.spell() for row in arrange(scan.words, 0)[0])
+    return {"text": text, "is_unclear": scan.is_unclear}
 
 
 class EmbeddedPictures:
@@ -58,19 +78,22 @@ class EmbeddedPictures:
         self._budget = budget
         self._num_read = 0
         self._causes: list[str] = []
+        self._gaps: list[str] = []  # in those that were read
 
     def read(self, data: bytes) -> str:
         try:
-            text = read_picture(data, self._budget).text
+            content = read_picture(data, self._budget)
         except InputError as error:
-            self._causes.append(ocr.obstacle(self._budget) or str(error))
+            self._causes.append(str(error) if ocr.is_installed() else ocr.MISSING)
             return ""
         self._num_read += 1
-        return "\n" + text.replace("\f", "")
+        self._gaps += [each.text for each in content.caveats if each.kind == "unread"]
+        return "\n" + content.text.replace("\f", "")
 
     @property
     def caveats(self) -> list[Caveat]:
         causes = " ".join(dict.fromkeys(self._causes))
         skipped = unread(f"Some page-sized pictures ({len(self._causes)}) were not read. {causes}")
         read = ocr.caveat(f"page-sized pictures ({self._num_read})")
-        return [read] * bool(self._num_read) + [skipped] * bool(causes)
+        gaps = [unread(f"In a page-sized picture: {gap}") for gap in dict.fromkeys(self._gaps)]
+        return [read] * bool(self._num_read) + [skipped] * bool(causes) + gaps

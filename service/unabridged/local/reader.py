@@ -61,7 +61,7 @@ class Reader(Methods):
         on_progress: OnProgress | None = None,
     ) -> Reply:
         """Carry out a request of any task."""
-        document = self._document(source, charset)
+        document = self._document(source, charset, on_progress)
         tell = partial(on_progress, "reading") if on_progress else None
         return self._host.run(answer(self._models.plan(options), document), tell)
 
@@ -93,7 +93,8 @@ class Reader(Methods):
             if on_progress:
                 on_progress("reading", len(rows) / len(named))
             try:
-                rows.append(self._row(name, self._document(source, charset, cache), columns))
+                document = self._document(source, charset, on_progress, cache)
+                rows.append(self._row(name, document, columns))
             except InputError as error:
                 rows.append(Row(file=name, error=str(error)))
         if on_progress:
@@ -113,16 +114,20 @@ class Reader(Methods):
     def models(self) -> list[ModelInfo]:
         return [self._models.get(*pair).info() for pair in self._models.sources.items()]
 
-    def upload(self, source: str | File, *, charset: str | None = None) -> DocumentSummary:
+    def upload(
+        self,
+        source: str | File,
+        *,
+        charset: str | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> DocumentSummary:
         """Keep a file's text in memory until `delete`, to ask it many times."""
-        id, (content, size) = (
-            secrets.token_hex(16),
-            load(source, charset, self._settings.file_limits),
-        )
+        id, (content, size) = secrets.token_hex(16), self._load(source, charset, on_progress)
         self._documents[id] = HeldDocument(content, id)
         return DocumentSummary(
             id=id,
             status="complete",
+            progress=1,
             size=size,
             format=content.format,
             encoding=content.encoding,
@@ -146,11 +151,21 @@ class Reader(Methods):
             raise NoDocumentError(id_of(document))
         return self._documents[id_of(document)]
 
+    def _load(
+        self, source: str | File, charset: str | None, on_progress: OnProgress | None
+    ) -> tuple[Content, int]:
+        tell = partial(on_progress, "extracting") if on_progress else None
+        return load(source, charset, self._settings.file_limits, tell)
+
     def _document(
-        self, source: Source, charset: str | None, cache: Cache | None = None
+        self,
+        source: Source,
+        charset: str | None,
+        on_progress: OnProgress | None,
+        cache: Cache | None = None,
     ) -> HeldDocument:
         def read(source: str | File) -> Content:
-            return load(source, charset, self._settings.file_limits)[0]
+            return self._load(source, charset, on_progress)[0]
 
         if isinstance(source, DocumentSummary):
             return replace(self._stored(source), cache=cache)

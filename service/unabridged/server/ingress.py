@@ -175,7 +175,7 @@ class Ingress:
             same = await self._places.keep(
                 same, id, properties=options.metadata, checksum=options.checksum, ttl=options.ttl
             )
-            return id, await self.documents.extracted(same) if is_all else same
+            return id, await self.documents.awaited(same, self.settings.deadline * is_all)
         if key and options.sha256:  # an earlier upload under this key is now to be replaced
             key += "".join(each.id for each in held if each.is_complete)
         try:
@@ -195,8 +195,9 @@ class Ingress:
                 await self.jobs.start(document, plan)
             document = await self.documents.receive(document, 0, chunks, is_all=is_all)
             if is_all or document.is_only_placing:
-                document = await self.documents.extracted(document)
-                document.check_readable()
+                document = await self.documents.awaited(document, self.settings.deadline)
+                if document.status != "extracting":  # a long file is kept, and goes on
+                    document.check_readable()
             return upload, document
         except BaseException as error:
             # Only a retry with the same key can find this document, and one may have already.
@@ -232,7 +233,7 @@ class Ingress:
         current_tenant.set(tenant := document.tenant or SERVICE)
 
         async def extract() -> Next:
-            await self._extractions.finish(document)
+            await self._extractions.take(document)
             return Next.IN_TURN
 
         async def settle() -> Next:

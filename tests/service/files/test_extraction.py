@@ -28,7 +28,8 @@ from tests.files import (
     saved,
     zip_of,
 )
-from unabridged.files.extraction import extractor, read_file
+from unabridged.files.child import Child
+from unabridged.files.extraction import read_file
 from unabridged.files.limits import Limits
 from unabridged_client.errors import InputError
 
@@ -220,19 +221,22 @@ def test_extraction_is_stopped_at_the_memory_limit():
         read_file(data, limits=Limits(memory=128 * 2**20))
 
 
-def test_a_parser_that_crashes_is_an_error_about_the_file():
-    before = psutil.Process().children()
-    with extractor(None, Limits()) as extract:
+def test_a_parser_that_crashes_is_an_error_about_the_file(monkeypatch):
+    before, messages = psutil.Process().children(), Child.messages
+
+    def killed(self):
         [child] = set(psutil.Process().children()) - set(before)
         child.kill()
-        with pytest.raises(InputError, match="made its parser stop"):
-            extract(pdf_of("fee"))
+        return messages(self)
+
+    monkeypatch.setattr(Child, "messages", killed)
+    with pytest.raises(InputError, match="made its parser stop"):
+        read_file(pdf_of("fee"))
 
 
 def test_a_parser_is_out_of_reach_of_ctrl_c_but_shares_its_callers_processor_time():
     before = psutil.Process().children()
-    with extractor(None, Limits()) as extract:
+    with Child(b"", None, Limits(), {}):
         [child] = set(psutil.Process().children()) - set(before)
         assert os.getpgid(child.pid) != os.getpgid(0)
         assert os.getsid(child.pid) == os.getsid(0)  # Linux divides the cores among sessions
-        assert extract(b"<html><body>fee</body></html>").text.strip() == "fee"

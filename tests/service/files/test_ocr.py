@@ -23,17 +23,16 @@ def test_a_picture_is_read_whichever_way_it_lies(angle, format):
     assert (content.text, content.format, content.ocr_pages) == (f"{TEXT}\n\f", "image", [1])
 
 
-def test_a_stamped_scan_is_read_and_pages_past_the_limit_are_named():
+def test_a_stamped_scan_is_read_with_its_stamp():
     def scan(canvas):
         canvas.setPageSize((600, 180))
         canvas.drawImage(ImageReader(photograph(TEXT)), 0, 0, 600, 180)
         canvas.drawString(20, 10, "Received 3 May")
 
-    content = parsed(pdf_of("one", scan, scan), seconds=0)
+    content = parsed(pdf_of("one", scan))
     assert content.text.split("\f")[1] == f"Received 3 May\n{TEXT}\n"
     assert content.ocr_pages == [2]
-    assert "page 3. OCR ran out of time" in content.warnings[0]
-    assert re.fullmatch(r"Text was read by OCR.*: page 2\.", content.warnings[1])
+    assert re.fullmatch(r"Text was read by OCR.*: page 2\.", *content.warnings)
 
 
 def test_a_scan_inside_a_docx_is_read_in_its_place():

@@ -251,7 +251,7 @@ def test_a_reading_that_a_failover_breaks_does_not_wait_out_its_lease(serve, mon
 
 
 def test_an_unexpected_error_fails_an_extraction(api, monkeypatch):
-    monkeypatch.setattr(extractions, "extractor", broken)
+    monkeypatch.setattr(extractions, "extract", broken)
     page = "<html><body><p>The fee.</p></body></html>"
     assert_problem(api.post("/v1/documents", content=page), 422, "An unexpected KeyError")
 

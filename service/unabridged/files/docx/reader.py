@@ -7,12 +7,12 @@ import re
 from xml.etree.ElementTree import Element
 
 from unabridged.files.archive import Archive, attribute
+from unabridged.files.budget import Budget
 from unabridged.files.caveats import unread
 from unabridged.files.content import Content
 from unabridged.files.docx.numbering import Numbering
 from unabridged.files.docx.styles import Styles
 from unabridged.files.docx.walk import Walk
-from unabridged.files.limits import Budget
 from unabridged.files.pictures import EmbeddedPictures
 from unabridged.files.symbols import without_private
 from unabridged.files.typography import resolve, struck_caveats

@@ -1,4 +1,4 @@
-"""RTF, OpenDocument, slides, workbooks and older Word files, as anydoc finds their structure.
+"""RTF, OpenDocument, slides, and older Word and Excel files, as anydoc finds their structure.
 
 anydoc drops exponents, symbol fonts and hiding, so those are marked in the file before it reads
 it, or, in the binary formats, laid over its paragraphs afterwards.
@@ -10,9 +10,9 @@ from collections.abc import Sequence
 import anydoc
 
 from unabridged.files.archive import ENCRYPTED
+from unabridged.files.budget import Budget
 from unabridged.files.caveats import Caveat
 from unabridged.files.content import Content
-from unabridged.files.limits import Budget
 from unabridged.files.numerals import numeral
 from unabridged.files.office.overlay import Overlay
 from unabridged.files.pictures import EmbeddedPictures
@@ -33,29 +33,41 @@ def read_office(
     caveats: Sequence[Caveat] = (),
     overlay: Overlay | None = None,
 ) -> Content:
+    document, overlay = convert(data, format), overlay or Overlay()
+    source, pictures = _Writer(document, overlay).text(), EmbeddedPictures(budget)
+    if not (text := spelt(source)):
+        scans = [asset.data for asset in document.assets if asset.media_type.startswith("image/")]
+        text = "".join(map(pictures.read, scans)).strip()
+    caveats = [*caveats, *overlay.caveats, *struck_caveats(source), *pictures.caveats]
+    return content_of(text, format, caveats)
+
+
+def convert(data: bytes, format: OfficeFormat) -> anydoc.Document:
     name = format.upper()
     try:
-        document = anydoc.to_document(data, "xlsx" if format == "xls" else format)  # never hosted
+        return anydoc.to_document(data, "xlsx" if format == "xls" else format)  # never hosted
     except anydoc.EncryptedError:
         raise InputError(ENCRYPTED) from None
     except anydoc.ResourceLimitError as error:
-        raise InputError(f"The {name} file is too large to read ({error}). Split it.") from None
+        raise InputError(
+            f"The {name} file is over its parser's fixed limit `{error.limit}` ({error}). "
+            "Split it, or save it as XLSX, DOCX or PDF."
+        ) from None
     except anydoc.ConvertError as error:
         raise InputError(
             f"The {name} file is damaged, or of a version that cannot be read ({error})."
         ) from None
-    overlay = overlay or Overlay()
-    source = _Writer(document, overlay).text()
-    text, pictures = (
-        without_private(resolve(source)).replace("\f", "\n").strip(),
-        EmbeddedPictures(budget),
-    )
+
+
+def spelt(source: str) -> str:
+    """A marked text as a person sees it."""
+    return without_private(resolve(source)).replace("\f", "\n").strip()
+
+
+def content_of(text: str, format: OfficeFormat, caveats: Sequence[Caveat]) -> Content:
     if not text:
-        scans = [asset.data for asset in document.assets if asset.media_type.startswith("image/")]
-        text = "".join(map(pictures.read, scans)).strip()
-    caveats = [*caveats, *overlay.caveats, *struck_caveats(source), *pictures.caveats]
-    if not text:
-        raise InputError(" ".join([f"The {name} file holds no text.", *(x.text for x in caveats)]))
+        refusal = f"The {format.upper()} file holds no text."
+        raise InputError(" ".join([refusal, *(each.text for each in caveats)]))
     return Content(text, format, caveats=list(dict.fromkeys(caveats)))
 
 

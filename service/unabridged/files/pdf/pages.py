@@ -5,16 +5,17 @@ import math
 import re
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import Self
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from unabridged.files import ocr
+from unabridged.files.budget import Fields, Lost
 from unabridged.files.caveats import Caveat
 from unabridged.files.content import page_ranges
 from unabridged.files.layout.order import arrange
 from unabridged.files.layout.words import Word, upright
-from unabridged.files.limits import Budget
 from unabridged.files.pdf.annotations import Annotations, take_annotations
 from unabridged.files.pdf.characters import Characters
 from unabridged.files.pdf.drawings import Drawings, Rule
@@ -56,25 +57,61 @@ class Doubt(Enum):
 @dataclass
 class Page:
     lines: list[Line] = field(default_factory=list)
-    unread: Unread | None = None
+    unread: Unread | Lost | None = None
     obstacle: str = ""  # why OCR did not read it
     is_ocr: bool = False
     doubts: list[Doubt] = field(default_factory=list)
 
+    @property
+    def fault(self) -> tuple[str, str] | None:
+        """Why it was not read, and what stood in the way."""
+        if isinstance(self.unread, Unread):
+            return self.unread.value, self.obstacle
+        return self.unread.value if self.unread else None
 
-def read_page(pdf: pdfium.PdfDocument, index: int, budget: Budget) -> Page:
+    def dump(self) -> Fields:
+        """The service stores this, so a change needs a new format of its saved pages."""
+        return {
+            "lines": [[x.text, x.height, x.size, x.is_marginal] for x in self.lines],
+            "unread": self.unread and self.unread.name,
+            "obstacle": self.obstacle,
+            "is_ocr": self.is_ocr,
+            "doubts": [doubt.name for doubt in self.doubts],
+        }
+
+    @classmethod
+    def load(cls, fields: Fields | Lost) -> Self:
+        if isinstance(fields, Lost):
+            return cls(unread=fields)
+        return cls(
+            [Line(*line) for line in fields["lines"]],
+            fields["unread"] and Unread[fields["unread"]],
+            fields["obstacle"],
+            fields["is_ocr"],
+            [Doubt[name] for name in fields["doubts"]],
+        )
+
+
+def read_page(pdf: pdfium.PdfDocument, index: int) -> Page:
+    try:
+        return _read_flattened(pdf, index)
+    except pdfium.PdfiumError:
+        return Page(unread=Unread.DAMAGED)
+
+
+def _read_flattened(pdf: pdfium.PdfDocument, index: int) -> Page:
     with contextlib.closing(pdf[index]) as page:
         annotations = take_annotations(pdf, page)
         if not annotations.drawn:
-            return _read(page, annotations, budget)
+            return _read(page, annotations)
         raw.FPDFPage_Flatten(
             page.raw, raw.FLAT_NORMALDISPLAY
         )  # shows from the page's next loading on
     with contextlib.closing(pdf[index]) as page:
-        return _read(page, annotations, budget)
+        return _read(page, annotations)
 
 
-def _read(page: pdfium.PdfPage, annotations: Annotations, budget: Budget) -> Page:
+def _read(page: pdfium.PdfPage, annotations: Annotations) -> Page:
     rotation, characters = page.get_rotation(), Characters(page)
     angle, words = characters.angle, characters.words()
     drawings = Drawings(angle)
@@ -102,7 +139,7 @@ def _read(page: pdfium.PdfPage, annotations: Annotations, budget: Budget) -> Pag
     result.doubts = [doubt for doubt, holds in doubts.items() if holds]
     if unread:
         page.set_rotation(rotation)
-        _recognise(page, result, budget)
+        _recognise(page, result)
     result.lines += [Line(comment, 0, 0) for comment in annotations.comments]
     return result
 
@@ -121,10 +158,10 @@ def _fault(words: list[Word], drawings: Drawings, area: float) -> Unread | None:
     return Unread.SCANNED if is_scanned else None
 
 
-def _recognise(page: pdfium.PdfPage, result: Page, budget: Budget) -> None:
+def _recognise(page: pdfium.PdfPage, result: Page) -> None:
     """Read the page as a picture. Its own text is more exact, so that stays where both have it."""
-    if obstacle := ocr.obstacle(budget):
-        result.obstacle = obstacle
+    if not ocr.is_installed():
+        result.obstacle = ocr.MISSING
         return
     scale = ocr.SIDE / max(*page.get_size(), 1)
     try:

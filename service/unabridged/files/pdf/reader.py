@@ -6,12 +6,12 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from unabridged.files import ocr
+from unabridged.files.budget import Budget
 from unabridged.files.caveats import Caveat, unread
-from unabridged.files.content import Content, listing, page_ranges
-from unabridged.files.limits import Budget
+from unabridged.files.content import Content, listing, page_ranges, unread_pages
 from unabridged.files.pdf.hyphens import join_broken_words
 from unabridged.files.pdf.margins import without_margins
-from unabridged.files.pdf.pages import Doubt, Page, Unread, read_page
+from unabridged.files.pdf.pages import Doubt, Page, read_page
 from unabridged_client.errors import InputError
 
 
@@ -20,20 +20,18 @@ def read_pdf(data: bytes, budget: Budget) -> Content:
         if pdf.get_formtype() != raw.FORMTYPE_NONE:
             pdf.init_forms()
         pages = []
-        for index in range(len(pdf)):
-            try:
-                pages.append(read_page(pdf, index, budget))
-            except pdfium.PdfiumError:
-                pages.append(Page(unread=Unread.DAMAGED))
+        for fields in budget.pages(data, len(pdf), lambda index: read_page(pdf, index).dump()):
+            pages.append(Page.load(fields))
             budget.spend(sum(len(line.text) for line in pages[-1].lines))
         attachments = [pdf.get_attachment(n).get_name() for n in range(pdf.count_attachments())]
         is_xfa = pdf.get_formtype() == raw.FORMTYPE_XFA_FULL
 
     if not any(page.lines for page in pages):
-        faults = sorted({page.unread.value for page in pages if page.unread})
+        found = [page.fault for page in pages if page.fault]
+        faults = sorted({fault for fault, _ in found})
         faults += ["struck out"] * any(Doubt.STRUCK in page.doubts for page in pages)
         cause = f"The PDF has no text to read: its pages are {' or '.join(faults) or 'blank'}."
-        raise InputError(" ".join([cause, *{page.obstacle for page in pages} - {""}]))
+        raise InputError(" ".join([cause, *sorted({obstacle for _, obstacle in found} - {""})]))
     caveats = _page_caveats(pages)
     if scanned := [number for number, page in enumerate(pages, 1) if page.is_ocr]:
         caveats.append(ocr.caveat(page_ranges(scanned)))
@@ -66,14 +64,9 @@ def _page_caveats(pages: list[Page]) -> list[Caveat]:
     faulty: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
     doubted: defaultdict[Doubt, list[int]] = defaultdict(list)
     for number, page in enumerate(pages, 1):
-        if page.unread:
-            faulty[page.unread.value, page.obstacle].append(number)
+        if page.fault:
+            faulty[page.fault].append(number)
         for doubt in dict.fromkeys(page.doubts):
             doubted[doubt].append(number)
-    return [
-        unread(
-            f"{len(numbers):,} of {len(pages):,} pages could not be read, being {fault}: "
-            f"{page_ranges(numbers)}. {obstacle}".strip()
-        )
-        for (fault, obstacle), numbers in faulty.items()
-    ] + [doubt.on(numbers) for doubt, numbers in doubted.items()]
+    doubts = [doubt.on(numbers) for doubt, numbers in doubted.items()]
+    return unread_pages(faulty, len(pages)) + doubts

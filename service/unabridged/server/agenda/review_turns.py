@@ -7,6 +7,7 @@ next to nothing.
 import asyncio
 import contextlib
 import logging
+import math
 from asyncio import to_thread
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -85,6 +86,7 @@ class ReviewTurns:
         failures = await to_thread(lambda: [x and bool(x.row.error) for x in review.rows(ids)])
         waiting = [id for id, has_failed in zip(ids, failures, strict=True) if has_failed is None]
         counts, publishing = Counter(failures), asyncio.Lock()
+        extracting: list[str] = []
 
         async def publish(**changes: object) -> None:
             async with publishing:
@@ -97,13 +99,23 @@ class ReviewTurns:
         async def add(id: str) -> None:
             async with self._slots[current_tenant.get()]:
                 row = await self._row(id, order.names[id], columns)
+            if not row:
+                extracting.append(id)
+                return
             await to_thread(review.add_row, row)
             counts[bool(row.error)] += 1
             await publish()
 
+        async def add_later(id: str) -> None:
+            """However long its extraction takes, it holds up no other row."""
+            with contextlib.suppress(NoDocumentError, DamagedError):  # its row will say so
+                await self._host.documents.awaited(await self._host.documents.get(id), math.inf)
+            await add(id)
+
         keeping = asyncio.ensure_future(self._keep_alive(waiting))
         try:
             await each(add, waiting, self._width)
+            await each(add_later, extracting[:], self._width)
         finally:
             keeping.cancel()
         await publish(status="done")
@@ -118,9 +130,12 @@ class ReviewTurns:
                     ttls.append(document.ttl)
             await asyncio.sleep(min(ttls, default=self._ttl) / 3)
 
-    async def _row(self, id: str, name: str, columns: Mapping[str, Column]) -> Row:
+    async def _row(self, id: str, name: str, columns: Mapping[str, Column]) -> Row | None:
+        """None while the document's text is being extracted."""
         try:
-            document = await self._host.documents.use(id)
+            if (document := await self._host.documents.open(id)).status == "extracting":
+                return None
+            await self._host.documents.touch(document)
             if document.status == "uploading":
                 raise InputError("Its upload had not ended. Review it again once it has.")
             document.check_readable()

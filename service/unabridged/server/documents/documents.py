@@ -215,14 +215,22 @@ class Documents:
 
     async def extracted(self, document: DocumentRecord) -> DocumentRecord:
         """The document, once no extraction is under way."""
+        document = await self.awaited(document, self._settings.deadline)
+        if document.status == "extracting":
+            raise TemporaryError(
+                f"The file's text has yet to be extracted: {document.progress:.0%} is done. "
+                "Try again later."
+            )
+        return document
+
+    async def awaited(self, document: DocumentRecord, seconds: float) -> DocumentRecord:
+        """The same, or as it is when the time is up."""
         waiting = self._waits.setdefault(id := document.id, _ExtractionWait())
         outcome = document.outcome
-        ends_at = time.monotonic() + self._settings.deadline
-        while document.status == "extracting":
+        ends_at = time.monotonic() + seconds
+        while document.status == "extracting" and time.monotonic() < ends_at:
             if waiting.error:
                 raise waiting.error
-            if time.monotonic() > ends_at:
-                raise TemporaryError("The file's text has yet to be extracted. Try again later.")
             notice = self._notifier.listen(document.id)
             if (document := await self._forwarded(id)).status == "extracting":
                 await wait(notice)

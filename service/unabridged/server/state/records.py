@@ -54,6 +54,8 @@ class DocumentRecord(Record):
     kind: Format | None = None  # None until its first bytes tell
     decoding: Decoding = UNDECLARED
     is_packed: bool = False  # its text has yet to be extracted
+    progress: float = 0  # of that extraction
+    num_saved: int = 0  # rows of the pages that it has done
     num_pages: int | None = None
     ocr_pages: tuple[int, ...] = ()
     unread: tuple[str, ...] = ()  # extraction's warnings
@@ -135,6 +137,7 @@ class DocumentRecord(Record):
             checksum=self.checksum,
             outcome=self.outcome,
             status=self.status,
+            progress=1 if self.is_complete else self.progress,
             error=self.error,
             size=self.size,
             format=self.kind,

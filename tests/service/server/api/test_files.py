@@ -1,4 +1,3 @@
-import contextlib
 import gzip
 import random
 import threading
@@ -137,13 +136,8 @@ def test_the_limits_are_settings(serve, tmp_path):
 
 
 def test_the_service_answers_during_an_extraction(api, monkeypatch):
-    gate, real = threading.Event(), extractions.extractor
-
-    def slow(*arguments):
-        with real(*arguments) as extract:
-            yield lambda data: gate.wait(60) and extract(data)
-
-    monkeypatch.setattr(extractions, "extractor", contextlib.contextmanager(slow))
+    gate, real = threading.Event(), extractions.extract
+    monkeypatch.setattr(extractions, "extract", lambda *given: gate.wait(60) and real(*given))
     data = pdf_of("fee")
     id = api.begin_upload(len(data))
     api.append_all(id, [data])
@@ -207,8 +201,7 @@ def test_a_store_that_fills_during_an_extraction_gives_507(api, monkeypatch):
 
 def test_files_that_wait_for_a_parser_hold_up_no_reading(api, monkeypatch):
     gate = threading.Event()
-    stalled = contextlib.nullcontext(lambda data: gate.wait(60) and read_file(b"fee"))
-    monkeypatch.setattr(extractions, "extractor", lambda *_: stalled)
+    monkeypatch.setattr(extractions, "extract", lambda *_: gate.wait(60) and read_file(b"fee"))
     for _ in range(70):
         api.append_all(api.begin_upload(4), [b"\x1f\x8b.."])
     [reading] = api.ended(api.store("the fee", classify="label"))
@@ -249,7 +242,7 @@ def test_an_extraction_that_another_parser_half_stored_starts_again(
     keep = extractions.Extractions._keep
 
     def after_other_text(self, document, content):
-        return keep(self, self._append(document, "Früher".encode()[:3]), content)
+        return keep(self, self._add_text(document, "Früher".encode()[:3]), content)
 
     monkeypatch.setattr(extractions.Extractions, "_keep", after_other_text)
     id = api.ok(api.post("/v1/documents", content=gzip.compress(text.encode())))["id"]

@@ -47,6 +47,9 @@ _TAKEN_FOR_A_FILE = (
     "The body was stored as a file. To send options, use JSON that starts with `text`."
 )
 _FILE = {"type": "string", "format": "binary"}
+_LATER: dict[int | str, dict[str, Any]] = {
+    202: {"model": DocumentStatus, "description": "Stored, and still being extracted."}
+}
 _CREATION: dict[str, Any] = {
     "parameters": [
         {
@@ -69,8 +72,8 @@ _CREATION: dict[str, Any] = {
 }
 
 
-@router.post("", status_code=201, openapi_extra=_CREATION)
-@router.put("", status_code=201, openapi_extra=_CREATION)
+@router.post("", status_code=201, responses=_LATER, openapi_extra=_CREATION)
+@router.put("", status_code=201, responses=_LATER, openapi_extra=_CREATION)
 async def create_document(
     request: Request,
     response: Response,
@@ -84,6 +87,8 @@ async def create_document(
             options, chunks, is_all=True, key=idempotency_key, length=length
         )
     response.headers["Location"] = f"{router.prefix}/{document.id}"
+    if document.status == "extracting":
+        response.status_code = 202
     status = await ingress.status(document)
     return status.model_copy(update={"warnings": status.warnings + warnings})
 
