@@ -32,6 +32,7 @@ from unabridged_model.runtime.choice import open_runner
 
 TUS = {"Tus-Resumable": "1.0.0"}
 BYTES = TUS | {"Content-Type": "application/offset+octet-stream"}
+_TLS = httpx.create_ssl_context(trust_env=False)  # or each client reads the certificates again
 
 
 def until(condition, seconds=60):
@@ -40,6 +41,16 @@ def until(condition, seconds=60):
     while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
+    return value
+
+
+def eventually(condition, seconds=60):
+    """`until`, for a condition that lasts. It looks ever more seldom, since a look costs work."""
+    began = time.monotonic()
+    while not (value := condition()):
+        waited = time.monotonic() - began
+        assert waited < seconds, "waited in vain"
+        time.sleep(min(0.02 + waited / 10, 0.5))
     return value
 
 
@@ -99,7 +110,7 @@ def leftovers(settings):
 
 class Api(httpx.Client):
     def __init__(self, url, **options):
-        super().__init__(base_url=url, timeout=120, trust_env=False, **options)
+        super().__init__(base_url=url, timeout=120, trust_env=False, verify=_TLS, **options)
         self.url = url
 
     def ask(self, **body):
@@ -137,7 +148,7 @@ class Api(httpx.Client):
 
     def ended(self, id):
         """A document's readings, once none is running."""
-        until(lambda: all(reading["status"] != "running" for reading in self.readings(id)), 180)
+        eventually(lambda: all(each["status"] != "running" for each in self.readings(id)), 180)
         return self.readings(id)
 
     def events(self, path, **headers):

@@ -7,7 +7,7 @@ import httpx
 import psutil
 import redis
 
-from tests.service.harness import Api, until
+from tests.service.harness import Api, eventually
 from unabridged.cluster import launch
 
 
@@ -40,7 +40,7 @@ def patiently(request):
             response = request()
             return response if response.status_code != 503 else None
 
-    return until(attempt, 120)
+    return eventually(attempt, 120)
 
 
 class Cluster(contextlib.ExitStack):
@@ -74,7 +74,7 @@ class Cluster(contextlib.ExitStack):
         if self.service.process.poll() is not None:
             self.start()
         patiently(lambda: self.api.get("/readyz"))
-        until(lambda: self.api.metric("replicas") == 3 == len(self.replicas()), 120)
+        eventually(lambda: self.api.metric("replicas") == 3 == len(self.replicas()), 120)
 
     def replicas(self, model=""):
         return titled(self.service.process, f"ServeReplica:unabridged-model-{model}")

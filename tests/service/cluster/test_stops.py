@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.service.cluster.processes import family, is_gone, patiently, titled
-from tests.service.harness import TUS, assert_problem, read_directly, same_as, until
+from tests.service.harness import TUS, assert_problem, eventually, read_directly, same_as, until
 from tests.texts import prose
 
 TEXT = prose(2000)
@@ -42,7 +42,7 @@ def kill_the_whole_service(cluster):
     [janitor] = titled(cluster.service.process, "cluster.janitor")
     assert (folder := Path(janitor.cmdline()[-1])).exists()
     cluster.service.process.kill()
-    until(lambda: all(map(is_gone, processes)))
+    eventually(lambda: all(map(is_gone, processes)))
     assert not folder.exists()
     cluster.start()
 

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.service.cluster.processes import titled
-from tests.service.harness import Api, read_directly, same_as, until
+from tests.service.harness import Api, eventually, read_directly, same_as
 from tests.texts import prose
 from unabridged.cluster import launch
 from unabridged.config.settings import Settings
@@ -89,7 +89,7 @@ def test_an_update_and_a_rollback_lose_nothing_and_mix_nothing(ray, redis_url, m
         api.append_all(id, [DATA[3000:]], 3000)
         assert api.ended(id)[0]["result"] == same_as(expected[old.fingerprint])
         assert "machine has" in deploy(new, **doomed | {"cpus": ray.num_cpus + 1}).stderr
-        until(lambda: len(titled(ray, "ServeReplica")) == 3)
+        eventually(lambda: len(titled(ray, "ServeReplica")) == 3)
         before = api.metric("requests_total", route="/v1/classify")
         assert {api.ask(text="fee")["fingerprint"] for _ in range(20)} == {old.fingerprint}
         assert api.metric("requests_total", route="/v1/classify") == before + 20
@@ -114,7 +114,7 @@ def test_an_interrupt_removes_a_first_deployment_but_not_an_updated_one(ray, red
             return it.stdout.read(), it.wait()
 
     assert interrupted()[1] == 130
-    until(lambda: titled(ray, "ServeReplica") == [])
+    eventually(lambda: titled(ray, "ServeReplica") == [])
     subprocess.run(command, check=True, **run)
     said, status = interrupted()
     assert (status, "The update was interrupted" in said) == (1, True), said
