@@ -14,9 +14,10 @@ demo: setup
 serve: setup
 	$(BIN)/unabridged serve $(ARGS)
 
+# One worker more than a small machine has cores: many tests wait for other processes.
 test: setup $(TUS_CLIENT)/node_modules
 	@sh tests/get-redis.sh
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -2,14 +2,16 @@
 
 import functools
 import os
+import runpy
 import shutil
 import signal
+import sys
 from pathlib import Path
 
 import pytest
-from filelock import FileLock
 from hypothesis import settings
 
+from tests import exports
 from unabridged_model.bundle.bundle import Bundle
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -18,17 +20,51 @@ settings.load_profile("seeded")
 # A shell starts a background job with Ctrl-C ignored, which commands under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+TESTS = Path(__file__).parent
+STARTUP = TESTS / "startup"
+SLOW = (
+    "cluster",
+    "export/test_families",
+    "real-models-on-ray",
+    "examples/test_docs",
+    "service/server/test_budget",
+)
+
+
+def pytest_configure(config):
+    """What is put in the environment here reaches xdist's workers and every test's processes."""
+    runpy.run_path(str(STARTUP / "sitecustomize.py"))
+    if os.environ.get("PYTEST_XDIST_WORKER"):
+        return
+    paths = filter(None, [os.environ.get("PYTHONPATH"), str(STARTUP)])
+    os.environ["PYTHONPATH"] = os.pathsep.join(paths)
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"  # or each process reads every package's metadata
+    os.environ["RAY_prestart_worker_first_driver"] = "0"  # noqa: SIM112 (Serve uses none of them)
+    if not os.environ.get("TEST_BUNDLES"):
+        os.environ["TEST_BUNDLES"] = str(folder := exports.current_folder())
+        config.add_cleanup(lambda: exports.discard_if_outdated(folder))
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that start Ray go first, on one worker and so one service. Others go file by file."""
+    """A worker takes a file at a time, the slow ones first. At most two Rays run at once."""
 
-    def starts_ray(item):
-        return item.path.parent.name in ("cluster", "load") or item.path.stem == "test_demo"
+    def group(item):
+        if item.path.parent.name == "cluster":  # most of them share one service
+            return "cluster"
+        if item.path.stem in ("test_demo", "test_short_runs"):
+            return "real-models-on-ray"
+        return item.path.relative_to(TESTS).with_suffix("").as_posix()
 
-    items.sort(key=lambda item: not starts_ray(item))
+    items.sort(key=lambda item: SLOW.index(group(item)) if group(item) in SLOW else len(SLOW))
     for item in items:
-        item.add_marker(pytest.mark.xdist_group("ray" if starts_ray(item) else str(item.path)))
+        item.add_marker(pytest.mark.xdist_group(group(item)))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _quick_traces():
+    if "unabridged_export.graphs.trace" in sys.modules:  # so some test of this run may export
+        exports.keep_onnx_functions()
 
 
 @pytest.fixture(scope="session")
@@ -50,26 +86,19 @@ def checkpoints(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def bundles(checkpoints, tmp_path_factory):
-    """`bundles(architecture, head, **export_options)` is that checkpoint, exported.
+def kept_exports():
+    """A folder in build/test-bundles, or TEST_BUNDLES, whose contents are taken however old."""
+    return Path(os.environ["TEST_BUNDLES"])
 
-    Exports take most of a short run's time. TEST_BUNDLES names a folder that keeps them.
-    """
-    own = tmp_path_factory.getbasetemp()
-    run = own.parent if os.environ.get("PYTEST_XDIST_WORKER") else own
-    kept = Path(os.environ.get("TEST_BUNDLES") or run / "exported")
+
+@pytest.fixture(scope="session")
+def bundles(checkpoints, kept_exports, tmp_path_factory):
+    """`bundles(architecture, head, **export_options)` is that checkpoint, exported."""
 
     @functools.cache
     def make(architecture, head, **options):
-        name = "-".join([architecture, head, *(f"{k}{v}" for k, v in sorted(options.items()))])
-        layout = {"window": 64, "overlap": 16, "memory": 48 if architecture == "xlnet" else 0}
-        with FileLock(kept / f"{name}.wanted"):
-            if not (kept / name).exists():
-                from unabridged_export.export import export
-
-                source = str(checkpoints(architecture, head))
-                export(source, kept / name, **layout | {"precision": "fp32"} | options)
+        folder = exports.exported(kept_exports, checkpoints, architecture, head, **options)
         copy = tmp_path_factory.mktemp("bundle") / f"{architecture}-{head}"
-        return Bundle.open(shutil.copytree(kept / name, copy))
+        return Bundle.open(shutil.copytree(folder, copy))
 
     return make

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 from typer.testing import CliRunner
 
+from tests.exports import shared_trace
 from unabridged.cli import app
 from unabridged.config.settings import Settings
 from unabridged.engine.model import Model
@@ -29,15 +30,18 @@ def test_auto_says_why_it_passes_over_a_faster_precision(bundles, monkeypatch):
 
 
 def test_running_out_of_memory_leaves_no_bundle_that_lacks_a_precision(
-    checkpoints, tmp_path, monkeypatch
+    checkpoints, kept_exports, tmp_path, monkeypatch
 ):
     def build(*arguments):
         raise RuntimeError("CUDA failure 2: out of memory")
 
     monkeypatch.setattr(export, "available_runtimes", lambda: choice._FASTEST_FIRST)
     monkeypatch.setattr(export, "_build", build)
-    with pytest.raises(ModelError, match="not enough memory to check fp16"):
-        export.export(str(checkpoints("bert", "span")), tmp_path / "out", window=64)
+    with (
+        shared_trace(kept_exports, "bert", "span") as layout,
+        pytest.raises(ModelError, match="not enough memory to check fp16"),
+    ):
+        export.export(str(checkpoints("bert", "span")), tmp_path / "out", **layout)
     assert not (tmp_path / "out").exists()
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from tests.exports import shared_trace
 from tests.texts import prose
 from unabridged_client.errors import ModelError
 from unabridged_export import drafting
@@ -20,12 +21,13 @@ pytestmark = pytest.mark.skipif(not draft_bits(), reason="needs a CPU with AVX2"
 
 
 @pytest.fixture(scope="module")
-def bundle(checkpoints, tmp_path_factory):
+def bundle(checkpoints, kept_exports, tmp_path_factory):
     """It has memory. It is far too small to gain from a draft, so that limit is lifted."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(drafting, "FEWEST_WEIGHTS", 0)
         source, out = checkpoints("xlnet", "single_label"), tmp_path_factory.mktemp("draft") / "b"
-        return export(str(source), out, window=64, overlap=16, memory=48)
+        with shared_trace(kept_exports, "xlnet", "single_label") as layout:
+            return export(str(source), out, **layout)
 
 
 def with_draft(bundle, **changes):
