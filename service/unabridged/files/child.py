@@ -3,16 +3,15 @@
 import contextlib
 import json
 import os
-import selectors
+import queue
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any, Self
 
-import psutil
-
-from unabridged.files.limits import Limits
+from unabridged.files.limits import HAS_TIMER, Limits
 
 COMMAND = [sys.executable, "-P", "-m", "unabridged.files.parsing"]
 TICK_SECONDS = 0.2
@@ -30,16 +29,17 @@ class Child:
         known = json.dumps(pages).encode()
         self._process = subprocess.Popen(
             [*COMMAND, encoding or "", json.dumps(asdict(limits)), str(len(known))],
-            bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             # Or Ctrl-C at a terminal would look like a damaged file. Not a session: Linux gives
             # each of those an equal share of the cores, so one parser would weigh as much as the
             # service.
-            process_group=0,
+            process_group=0 if os.name == "posix" else None,
         )
-        self._unsent = [memoryview(known), memoryview(data)]
+        self._received = queue.SimpleQueue[bytes]()
+        self._thread = threading.Thread(target=self._exchange, args=(known, data), daemon=True)
+        self._thread.start()
         self.idle_seconds = max(limits.seconds, LEAST_IDLE_SECONDS)
         self.is_stuck = False
         self.text = bytearray()  # what follows the last message
@@ -50,6 +50,7 @@ class Child:
     def __exit__(self, *_: object) -> None:
         with self._process:
             self._process.kill()
+            self._thread.join()
 
     def status(self) -> int:
         """Once its messages have ended."""
@@ -69,43 +70,40 @@ class Child:
                 yield message
 
     def _chunks(self) -> Iterator[bytes]:
-        """Idle ticks are counted, not timed, so that a machine that sleeps loses nothing."""
+        """Idle ticks are counted, not timed, so that a machine that sleeps loses nothing.
+
+        It is stuck if it says nothing for `idle_seconds`, and does nothing in their second half.
+        """
+        used, num_idle = None, 0
+        while True:
+            try:
+                if not (chunk := self._received.get(timeout=TICK_SECONDS)):
+                    return
+                used, num_idle = None, 0
+            except queue.Empty:
+                chunk, num_idle = b"", num_idle + 1
+            if 2 * num_idle * TICK_SECONDS >= self.idle_seconds:
+                before, used, num_idle = used, self._processor_time() if HAS_TIMER else 0, 0
+                if used == before:
+                    self.is_stuck = True
+                    self._process.kill()
+                    return
+            yield chunk
+
+    def _exchange(self, *parts: bytes) -> None:
+        """In a thread, since Windows cannot wait on a pipe. A parser reads before it writes."""
         source, sink = self._process.stdout, self._process.stdin
         assert source
         assert sink
-        os.set_blocking(sink.fileno(), False)
-        used, num_idle = 0.0, 0
-        with selectors.DefaultSelector() as selector:
-            selector.register(source, selectors.EVENT_READ)
-            selector.register(sink, selectors.EVENT_WRITE)
-            while num_idle * TICK_SECONDS < self.idle_seconds:
-                ready = [key.fileobj for key, _ in selector.select(TICK_SECONDS)]
-                if sink in ready and not self._send(sink.fileno()):
-                    selector.unregister(sink)
-                    sink.close()
-                if source in ready:
-                    if not (chunk := source.read(_READ_SIZE)):
-                        return
-                    yield chunk
-                if not ready:
-                    before, used = used, self._processor_time()
-                    num_idle = 0 if used > before else num_idle + 1
-                    yield b""
-        self.is_stuck = True
-        self._process.kill()
-
-    def _send(self, pipe: int) -> bool:
-        """Whether there is more to send."""
-        try:
-            if not (rest := self._unsent[0][os.write(pipe, self._unsent[0]) :]):
-                del self._unsent[0]
-            else:
-                self._unsent[0] = rest
-        except BrokenPipeError:  # its status will say why
-            return False
-        return bool(self._unsent)
+        with contextlib.suppress(OSError), sink:  # its status will say why
+            sink.writelines(parts)
+        while chunk := os.read(source.fileno(), _READ_SIZE):
+            self._received.put(chunk)
+        self._received.put(b"")
 
     def _processor_time(self) -> float:
+        import psutil
+
         with contextlib.suppress(psutil.Error):
             return float(sum(psutil.Process(self._process.pid).cpu_times()[:2]))
         return 0

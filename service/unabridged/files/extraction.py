@@ -73,7 +73,7 @@ def extract(
             return _content(outcome, child.text)
         if -status in (signal.SIGINT, signal.SIGTERM):  # as when the service is stopped
             raise TemporaryError("The file's parser was told to stop.")
-        lost = Lost.SLOW if -status == signal.SIGPROF else Lost.CRASHED
+        lost = Lost.SLOW if -status == getattr(signal, "SIGPROF", None) else Lost.CRASHED
         lost = Lost.STUCK if child.is_stuck else lost
         if not in_hand:
             raise InputError(_refusal(lost, limits, child))

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from unabridged_client.errors import InputError
 
+HAS_TIMER = hasattr(signal, "setitimer")  # Windows has none, so there the parent counts the time
+
 _MIB = 2**20
 
 
@@ -27,6 +29,9 @@ class Limits:
 @contextlib.contextmanager
 def processor_time(seconds: float | None) -> Iterator[None]:
     """SIGPROF ends the process once the block has used so much. An outer limit stands still."""
+    if not HAS_TIMER:
+        yield
+        return
     left, _ = signal.setitimer(signal.ITIMER_PROF, seconds or 0)
     try:
         yield

@@ -8,7 +8,6 @@ import contextlib
 import gc
 import json
 import os
-import resource
 import signal
 import sys
 import time
@@ -17,7 +16,7 @@ from dataclasses import asdict, replace
 
 from unabridged.files.budget import Budget, Witness
 from unabridged.files.formats import parse
-from unabridged.files.limits import Limits, processor_time
+from unabridged.files.limits import HAS_TIMER, Limits, processor_time
 from unabridged_client.errors import InputError
 
 _NETWORK_EVENTS = ("socket.connect", "socket.getaddrinfo", "socket.gethostby", "socket.send")
@@ -61,9 +60,13 @@ def _confine(limits: Limits) -> None:
     sys.addaudithook(_refuse_network)
     # Each thread of OCR's libraries would reserve address space.
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
-    with contextlib.suppress(ValueError, OSError):  # not every system has them
+    with contextlib.suppress(ImportError, ValueError, OSError):  # not every system has them
+        import resource
+
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_AS, (limits.memory, limits.memory))
+    if not HAS_TIMER:
+        return
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGPROF])
     if (left := limits.seconds - time.process_time()) <= 0:

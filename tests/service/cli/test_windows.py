@@ -9,9 +9,9 @@ from tests.files import pdf_of
 # It reaches the parsers' processes too.
 WITHOUT_POSIX = """
 import asyncio, os, signal, subprocess, sys  # these choose their own ways by the platform
-for name in ("SIGHUP", "SIGALRM", "SIGQUIT", "SIGUSR1", "pause", "alarm", "setitimer"):
+for name in ("SIGHUP", "SIGALRM", "SIGQUIT", "SIGPROF", "SIGUSR1", "pause", "alarm", "setitimer"):
     delattr(signal, name)
-for name in ("killpg", "setsid", "getpgid"):
+for name in ("killpg", "setsid", "getpgid", "set_blocking"):
     delattr(os, name)
 sys.modules.update(dict.fromkeys(["fcntl", "resource", "termios", "pty"]))
 """
