@@ -175,7 +175,7 @@ class Ingress:
             same = await self._places.keep(
                 same, id, properties=options.metadata, checksum=options.checksum, ttl=options.ttl
             )
-            return id, await self.documents.awaited(same, self.settings.deadline * is_all)
+            return id, await self._places.awaited(same, held) if is_all else same
         if key and options.sha256:  # an earlier upload under this key is now to be replaced
             key += "".join(each.id for each in held if each.is_complete)
         try:
@@ -195,7 +195,7 @@ class Ingress:
                 await self.jobs.start(document, plan)
             document = await self.documents.receive(document, 0, chunks, is_all=is_all)
             if is_all or document.is_only_placing:
-                document = await self.documents.awaited(document, self.settings.deadline)
+                document = await self._places.awaited(document, held)
                 if document.status != "extracting":  # a long file is kept, and goes on
                     document.check_readable()
             return upload, document

@@ -96,6 +96,19 @@ class Places:
         await self.documents.forward(id, same, outcome)
         return same.model_copy(update={"outcome": outcome})
 
+    async def awaited(
+        self, upload: DocumentRecord, held: Sequence[DocumentRecord]
+    ) -> DocumentRecord:
+        """For its sender. Another upload may replace it before it has been looked at again."""
+        try:
+            return await self.documents.awaited(upload, self.settings.deadline)
+        except NoDocumentError:
+            old = {each.id for each in held if not each.placing}
+            now = _received(await self.at(upload.collection, upload.place))
+            if not (others := [each for each in now if each.id not in old]):
+                raise
+            return await self.awaited(others[-1].model_copy(update={"outcome": "replaced"}), held)
+
     async def settle(self, document: DocumentRecord) -> None:
         """Its next step: once its bytes are all there, and again once its text is."""
         try:

@@ -10,7 +10,7 @@ import pytest
 
 from tests.agreements import TEST, TRAIN, write
 from tests.texts import prose
-from unabridged_model.datasets import load_dataset
+from unabridged_model.datasets.loading import load_dataset
 from unabridged_model.teaching import sentences as cutting
 from unabridged_model.teaching.sentences import Sentences, whole
 from unabridged_model.teaching.teach import teach

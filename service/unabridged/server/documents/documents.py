@@ -184,8 +184,10 @@ class Documents:
     async def expiry(self, document: DocumentRecord) -> datetime:
         try:
             return datetime.fromtimestamp(await to_thread(self._store.expiry, document.id), UTC)
-        except NoDocumentError:  # it has just given way to one that was there before
-            return await self.expiry(await self._forwarded(document.id))
+        except NoDocumentError:  # it has just given way to another
+            with contextlib.suppress(NoDocumentError):
+                return await self.expiry(await self._forwarded(document.id))
+            return datetime.now(UTC)
 
     async def page(self, ids: Sequence[str], limit: int) -> DocumentList:
         """The first `limit` of these."""

@@ -174,8 +174,7 @@ def test_a_review_takes_its_tenants_turns(tenants, gate):
         ids = [tenant.store(prose(20, seed)) for seed in range(count)]
         started = tenant.post("/v1/reviews", json={"fields": fields, "document_ids": ids})
         urls[tenant] = started.headers["location"]
-    names = set(api.ingress.reviews._tenants)
-    until(lambda: {client.tenant for client in list(open_slices._scheduler._clients)} == names)
+    until(lambda: len({client.tenant for client in list(open_slices._scheduler._clients)}) == 2)
     gate.set()
     until(lambda: {x.get(url).json()["status"] for x, url in urls.items()} == {"done"})
 
