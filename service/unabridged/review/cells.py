@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from unabridged.files.caveats import Caveat, is_whole
-from unabridged.review.lists import has_company, introductions, items, parties
-from unabridged.review.values import FINDERS, Mention
+from unabridged.review.values.mention import Mention
+from unabridged.review.values.names import has_company, introductions
+from unabridged.review.values.reading import FINDERS, value_in
 from unabridged_client.schema.classify import ClassifyReply
 from unabridged_client.schema.fields import Field
 from unabridged_client.schema.qa import Answer
@@ -56,11 +57,21 @@ class Cutter:
         best = max(spans, key=lambda span: span.score, default=None)
         if not best or (status := _status(field, best.score, _UNSURE_SPAN)) == "absent":
             return self._absent(field, best.score if best else 0)
-        quote = self.text[best.start : best.end]
-        found = Mention(0, 0, None) if field.question else value_in(field, quote, 0, len(quote))
-        if found.doubt and found.end and field.type == "date":
+        quote = best.start, best.end
+        found = Mention(0, 0, None) if field.question else value_in(field, self.text, quote, *quote)
+        if found.doubt and field.type in FINDERS:
             status = "unsure"
         return self.cell(field, status, best.score, best.start, best.end, found.value, found.doubt)
+
+    def with_answer(self, field: Field, cell: Cell, answers: Sequence[Answer]) -> Cell:
+        """A clause's cell, with the value that its question found in the quote."""
+        if not answers or answers[0].score < THRESHOLD * _UNSURE_ANSWER:
+            return cell.model_copy(update={"note": "The quote does not answer the question."})
+        origin = cell.start or 0
+        span = origin + answers[0].start, origin + answers[0].end
+        found = value_in(field, self.text, (origin, cell.end or 0), *span)
+        status = "unsure" if found.doubt and field.type in FINDERS else cell.status
+        return cell.model_copy(update={"status": status, "value": found.value, "note": found.doubt})
 
     def of_entities(self, field: Field, spans: Sequence[TaggedSpan]) -> Cell:
         """The best one, or for a list all that are as sure as the cell."""
@@ -99,16 +110,13 @@ class Cutter:
             is_answer = any(x.start < found.end and found.start < x.end for x in answers[:1])
             if is_answer or has_company(found.value):
                 start = self._sentences(found.start, found.end)[0]
-                return self.cell(field, "found", score, start, found.end, found.value, None)
+                status: Status = "unsure" if found.doubt else "found"
+                return self.cell(field, status, score, start, found.end, found.value, found.doubt)
         return None
 
     def _read(self, field: Field, span: Answer | TaggedSpan) -> tuple[int, int, Mention]:
         start, end = self._sentences(span.start, span.end)
-        return (
-            start,
-            end,
-            value_in(field, self.text[start:end], span.start - start, span.end - start),
-        )
+        return start, end, value_in(field, self.text, (start, end), span.start, span.end)
 
     def _sentences(self, start: int, end: int) -> tuple[int, int]:
         origin = max(start - _REACH, 0)
@@ -143,32 +151,6 @@ class Cutter:
             score=score,
             note=note,
         )
-
-
-def with_answer(field: Field, cell: Cell, answers: Sequence[Answer]) -> Cell:
-    """A clause's cell, with the value that its question found in the quote."""
-    found = Mention(0, 0, None, "The quote does not answer the question.")
-    if answers and answers[0].score >= THRESHOLD * _UNSURE_ANSWER:
-        found = value_in(field, cell.quote or "", answers[0].start, answers[0].end)
-    status = "unsure" if found.doubt and found.end and field.type == "date" else cell.status
-    return cell.model_copy(update={"status": status, "value": found.value, "note": found.doubt})
-
-
-def value_in(field: Field, quote: str, start: int, end: int) -> Mention:
-    """The one that overlaps `quote[start:end]`, since an answer is often a part of it."""
-    if field.type is None:
-        return Mention(start, end, _folded(quote[start:end]).strip(",;: ") or None)
-    if field.type == "list":
-        return items(quote, start, end)
-    if field.type == "parties":
-        return parties(quote, start, end)
-    found = [x for x in FINDERS[field.type](quote) if x.start < end and start < x.end]
-    if len(distinct := dict.fromkeys(str(x.value or x.doubt) for x in found)) > 1:
-        known = dict.fromkeys(str(x.value) for x in found if x.value)
-        return Mention(
-            0, 0, None, f"The quote has {len(distinct)} {field.type}s: {'; '.join(known)}."
-        )
-    return found[0] if found else Mention(0, 0, None)
 
 
 def _status(field: Field, score: float, unsure: float) -> Status:

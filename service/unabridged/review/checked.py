@@ -3,8 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from unabridged.review.cells import value_in
-from unabridged.review.values import FINDERS
+from unabridged.review.values.reading import FINDERS, value_in
 from unabridged_client.errors import InputError
 from unabridged_client.schema.fields import Field
 from unabridged_client.schema.reviews import Amount, Cell, Correction, Duration, Row, Value
@@ -48,7 +47,7 @@ def corrected(field: Field, cell: Cell, said: Correction, text: str | None) -> C
             )
         cell = quoting(cell, text, start, end)
         if not field.classifier:
-            value = value_in(field, text[start:end], 0, end - start).value
+            value = value_in(field, text, (start, end), start, end).value
     if said.value:
         value, note = (cell.value, None) if said.value == cell.shown else typed(field, said.value)
     if not (value or (cell.quote or "").strip()):

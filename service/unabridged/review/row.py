@@ -7,7 +7,7 @@ from typing import Any
 from unabridged.engine.plan import Document, warnings_about
 from unabridged.engine.programs import answer
 from unabridged.engine.steps import Program, Text
-from unabridged.review.cells import Cutter, with_answer
+from unabridged.review.cells import Cutter
 from unabridged.review.columns import Column, Planner
 from unabridged.store.record import Record, digest
 from unabridged_client.schema.common import Options, Reply
@@ -48,7 +48,7 @@ def fill(
                 cell = (cutter.of_entities if field.entity else cutter.of_clause)(field, spans)
             if cell.quote and (follow_up := columns[name].follow_up):
                 replies.append((yield from answer(plan(follow_up), cell.quote)))
-                cell = with_answer(field, cell, replies[-1].results[0].answers)
+                cell = cutter.with_answer(field, cell, replies[-1].results[0].answers)
             warnings = _warnings(replies, warnings_about(document))
             records[name] = CellRecord(cell=cell, warnings=warnings)
     return digest(text)[:12], records

@@ -2,7 +2,7 @@ import pytest
 
 from unabridged.files import ocr
 from unabridged.files.caveats import unread
-from unabridged.review.cells import Cutter, with_answer
+from unabridged.review.cells import Cutter
 from unabridged_client.schema.fields import Field
 from unabridged_client.schema.qa import Answer
 from unabridged_client.schema.tag import TaggedSpan
@@ -49,7 +49,10 @@ def test_a_clause_takes_its_value_from_the_answer_to_its_question():
     spans = [TaggedSpan(**place("It was signed on 03/04/2021.", 0.9), label="x")]
     cell = Cutter(TEXT).of_clause(field, spans)
     answer = Answer(text="03/04/2021", start=17, end=27, page=None, score=0.9)
-    assert (cell.status, with_answer(field, cell, [answer]).status) == ("found", "unsure")
+    assert (cell.status, Cutter(TEXT).with_answer(field, cell, [answer]).status) == (
+        "found",
+        "unsure",
+    )
 
 
 INTRODUCTION = (

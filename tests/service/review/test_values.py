@@ -1,7 +1,9 @@
 import pytest
 
-from unabridged.review.lists import items
-from unabridged.review.values import amounts, dates, durations
+from unabridged.review.values.amounts import amounts
+from unabridged.review.values.dates import dates
+from unabridged.review.values.durations import durations
+from unabridged.review.values.lists import items
 
 
 @pytest.mark.parametrize(

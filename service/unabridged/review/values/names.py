@@ -1,16 +1,16 @@
-"""The items of a list in running text, such as the parties in a contract's first sentence."""
+"""The names of the parties in a phrase such as "between A and B"."""
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
-from unabridged.review.values import Mention
+from unabridged.review.values.mention import Mention
 from unabridged_model.text.sentences import sentence_ends
 
 _FRONT, _REACH = 5000, 1500  # characters in which "between" is looked for, and then the parties
 
 _FORM = (
     r"(?i:inc(?:orporated)?|corp(?:oration)?|co|company|l\.?l\.?[cp]|l\.?p|ltda?|limited|p\.?l\.?c|"
+    r"s\.?à\.? ?r\.?l|s\. de r\.l|sp\. z o\.o|sdn|bhd|pvt|kgaa|ohg|(?-i:SE|UG)|"
     r"gmbh|kg|a\.?g|a\.?b|a/s|oy|[bn]\.?v|s\.?a(?:\.?s|\.?r\.?l)?|s\.?[pr]\.?[al]|n\.a|pt[ey]|k\.k)"
     r"(?![\w-])\.?"
 )
@@ -25,10 +25,12 @@ _NAME = re.compile(
     rf"(?:(?:(?<=[\s,]){_FORM}|{_WORD})(?:\s*,\s*(?={_FORM})|{_SPACE}(?<!\.\s){_LINK}|{_SPACE})){{0,12}}"
     rf"(?:(?<=[\s,]){_FORM}|{_WORD})"
 )
-_HAS_FORM = re.compile(rf"[\s,]{_FORM}(?:[\s,]+{_FORM})*")
-_OPENING = re.compile(r"\b(?:between|among(?:st)?)\b[\s:,]*", re.IGNORECASE)
+_FORM_PART = r"\((?:publ|haftungsbeschränkt)\)|(?i:de\s+C\.?V\b\.?|(?<=limited\s)partnership\b)"
+_HAS_FORM = re.compile(rf"[\s,]{_FORM}(?:(?:[\s,]+|\s*&\s*(?=(?i:co)\b))(?:{_FORM}|{_FORM_PART}))*")
+_IN_FULL = re.compile(r"(?i)\b(?:gmbh|ll[cp]|plc|ag|kg|limited|company|corporation)\.$")
+OPENING = re.compile(r"\b(?:between|among(?:st)?)\b[\s:,]*", re.IGNORECASE)
 _CLOSING = re.compile(r"\b(?:WHEREAS|Whereas|RECITALS?|Recitals|WITNESSETH|BACKGROUND)\b")
-_ASIDE = re.compile(r"\((?![A-Z][a-z]+\)\s+[A-Z])[^()]*\)")
+ASIDE = re.compile(r"\((?![A-Z][a-z]+\)\s+[A-Z]|publ\)|haftungs)[^()]*\)")
 _BORDER = re.compile(
     r"(?:^|(?P<mark>[,;)]|\n\s*\n)[\s,;.]*|\b(?=and\b))(?:(?P<and>and)\b[\s:,-]*)?"
     r"(?:\(\)\s*|\d\.\s+)?(?P<the>(?-i:the)\s+)?(?=\w)(?!and\b)",
@@ -36,40 +38,23 @@ _BORDER = re.compile(
 )
 _GOES_ON = re.compile(r"\s*and\b", re.IGNORECASE)
 _DESCRIBED = re.compile(r"\s*(?:\(|,?\s*an?\s)")
-_COMMA = re.compile(r"\s*(?:[;•]|,(?!\d)|\s(?=(?:and|or)\s))\s*(?:(?:and|or)\s+)?")
-
-
-def items(text: str, start: int, end: int) -> Mention:
-    """Those that `text[start:end]` gives. If it is part of "between A and B", all of those."""
-    opening = next(reversed(list(_OPENING.finditer(text, 0, end))), None)
-    stretch = text[start:end]
-    names = _names(text[opening.end() :]) if opening else []
-    if names[1:] and any(name.split()[0] in stretch for name in names):
-        return Mention(start, end, names)
-    if _HAS_FORM.search(stretch) and (names := _names(text[start:])):
-        return Mention(start, end, names)
-    parts = (" ".join(part.split()).strip(" .") for part in _COMMA.split(_ASIDE.sub("", stretch)))
-    return Mention(start, end, list(dict.fromkeys(filter(None, parts))) or None)
-
-
-def parties(text: str, start: int, end: int) -> Mention:
-    """The items of an answer, which is often prose or a single name."""
-    found = items(text, start, end)
-    is_clear = isinstance(found.value, list) and found.value[1:] and has_company(found.value)
-    return found if is_clear else replace(found, doubt="Two parties could not be made out.")
+_JOINT = re.compile(r"(?i:\b(?:together|collectively|jointly|each)\b)|[a-z]s[\"”’']\)")
+_OF_SEVERAL = "(())"  # stands for an aside such as (the "Sellers"), and "()" for any other
+_INNER_AND = re.compile(r"(?:,\s+[A-Z]\w+)*\s+(?i:and)\s+")
+_DESCRIPTION = re.compile(r"(?:\s*|,?\s*an?\s[^(]*?)(\(\(\)\)|\(\)|,\s+and\b)")
 
 
 def introductions(text: str) -> Iterator[Mention]:
     """Each "between A and B" near the start, however many sentences its two names take."""
-    for opening in _OPENING.finditer(text, 0, _FRONT):
+    for opening in OPENING.finditer(text, 0, _FRONT):
         rest = _CLOSING.split(text[opening.end() : opening.end() + _REACH], maxsplit=1)[0]
         ends = [*sentence_ends(rest), *(x.start() for x in re.finditer(r"\n\s*\n", rest))]
         for end in sorted({*ends, len(rest)}):
             goes_on = _GOES_ON.match(rest, end) or rest[:end].rstrip().lower().endswith(
                 (";", " and")
             )
-            if (end == len(rest) or not goes_on) and (names := _names(rest[:end]))[1:]:
-                yield Mention(opening.start(), opening.end() + len(rest[:end].rstrip()), names)
+            if (end == len(rest) or not goes_on) and (found := names_in(rest[:end]))[0][1:]:
+                yield Mention(opening.start(), opening.end() + len(rest[:end].rstrip()), *found)
                 break
 
 
@@ -77,24 +62,49 @@ def has_company(names: Iterable[str]) -> bool:
     return any(map(_HAS_FORM.search, names))
 
 
-def _names(text: str) -> list[str]:
-    """Each name opens a stretch that goes on to describe it: its kind, address and short name."""
+def names_in(text: str) -> tuple[list[str], str | None]:
+    """The parties of a list, and a doubt if an "and" may or may not be part of a name."""
     text = _CLOSING.split(text, maxsplit=1)[0]
-    while (shorter := _ASIDE.sub("\0", text)) != text:
+    while (shorter := ASIDE.sub(lambda x: "\1" if _JOINT.search(x[0]) else "\0", text)) != text:
         text = shorter
-    text = text.replace("\0", "()")
+    text = text.replace("\0", "()").replace("\1", _OF_SEVERAL)
+    spans, doubt = list(_parties(text)), None
+    for number in reversed(range(1, len(spans))):
+        (start, end), (following, last) = spans[number - 1 : number + 1]
+        is_bare = _INNER_AND.fullmatch(text, end, following) and not has_company([text[start:end]])
+        others = text[spans[0][0] : end], text[last : spans[-1][0]]
+        # The list's own "and" is another one, as in "Gas and Light Limited (...) and ...".
+        if is_bare and any(re.search(r"(?i)\band\b", each) for each in others):
+            described = _DESCRIPTION.match(text, last)
+            if not described or "," in text[end:following]:
+                doubt = 'An "and" may be part of a name.'
+            elif described[1] != _OF_SEVERAL:
+                spans[number - 1 : number + 1] = [(start, last)]
     names: dict[str, str] = {}
+    for start, end in spans:
+        name = " ".join(text[start:end].split())
+        is_cut_short = has_company([name]) or "." in name[:-1].rpartition(" ")[2]
+        if not is_cut_short or (end == len(text.rstrip()) and _IN_FULL.search(name)):
+            name = name.rstrip(".")
+        names.setdefault(re.sub(r"\W", "", name.casefold()), name)
+    return list(names.values()), doubt
+
+
+def _parties(text: str) -> Iterator[tuple[int, int]]:
+    """Each name opens a stretch that goes on to describe it: its kind, address and short name."""
     end = 0
     for border in _BORDER.finditer(text):
         if border.end() < end or not (match := _NAME.match(text, border.end())):
             continue
         form = _HAS_FORM.search(match[0])
         name = match[0][: form.end()] if form and not _goes_on(match[0], form.end()) else match[0]
+        if form and (whole := _HAS_FORM.match(text, border.end() + form.start())):
+            name = max(name, text[border.end() : whole.end()], key=len)
         is_next = not text[end : border.start()].strip(" \n,.")
         is_described = bool(_DESCRIBED.match(text, border.end() + len(name)))
         if border["the"] and not (form or is_described):  # "and the Parties agree"
             is_party = False
-        elif not names:
+        elif not end:
             is_party = is_next or bool(border["and"])
         elif border["and"]:
             is_party = bool(border["mark"] or form or is_next or is_described) and name != "Wales"
@@ -103,13 +113,7 @@ def _names(text: str) -> list[str]:
         else:
             is_party = bool(border["mark"] and (form or is_described))
         if is_party:
-            end = border.end() + len(name)
-            name = " ".join(name.split())
-            is_cut_short = form or "." in name[:-1].rpartition(" ")[2]
-            names.setdefault(
-                re.sub(r"\W", "", name.casefold()), name if is_cut_short else name.rstrip(".")
-            )
-    return list(names.values())
+            yield border.end(), (end := border.end() + len(name))
 
 
 def _goes_on(name: str, end: int) -> bool:
