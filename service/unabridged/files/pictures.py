@@ -9,7 +9,9 @@ from unabridged.files import ocr
 from unabridged.files.budget import Budget, Fields, Lost
 from unabridged.files.caveats import Caveat, unread
 from unabridged.files.content import Content, page_ranges, unread_pages
+from unabridged.files.layout.lines import page_text, with_tables
 from unabridged.files.layout.order import arrange
+from unabridged.files.layout.words import WRAP
 from unabridged_client.errors import InputError
 
 if TYPE_CHECKING:
@@ -51,7 +53,9 @@ def read_picture(data: bytes, budget: Budget) -> Content:
         caveats.append(
             unread(f"OCR found no text, or only unclear text, in parts of {page_ranges(unclear)}.")
         )
-    return Content("".join(f"{text}\n\f" for text in texts), "image", None, count, caveats, scanned)
+    text = "".join((text or "\n") + "\f" for text in texts)
+    text = text.removeprefix("\n") if texts[0] else text  # before a table
+    return Content(text, "image", None, count, caveats, scanned)
 
 
 def _read_page(file: "Image", index: int) -> Fields:
@@ -67,7 +71,8 @@ def _read_page(file: "Image", index: int) -> Fields:
         return {"fault": f"damaged or too large ({error})", "obstacle": ""}
     except InputError as error:
         return {"fault": "more than OCR could read", "obstacle": str(error)}
-    text = "\n".join(row.spell() for row in arrange(scan.words, 0)[0])
+    items = with_tables(arrange(scan.words, 0)[0])
+    text = page_text([x if isinstance(x, str) else x.spell() for x in items]).replace(WRAP, "")
     return {"text": text, "is_unclear": scan.is_unclear}
 
 

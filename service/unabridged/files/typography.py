@@ -20,9 +20,11 @@ class Look(StrEnum):
 
 END = "\ufdd0"
 APART = "\ufdd5"  # becomes a space where a number would run into its neighbour
+TABLE, _TABLE_END = "\ufdd6", "\ufdd7"  # each becomes a blank line
 STRUCK_CAVEAT = notice("Struck-out text was left out.")
 
-_MARKS = re.compile("[\ufdd0-\ufdd5]")
+_MARKS = re.compile("[\ufdd0-\ufdd7]")
+_TABLES = re.compile("\ufdd6([^\ufdd6\ufdd7]*)\ufdd7")
 _DROPPED = re.compile("((?:[\ufdd3\ufdd4][^\ufdd0]*\ufdd0)+)( ?)")
 _SCRIPT = re.compile("([\ufdd1\ufdd2])((?:[^\ufdd0]++|\ufdd0\\1)*+)\ufdd0")  # of one run or several
 _TOUCHING = re.compile(r"(?<=\d)\ufdd5++(?=[\w$€£¥])|(?<=[^\W_])\ufdd5++(?=\d)")
@@ -42,10 +44,22 @@ def marked(text: str, look: Look) -> str:
     return f"{look}{text}{END}" if look and text else text
 
 
+def tabled(lines: str) -> str:
+    return f"{TABLE}{lines}{_TABLE_END}"
+
+
+def trimmed(text: str) -> str:
+    """Without white space at its ends, but for tabs, which may stand for a table's empty cells."""
+    return text.strip(" \r\n\f\xa0") if text.strip() else ""
+
+
 def resolve(text: str) -> str:
     """The text without its marks: 10⁶, H₂O, 2^n, and nothing of what is struck out or hidden."""
     if not _MARKS.search(text):
         return text
+    if len(parts := _TABLES.split(text)) > 1:
+        parts[::2] = [resolve(prose).strip() for prose in parts[::2]]
+        return "\n\n".join(filter(None, parts))
     if Look.STRUCK in text or Look.HIDDEN in text:
         text = _DROPPED.sub(_drop, text)
     text = _SCRIPT.sub(_spell, text)

@@ -27,7 +27,7 @@ Tracked 22 days.
 def test_a_document_says_the_same_in_every_format(format):
     content = parsed(sample(f"looks.{format}"))
     assert LOOKS in content.text
-    assert "2. Second clause\n• A bullet\nItem\tPrice\tQty\nPump\t400.01\t3\n" in content.text
+    assert "2. Second clause\n• A bullet\n\nItem\tPrice\tQty\nPump\t400.01\t3\n" in content.text
     assert content.format == format
     assert [warning[:28] for warning in content.warnings] == ["Struck-out text was left out"]
 

@@ -40,7 +40,7 @@ def placed(*items):
 
 
 def read(*items):
-    return parsed(pdf_of(placed(*items))).text.removesuffix("\n\f")
+    return parsed(pdf_of(placed(*items))).text.rstrip("\n\f")
 
 
 def column(x, text, top=700, length=28):

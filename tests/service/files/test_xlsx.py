@@ -9,6 +9,9 @@ import pytest
 from openpyxl.worksheet.cell_range import CellRange
 
 from tests.files import parsed, saved, zip_of
+from unabridged.files.budget import Budget, Witness
+from unabridged.files.limits import Limits
+from unabridged.files.office.reader import read_office
 from unabridged.files.xlsx import reader
 from unabridged_client.errors import InputError
 
@@ -50,16 +53,7 @@ def random_book(seed):
 def read_whole(data):
     """As anydoc reads it, given all at once."""
 
-    def text_of(blocks):
-        inlines = [each for block in blocks for each in block.content]
-        return " ".join("".join("☒" if x.checked else x.text for x in inlines).split())
-
-    lines = []
-    for block in anydoc.to_document(data, "xlsx").blocks:
-        for row in block.table.grid if block.table else ():
-            lines.append("\t".join(text_of(x.cell.blocks) if x.cell else "" for x in row).rstrip())
-        lines += [] if block.table else [f"\n{text_of([block])}"]
-    return "\n".join(filter(None, lines)).strip()
+    return read_office(data, "xlsx", Budget(Limits(), {}, Witness())).text
 
 
 def test_a_workbook_read_in_batches_says_what_it_says_read_whole(monkeypatch):
@@ -80,14 +74,11 @@ def test_a_sheet_too_large_for_one_tree_is_read():
     assert parsed(zip_of(parts)).text == "7" + "\n8" * 2001
 
 
-@pytest.mark.parametrize(
-    ("value", "column"), [("fee " * 999, 2), (1, 16_000)], ids=["text", "tabs"]
-)
-def test_a_small_workbook_cannot_expand_without_limit(value, column):
+@pytest.mark.parametrize(("value", "step"), [("fee " * 999, 0), (1, 1)], ids=["text", "tabs"])
+def test_a_small_workbook_cannot_expand_without_limit(value, step):
     book = openpyxl.Workbook()
-    for row in range(1, 100):
-        book.active.cell(row, 1, 1)
-        book.active.cell(row, column, value)
+    for row in range(1, 400):
+        book.active.cell(row, 1 + step * row, value)
     with pytest.raises(InputError, match="max_document_size"):
         parsed(saved(book), size=100_000)
 

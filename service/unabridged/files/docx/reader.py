@@ -15,7 +15,7 @@ from unabridged.files.docx.styles import Styles
 from unabridged.files.docx.walk import Walk
 from unabridged.files.pictures import EmbeddedPictures
 from unabridged.files.symbols import without_private
-from unabridged.files.typography import resolve, struck_caveats
+from unabridged.files.typography import resolve, struck_caveats, trimmed
 from unabridged_client.errors import InputError
 
 _OTHER_PARTS = ("footnotes", "endnotes", "comments", "header", "footer")
@@ -55,7 +55,7 @@ def read_docx(archive: Archive, main: str, budget: Budget) -> Content:
     others = [part for kind in _OTHER_PARTS for part in parts(kind)]
     links = {}  # they are the body's; the other parts reuse their ids
     texts += map(walk.text, others)
-    text = "\n\n".join(filter(None, dict.fromkeys(resolve(each).strip() for each in texts)))
+    text = "\n\n".join(filter(None, dict.fromkeys(trimmed(resolve(each)) for each in texts)))
     text = without_private(text)
 
     counts = {name: kinds.count(kind) for kind, name in _UNREAD_PARTS.items()}

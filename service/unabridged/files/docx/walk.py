@@ -10,6 +10,8 @@ from unabridged.files.docx.styles import Styles, font_of, look_of
 from unabridged.files.formulas import WORD_STRUCTURES, word_formula
 from unabridged.files.numerals import numeral
 from unabridged.files.symbols import TICKED, UNTICKED, shown
+from unabridged.files.tables.cells import Cell
+from unabridged.files.tables.writing import table_text
 from unabridged.files.typography import APART, Look, fraction, marked, resolve
 
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
@@ -53,11 +55,8 @@ class Walk:
                 yield element.text or ""
             elif name == "txbxContent":
                 yield f"\n{self.text(element)}"
-            elif name == "tc":
-                yield " ".join(self.text(element).split()) + "\t"
-            elif name == "tr":
-                if element.find("{*}trPr/{*}del") is None:
-                    yield self.text(element).rstrip("\t") + "\n"
+            elif name == "tbl":
+                yield table_text(self._rows(element)) + "\n"
             elif name in WORD_STRUCTURES:
                 yield word_formula(element, self.text)
             elif name == "oMath":
@@ -71,6 +70,28 @@ class Walk:
                     yield f"{mark} {self.text(element).lstrip()}" if mark else self.text(element)
             elif name not in _SKIPPED:
                 yield from self._pieces(element)
+
+    def _rows(self, table: Element) -> list[list[Cell]]:
+        rows: list[list[Cell]] = []
+        tops: dict[int, tuple[list[Cell], int]] = {}  # where each column's latest cell is
+        for row in _parts(table, "tr"):
+            if row.find("{*}trPr/{*}del") is not None:
+                continue
+            rows.append(cells := [])
+            right = int(setting(row.find("{*}trPr"), "gridBefore") or 0)
+            for cell in _parts(row, "tc"):
+                options, text = cell.find("{*}tcPr"), self.text(cell)
+                left, right = right, right + max(int(setting(options, "gridSpan") or 1), 1)
+                is_empty = not resolve(text).strip()
+                if is_empty and left in tops and _continues(cell, "vMerge"):
+                    above, n = tops[left]
+                    above[n] = above[n]._replace(height=above[n].height + 1)
+                elif is_empty and cells and _continues(cell, "hMerge"):
+                    cells[-1] = cells[-1]._replace(right=right)
+                else:
+                    tops[left] = cells, len(cells)
+                    cells.append(Cell(text, left, right))
+        return rows
 
     def _paragraph(self, paragraph: Element) -> str:
         properties = paragraph.find("{*}pPr")
@@ -124,6 +145,20 @@ class Walk:
         number = int(setting(options, "numStart") or 1) + len(marks)
         style = setting(options, "numFmt") or _NOTE_STYLES[kind]
         return marks.setdefault(id, f"[{numeral(number, style)}]")
+
+
+def _parts(parent: Element, name: str) -> Iterator[Element]:
+    """A table's rows or a row's cells, which a content control may wrap."""
+    for child in parent:
+        if local_name(child) == name:
+            yield child
+        elif local_name(child) not in _SKIPPED:
+            yield from _parts(child, name)
+
+
+def _continues(cell: Element, merge: str) -> bool:
+    found = cell.find(f"{{*}}tcPr/{{*}}{merge}")
+    return found is not None and attribute(found) != "restart"
 
 
 def _form_value(field: Element) -> str:

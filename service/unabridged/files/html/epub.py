@@ -8,6 +8,7 @@ from unabridged.files.archive import Archive
 from unabridged.files.caveats import Caveat, unread
 from unabridged.files.content import Content, listing
 from unabridged.files.html.reader import read_html
+from unabridged.files.typography import trimmed
 from unabridged_client.errors import InputError
 
 _ENCRYPTION = "META-INF/encryption.xml"
@@ -37,7 +38,7 @@ def read_epub(archive: Archive) -> Content:
             sheets[sheet] = archive.read(sheet).decode("utf-8-sig", "replace")
         style_sheet = "".join(sheets.get(sheet, "") for sheet in linked)
         page = read_html(data, None, f"head {{display: none}} {style_sheet}")
-        texts.append(page.text.strip())
+        texts.append(trimmed(page.text))
         caveats += page.caveats
         blank += [name] * (not texts[-1])
     if not any(texts[1:]):

@@ -10,7 +10,7 @@ from unabridged.files.typography import Look, marked, resolve
 
 _PLAIN = Look.PLAIN  # an enum's attribute is slow to get
 # Lengths are in ems.
-_CELL_GAP = 1.5
+CELL_GAP = 1.5
 _WORD_GAP = 0.2
 _VALUE_GAP = 0.07
 _DOUBLED = re.compile(r"[ \t]{2,}")  # around what was struck out
@@ -143,7 +143,7 @@ def _look(word: Word, main: Word) -> Look:
 def _separator(previous: Word, word: Word, look: Look, was: Look) -> str:
     size = max(previous.size, word.size)
     gap = max(word.left - previous.right, previous.left - word.right) / size
-    if gap > _CELL_GAP or word.before == "\t":
+    if gap > CELL_GAP or word.before == "\t":
         return "\t"
     if look and not was and gap < _WORD_GAP:  # PDFium may take the change of height for a space
         return ""

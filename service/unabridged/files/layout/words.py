@@ -3,9 +3,11 @@
 import math
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 Box = tuple[float, float, float, float]  # left, bottom, right, top
 
+WRAP = "\ufdd8"  # a line end after a hyphen, inside a table's cell
 BLANK = re.compile(r"_{2,}|\.{4,}|…{2,}")  # a line to write on
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdcf\ufdf0-\ufefc]")
 
@@ -25,6 +27,14 @@ class Word:
     before: str = " "  # what the file puts between it and the previous word
     span: range = range(0)  # its characters, as PDFium counts them
     is_added: bool = False  # filled in or typed on to the page
+
+
+class Rule(NamedTuple):
+    """A straight line, across or down the upright page."""
+
+    at: float
+    start: float
+    end: float
 
 
 def turned(x: float, y: float, angle: int) -> tuple[float, float]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from unabridged.files.caveats import Caveat, is_whole, notice, unread
 from unabridged.files.content import Content, listing
+from unabridged.files.typography import trimmed
 from unabridged_client.errors import InputError
 
 _LINK = re.compile(r"(https?|mailto|cid):\S+")
@@ -34,7 +35,7 @@ class Attachments:
         self.caveats += [
             replace(x, text=f"In the attachment {name}: {x.text}") for x in content.caveats
         ]
-        return f"Attachment: {name}\n\n" + content.text.replace("\f", "\n").strip()
+        return f"Attachment: {name}\n\n" + trimmed(content.text.replace("\f", "\n"))
 
     def all_caveats(self) -> list[Caveat]:
         caveats = list(dict.fromkeys(self.caveats))

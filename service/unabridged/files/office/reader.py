@@ -18,7 +18,17 @@ from unabridged.files.office.overlay import Overlay
 from unabridged.files.pictures import EmbeddedPictures
 from unabridged.files.sniffing import OfficeFormat
 from unabridged.files.symbols import TICKED, UNTICKED, without_private
-from unabridged.files.typography import APART, Look, fraction, marked, resolve, struck_caveats
+from unabridged.files.tables.cells import Cell
+from unabridged.files.tables.writing import table_text
+from unabridged.files.typography import (
+    APART,
+    Look,
+    fraction,
+    marked,
+    resolve,
+    struck_caveats,
+    trimmed,
+)
 from unabridged_client.errors import InputError
 
 _FRACTION = re.compile(r"\\frac\{([^{}]*)}\{([^{}]*)}")
@@ -34,7 +44,7 @@ def read_office(
     overlay: Overlay | None = None,
 ) -> Content:
     document, overlay = convert(data, format), overlay or Overlay()
-    source, pictures = _Writer(document, overlay).text(), EmbeddedPictures(budget)
+    source, pictures = _Writer(document, overlay, format).text(), EmbeddedPictures(budget)
     if not (text := spelt(source)):
         scans = [asset.data for asset in document.assets if asset.media_type.startswith("image/")]
         text = "".join(map(pictures.read, scans)).strip()
@@ -61,7 +71,7 @@ def convert(data: bytes, format: OfficeFormat) -> anydoc.Document:
 
 def spelt(source: str) -> str:
     """A marked text as a person sees it."""
-    return without_private(resolve(source)).replace("\f", "\n").strip()
+    return trimmed(without_private(resolve(source)).replace("\f", "\n"))
 
 
 def content_of(text: str, format: OfficeFormat, caveats: Sequence[Caveat]) -> Content:
@@ -72,7 +82,8 @@ def content_of(text: str, format: OfficeFormat, caveats: Sequence[Caveat]) -> Co
 
 
 class _Writer:
-    def __init__(self, document: anydoc.Document, overlay: Overlay) -> None:
+    def __init__(self, document: anydoc.Document, overlay: Overlay, format: OfficeFormat) -> None:
+        self._is_workbook = format in ("xls", "xlsx", "ods")
         self._document = document
         self._overlay = overlay
         self._marks: dict[str | None, str] = {}
@@ -100,12 +111,15 @@ class _Writer:
                 )
             return "\n".join(lines)
         if table := block.table:
-            rows = [
-                [self._blocks(slot.cell.blocks) if slot.cell else "" for slot in row]
+            rows = (
+                [
+                    Cell(self._blocks(cell.blocks), n, n + cell.col_span, cell.row_span)
+                    for n, slot in enumerate(row)
+                    if (cell := slot.cell)
+                ]
                 for row in table.grid
-            ]
-            lines = ["\t".join(" ".join(cell.split()) for cell in row).rstrip("\t") for row in rows]
-            return "\n".join(filter(None, lines))
+            )
+            return table_text(rows, is_sheet=self._is_workbook)
         if block.blocks:
             return "\n".join(t for t in map(self._block, block.blocks) if t not in _PLACEHOLDERS)
         if block.kind == "math":

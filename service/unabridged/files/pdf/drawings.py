@@ -3,12 +3,11 @@
 import itertools
 import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from unabridged.files.layout.words import Box, turned, upright
+from unabridged.files.layout.words import Box, Rule, turned, upright
 from unabridged.files.pdf.bulk import address, call, outputs, results
 
 _THIN = 2.5  # points
@@ -16,14 +15,6 @@ _MIN_CELL = 12
 _MAX_SHAPES = 200  # more, or a longer path, make a picture
 _MAX_SEGMENTS = 1000
 _MAX_DEPTH = 15
-
-
-class Rule(NamedTuple):
-    """A straight line, across or down the upright page."""
-
-    at: float
-    start: float
-    end: float
 
 
 @dataclass

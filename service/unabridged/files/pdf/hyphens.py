@@ -2,7 +2,9 @@
 
 import re
 
-_BREAK = re.compile(r"([-‐\xad])(?<=[^\W_].)\n(?=([^\W_]+))")
+from unabridged.files.layout.words import WRAP
+
+_BREAK = re.compile(rf"([-‐\xad])(?<=[^\W_].)[\n{WRAP}](?=([^\W_]+))")
 _LAST_WORD = re.compile(r"[^\W_]+$")
 _PREFIXES = (
     "all anti cross ex full half long multi non one post pre quasi self semi short third well"
@@ -15,8 +17,8 @@ def join_broken_words(text: str) -> str:
     """The rest of the document decides. Where it doesn't, the hyphen stays."""
     breaks = [(_left(match).lower(), match[2].lower()) for match in _BREAK.finditer(text)]
     if not breaks:
-        return text
-    unbroken = re.sub(r"[-‐\xad]\n[^\W_]+", "\0 ", text.lower())
+        return text.replace(WRAP, " ")
+    unbroken = re.sub(rf"[-‐\xad][\n{WRAP}][^\W_]+", "\0 ", text.lower())
     unbroken = " ".join(set(unbroken.split()))
     words = set(re.findall(r"[^\W_]++(?!\0)", unbroken))
     compounds = set(re.findall(r"(?<![^\W_])([^\W_]++)[-‐](?=([^\W_]+))", unbroken))
@@ -41,7 +43,7 @@ def join_broken_words(text: str) -> str:
             is_typed = not is_typeset or are_words or left in _PREFIXES.split()
         return "-" * is_typed
 
-    return _BREAK.sub(join, text)
+    return _BREAK.sub(join, text).replace(WRAP, " ")
 
 
 def _left(match: re.Match[str]) -> str:

@@ -7,7 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from unabridged.files.layout.lines import page_text, with_tables
 from unabridged.files.layout.rows import TextRow
+from unabridged.files.pdf.drawings import Drawings
 
 _MAX_ROWS = 3
 _MARGIN = 0.15  # of a page's height
@@ -32,21 +34,29 @@ class Line:
     is_marginal: bool = False
 
 
-def lines_of(rows: list[TextRow], angle: int, bottom: float, top: float) -> list[Line]:
-    """Spell a page's rows, and mark those that stand apart at its head or foot."""
-    lines = {row: Line(row.spell(), row.base - bottom, row.size) for row in rows}
+def lines_of(rows: list[TextRow], drawings: Drawings, bottom: float, top: float) -> list[Line]:
+    """Spell a page's rows and tables, and mark the rows that stand apart at its head or foot."""
+    marginal = set(_marginal(rows, drawings.angle, bottom, top))
+    lines = []
+    for item in with_tables(rows, drawings.angle, drawings.across, drawings.down, marginal):
+        if isinstance(item, str):
+            lines.append(Line(item, 0, 0))
+        elif text := item.spell():
+            lines.append(Line(text, item.base - bottom, item.size, item in marginal))
+    return lines
+
+
+def _marginal(rows: list[TextRow], angle: int, bottom: float, top: float) -> Iterator[TextRow]:
     upright = [row for row in rows if row.words[0].angle == angle and not row.words[0].is_added]
     usual = statistics.median([row.size for row in upright] or [0])
     for edge in (bottom, top):
         inward = sorted(upright, key=lambda row: abs(row.base - edge))
         for n, (row, following) in enumerate(itertools.pairwise(inward[: _MAX_ROWS + 1])):
             is_near = abs(row.base - edge) < _MARGIN * (top - bottom)
-            if not (is_near or _is_number(lines[row].text)) or row.size > 1.25 * usual:
+            if not (is_near or _is_number(row.text)) or row.size > 1.25 * usual:
                 break
             if abs(following.base - row.base) > _GAP * min(row.size, following.size):
-                for each in inward[: n + 1]:
-                    lines[each].is_marginal = True
-    return [line for line in lines.values() if line.text]
+                yield from inward[: n + 1]
 
 
 def without_margins(pages: list[list[Line]]) -> tuple[list[str], list[int]]:
@@ -89,7 +99,7 @@ def without_margins(pages: list[list[Line]]) -> tuple[list[str], list[int]]:
                 ):
                     kept.add(key)
                     head.append(line.text)
-        texts.append("\n".join(head + body))
+        texts.append(page_text(head + body or [""]))
     return texts, sorted(doubted)
 
 

@@ -15,10 +15,10 @@ from unabridged.files.budget import Fields, Lost
 from unabridged.files.caveats import Caveat
 from unabridged.files.content import page_ranges
 from unabridged.files.layout.order import arrange
-from unabridged.files.layout.words import Word, upright
+from unabridged.files.layout.words import Rule, Word, upright
 from unabridged.files.pdf.annotations import Annotations, take_annotations
 from unabridged.files.pdf.characters import Characters
-from unabridged.files.pdf.drawings import Drawings, Rule
+from unabridged.files.pdf.drawings import Drawings
 from unabridged.files.pdf.margins import Line, lines_of
 from unabridged.files.pdf.rules import has_drawn_boxes, join_fractions, part_cells, strike_out
 from unabridged_client.errors import InputError
@@ -128,7 +128,7 @@ def _read(page: pdfium.PdfPage, annotations: Annotations) -> Page:
         is_struck, is_crossed = strike_out(words, drawings, characters)
     rows, may_be_columns = arrange(annotations.place(words, angle), angle)
     _, bottom, _, top = upright(page.get_bbox(), angle)
-    result = Page(lines_of(rows, angle, bottom, top), unread)
+    result = Page(lines_of(rows, drawings, bottom, top), unread)
     doubts = {
         Doubt.STRUCK: is_struck,
         Doubt.CROSSED: is_crossed,
@@ -177,7 +177,7 @@ def _recognise(page: pdfium.PdfPage, result: Page) -> None:
     if fresh:
         rows, may_be_columns = arrange(fresh, 0)
         result.doubts += [Doubt.COLUMNS] * may_be_columns
-        result.lines += lines_of(rows, 0, -scan.height, 0)
+        result.lines += lines_of(rows, Drawings(0), -scan.height, 0)
         result.unread, result.is_ocr = None, True
 
 

@@ -46,7 +46,8 @@ def read_pdf(data: bytes, budget: Budget) -> Content:
     texts, doubted = without_margins([page.lines for page in pages])
     if doubted:
         caveats.append(Doubt.NUMBER.on(doubted))
-    text = "".join(f"{page}\n\f" for page in texts)
+    text = "".join(f"{page}\f" for page in texts)
+    text = text.removeprefix("\n") if pages[0].lines else text  # before a table
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # PDFium gives halves
     return Content(join_broken_words(text), "pdf", None, len(pages), caveats, scanned)
 

@@ -4,9 +4,9 @@ import bisect
 from collections.abc import Iterator
 
 from unabridged.files.layout.rows import TextRow
-from unabridged.files.layout.words import BLANK, Word
+from unabridged.files.layout.words import BLANK, Rule, Word
 from unabridged.files.pdf.characters import Characters
-from unabridged.files.pdf.drawings import Drawings, Rule
+from unabridged.files.pdf.drawings import Drawings
 from unabridged.files.typography import fraction
 
 _MAX_BOXES = 200

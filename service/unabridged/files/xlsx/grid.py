@@ -1,11 +1,13 @@
-"""A sheet's cells as lines, without what is hidden or lies under a merged cell."""
+"""A sheet's cells as rows, without what is hidden or lies under a merged cell."""
 
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cache, reduce
-from itertools import accumulate, groupby
+from itertools import groupby
 from typing import NamedTuple
+
+from unabridged.files.tables.cells import Cell, Row
 
 _NUM_COLUMNS = 16_384
 _REFERENCE = re.compile(r"([A-Za-z]{1,3})(\d{1,7})")
@@ -38,6 +40,7 @@ class Grid:
         self._merged: list[_Region] = []
         # Each cell's column and text, each with a tab after it: an object a cell is far larger.
         self._rows: dict[int, str] = {}
+        self._sizes: dict[Place, tuple[int, int]] = {}  # a merged cell's `right` and `height`
 
     def add(self, cells: Iterable[tuple[Place, str]]) -> None:
         for row, own in groupby(cells, lambda cell: cell[0][0]):
@@ -59,30 +62,28 @@ class Grid:
             (top, bottom), (left, right) = map(sorted, zip(start, end, strict=True))
             self._merged.append(_Region(top, left, bottom, right))
 
-    def lines(self) -> Iterator[str]:
-        """One for each row that has a cell, from the first column that is in use. Call it once."""
+    def close(self) -> None:
+        """Once everything has been added."""
         merged = [(region, at) for region in self._merged if (at := self._anchor(region))]
         rows = sorted(self._rows.keys() - self.hidden_rows)
-        spans = [(row, min(own), max(own)) for row in rows if (own := self._shown(row))]
-        if not spans:
-            return
-        left, right = min(span[1] for span in spans), max(span[2] for span in spans)
-        used = _Region(spans[0][0], left, spans[-1][0], right)
-        del spans
+        self._rows = {row: self._rows[row] for row in rows}
         for region, anchor in merged:
-            if _overlap(region, used):
-                left = min(left, region.left)
-            for row in rows[bisect_left(rows, region.top) : bisect_right(rows, region.bottom)]:
+            covered = rows[bisect_left(rows, region.top) : bisect_right(rows, region.bottom)]
+            self._sizes[anchor] = region.right + 1, len(covered)
+            for row in covered:
                 self._rows[row] = _packed(
                     (column, text)
                     for column, text in self._cells(row).items()
                     if (row, column) == anchor or not region.left <= column <= region.right
                 )
-        before = [0, *accumulate(self._is_shown)]  # how many columns are shown before each
-        for row in rows:
-            cells = {before[n] - before[left]: text for n, text in self._shown(row).items()}
-            del self._rows[row]
-            yield "\t".join(cells.get(n, "") for n in range(max(cells, default=0) + 1)).rstrip("\t")
+
+    def __iter__(self) -> Iterator[Row]:
+        for row in self._rows:
+            yield [
+                Cell(text, column, *self._sizes.get((row, column), (column + 1, 1)))
+                for column, text in sorted(self._cells(row).items())
+                if text and self._is_shown[column]
+            ]
 
     def _anchor(self, region: _Region) -> Place | None:
         """Where a merged cell shows. Its text moves there, if its first row or column is hidden."""
@@ -99,14 +100,6 @@ class Grid:
         fields = self._rows.get(row, "").split("\t")
         return dict(zip(map(int, fields[:-1:2]), fields[1::2], strict=True))
 
-    def _shown(self, row: int) -> dict[int, str]:
-        return {column: text for column, text in self._cells(row).items() if self._is_shown[column]}
-
 
 def _packed(cells: Iterable[tuple[int, str]]) -> str:
     return "".join([f"{column}\t{text}\t" for column, text in cells])
-
-
-def _overlap(one: _Region, other: _Region) -> bool:
-    share_rows = one.top <= other.bottom and other.top <= one.bottom
-    return share_rows and one.left <= other.right and other.left <= one.right

@@ -12,8 +12,10 @@ from unabridged.files.caveats import Caveat, unread
 from unabridged.files.content import Content, listing
 from unabridged.files.office.overlay import HIDDEN_CELLS
 from unabridged.files.office.packages import XML_OPTIONS, unread_parts
-from unabridged.files.office.reader import content_of, spelt
-from unabridged.files.symbols import shown
+from unabridged.files.office.reader import content_of
+from unabridged.files.symbols import shown, without_private
+from unabridged.files.tables.grid import grid_lines
+from unabridged.files.tables.writing import one_line
 from unabridged.files.typography import STRUCK_CAVEAT, Look, marked, struck_caveats
 from unabridged.files.xlsx.boxes import tick_boxes
 from unabridged.files.xlsx.grid import Grid, Place, place_of
@@ -44,25 +46,23 @@ def read_xlsx(archive: Archive, main: str, budget: Budget) -> Content:
     sheets = book.findall("{*}sheets/{*}sheet")
     visible = [each for each in sheets if each.get("state", "visible") == "visible"]
     found = {main: {HIDDEN_CELLS} if len(visible) < len(sheets) else set[Caveat]()}  # by part
-    lines, missing, size = list[str](), list[str](), 0
+    texts, missing, size = list[str](), list[str](), 0
     for each in sheets:
         if not (name := part(links.get(attribute(each, "id") or "", ("", ""))[1])):
             missing.append(each.get("name", ""))
             continue
         sheet = _Sheet(formats, shared, budget)
         sheet.read(archive, name)
-        found[name], first = sheet.caveats, len(lines)
-        for line in sheet.grid.lines() if each in visible else ():
+        found[name], lines = sheet.caveats, []
+        for line in grid_lines(sheet.grid) if each in visible else ():
             budget.limits.check_size(size := size + len(line))
             lines.append(line)
-        if len(visible) > 1 and len(lines) > first:
-            lines.insert(first, f"\n{each.get('name', '')}")
+        texts += [each.get("name", "")] * bool(lines and visible[1:]) + ["\n".join(lines)]
 
-    source = "\n".join(filter(None, lines))
     caveats = [each for name in archive.names for each in sorted(found.get(name, ()), key=str)]
     caveats += [unread(f"Sheets are missing from the file: {listing(missing)}.")] * bool(missing)
-    caveats += unread_parts(archive.names) + struck_caveats(source)
-    return content_of(spelt(source), "xlsx", caveats)
+    caveats += unread_parts(archive.names)
+    return content_of(without_private("\n\n".join(filter(None, texts))), "xlsx", caveats)
 
 
 class _Sheet:
@@ -92,6 +92,7 @@ class _Sheet:
         self._flush()
         for place, text in tick_boxes(archive, name):
             self.grid.extend(place, text)
+        self.grid.close()
 
     def _read_row(self, cells: Any, row: int) -> None:
         column = -1
@@ -125,6 +126,8 @@ class _Sheet:
 
     def _flush(self) -> None:
         texts = self._formats.shown([value for _, value in self._waiting])
+        self.caveats.update(struck_caveats("".join(texts.values())))
+        texts = {value: one_line(text) for value, text in texts.items()}
         self.grid.add((place, texts[value]) for place, value in self._waiting if value in texts)
         self._waiting.clear()
 

@@ -1,0 +1,1 @@
+"""Tables from any format, as lines of cells with tabs between them."""
