@@ -33,7 +33,7 @@ def main(folder, fates, *arguments):
 
     read_page, begun = reader.read_page, []
 
-    def rigged(pdf, index):
+    def rigged(pdf, index, figures):
         fate = json.loads(fates).get(str(index))
         begun.append(index)
         with Path(folder, "log").open("a") as log:
@@ -51,7 +51,7 @@ def main(folder, fates, *arguments):
             raise ValueError
         while fate == "gate" and not Path(folder, f"gate {index}").exists():
             time.sleep(0.02)
-        return read_page(pdf, index)
+        return read_page(pdf, index, figures)
 
     reader.read_page = rigged
     parsing.main(*arguments)

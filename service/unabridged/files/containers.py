@@ -1,6 +1,8 @@
 """Zip and OLE files, whose format shows only from the parts that they hold."""
 
+import contextlib
 import io
+import struct
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -58,8 +60,8 @@ def _read_package(archive: Archive, budget: Budget) -> Content:
     from unabridged.files.office.packages import mark_package
     from unabridged.files.office.reader import read_office
 
-    data, caveats = mark_package(archive)
-    return read_office(data, format, budget, caveats)
+    data, caveats, pictures = mark_package(archive)
+    return read_office(data, format, budget, caveats, sizes=pictures)
 
 
 def read_ole(data: bytes, budget: Budget, attachments: Attachments) -> Content:
@@ -70,7 +72,9 @@ def read_ole(data: bytes, budget: Budget, attachments: Attachments) -> Content:
     from unabridged.files.office.reader import read_office
 
     try:
-        file = OleFileIO(io.BytesIO(data))
+        if (file := OleFileIO(io.BytesIO(data))).exists("PowerPoint Document"):
+            with contextlib.suppress(OSError, ValueError, struct.error):  # anydoc names the damage
+                file = OleFileIO(io.BytesIO(data := ppt.in_reading_order(data)))
     except (OSError, ValueError) as error:
         raise InputError(f"The Office file is damaged or cut short ({error}).") from None
     readers: dict[str, tuple[OfficeFormat, Callable[[], tuple[Overlay, list[Caveat]]]]] = {

@@ -1,19 +1,25 @@
 """A file's bytes to its format's reader, which is imported only then: each file has a process."""
 
+import contextlib
+import csv
 import gzip
 import io
 import zlib
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from unabridged.files.budget import Budget
 from unabridged.files.content import Content, decode
 from unabridged.files.sniffing import sniff
+from unabridged.files.tables.delimited import Records
+from unabridged.files.tables.grid import grid_lines
 from unabridged_client.errors import InputError
 
 if TYPE_CHECKING:
     from unabridged.files.mail.message import Attachments
 
 _MAX_PACKINGS = 2  # a .gz that was compressed again for the way
+_MAX_CSV = 32 * 2**20  # bytes; a larger one would take too long as a table, and is read as text
 _MAX_DEPTH = 4  # of attachments to attachments
 
 
@@ -49,6 +55,11 @@ class _Parser:
                 if is_quoted and b"stream" not in data:  # in a text about PDF
                     return decode(data, encoding)
                 return read_pdf(data, self._budget)
+            case "csv" if len(data) <= _MAX_CSV:
+                source = decode(data, encoding)
+                with contextlib.suppress(csv.Error):  # then it is only text
+                    text = "\n".join(grid_lines(Records(source.text)))
+                    return replace(source, text=text, format="csv")
             case "html":
                 from unabridged.files.html.reader import read_html
 

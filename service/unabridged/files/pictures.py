@@ -1,4 +1,4 @@
-"""Picture files, and the pictures inside other files that may be scanned pages."""
+"""Picture files, which are read by OCR."""
 
 import io
 from collections import defaultdict
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from unabridged.files import ocr
 from unabridged.files.budget import Budget, Fields, Lost
-from unabridged.files.caveats import Caveat, unread
+from unabridged.files.caveats import unread
 from unabridged.files.content import Content, page_ranges, unread_pages
 from unabridged.files.layout.lines import page_text, with_tables
 from unabridged.files.layout.order import arrange
@@ -17,7 +17,7 @@ from unabridged_client.errors import InputError
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-_FORMATS = ("PNG", "JPEG", "TIFF", "GIF", "WEBP", "BMP")  # for others, Pillow may run a program
+FORMATS = ("PNG", "JPEG", "TIFF", "GIF", "WEBP", "BMP")  # for others, Pillow may run a program
 
 
 def read_picture(data: bytes, budget: Budget) -> Content:
@@ -27,7 +27,7 @@ def read_picture(data: bytes, budget: Budget) -> Content:
     from PIL import Image, UnidentifiedImageError
 
     try:
-        with Image.open(io.BytesIO(data), formats=_FORMATS) as file:
+        with Image.open(io.BytesIO(data), formats=FORMATS) as file:
             count = getattr(file, "n_frames", 1) if file.format == "TIFF" else 1
             pages = list(budget.pages(data, count, partial(_read_page, file)))
     except (OSError, Image.DecompressionBombError) as error:
@@ -64,9 +64,7 @@ def _read_page(file: "Image", index: int) -> Fields:
     try:
         file.seek(index)
         file.draft("RGB", (ocr.SIDE, ocr.SIDE))
-        image = ImageOps.exif_transpose(file).convert("RGBA")
-        paper = Image.new("RGBA", image.size, "white")
-        scan = ocr.recognise(Image.alpha_composite(paper, image))
+        scan = ocr.recognise(on_paper(ImageOps.exif_transpose(file)))
     except (OSError, Image.DecompressionBombError) as error:
         return {"fault": f"damaged or too large ({error})", "obstacle": ""}
     except InputError as error:
@@ -76,29 +74,8 @@ def _read_page(file: "Image", index: int) -> Fields:
     return {"text": text, "is_unclear": scan.is_unclear}
 
 
-class EmbeddedPictures:
-    """Reads a document's large pictures, and keeps count for its caveats."""
+def on_paper(image: "Image") -> "Image":
+    """What is transparent in it is white."""
+    from PIL import Image
 
-    def __init__(self, budget: Budget) -> None:
-        self._budget = budget
-        self._num_read = 0
-        self._causes: list[str] = []
-        self._gaps: list[str] = []  # in those that were read
-
-    def read(self, data: bytes) -> str:
-        try:
-            content = read_picture(data, self._budget)
-        except InputError as error:
-            self._causes.append(str(error) if ocr.is_installed() else ocr.MISSING)
-            return ""
-        self._num_read += 1
-        self._gaps += [each.text for each in content.caveats if each.kind == "unread"]
-        return "\n" + content.text.replace("\f", "")
-
-    @property
-    def caveats(self) -> list[Caveat]:
-        causes = " ".join(dict.fromkeys(self._causes))
-        skipped = unread(f"Some page-sized pictures ({len(self._causes)}) were not read. {causes}")
-        read = ocr.caveat(f"page-sized pictures ({self._num_read})")
-        gaps = [unread(f"In a page-sized picture: {gap}") for gap in dict.fromkeys(self._gaps)]
-        return [read] * bool(self._num_read) + [skipped] * bool(causes) + gaps
+    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))

@@ -7,6 +7,7 @@ whether a PDF starts within its first `PDF_REACH` bytes.
 import re
 from typing import Literal
 
+from unabridged.files.tables.delimited import is_csv
 from unabridged_client.errors import InputError
 from unabridged_client.text.charsets import marked_encoding
 
@@ -14,6 +15,7 @@ OfficeFormat = Literal["rtf", "odt", "ods", "odp", "doc", "ppt", "pptx", "xls", 
 # What is inside "zip" and "ole" is known only once all of the file has arrived.
 Format = Literal[
     "text",
+    "csv",
     "pdf",
     "docx",
     "html",
@@ -107,7 +109,12 @@ def sniff(head: bytes, *, is_complete: bool) -> Format | None:
         return "pdf" if _LATE_PDF.search(head, 0, _MARKUP_HEAD) else _markup(start[:_MARKUP_HEAD])
     length = _APPLE_LENGTH.match(start)
     found = _mail(start[length.end() if length else 0 :], is_all)
-    return "pdf" if found == "text" and has_late_pdf(head) else found
+    if found != "text":
+        return found
+    if has_late_pdf(head):
+        return "pdf"
+    verdict = is_csv(start, is_all)
+    return None if verdict is None else "csv" if verdict else "text"
 
 
 def has_late_pdf(head: bytes) -> bool:

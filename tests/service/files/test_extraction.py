@@ -116,7 +116,7 @@ def test_a_docx_is_read_in_order_with_tables_changes_and_margins():
         table.cell(*divmod(number, 2)).text = text
     document.add_paragraph("End")
     assert parsed(saved(document)).text == (
-        "Pay in 45 days.\nItem\tFee\nAudit\t€ 5 net\nEnd\n\nToo long?\n\nConfidential"
+        "Pay in 45 days.\n\nItem\tFee\nAudit\t€ 5 net\n\nEnd\n\nToo long?\n\nConfidential"
     )
 
 

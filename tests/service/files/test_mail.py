@@ -71,7 +71,6 @@ def test_attachments_are_read_and_a_bad_one_is_a_warning():
     assert content.warnings == [
         "The attachment c.pdf was not read. The PDF is damaged or cut short. "
         "Save or download it again.",
-        "Attachments were not read: logo.png.",
     ]
 
 

@@ -1,5 +1,7 @@
 """One table, saved in each format by a library that the product does not read it with."""
 
+import csv
+import io
 import random
 
 import docx
@@ -8,6 +10,7 @@ import pptx
 import pytest
 
 from tests.files import mail_of, parsed, saved, zip_of
+from unabridged.files.sniffing import sniff
 
 # Each cell is its row, column, height, width and text. The fourth column and row are spacers.
 CELLS = [
@@ -193,3 +196,34 @@ def test_a_struck_cell_is_empty_and_warned_of():
         "\tA\tB\nTax\t\t4",
         ["Struck-out text was left out."],
     )
+
+
+@pytest.mark.parametrize("mark", ",;")
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_a_csv_file_is_a_table_however_it_arrives(mark, quoting):
+    rows = [
+        ["", "", "2031", "2030"],
+        ['Rent, "net"', "", "", "1,200"],
+        [],
+        ["Tax\ndue", "", "7", ""],
+    ]
+    csv.writer(file := io.StringIO(), delimiter=mark, quoting=quoting).writerows(rows)
+    data = file.getvalue().encode("utf-8-sig")
+    assert parsed(data).text == '\t2031\t2030\nRent, "net"\t\t1,200\nTax due\t7\t'
+    assert {sniff(data[:n], is_complete=False) for n in range(len(data) + 1)} == {None, "csv"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Dear Ann, hello\nYes, I will\nThanks, Bob\n",
+        "Rent is $1,200\nTax is $2,400\nFees are $1,000\n",
+        '{"a":1,"b":2}\n{"a":3,"b":4}\n{"a":5,"b":6}\n',
+        "import a;\nimport b;\nimport c;\n",
+        "One,two\nthree\nfour,five\n",
+    ],
+)
+def test_text_with_commas_stays_as_it_is(text):
+    data = text.encode()
+    assert parsed(data).text == text
+    assert {sniff(data[:n], is_complete=False) for n in range(len(data) + 1)} == {None, "text"}

@@ -13,7 +13,8 @@ from unabridged.files.content import Content
 from unabridged.files.docx.numbering import Numbering
 from unabridged.files.docx.styles import Styles
 from unabridged.files.docx.walk import Walk
-from unabridged.files.pictures import EmbeddedPictures
+from unabridged.files.embedded import EmbeddedPictures
+from unabridged.files.lettering import PAGE_SIZED, Size
 from unabridged.files.symbols import without_private
 from unabridged.files.typography import resolve, struck_caveats, trimmed
 from unabridged_client.errors import InputError
@@ -27,7 +28,7 @@ _UNREAD_PARTS = {
     "package": "embedded files",
 }
 _NUMBER_FIELD = re.compile(r"\b(AUTONUM|LISTNUM)", re.IGNORECASE)
-_LARGE_PICTURE = 40 * 914_400**2  # 40 square inches, in Word's units: it may be a scanned page
+_POINT = 12_700  # in Word's units
 
 
 def read_docx(archive: Archive, main: str, budget: Budget) -> Content:
@@ -44,9 +45,12 @@ def read_docx(archive: Archive, main: str, budget: Budget) -> Content:
         id = attribute(shape.find(".//{*}blip"), "embed")
         id = id or attribute(shape.find(".//{*}imagedata"), "id")
         kind, name = links.get(id or "", ("", ""))
-        if kind != "image" or name not in archive.names or (has_words and not _is_large(shape)):
+        if kind != "image" or name not in archive.names:
             return ""
-        return pictures.read(archive.read(name))
+        data, size = archive.read(name), _size(shape)
+        if has_words and not (size and size[0] * size[1] > PAGE_SIZED):
+            return pictures.beside_text(data, size)
+        return pictures.read(data)
 
     styles = Styles(next(iter(parts("styles")), None))
     numbering = Numbering(next(iter(parts("numbering")), None), styles)
@@ -71,8 +75,7 @@ def read_docx(archive: Archive, main: str, budget: Budget) -> Content:
     return Content(text, "docx", caveats=caveats)
 
 
-def _is_large(shape: Element) -> bool:
-    extent = shape.find(".//{*}extent")
-    return (
-        extent is not None and int(extent.get("cx", 0)) * int(extent.get("cy", 0)) > _LARGE_PICTURE
-    )
+def _size(shape: Element) -> Size | None:
+    if (extent := shape.find(".//{*}extent")) is None:
+        return None
+    return int(extent.get("cx", 0)) / _POINT, int(extent.get("cy", 0)) / _POINT

@@ -77,7 +77,7 @@ class Walk:
         for row in _parts(table, "tr"):
             if row.find("{*}trPr/{*}del") is not None:
                 continue
-            rows.append(cells := [])
+            rows.append(cells := list[Cell]())
             right = int(setting(row.find("{*}trPr"), "gridBefore") or 0)
             for cell in _parts(row, "tc"):
                 options, text = cell.find("{*}tcPr"), self.text(cell)

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from functools import partial
 from urllib.parse import unquote
 
 from unabridged.files.archive import Archive
@@ -37,7 +38,9 @@ def read_epub(archive: Archive) -> Content:
         for sheet in (set(linked) & archive.names) - set(sheets):
             sheets[sheet] = archive.read(sheet).decode("utf-8-sig", "replace")
         style_sheet = "".join(sheets.get(sheet, "") for sheet in linked)
-        page = read_html(data, None, f"head {{display: none}} {style_sheet}")
+        page = read_html(
+            data, None, f"head {{display: none}} {style_sheet}", partial(_linked, archive, name)
+        )
         texts.append(trimmed(page.text))
         caveats += page.caveats
         blank += [name] * (not texts[-1])
@@ -46,6 +49,10 @@ def read_epub(archive: Archive) -> Content:
     if blank:
         caveats.append(unread(f"Parts of the EPUB are missing or show no text: {listing(blank)}."))
     return Content("\n\n".join(filter(None, texts)), "epub", caveats=list(dict.fromkeys(caveats)))
+
+
+def _linked(archive: Archive, source: str, link: str) -> bytes | None:
+    return archive.read(name) if (name := _path(source, link)) in archive.names else None
 
 
 def _path(source: str, link: str) -> str:

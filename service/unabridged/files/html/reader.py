@@ -9,6 +9,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from unabridged.files.caveats import notice
 from unabridged.files.content import Content, decode
+from unabridged.files.html.images import Linked, image_caveats
 from unabridged.files.html.styles import StyleSheets
 from unabridged.files.html.walk import text_of
 from unabridged.files.typography import resolve, struck_caveats
@@ -27,12 +28,15 @@ _DECLARATION = re.compile(
 )
 
 
-def read_html(data: bytes, encoding: str | None, style_sheet: str = "") -> Content:
+def read_html(
+    data: bytes, encoding: str | None, style_sheet: str = "", linked: Linked | None = None
+) -> Content:
     source = decode(data, encoding or _declared_encoding(data))
     page = LexborHTMLParser(_as_html(source.text))
     sheets = StyleSheets(page, style_sheet)
     text = text_of(page.root, sheets) if page.root else ""
     caveats = [*source.caveats, *struck_caveats(text), *[_COUNTERS] * sheets.has_counters]
+    caveats += image_caveats(page.css("img"), linked)
     return replace(source, text=resolve(text), format="html", caveats=caveats)
 
 

@@ -4,7 +4,7 @@ import bisect
 import itertools
 from collections.abc import Sequence
 
-from unabridged.files.layout.pieces import Piece
+from unabridged.files.layout.pieces import Piece, is_tabular
 from unabridged.files.tables.cells import Cell, Row, is_figure
 
 _Extent = tuple[float, float]  # left and right, in points
@@ -24,7 +24,11 @@ def aligned(rows: Sequence[Sequence[Piece]]) -> list[Row] | None:
         return None
     table = [_cells(row, columns, n < num_headings) for n, row in enumerate(rows)]
     wide = sum(x.right - x.left > 1 for row in table[num_headings:] if len(row) > 1 for x in row)
-    return table if wide <= sum(map(len, body)) / 4 else None
+    num_joined = sum(map(len, rows)) - sum(map(len, table))
+    if wide + 2 * num_joined > sum(map(len, body)) / 4 or not is_tabular(table):
+        return None
+    narrow = [[x._replace(right=x.left + 1) for x in row] for row in table[num_headings:]]
+    return [*table[:num_headings], *narrow]
 
 
 def _columns(rows: Sequence[Sequence[Piece]]) -> list[_Extent]:

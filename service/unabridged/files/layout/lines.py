@@ -10,6 +10,8 @@ from unabridged.files.layout.words import Rule
 from unabridged.files.tables.cells import Row
 from unabridged.files.tables.writing import table_lines
 
+_MAX_PITCH = 2.6  # ems; a row in the margin that is further from the others is a header or footer
+
 
 def with_tables(
     rows: list[TextRow],
@@ -37,8 +39,12 @@ def with_tables(
                 rest.append(TextRow.of(outside))
         rest.insert(inside.index(True), table)
         items = rest
+    apart = {row for row in marginal if _stands_apart(row, upright)}
     for is_upright, group in itertools.groupby(
-        items, lambda item: isinstance(item, TextRow) and item.words[0].angle == angle
+        items,
+        lambda item: (
+            isinstance(item, TextRow) and item.words[0].angle == angle and item not in apart
+        ),
     ):
         run = list(group)
         own = [item for item in run if is_upright and isinstance(item, TextRow)]
@@ -48,6 +54,10 @@ def with_tables(
                 run[start : start + len(taken)] = [table]
         for item in run:
             yield from [item] if isinstance(item, TextRow) else ["", *table_lines(item), ""]
+
+
+def _stands_apart(row: TextRow, rows: list[TextRow]) -> bool:
+    return all(not 0.5 < abs(other.base - row.base) / row.size < _MAX_PITCH for other in rows)
 
 
 def page_text(lines: Sequence[str]) -> str:

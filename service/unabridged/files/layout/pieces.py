@@ -2,15 +2,17 @@
 
 import itertools
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from unabridged.files.layout.rows import CELL_GAP, TextRow
 from unabridged.files.layout.words import WRAP, Word
-from unabridged.files.tables.cells import CURRENCY, is_figure
+from unabridged.files.tables.cells import CURRENCY, Row, is_figure
 
 _FIGURE_GAP = 0.7  # ems; a space is about 0.3, or 0.6 in typewriting
 _SIGN = re.compile(rf"\(?{CURRENCY}\(?")
 _CLOSING = re.compile(r"[)%]+")
+_WORD = re.compile(r"(?:^|[ (])[^\W\d_]{3}|[\u2e80-\ud7af]")
 _BROKEN = re.compile(r"(?<=\w[-‐\xad])\n")
 
 
@@ -46,6 +48,19 @@ def wrapped(lines: list[TextRow]) -> str:
 
 def joined(lines: list[str]) -> str:
     return _BROKEN.sub(WRAP, "\n".join(filter(None, lines)))
+
+
+def is_tabular(rows: Sequence[Row]) -> bool:
+    """Most rows have a word or are full of numbers, unlike the labels of a chart or a formula."""
+    full = [[cell.text for cell in row] for row in rows if len(row) > 1]
+    widest = max(map(len, full), default=0)
+    num_good = sum(
+        any(map(_WORD.search, row))
+        or (len(row) >= widest - 1 and all(re.search(r"\d", text) for text in row))
+        for row in full
+    )
+    has_word = any(_WORD.search(text) for row in full for text in row)
+    return has_word and len(full) > 1 and num_good >= max(0.6 * len(full), 1)
 
 
 def is_split(row: TextRow) -> bool:

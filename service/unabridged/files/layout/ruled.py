@@ -5,7 +5,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from unabridged.files.layout.pieces import pieces_of, wrapped
+from unabridged.files.layout.pieces import is_tabular, pieces_of, wrapped
 from unabridged.files.layout.rows import TextRow
 from unabridged.files.layout.words import Rule, Word
 from unabridged.files.tables.cells import Cell, Row, is_figure
@@ -26,16 +26,16 @@ def ruled_tables(
         cells: defaultdict[_Slot, list[TextRow]] = defaultdict(list)
         for row in rows:
             free = [word for word in row.words if word not in taken]
-            for slot, words in itertools.groupby(free, frame.slot_of):
+            for slot, own in itertools.groupby(free, frame.slot_of):
                 if slot:
-                    cells[slot].append(TextRow.of(list(words)))
+                    cells[slot].append(TextRow.of(list(own)))
         table: list[list[Cell]] = [[] for _ in range(frame.num_rows)]
         for (top, left), lines in sorted(cells.items()):
             if text := wrapped(lines):
                 table[top].append(Cell(text, left, *frame.sizes[top, left]))
         # Where borders go only round groups of rows or columns, the text's own places say more.
         is_coarse = sum(map(_holds_cells, cells.values())) > len(cells) / 5
-        if sum(len(row) > 1 for row in table) > 1 and not is_coarse and not is_layout(table):
+        if is_tabular(table) and not is_coarse and not is_layout(table):
             words = {word for lines in cells.values() for line in lines for word in line.words}
             taken |= words
             yield list(table), words

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from unabridged.files.caveats import Caveat, is_whole, notice, unread
 from unabridged.files.content import Content, listing
+from unabridged.files.embedded import holds_text
 from unabridged.files.typography import trimmed
 from unabridged_client.errors import InputError
 
@@ -15,7 +16,6 @@ _STUB = re.compile(
 )
 _MAX_STUB = 500  # characters
 _MAX_WARNINGS = 20
-_MIN_SCAN = 15_000  # bytes
 
 
 @dataclass
@@ -48,8 +48,8 @@ class Attachments:
 
 
 def is_logo(data: bytes) -> bool:
-    """Whether a part that the body shows is a picture too small to be worth OCR."""
-    return len(data) < _MIN_SCAN and data.startswith((b"\x89PNG", b"\xff\xd8\xff", b"GIF8"))
+    """Whether a part that the body shows is a picture with too little text to be worth OCR."""
+    return data.startswith((b"\x89PNG", b"\xff\xd8\xff", b"GIF8")) and not holds_text(data, None)
 
 
 def choose_body(versions: list[str]) -> str:

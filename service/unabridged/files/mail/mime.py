@@ -133,7 +133,9 @@ class _Mail:
         # A multipart that could not be split is one piece, and is read as it stands.
         if part.is_attachment() or not (kind in _BODIES or kind.startswith("multipart/")):
             name = part.get_filename() or kind
-            if (is_logo(data) and not part.is_attachment()) or kind in _NOT_PROSE or not data:
+            if not part.is_attachment() and is_logo(data):
+                return ""
+            if kind in _NOT_PROSE or not data:
                 self.attachments.skipped.append(name)
                 return ""
             return self.attachments.read(name, data, encoding)

@@ -75,7 +75,9 @@ class _Message:
             return _Message(self._file, nested.rpartition("/")[0] + "/", self._attachments).text()
         name = next(filter(None, (self._string(id, folder) for id in _NAMES)), "without a name")
         data = self._binary(_DATA, folder)
-        if not data or (self._string(_CONTENT_ID, folder) and is_logo(data)):
+        if self._string(_CONTENT_ID, folder) and is_logo(data):
+            return ""
+        if not data:
             self._attachments.skipped.append(name)
             return ""
         return self._attachments.read(name, data)

@@ -1,5 +1,6 @@
 """PPTX and OpenDocument files with their looks marked, packed again for anydoc."""
 
+import functools
 import io
 import re
 import zipfile
@@ -8,11 +9,12 @@ from typing import Any
 
 from lxml import etree
 
-from unabridged.files.archive import ENCRYPTED, Archive, attribute
+from unabridged.files.archive import ENCRYPTED, Archive
 from unabridged.files.caveats import Caveat, unread
+from unabridged.files.lettering import Size
+from unabridged.files.office.drawing import framed_pictures, order_frames
 from unabridged.files.office.opendocument import mark_opendocument
-from unabridged.files.symbols import shown
-from unabridged.files.typography import Look, marked
+from unabridged.files.office.slides import mark_slide, order_shapes, shown_pictures
 from unabridged_client.errors import InputError
 
 XML_OPTIONS = {"resolve_entities": False, "no_network": True, "huge_tree": True}
@@ -25,7 +27,8 @@ _UNREAD_KINDS = {"chart": "charts", "embedding": "embedded files", "comment": "c
 _UNREAD_KINDS |= {"diagram": "SmartArt diagrams"}
 
 
-def mark_package(archive: Archive) -> tuple[bytes, list[Caveat]]:
+def mark_package(archive: Archive) -> tuple[bytes, list[Caveat], dict[bytes, Size | None]]:
+    """Also the pictures that it shows, but for those of its templates."""
     parts = {name: archive.read(name) for name in archive.names}
     if b"encryption-data" in parts.get("META-INF/manifest.xml", b""):
         raise InputError(ENCRYPTED)
@@ -33,16 +36,31 @@ def mark_package(archive: Archive) -> tuple[bytes, list[Caveat]]:
     def parsed(name: str) -> Any:
         return etree.fromstring(parts.get(name, b"<none/>"), _PARSER)
 
+    def linked(name: str, kind: str) -> str:
+        return dict(archive.links(name).values()).get(kind, "")
+
     caveats: list[Caveat] = []
+    pictures: list[tuple[str, Size | None]] = []
+    template = functools.cache(parsed)
     for name in parts:
         if name == "content.xml":
             caveats += mark_opendocument(root := parsed(name), parsed)
-        elif _SLIDE.fullmatch(name):
-            _mark_slide(root := parsed(name))
+            order_frames(root)
+            pictures += framed_pictures(root)
+        elif slide := _SLIDE.fullmatch(name):
+            mark_slide(root := parsed(name))
+            if slide[1] == "slides":
+                layout, links = linked(name, "slideLayout"), archive.links(name)
+                order_shapes(root, [template(layout), template(linked(layout, "slideMaster"))])
+                pictures += [
+                    (links[id][1], size) for id, size in shown_pictures(root) if id in links
+                ]
         else:
             continue
         parts[name] = etree.tostring(root, encoding="utf-8")
-    return packed(parts), caveats + unread_parts(parts)
+    pictures.sort(key=lambda each: each[1] or (0, 0))  # so that the widest use of each stands
+    sizes = {parts[name]: size for name, size in pictures if name in parts}
+    return packed(parts), caveats + unread_parts(parts), sizes
 
 
 def unread_parts(names: Iterable[str]) -> list[Caveat]:
@@ -57,23 +75,3 @@ def packed(parts: Mapping[str, bytes | str]) -> bytes:
         for name, data in parts.items():
             file.writestr(name, data)
     return package.getvalue()
-
-
-def _mark_slide(root: Any) -> None:
-    for name in root.xpath("//*[local-name()='cNvPr'][@hidden='1' or @hidden='true']"):
-        shape = name.getparent().getparent()
-        shape.getparent().remove(shape)
-    for run in root.iterfind(".//{*}r"):
-        options, text = run.find("{*}rPr"), run.find("{*}t")
-        if options is None or text is None or not text.text:
-            continue
-        shift = float(options.get("baseline", "0").rstrip("%"))
-        look = Look.RAISED if shift > 0 else Look.LOWERED if shift else Look.PLAIN
-        look = look if options.get("strike", "noStrike") == "noStrike" else Look.STRUCK
-        # The symbol font is for private codes only.
-        is_private = any("\uf000" <= char <= "\uf0ff" for char in text.text)
-        letters = shown(text.text, attribute(options.find("{*}latin"), "typeface"))
-        if is_private:
-            font = attribute(options.find("{*}sym"), "typeface")
-            letters = "".join(shown(c, font) if c >= "\uf000" else c for c in letters)
-        text.text = marked(letters, look)

@@ -5,7 +5,7 @@ it, or, in the binary formats, laid over its paragraphs afterwards.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import anydoc
 
@@ -13,9 +13,10 @@ from unabridged.files.archive import ENCRYPTED
 from unabridged.files.budget import Budget
 from unabridged.files.caveats import Caveat
 from unabridged.files.content import Content
+from unabridged.files.embedded import EmbeddedPictures
+from unabridged.files.lettering import Size
 from unabridged.files.numerals import numeral
 from unabridged.files.office.overlay import Overlay
-from unabridged.files.pictures import EmbeddedPictures
 from unabridged.files.sniffing import OfficeFormat
 from unabridged.files.symbols import TICKED, UNTICKED, without_private
 from unabridged.files.tables.cells import Cell
@@ -42,12 +43,20 @@ def read_office(
     budget: Budget,
     caveats: Sequence[Caveat] = (),
     overlay: Overlay | None = None,
+    sizes: Mapping[bytes, Size | None] | None = None,
 ) -> Content:
+    """`sizes` are those of the pictures that it shows, if they are known."""
     document, overlay = convert(data, format), overlay or Overlay()
     source, pictures = _Writer(document, overlay, format).text(), EmbeddedPictures(budget)
-    if not (text := spelt(source)):
-        scans = [asset.data for asset in document.assets if asset.media_type.startswith("image/")]
-        text = "".join(map(pictures.read, scans)).strip()
+    images = [asset.data for asset in document.assets if asset.media_type.startswith("image/")]
+    if text := spelt(source):
+        shown = dict.fromkeys(images) if sizes is None else sizes
+        text += "".join(pictures.beside_text(*each) for each in shown.items()).replace(
+            "\n", "\n\n", 1
+        )
+    else:
+        text = "".join(map(pictures.read, images))
+    text = trimmed(text)
     caveats = [*caveats, *overlay.caveats, *struck_caveats(source), *pictures.caveats]
     return content_of(text, format, caveats)
 

@@ -14,6 +14,15 @@ from unabridged.files.symbols import TICKED, UNTICKED
 _UNSEEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
 _BOXES = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
 _NOT_COMMENTS = (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP)
+_COVERS = (
+    *(raw.FPDF_ANNOT_SQUARE, raw.FPDF_ANNOT_CIRCLE, raw.FPDF_ANNOT_POLYGON, raw.FPDF_ANNOT_INK),
+    *(
+        raw.FPDF_ANNOT_LINE,
+        raw.FPDF_ANNOT_HIGHLIGHT,
+        raw.FPDF_ANNOT_REDACT,
+        raw.FPDF_ANNOT_FREETEXT,
+    ),
+)
 _SIZE = 10  # points, for text that is taken from an annotation and not from its drawing
 
 
@@ -21,6 +30,7 @@ _SIZE = 10  # points, for text that is taken from an annotation and not from its
 class Annotations:
     texts: list[tuple[str, Box]] = field(default_factory=list)
     drawn: list[Box] = field(default_factory=list)  # where flattening adds to the page's text
+    covers: list[Box] = field(default_factory=list)  # where one may hide the page's text
     strikes: list[Box] = field(default_factory=list)
     comments: list[str] = field(default_factory=list)
 
@@ -46,24 +56,38 @@ class Annotations:
 
 
 def take_annotations(pdf: pdfium.PdfDocument, page: pdfium.PdfPage) -> Annotations:
-    """Hide every annotation but those that are best read as they are drawn."""
-    found = Annotations()
-    for index in range(raw.FPDFPage_GetAnnotCount(page.raw)):
-        if not (annotation := raw.FPDFPage_GetAnnot(page.raw, index)):
+    """Hide every annotation but those that are best read as they are drawn, or may cover text."""
+    found, typed = Annotations(), []
+    indexes = range(raw.FPDFPage_GetAnnotCount(page.raw))
+    annotations = [each for n in indexes if (each := raw.FPDFPage_GetAnnot(page.raw, n))]
+    for annotation in annotations:
+        is_shown = not raw.FPDFAnnot_GetFlags(annotation) & _UNSEEN
+        if is_shown and _take(pdf, annotation, found):
             continue
-        if raw.FPDFAnnot_GetFlags(annotation) & _UNSEEN or not _take(pdf, annotation, found):
+        kind = raw.FPDFAnnot_GetSubtype(annotation)
+        if is_shown and kind in _COVERS:
+            found.covers.append(_box(annotation))
+            typed += [annotation] * (kind == raw.FPDF_ANNOT_FREETEXT)
+        else:
             raw.FPDFAnnot_SetFlags(annotation, raw.FPDF_ANNOT_FLAG_HIDDEN)
+    for annotation in typed if found.drawn else ():  # flattening would give their text again
+        raw.FPDFAnnot_SetFlags(annotation, raw.FPDF_ANNOT_FLAG_HIDDEN)
+    for annotation in annotations:
         raw.FPDFPage_CloseAnnot(annotation)
     return found
 
 
+def _box(annotation: Any) -> Box:
+    raw.FPDFAnnot_GetRect(annotation, rect := raw.FS_RECTF())
+    (left, right), (bottom, top) = sorted((rect.left, rect.right)), sorted((rect.bottom, rect.top))
+    return left, bottom, right, top
+
+
 def _take(pdf: pdfium.PdfDocument, annotation: Any, found: Annotations) -> bool:
     """Whether it is to be flattened into the page."""
-    kind, rect = raw.FPDFAnnot_GetSubtype(annotation), raw.FS_RECTF()
+    kind, box = raw.FPDFAnnot_GetSubtype(annotation), _box(annotation)
     if kind in _NOT_COMMENTS:
         return False
-    raw.FPDFAnnot_GetRect(annotation, rect)
-    box = (rect.left, rect.bottom, rect.right, rect.top)
     text = _string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents")
     form = pdf.formenv.raw if pdf.formenv else None
     if kind == raw.FPDF_ANNOT_WIDGET:

@@ -6,13 +6,13 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from unabridged.files.layout.words import Word, turned
+from unabridged.files.layout.words import Box, Word, turned
 from unabridged.files.pdf.bulk import address, call, outputs, results
 from unabridged.files.symbols import shown, symbol_table
 
@@ -30,6 +30,12 @@ _ACCENT = re.compile(f"[{re.escape(''.join(_ACCENTS))}]")
 # Symbol has no Latin letters and few signs, so these can only be its raw codes.
 _RAW_SYMBOL = re.compile("[A-Za-z£¥³´¸¹»\uf020-\uf0ff]")
 _ACCENT_REACH = 6  # characters between an accent and its letter, as PDFium lists them
+_MIN_SIZE = 1  # points
+# What PDFium may give for a ligature that has no character: its code, or a hyphen for none.
+_UNNAMED = re.compile(
+    "[\0\x02\x0b\x0c\r\ufffe!#-&](?:(?=[a-z]{2})|(?<=[A-Za-z].)(?=[a-z]))"
+    '|[\0\x02\x0b\x0c\ufffe](?<=[A-Za-z]{2}.)|"(?<=[a-z].)(?=[a-z])'
+)
 _MAX_TILT = 12  # degrees; a scan's hidden text is a little askew
 
 
@@ -50,11 +56,39 @@ class Characters:
         if not length == len(text) == self._count:  # it leaves out some control characters
             codes = results("FPDFText_GetUnicode", range(self._count), self._handle)
             text = "".join([chr(code) if code < 0x110000 else "\ufffd" for code in codes])
+        text = _UNNAMED.sub(
+            lambda char: "\ufffd" if self._is_unnamed(char.start()) else char[0], text
+        )
         self._text = text.replace("\x02", "-").replace("\ufffe", "-")  # hyphens at a line's end
         self.chars = list(self._text)
+        self.has_unseen = False  # whether any were left out that a person does not see
+
+    def owners(self) -> Iterator[tuple[int, int | None]]:
+        """Each character but white space, with the text object that draws it."""
+        indexes = [n for word in _WORD.finditer(self._text) for n in range(*word.span())]
+        self._find_objects(indexes)
+        return ((index, self._objects[index]) for index in indexes)
+
+    def boxes(self, indexes: Sequence[int], *, is_loose: bool = False) -> list[Box]:
+        """Round their ink, or else as tall as their font and as wide as their advance."""
+        if is_loose:
+            left, top, right, bottom = outputs(
+                "FPDFText_GetLooseCharBox", indexes, self._handle, "f", 4
+            )
+        else:
+            left, right, bottom, top = outputs(
+                "FPDFText_GetCharBox", indexes, self._handle, "d", 4, 4
+            )
+        return list(zip(left, bottom, right, top, strict=True))
+
+    def leave_out(self, indexes: Sequence[int]) -> None:
+        """Before `words`."""
+        for index in indexes:
+            self.chars[index], self.has_unseen = "\n", True
+        self._text = "".join(self.chars)
 
     def words(self) -> list[Word]:
-        """Those that lie on the page, in the order in which they are drawn."""
+        """Those on the page that are large enough to read, in the order of their drawing."""
         text, objects = self._joined_accents(), self._objects
         spans = [match.span() for match in _WORD.finditer(text)]
         self._find_objects(
@@ -102,6 +136,12 @@ class Characters:
         self._text_page = page.get_textpage()
         self._handle, self._count = address(self._text_page.raw), self._text_page.count_chars()
 
+    def _is_unnamed(self, index: int) -> bool:
+        if call("FPDFText_IsHyphen", self._handle, index) == 1:
+            return False
+        has_no_map = call("FPDFText_HasUnicodeMapError", self._handle, index) == 1
+        return has_no_map or call("FPDFText_GetUnicode", self._handle, index) in (0, 2)
+
     def _find_objects(self, indexes: list[int]) -> None:
         found = results("FPDFText_GetTextObject", indexes, self._handle)
         self._objects.update(zip(indexes, found, strict=True))
@@ -124,6 +164,7 @@ class Characters:
             if (first[2] < x0 or left > x1 or top < y0 or bottom > y1) and (
                 right < x0 or last[0] > x1 or last[1] < y0 or last[3] > y1
             ):
+                self.has_unseen = True
                 continue
             if angle or right < first[2]:
                 along = (*_along(first, angle), *_along(last, angle))
@@ -142,6 +183,9 @@ class Characters:
                 width = (right - left) / (end - start)
                 if width > 1 and not 0.04 * size < width < 3 * size:
                     size = 2 * width  # bitmap fonts have sizes in units of their own
+                if size < _MIN_SIZE and width < _MIN_SIZE:
+                    self.has_unseen = True
+                    continue
                 before = " " if done < start and text[done:start].strip("\r\n") else ""
                 words.append(
                     word := Word("", left, right, base, size, angle, before, range(start, end))

@@ -1,4 +1,4 @@
-"""What a page draws besides text: straight lines, and pictures."""
+"""The straight lines and the small squares that a page draws."""
 
 import itertools
 import math
@@ -8,13 +8,13 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from unabridged.files.layout.words import Box, Rule, turned, upright
-from unabridged.files.pdf.bulk import address, call, outputs, results
+from unabridged.files.pdf.bulk import call, outputs, results
+from unabridged.files.pdf.scene import Scene, matrix_of
 
 _THIN = 2.5  # points
 _MIN_CELL = 12
 _MAX_SHAPES = 200  # more, or a longer path, make a picture
 _MAX_SEGMENTS = 1000
-_MAX_DEPTH = 15
 
 
 @dataclass
@@ -23,7 +23,6 @@ class Drawings:
     across: list[Rule] = field(default_factory=list)
     down: list[Rule] = field(default_factory=list)
     squares: list[Box] = field(default_factory=list)  # small ones
-    picture_area: float = 0
     num_paths: int = 0
 
     def add_line(self, start: tuple[float, float], end: tuple[float, float]) -> None:
@@ -33,28 +32,13 @@ class Drawings:
         elif abs(x1 - x0) <= _THIN < abs(y1 - y0):
             self.down.append(Rule((x0 + x1) / 2, min(y0, y1), max(y0, y1)))
 
-    def add_page(self, page: pdfium.PdfPage) -> None:
-        indexes = range(raw.FPDFPage_CountObjects(page.raw))
-        self._add_shapes(
-            results("FPDFPage_GetObject", indexes, address(page.raw)), pdfium.PdfMatrix(), 0
-        )
-
-    def _add_shapes(self, shapes: list[int], outer: pdfium.PdfMatrix, depth: int) -> None:
-        kinds = results("FPDFPageObj_GetType", shapes)
-
-        def of_kind(wanted: int) -> list[int]:
-            return list(itertools.compress(shapes, map(wanted.__eq__, kinds)))
-
-        paths = of_kind(raw.FPDF_PAGEOBJ_PATH)
-        self._add_paths(paths, outer, len(paths) > 10 * kinds.count(raw.FPDF_PAGEOBJ_TEXT))
-        for picture in of_kind(raw.FPDF_PAGEOBJ_IMAGE):
-            matrix = _matrix(picture, outer)
-            self.picture_area += abs(matrix.a * matrix.d - matrix.b * matrix.c)
-        for form in of_kind(raw.FPDF_PAGEOBJ_FORM) if depth < _MAX_DEPTH else ():
-            indexes = range(max(call("FPDFFormObj_CountObjects", form), 0))
-            self._add_shapes(
-                results("FPDFFormObj_GetObject", indexes, form), _matrix(form, outer), depth + 1
+    def add_scene(self, scene: Scene) -> None:
+        for group in scene.groups:
+            paths, num_texts = (
+                group.of_kind(raw.FPDF_PAGEOBJ_PATH),
+                group.kinds.count(raw.FPDF_PAGEOBJ_TEXT),
             )
+            self._add_paths(paths, group.matrix, len(paths) > 10 * num_texts)
 
     def _add_paths(self, paths: list[int], outer: pdfium.PdfMatrix, is_figure: bool) -> None:
         self.num_paths += len(paths)
@@ -94,7 +78,7 @@ class Drawings:
         if raw.FPDF_SEGMENT_BEZIERTO in kinds or count > 6 * kinds.count(raw.FPDF_SEGMENT_MOVETO):
             return
         columns = outputs("FPDFPathSegment_GetPoint", segments, None, "f", 2, 2)
-        points = list(map(_matrix(path, outer).on_point, *columns))
+        points = list(map(matrix_of(path, outer).on_point, *columns))
         _, [is_stroked] = outputs("FPDFPath_GetDrawMode", [path], None, "i", 2, 2)
         starts = [n for n, kind in enumerate(kinds) if kind == raw.FPDF_SEGMENT_MOVETO]
         for start, end in itertools.pairwise([*starts, len(points)]):
@@ -104,8 +88,3 @@ class Drawings:
             else:  # Word and browsers draw a line as a thin rectangle
                 xs, ys = zip(*points[start:end], strict=True)
                 self.add_line((min(xs), min(ys)), (max(xs), max(ys)))
-
-
-def _matrix(shape: int, outer: pdfium.PdfMatrix) -> pdfium.PdfMatrix:
-    own = outputs("FPDFPageObj_GetMatrix", [shape], None, "f", 6)
-    return pdfium.PdfMatrix(*(value for [value] in own)).multiply(outer)

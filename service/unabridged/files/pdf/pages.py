@@ -10,7 +10,7 @@ from typing import Self
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from unabridged.files import ocr
+from unabridged.files import lettering, ocr
 from unabridged.files.budget import Fields, Lost
 from unabridged.files.caveats import Caveat
 from unabridged.files.content import page_ranges
@@ -19,8 +19,11 @@ from unabridged.files.layout.words import Rule, Word, upright
 from unabridged.files.pdf.annotations import Annotations, take_annotations
 from unabridged.files.pdf.characters import Characters
 from unabridged.files.pdf.drawings import Drawings
+from unabridged.files.pdf.figures import Figures
 from unabridged.files.pdf.margins import Line, lines_of
 from unabridged.files.pdf.rules import has_drawn_boxes, join_fractions, part_cells, strike_out
+from unabridged.files.pdf.scene import Scene, area
+from unabridged.files.pdf.unseen import find_unseen
 from unabridged_client.errors import InputError
 
 _STAMP = 0.04  # the share of a page that a scanner's or a court's stamp may cover
@@ -40,6 +43,9 @@ class Doubt(Enum):
     """Each is a warning's kind and words."""
 
     STRUCK = "notice", "Struck-out text was left out: {}."
+    UNSEEN = "notice", "Text that is invisible, covered or off the page was left out: {}."
+    BLACKED_OUT = "unread", "Text that is blacked out was left out: {}."
+    PICTURE = "unread", "Pictures that seem to hold text were not read: {}."
     CROSSED = "notice", "A line runs through text that was kept, and may strike it out: {}."
     COLUMNS = "notice", "Text side by side was read row by row, and may be separate columns: {}."
     SYMBOL = "notice", "A symbol beside a number does not say which character it is: {}."
@@ -92,31 +98,33 @@ class Page:
         )
 
 
-def read_page(pdf: pdfium.PdfDocument, index: int) -> Page:
+def read_page(pdf: pdfium.PdfDocument, index: int, figures: Figures) -> Page:
     try:
-        return _read_flattened(pdf, index)
+        return _read_flattened(pdf, index, figures)
     except pdfium.PdfiumError:
         return Page(unread=Unread.DAMAGED)
 
 
-def _read_flattened(pdf: pdfium.PdfDocument, index: int) -> Page:
+def _read_flattened(pdf: pdfium.PdfDocument, index: int, figures: Figures) -> Page:
     with contextlib.closing(pdf[index]) as page:
         annotations = take_annotations(pdf, page)
         if not annotations.drawn:
-            return _read(page, annotations)
+            return _read(page, annotations, figures)
         raw.FPDFPage_Flatten(
             page.raw, raw.FLAT_NORMALDISPLAY
         )  # shows from the page's next loading on
     with contextlib.closing(pdf[index]) as page:
-        return _read(page, annotations)
+        return _read(page, annotations, figures)
 
 
-def _read(page: pdfium.PdfPage, annotations: Annotations) -> Page:
-    rotation, characters = page.get_rotation(), Characters(page)
+def _read(page: pdfium.PdfPage, annotations: Annotations, figures: Figures) -> Page:
+    rotation, characters, scene = page.get_rotation(), Characters(page), Scene(page)
+    unseen = find_unseen(scene, characters, annotations.covers)
+    characters.leave_out(unseen.indexes)
     angle, words = characters.angle, characters.words()
     drawings = Drawings(angle)
-    drawings.add_page(page)
-    unread = _fault(words, drawings, page.get_width() * page.get_height())
+    drawings.add_scene(scene)
+    unread = _fault(words, drawings, scene)
     for left, bottom, right, top in (upright(box, angle) for box in annotations.strikes):
         drawings.across.append(Rule(bottom + 0.45 * (top - bottom), left, right))
 
@@ -131,30 +139,37 @@ def _read(page: pdfium.PdfPage, annotations: Annotations) -> Page:
     result = Page(lines_of(rows, drawings, bottom, top), unread)
     doubts = {
         Doubt.STRUCK: is_struck,
+        Doubt.UNSEEN: characters.has_unseen and not unseen.is_blacked_out,
+        Doubt.BLACKED_OUT: unseen.is_blacked_out,
         Doubt.CROSSED: is_crossed,
         Doubt.BOXES: not annotations.texts and has_drawn_boxes(words, drawings),
         Doubt.COLUMNS: may_be_columns,
         Doubt.SYMBOL: any(_LOST_IN_VALUE.search(line.text) for line in result.lines),
     }
     result.doubts = [doubt for doubt, holds in doubts.items() if holds]
+    page.set_rotation(rotation)
     if unread:
-        page.set_rotation(rotation)
         _recognise(page, result)
+    elif pictures := figures.with_text(scene, unseen.layer):
+        if max(map(area, pictures)) > lettering.PAGE_SIZED:
+            with scene.without(scene.of_kind(raw.FPDF_PAGEOBJ_TEXT)):
+                _recognise(page, result)
+        result.doubts += [Doubt.PICTURE] * (not result.is_ocr)
     result.lines += [Line(comment, 0, 0) for comment in annotations.comments]
     return result
 
 
-def _fault(words: list[Word], drawings: Drawings, area: float) -> Unread | None:
+def _fault(words: list[Word], drawings: Drawings, scene: Scene) -> Unread | None:
     text = " ".join([word.text for word in words])
     if len(_NOISE.findall(text)) > len(text) / 3:
         return Unread.GARBLED
     if not text:
-        is_scanned = drawings.picture_area > 0 or drawings.num_paths > _MIN_OUTLINES
+        is_scanned = scene.picture_share > 0 or drawings.num_paths > _MIN_OUTLINES
     else:
         covered = sum(
             (word.right - word.left) * word.size for word in words if word.angle % 90 == 0
         )
-        is_scanned = drawings.picture_area > area / 2 and covered < _STAMP * area
+        is_scanned = scene.picture_share > 0.5 and covered < _STAMP * area(scene.box)
     return Unread.SCANNED if is_scanned else None
 
 

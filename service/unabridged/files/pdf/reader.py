@@ -9,7 +9,9 @@ from unabridged.files import ocr
 from unabridged.files.budget import Budget
 from unabridged.files.caveats import Caveat, unread
 from unabridged.files.content import Content, listing, page_ranges, unread_pages
+from unabridged.files.pdf.figures import Figures
 from unabridged.files.pdf.hyphens import join_broken_words
+from unabridged.files.pdf.ligatures import restore_ligatures
 from unabridged.files.pdf.margins import without_margins
 from unabridged.files.pdf.pages import Doubt, Page, read_page
 from unabridged_client.errors import InputError
@@ -19,8 +21,10 @@ def read_pdf(data: bytes, budget: Budget) -> Content:
     with _open(data[max(data.find(b"%PDF-"), 0) :]) as pdf:
         if pdf.get_formtype() != raw.FORMTYPE_NONE:
             pdf.init_forms()
-        pages = []
-        for fields in budget.pages(data, len(pdf), lambda index: read_page(pdf, index).dump()):
+        pages, figures = [], Figures()
+        for fields in budget.pages(
+            data, len(pdf), lambda index: read_page(pdf, index, figures).dump()
+        ):
             pages.append(Page.load(fields))
             budget.spend(sum(len(line.text) for line in pages[-1].lines))
         attachments = [pdf.get_attachment(n).get_name() for n in range(pdf.count_attachments())]
@@ -30,6 +34,9 @@ def read_pdf(data: bytes, budget: Budget) -> Content:
         found = [page.fault for page in pages if page.fault]
         faults = sorted({fault for fault, _ in found})
         faults += ["struck out"] * any(Doubt.STRUCK in page.doubts for page in pages)
+        faults += ["invisible or covered"] * any(
+            {Doubt.UNSEEN, Doubt.BLACKED_OUT} & set(page.doubts) for page in pages
+        )
         cause = f"The PDF has no text to read: its pages are {' or '.join(faults) or 'blank'}."
         raise InputError(" ".join([cause, *sorted({obstacle for _, obstacle in found} - {""})]))
     caveats = _page_caveats(pages)
@@ -49,7 +56,8 @@ def read_pdf(data: bytes, budget: Budget) -> Content:
     text = "".join(f"{page}\f" for page in texts)
     text = text.removeprefix("\n") if pages[0].lines else text  # before a table
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # PDFium gives halves
-    return Content(join_broken_words(text), "pdf", None, len(pages), caveats, scanned)
+    text, ligatures = restore_ligatures(join_broken_words(text))
+    return Content(text, "pdf", None, len(pages), caveats + ligatures, scanned)
 
 
 def _open(data: bytes) -> pdfium.PdfDocument:

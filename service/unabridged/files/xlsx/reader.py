@@ -10,6 +10,7 @@ from unabridged.files.archive import Archive, attribute, is_on, local_name, sett
 from unabridged.files.budget import Budget
 from unabridged.files.caveats import Caveat, unread
 from unabridged.files.content import Content, listing
+from unabridged.files.embedded import holds_text, skipped_pictures
 from unabridged.files.office.overlay import HIDDEN_CELLS
 from unabridged.files.office.packages import XML_OPTIONS, unread_parts
 from unabridged.files.office.reader import content_of
@@ -61,7 +62,9 @@ def read_xlsx(archive: Archive, main: str, budget: Budget) -> Content:
 
     caveats = [each for name in archive.names for each in sorted(found.get(name, ()), key=str)]
     caveats += [unread(f"Sheets are missing from the file: {listing(missing)}.")] * bool(missing)
+    pictures = [archive.read(name) for name in archive.names if name.startswith("xl/media/")]
     caveats += unread_parts(archive.names)
+    caveats += skipped_pictures(sum(holds_text(data, None) for data in pictures))
     return content_of(without_private("\n\n".join(filter(None, texts))), "xlsx", caveats)
 
 
