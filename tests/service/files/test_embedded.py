@@ -7,7 +7,7 @@ import docx
 import openpyxl
 import pptx
 import pytest
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 from reportlab.lib.utils import ImageReader
 
 from tests.files import encoded, mail_of, parsed, pdf_of, photograph, saved
@@ -86,7 +86,7 @@ def test_only_a_picture_with_text_is_a_warning(save, name, without_ocr):
 
 @pytest.mark.parametrize("save", [in_pdf, in_pptx])
 def test_a_page_sized_picture_is_read(save):
-    content = parsed(save(PICTURES["text"][0].resize((800, 560)), 560, 392))
+    content = parsed(save(ImageOps.pad(PICTURES["text"][0], (800, 560), color=255), 560, 392))
     assert PROSE in content.text
     assert "The deposit is EUR 9,300." in content.text
     assert [each.kind for each in content.caveats] == ["notice"]

@@ -69,7 +69,9 @@ def test_one_text_comes_back_from_every_container(kind):
 def test_public_files_are_read(name, words, num_pages):
     content = read_file(public_file(name).read_bytes())
     assert words in content.text
-    assert (content.num_pages, content.warnings) == (num_pages, [])
+    screenshots = ["Pictures that seem to hold text were not read: pages 4-12."]
+    warnings = screenshots * (name == "annotation_handbook.pdf")
+    assert (content.num_pages, content.warnings) == (num_pages, warnings)
     assert content.text.count("\f") == (num_pages or 0)
 
 

@@ -1,5 +1,7 @@
 """Tables that show only in how their text lines up."""
 
+import itertools
+import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -127,13 +129,23 @@ def _heads(band: _Band, block: list[_Band]) -> bool:
 
 
 def _unwrapped(bands: list[_Band]) -> list[_Band]:
+    """Where rows are further apart than a cell's lines, that too shows which lines are one row."""
+    steps = [one.step_to(x) for one, x in itertools.pairwise(bands) if not _is_heading_row(one)]
+    leading = min(0.88 * statistics.median_high(steps or [0]), _LEADING)
     rows: list[_Band] = []
     for band in bands:
-        if rows and _continues(rows[-1], band):
+        is_close = rows and rows[-1].step_to(band) < leading and _is_heading_row(rows[-1])
+        if rows and (_continues(rows[-1], band) or (is_close and _fits_under(rows[-1], band))):
             rows[-1].absorb(band)
         else:
             rows.append(band)
     return rows
+
+
+def _fits_under(band: _Band, below: _Band) -> bool:
+    """Whether no piece is a heading over several others, or the title of a section."""
+    counts = [sum(_overlap(piece, other) for other in below.pieces) for piece in band.pieces]
+    return set(counts) == {1} and not band.pieces[0].text.endswith(":")
 
 
 def _continues(band: _Band, below: _Band) -> bool:

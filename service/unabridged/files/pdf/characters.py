@@ -61,7 +61,7 @@ class Characters:
         )
         self._text = text.replace("\x02", "-").replace("\ufffe", "-")  # hyphens at a line's end
         self.chars = list(self._text)
-        self.has_unseen = False  # whether any were left out that a person does not see
+        self.unseen: list[str] = []  # what was left out because a person does not see it
 
     def owners(self) -> Iterator[tuple[int, int | None]]:
         """Each character but white space, with the text object that draws it."""
@@ -84,7 +84,8 @@ class Characters:
     def leave_out(self, indexes: Sequence[int]) -> None:
         """Before `words`."""
         for index in indexes:
-            self.chars[index], self.has_unseen = "\n", True
+            self.unseen.append(self.chars[index])
+            self.chars[index] = "\n"
         self._text = "".join(self.chars)
 
     def words(self) -> list[Word]:
@@ -164,7 +165,7 @@ class Characters:
             if (first[2] < x0 or left > x1 or top < y0 or bottom > y1) and (
                 right < x0 or last[0] > x1 or last[1] < y0 or last[3] > y1
             ):
-                self.has_unseen = True
+                self.unseen.append(text[start:end])
                 continue
             if angle or right < first[2]:
                 along = (*_along(first, angle), *_along(last, angle))
@@ -184,7 +185,7 @@ class Characters:
                 if width > 1 and not 0.04 * size < width < 3 * size:
                     size = 2 * width  # bitmap fonts have sizes in units of their own
                 if size < _MIN_SIZE and width < _MIN_SIZE:
-                    self.has_unseen = True
+                    self.unseen.append(text[start:end])
                     continue
                 before = " " if done < start and text[done:start].strip("\r\n") else ""
                 words.append(

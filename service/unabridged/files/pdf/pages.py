@@ -28,6 +28,7 @@ from unabridged_client.errors import InputError
 
 _STAMP = 0.04  # the share of a page that a scanner's or a court's stamp may cover
 _MIN_OUTLINES = 50  # drawn shapes on a page without text that may be letters
+_TELLING = re.compile(r"\d|\w{3}|[\u2e80-\ud7af]")  # more than a stray letter of a figure
 _NOISE = re.compile(r"[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 _LOST = "[\ue000-\uf8e4\ufffd]"  # the last private codes are the pieces of large brackets
 _LOST_IN_VALUE = re.compile(rf"{_LOST}(?:(?<=\d.)|(?<=\d .)|(?=\d))")
@@ -139,7 +140,8 @@ def _read(page: pdfium.PdfPage, annotations: Annotations, figures: Figures) -> P
     result = Page(lines_of(rows, drawings, bottom, top), unread)
     doubts = {
         Doubt.STRUCK: is_struck,
-        Doubt.UNSEEN: characters.has_unseen and not unseen.is_blacked_out,
+        Doubt.UNSEEN: bool(_TELLING.search("".join(characters.unseen)))
+        and not unseen.is_blacked_out,
         Doubt.BLACKED_OUT: unseen.is_blacked_out,
         Doubt.CROSSED: is_crossed,
         Doubt.BOXES: not annotations.texts and has_drawn_boxes(words, drawings),
