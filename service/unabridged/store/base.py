@@ -126,7 +126,7 @@ class Store(Protocol):
         """Remove every trace of a document, and say whether it existed."""
 
     def sweep(self) -> None:
-        """Remove what is left of expired documents and memory."""
+        """Remove what is left of expired documents and memory, and of deleted ones in a log."""
 
     # Rows
 

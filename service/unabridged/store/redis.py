@@ -24,6 +24,7 @@ from unabridged.store.base import (
     Table,
 )
 from unabridged.store.redis_connection import connect
+from unabridged.store.redis_log import AppendOnlyFiles
 from unabridged_client.errors import (
     DamagedError,
     NoDocumentError,
@@ -44,8 +45,9 @@ class RedisStore:
 
     def __init__(self, url: str, quota: Quota, num_replicas: int = 0) -> None:
         self._quota, self._num_replicas = quota, num_replicas
-        self._redis = connect(url)
+        self._redis, replicas = connect(url)
         self._script = self._redis.register_script((files(__package__) / "redis.lua").read_text())
+        self._files = AppendOnlyFiles(self._redis, replicas)
 
     def check(self) -> list[str]:
         with self._reaching():
@@ -129,11 +131,16 @@ class RedisStore:
         return Census(*map(int, self._call("census")))
 
     def delete(self, document: str) -> bool:
-        return bool(self._call("delete", document, is_seen=True))
+        try:
+            return bool(self._call("delete", document, is_seen=True))
+        finally:  # it may have happened, though no reply came
+            self._files.are_stale = True
 
     def sweep(self) -> None:
-        while self._call("sweep", _SWEEP_BATCH) == _SWEEP_BATCH:
-            pass
+        while self._call("sweep", _SWEEP_BATCH):
+            self._files.are_stale = True
+        with self._reaching():
+            self._files.rewrite_if_due()
 
     def get(self, document: str, table: Table, names: Sequence[str]) -> list[Row | None]:
         return [_row(row) if row else None for row in self._call("get", document, table, *names)]

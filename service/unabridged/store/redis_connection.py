@@ -4,6 +4,7 @@ import contextlib
 import threading
 import time
 import weakref
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -23,14 +24,17 @@ _PRIMARY_TIMEOUT = 2.0  # to connect: by then Sentinel may name another
 _SENTINEL_PORT = 26379
 _SUFFIX = "+sentinel"
 
+Replicas = Callable[[], list[redis.Redis]]
 
-def connect(url: str) -> redis.Redis:
+
+def connect(url: str) -> tuple[redis.Redis, Replicas]:
+    """Also gives a way to reach the replicas that are up. Only Sentinel names any."""
     # No retries: a write whose reply was lost would come back as a conflict with itself.
     options = {"retry": Retry(NoBackoff(), 0)} | _timeouts(_TIMEOUT)
     try:
         if urlsplit(url).scheme.endswith(_SUFFIX):
             return _through_sentinel(url, options)
-        return redis.Redis.from_url(url, **options)
+        return redis.Redis.from_url(url, **options), list
     except (ValueError, TypeError):  # their messages may quote the password
         raise ServiceError(
             "The Redis URL is not valid. Write redis://[[USER]:PASSWORD@]HOST[:PORT][/DB], or "
@@ -39,7 +43,7 @@ def connect(url: str) -> redis.Redis:
         ) from None
 
 
-def _through_sentinel(url: str, options: dict[str, Any]) -> redis.Redis:
+def _through_sentinel(url: str, options: dict[str, Any]) -> tuple[redis.Redis, Replicas]:
     parts, options = urlsplit(url), options | {"socket_connect_timeout": _PRIMARY_TIMEOUT}
     login, at, hosts = parts.netloc.rpartition("@")
     name, _, database = parts.path.strip("/").partition("/")
@@ -58,7 +62,12 @@ def _through_sentinel(url: str, options: dict[str, Any]) -> redis.Redis:
     client: redis.Redis = sentinels.master_for(unquote(name), **options)
     pool = weakref.ref(client.connection_pool)
     threading.Thread(target=_follow, args=(pool,), name="sentinel", daemon=True).start()
-    return client
+
+    def replicas() -> list[redis.Redis]:
+        found: Any = sentinels.discover_slaves(unquote(name))
+        return [redis.Redis(host, port, **options) for host, port in found]
+
+    return client, replicas
 
 
 def _follow(reference: "weakref.ref[SentinelConnectionPool]") -> None:

@@ -142,6 +142,7 @@ class SqliteStore:
         with self._transaction("write") as db:
             db.execute("DELETE FROM reservations WHERE expires_at <= ?", (time.time(),))
         self._file.shrink()
+        self._file.empty_log()
 
     def get(self, document: str, table: Table, names: Sequence[str]) -> list[Row | None]:
         with self._transaction("read", document) as db:
@@ -227,7 +228,8 @@ class SqliteStore:
             return True
 
     def put_memory(self, document: str, reading: str, blob: bytes) -> bool:
-        with contextlib.suppress(StoreFullError), self._transaction("write", adds=len(blob)) as db:
+        writing = self._transaction("write", adds=len(blob), erases=False)  # the new one covers it
+        with contextlib.suppress(StoreFullError), writing as db:
             if reservation := db.execute(_RESERVATION, (document, reading, time.time())).fetchone():
                 db.execute("REPLACE INTO memories VALUES (?, ?)", (*reservation, blob))
                 return True

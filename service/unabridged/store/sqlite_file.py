@@ -20,7 +20,9 @@ Mode = Literal["read", "write", "durable"]
 # disk's end, and keeps as much in a file of its own, in case another program fills the disk.
 _RESERVE = 4 * 2**20
 _PRAGMAS = """PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 67108864;
-              PRAGMA wal_autocheckpoint = 256; PRAGMA secure_delete = FAST"""
+              PRAGMA wal_autocheckpoint = 256"""
+_BUSY_SECONDS = 10
+_ERASING_ROOM = 2**30  # bytes of log, which is more than a transaction frees
 _SHRINK_PAGES = 128  # in one transaction, whose log must fit the reserve
 _FULL = "The embedded store's disk is full. What it holds is safe. Delete documents, or free space."
 
@@ -28,11 +30,14 @@ _FULL = "The embedded store's disk is full. What it holds is safe. Delete docume
 class SqliteFile:
     def __init__(self, path: Path) -> None:
         self._lock = threading.Lock()
+        self._path = path
         self._reserve = path.with_name(f"{path.name}-reserve")
         try:
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             self.free_reserve()
-            self._db = sqlite3.connect(path, 10, isolation_level=None, check_same_thread=False)
+            self._db = sqlite3.connect(
+                path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
             [found] = self._db.execute("PRAGMA user_version").fetchone()
             if found > FORMAT:
                 raise ServiceError(f"{path} has format {found}. Upgrade Unabridged to open it.")
@@ -44,13 +49,20 @@ class SqliteFile:
 
     @contextlib.contextmanager
     def transaction(
-        self, mode: Mode, document: str | None = None, adds: int = 0
+        self, mode: Mode, document: str | None = None, adds: int = 0, *, erases: bool = True
     ) -> Iterator[sqlite3.Connection]:
-        """A transaction in which `document` exists. Only a durable one waits for the disk."""
+        """A transaction in which `document` exists. Only a durable one waits for the disk.
+
+        One that `erases` overwrites the pages that it frees, if the log has room for that.
+        Otherwise they go with `shrink`, unless another row takes them first and leaves an end.
+        """
         with self._translated(), self._lock, self._db as db:
             if adds:
                 self._make_room(adds)
             db.execute(f"PRAGMA synchronous = {'FULL' if mode == 'durable' else 'NORMAL'}")
+            if mode != "read":
+                erases = erases and self.has_room(min(self._path.stat().st_size, _ERASING_ROOM))
+                db.execute(f"PRAGMA secure_delete = {'ON' if erases else 'FAST'}")
             db.execute("BEGIN" if mode == "read" else "BEGIN IMMEDIATE")
             query = "SELECT 1 FROM documents WHERE id = ? AND expires_at > ?"
             if document and not db.execute(query, (document, time.time())).fetchone():
@@ -76,6 +88,15 @@ class SqliteFile:
         if num_pages and not self.has_room():
             with self._translated(), self._lock:
                 self._db.executescript("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def empty_log(self) -> None:
+        """It holds earlier copies of pages. If a long read is in the way, the next call does it."""
+        with self._translated(), self._lock:
+            self._db.execute("PRAGMA busy_timeout = 50")
+            try:
+                self._db.executescript("PRAGMA wal_checkpoint(TRUNCATE)")
+            finally:
+                self._db.execute(f"PRAGMA busy_timeout = {1000 * _BUSY_SECONDS}")
 
     def _upgrade(self) -> None:
         """The script only adds what is missing, so it serves a new file and an old one."""

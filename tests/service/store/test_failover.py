@@ -11,11 +11,12 @@ import redis
 from tests.needs import need
 from tests.service.cluster.processes import patiently
 from tests.service.harness import TUS, assert_problem, read_directly, same_as, until
+from tests.service.store.test_erasing import keep, traces
 from tests.texts import prose
 from unabridged.cluster import launch
 from unabridged.config.settings import Settings
 from unabridged.store import redis as redis_store
-from unabridged.store import redis_connection
+from unabridged.store import redis_connection, redis_log
 from unabridged.store.opening import open_store
 from unabridged_client.errors import ServiceError, StoreDownError
 
@@ -152,3 +153,14 @@ def test_a_wrong_name_or_scheme_for_a_sentinel_is_explained(sentinel):
         open_store(Settings(redis=sentinel[1].replace("watch", "wrong"))).check()
     with pytest.raises(ServiceError, match="This is a Sentinel"):
         open_store(Settings(redis=sentinel[0])).check()
+
+
+def test_a_deleted_document_leaves_the_file_of_a_replica(pair, sentinel, tmp_path, monkeypatch):
+    monkeypatch.setattr(redis_log, "REWRITE_SECONDS", 0)
+    command(pair.replica.url, "CONFIG", "SET", "rdbcompression", "no", "appendonly", "yes")
+    store, folder = open_store(Settings(redis=sentinel[1])), tmp_path / "replica/appendonlydir"
+    for id in ("kept", "deleted"):
+        keep(store, id)
+    until(lambda: traces(folder) == {"kept", "deleted"})
+    store.delete("deleted")
+    until(lambda: store.sweep() or traces(folder) == {"kept"})
