@@ -1,6 +1,7 @@
 """The steps of a program, carried out with the store and the replicas."""
 
 import asyncio
+import contextlib
 from asyncio import to_thread
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
@@ -16,7 +17,9 @@ from unabridged.server.sharing.cache import FairCache
 from unabridged.server.sharing.tenant import current_tenant
 from unabridged.server.sharing.threads import compute, score
 from unabridged.server.state.records import DocumentRecord
+from unabridged.store.base import Store
 from unabridged_client.concurrency import each
+from unabridged_client.errors import TemporaryError
 from unabridged_model.reading.reading import AnyReading
 from unabridged_model.search.fusion import PassageTable
 from unabridged_model.search.vectors import Vector
@@ -25,6 +28,7 @@ from unabridged_model.text.passages import split
 T = TypeVar("T")
 
 NUM_PASSAGES = 20_000  # whose tables are kept for the next question: about 100 MB
+FORGET_SECONDS = 60.0  # between looks for tables whose documents are gone
 
 _NUM_QUERIES = 4096  # whose vectors are kept, since a review asks the same of every document
 _GROUPS_AT_ONCE = 8
@@ -57,8 +61,8 @@ class ServerHost:
         self.documents = documents
         self.readings = readings
         self._lookup = lookup
-        self._tables = FairCache[PassageTable](NUM_PASSAGES)
-        self._vectors = FairCache[Vector](_NUM_QUERIES)
+        self._tables = FairCache[tuple[str, int, str | None], PassageTable](NUM_PASSAGES)
+        self._vectors = FairCache[tuple[str, str], Vector](_NUM_QUERIES)
         self._encoding: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
 
     async def run(self, program: steps.Program[T], *, is_urgent: bool) -> T:
@@ -81,6 +85,15 @@ class ServerHost:
             case steps.Encode(plan, queries):
                 return await self._encode(plan, queries, is_urgent)
         return await self._lookup.find(cast("steps.LookUp", step))
+
+    async def forget_deleted(self, store: Store) -> None:
+        """Until cancelled. A table holds its document's text, which any ingress may delete."""
+        while True:
+            await asyncio.sleep(FORGET_SECONDS)
+            if keys := self._tables.all_keys():
+                with contextlib.suppress(TemporaryError):
+                    versions = await to_thread(store.versions, [id for id, *_ in keys])
+                    self._tables.drop({key for key, x in zip(keys, versions, strict=True) if not x})
 
     async def _read(
         self, plan: Plan, sources: Sequence[Source], is_urgent: bool
@@ -116,8 +129,8 @@ class ServerHost:
         key = None
         if isinstance(source, DocumentRecord):
             source.check_readable()
-            key = source.id, source.text_size, plan and plan.model.fingerprint
-        if table := self._tables.get(key):
+            key = source.id, source.text_size, plan.model.fingerprint if plan else None
+        if key and (table := self._tables.get(key)):
             return table
         if plan:
             [[reading]] = await self._read(plan, [source], is_urgent)

@@ -82,7 +82,7 @@ class Ingress:
         self._readings = Readings(store, Dispatcher(replicas, capacity, self.metrics), settings)
         self._collections = Collections(store, settings, self.catalog.vectors)
         self.lookup = Lookup(self.documents, self._collections, notifier)
-        host = ServerHost(self.documents, self._readings, self.lookup)
+        self._host = host = ServerHost(self.documents, self._readings, self.lookup)
         self.requests = Requests(self.catalog, host, capacity, settings)
         self.monitor = Monitor(store, self.catalog, replicas, self.requests, self.metrics, settings)
         self.peers = Peers(ingresses, store, notifier, self.monitor.own_metrics)
@@ -101,6 +101,7 @@ class Ingress:
     async def running(self) -> AsyncIterator[None]:
         """Advance jobs, indexes and reviews in the background meanwhile."""
         loops = [part.run() for part in (self._agenda, self._indexer, self.events, self.peers)]
+        loops.append(self._host.forget_deleted(self.store))
         upgrade = upgrade_store(self.reviews, self._collections, self.documents, self.settings)
         self._background = [asyncio.create_task(x) for x in (*loops, upgrade)]
         try:

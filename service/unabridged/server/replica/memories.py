@@ -7,6 +7,8 @@ from unabridged.store.base import Store
 from unabridged_model.reading.memory import dump_memory, load_memory
 from unabridged_model.runtime.passes import Memory
 
+HELD_SECONDS = 60.0  # so that nothing of a deleted document stays. The store has a copy.
+
 _NUM_HELD = 4
 
 
@@ -17,6 +19,7 @@ class Memories:
         self._store = store
         self._held: OrderedDict[tuple[str, str], tuple[int, Memory]] = OrderedDict()
         self._lock = threading.Lock()
+        self._clearing: threading.Timer | None = None
 
     def get(self, document: str, reading: str, window: int) -> Memory | None:
         """The memory with which to read `window`; None if it is lost, stale or damaged."""
@@ -33,6 +36,8 @@ class Memories:
             self._held.move_to_end((document, reading))
             if len(self._held) > _NUM_HELD:
                 self._held.popitem(last=False)
+            if not self._clearing:
+                self._watch()
         blob = dump_memory(memory, f"{document}/{reading}/{window}")
         self._store.put_memory(document, reading, blob)
 
@@ -40,3 +45,18 @@ class Memories:
         with self._lock:
             self._held.pop((document, reading), None)
         self._store.release_memory(document, reading)
+
+    def _watch(self) -> None:
+        windows = {key: window for key, (window, _) in self._held.items()}
+        self._clearing = threading.Timer(HELD_SECONDS, self._clear, [windows])
+        self._clearing.daemon = True
+        self._clearing.start()
+
+    def _clear(self, windows: dict[tuple[str, str], int]) -> None:
+        """Those of readings that have stood still since they were at these windows."""
+        with self._lock:
+            for key in [key for key, (now, _) in self._held.items() if windows.get(key) == now]:
+                del self._held[key]
+            self._clearing = None
+            if self._held:
+                self._watch()

@@ -2,7 +2,7 @@
 
 from contextvars import copy_context
 
-from tests.service.harness import Api
+from tests.service.harness import Api, until
 from unabridged.server import host
 from unabridged.server.sharing.cache import FairCache
 from unabridged.server.sharing.tenant import current_tenant
@@ -39,3 +39,14 @@ def test_a_document_with_too_many_passages_leaves_the_others_tables(serve, model
         for api in (a, b, a):
             api.ask(document_id=ids[api], questions=["Who?"], focus=True)
     assert built == [1, 8]
+
+
+def test_a_deleted_documents_passages_are_dropped(serve, models, monkeypatch):
+    monkeypatch.setattr(host, "FORGET_SECONDS", 0.05)
+    api = serve([models["bert"]])
+    kept, deleted = api.store("The fee."), api.store("The film.")
+    api.ask(document_ids=[kept, deleted], questions=["Who?"])
+    tables = api.ingress._host._tables
+    assert len(tables.all_keys()) == 2
+    api.ingress.store.delete(deleted)  # as another ingress would
+    until(lambda: [id for id, *_ in tables.all_keys()] == [kept])
