@@ -77,6 +77,7 @@ def passages_of(reader: Reader, text: str) -> list[Passage]:
 def search(reader: Reader, file: Path, asked: Dataset) -> Iterator[Row]:
     """All the file's documents are in the collection, whichever the questions are about."""
     found = {digest(x.text): passages_of(reader, x.text) for x in load_dataset(file).documents}
+    at = {(id, each.start): each for id, passages in found.items() for each in passages}
     tables = {id: PassageTable(passages) for id, passages in found.items()}
 
     def has_answer(hits: list[Hit], id: str, question: Question) -> bool:
@@ -85,12 +86,12 @@ def search(reader: Reader, file: Path, asked: Dataset) -> Iterator[Row]:
 
     by_words, by_both, reranked = [], [], []
     with tempfile.TemporaryDirectory() as folder:
-        index = SearchIndex(Path(folder), len(vector_of(reader, "a")))
+        index = SearchIndex(Path(folder))
         index.add({id: (each, Indexed(len(each), is_whole=True)) for id, each in found.items()})
-        index.optimise(is_busy=False, is_tidying=False)
         for document in asked.documents:
             for question in document.questions:
-                hits = index.search(question.text, vector_of(reader, question.text), RERANKED)
+                matches = index.search(question.text, vector_of(reader, question.text), RERANKED)
+                hits = [Hit(x.document, at[x.document, x.extent.start], x.score) for x in matches]
                 by_both.append(has_answer(hits[:TOP], digest(document.text), question))
                 order = reader.rerank(question.text, [hit.passage.text for hit in hits]).results
                 hits = [hits[each.index] for each in order[:TOP]]

@@ -47,7 +47,7 @@ def perturbed(real: Vectors, count: int) -> Vectors:
 
 
 def fill(index: SearchIndex, passages: Sequence[Passage], vectors: Vectors) -> Nearest:
-    """As the service does: a few documents at a time, with the index kept up meanwhile."""
+    """As the service does: a few documents at a time."""
     for turn in range(0, len(vectors), 16 * DOCUMENT):
         added = {}
         for first in range(turn, min(turn + 16 * DOCUMENT, len(vectors)), DOCUMENT):
@@ -57,9 +57,7 @@ def fill(index: SearchIndex, passages: Sequence[Passage], vectors: Vectors) -> N
             ]
             added[f"{first:032x}"] = own, Indexed(DOCUMENT, is_whole=True)
         index.add(added)
-        index.optimise(is_busy=True, is_tidying=False)
-    index.optimise(is_busy=False, is_tidying=False)
-    return lambda vector: [hit.passage.start for hit in index.search("", vector, TOP)]
+    return lambda vector: [hit.extent.start for hit in index.search("", vector, TOP)]
 
 
 def fill_redis(client: redis.Redis, vectors: Vectors) -> Nearest:
@@ -95,9 +93,9 @@ def main(papers: Path, redis_url: str | None = None, count: int = 200) -> None:
         )
 
     with tempfile.TemporaryDirectory() as folder:
-        indexes = [SearchIndex(Path(folder, str(size)), vectors.shape[1]) for size in SIZES]
+        indexes = [SearchIndex(Path(folder, str(size))) for size in SIZES]
         for size, index in zip(SIZES, indexes, strict=True):
-            measure("LanceDB", size, partial(fill, index, passages))
+            measure("The index", size, partial(fill, index, passages))
         times = [
             [seconds(partial(index.search, text, query, TOP)) for index in indexes]
             for text, query in zip(asked, queries, strict=True)

@@ -39,13 +39,15 @@ async function list(collection, signal) {
   const { reviews } = await json("v1/reviews", { signal });
   const path = `v1/collections/${encodeURIComponent(collection)}`;
   const none = (error) => (error.status === 404 ? { indexed: 0, failed: 0 } : Promise.reject(error));
-  const { indexed, failed } = await json(path, { signal }).catch(none);
+  const { indexed, failed, warnings } = await json(path, { signal }).catch(none);
   fill(byId("members"), documents, documentRow);
   fill(byId("reviews"), reviews.filter((each) => each.collection === collection), reviewRow);
   Object.assign(byId("indexing"), { value: indexed, max: documents.length || 1 });
   byId("indexing").hidden = !isSending && indexed + failed >= documents.length;
   const said = `${count(documents.length, "document")}, ${indexed.toLocaleString("en")} ready to search`;
   if (byId("indexed").textContent !== said) byId("indexed").textContent = said;
+  const faults = failed ? warnings : [];
+  if (byId("index-faults").textContent !== faults.join("")) byId("index-faults").replaceChildren(...notes(faults));
   return documents;
 }
 

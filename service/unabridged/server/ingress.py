@@ -81,7 +81,7 @@ class Ingress:
         self.capacity = capacity = Capacity(replicas, ingresses, settings)
         self._readings = Readings(store, Dispatcher(replicas, capacity, self.metrics), settings)
         self._collections = Collections(store, settings, self.catalog.vectors)
-        self.lookup = Lookup(self.documents, self._collections, notifier)
+        self.lookup = Lookup(store, self.documents, self._collections, notifier)
         self._host = host = ServerHost(self.documents, self._readings, self.lookup)
         self.requests = Requests(self.catalog, host, capacity, settings)
         self.monitor = Monitor(store, self.catalog, replicas, self.requests, self.metrics, settings)

@@ -1,4 +1,5 @@
 import csv
+import shutil
 from dataclasses import replace
 
 import openpyxl
@@ -136,3 +137,10 @@ def test_taught_clauses_are_marked_in_the_text(page):
     page.get_by_label("Model for entities and clauses").select_option("mine")
     clauses = [ROWS[0]["text"][x["start"] : x["end"]] for x in ROWS[0]["spans"]]
     expect(page.locator(".tagged")).to_have_text(sorted(clauses, key=ROWS[0]["text"].index))
+
+
+def test_the_page_says_why_documents_are_not_indexed(page, tmp_path):
+    shutil.rmtree(tmp_path / "index")
+    (tmp_path / "index").write_text("a file")
+    page.reload()
+    expect(page.locator("#index-faults")).to_contain_text("Not a directory")

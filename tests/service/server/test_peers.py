@@ -113,7 +113,8 @@ def test_both_index_a_collection_and_its_passages_are_encoded_once(
     assert sum(api.runners["vectors"].num_passes for api in apis) == 2 * num_passes
     for api in apis:
         [index] = api.ingress._collections._indexes.values()
-        assert index._table.count_rows() == sum(len(reply["passages"]) for reply in replies)
+        num_rows = sum(map(len, index._files.values()))
+        assert num_rows == sum(len(reply["passages"]) for reply in replies)
     found = [
         api.post("/v1/search", json={"query": "fox", "collection": "c"}).json() for api in apis
     ]

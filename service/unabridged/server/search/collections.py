@@ -6,22 +6,19 @@ from asyncio import to_thread
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from unabridged.config.keys import Keys
 from unabridged.config.settings import Settings
 from unabridged.engine.model import Model
 from unabridged.server.search.entries import Entry
+from unabridged.server.search.index import SearchIndex
 from unabridged.server.sharing.tenant import current_tenant
 from unabridged.server.state.records import DocumentRecord
 from unabridged.store.base import RECORD, Store
 from unabridged.store.record import digest
 from unabridged_client.errors import DamagedError, NoDocumentError
 
-if TYPE_CHECKING:
-    from unabridged.server.search.index import SearchIndex
-
-FORMAT = 1  # of an index. It changes with the rules for passages and words too.
+FORMAT = 2  # of an index. It changes with the rules for passages and words too.
 
 _AT_ONCE = 2000  # documents in one call, which holds the store up meanwhile
 
@@ -54,30 +51,23 @@ class Collections:
         entries = await self.entries(with_metadata=with_metadata)
         return {id: entry for id, entry in entries.items() if entry.collection == name}
 
-    async def index(self, name: str) -> "SearchIndex":
-        if (key := self._key(current_tenant.get(), name)) not in self._indexes:
-            self._indexes.setdefault(key, await to_thread(self._open, key))
-        return self._indexes[key]
+    def index(self, name: str, tenant: str | None = None) -> SearchIndex:
+        key = self._key(tenant or current_tenant.get(), name)
+        return self._indexes.setdefault(key, SearchIndex(self._folder / key))
 
     async def drop_unused_indexes(self) -> None:
-        """Those of collections that have no documents left, and those of another model."""
-        folders, kept = await to_thread(list, self._folder.glob("*")), set()
+        """Those of collections that have no documents left, and of another model or format."""
+        folders = await to_thread(list, self._folder.glob("*"))
+        unused = {*self._indexes, *(folder.name for folder in folders)}
         for tenant in self.tenants:
             names = {entry.collection for entry in (await self.entries(tenant)).values()}
-            kept |= {self._key(tenant, name) for name in names if name}
-        for folder in folders:
-            if folder.name not in kept:
-                self._indexes.pop(folder.name, None)
-                await to_thread(shutil.rmtree, folder, ignore_errors=True)
+            unused -= {self._key(tenant, name) for name in names if name}
+        for key in unused:
+            self._indexes.pop(key, None)
+            await to_thread(shutil.rmtree, self._folder / key, ignore_errors=True)
 
     def _key(self, tenant: str, name: str) -> str:
         return digest(FORMAT, self._vectors and self._vectors.fingerprint, tenant, name)
-
-    def _open(self, key: str) -> "SearchIndex":
-        from unabridged.server.search.index import SearchIndex  # LanceDB takes seconds to load
-
-        dimensions = self._vectors.bundle.manifest.dimensions if self._vectors else 0
-        return SearchIndex(self._folder / key, dimensions)
 
     def _list(self, tenant: str, with_metadata: bool) -> dict[str, Entry]:
         known, ids = self._entries[tenant], self._store.documents(tenant, "", 2**31)

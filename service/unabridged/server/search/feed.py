@@ -7,7 +7,7 @@ from itertools import islice
 
 from unabridged.engine.plan import Encoder
 from unabridged.server.readings.readings import Readings
-from unabridged.server.search.indexed import Indexed
+from unabridged.server.search.indexed import Extent, Indexed
 from unabridged.server.state.records import DocumentRecord
 from unabridged.server.state.text import StoredText
 from unabridged.store.base import Store
@@ -27,7 +27,7 @@ class Feed:
         self,
         document: DocumentRecord,
         held: Indexed,
-        last: Callable[[str], Passage],
+        last: Callable[[str], Extent],
         may_read: bool,
     ) -> tuple[Sequence[Passage], Indexed]:
         """Some of the passages that an index lacks, and what it will hold with those."""
@@ -41,9 +41,10 @@ class Feed:
                 self.encoder.passages, document, wanted, may_read=may_read
             )
         else:
-            mark = (await to_thread(last, document.id)).following if held.num_passages else Mark()
-            chunks = StoredText(self.store, document, document.is_complete).chunks(mark.byte)
-            rest = split(chunks, mark, is_complete=document.is_complete)
+            stored, mark = StoredText(self.store, document, document.is_complete), Mark()
+            if held.num_passages:
+                mark = await to_thread(lambda: last(document.id).passage(stored).following)
+            rest = split(stored.chunks(mark.byte), mark, is_complete=document.is_complete)
             found = await to_thread(list, islice(rest, _AT_ONCE))
             is_whole = document.is_complete and len(found) < _AT_ONCE
         # The last passage carries the mark of a whole document, so one is always held back.

@@ -7,11 +7,9 @@ rebuilds an index after a crash, a loss or a change of model.
 import asyncio
 import contextlib
 import logging
-import time
 from asyncio import to_thread
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
 
 from unabridged.server.documents.documents import Documents
 from unabridged.server.notifier import COLLECTIONS, Notifier, wait
@@ -19,17 +17,15 @@ from unabridged.server.peers import Peers
 from unabridged.server.search.collections import Collections
 from unabridged.server.search.entries import Entry
 from unabridged.server.search.feed import Feed
+from unabridged.server.search.index import SearchIndex, UnusableIndexError
 from unabridged.server.search.indexed import Indexed
 from unabridged.server.sharing.tenant import current_tenant
 from unabridged_client.concurrency import each
 from unabridged_client.errors import NoDocumentError, TemporaryError, UnabridgedError, cause_of
 from unabridged_model.text.passages import Passage
 
-if TYPE_CHECKING:
-    from unabridged.server.search.index import SearchIndex
-
 LOOK_SECONDS = 10.0  # between looks for what another process has changed
-TIDY_SECONDS = 120.0  # between clearings of deleted passages off the disk
+TIDY_SECONDS = 60.0  # between clearings of deleted passages off the disk
 
 _RETRY_SECONDS = 1.0
 _AT_ONCE = 4  # documents whose passages are being encoded
@@ -58,54 +54,62 @@ class Indexer:
         async with asyncio.TaskGroup() as loops:
             for tenant in self._collections.tenants:
                 loops.create_task(self._follow(tenant))
-            dropped_at = time.monotonic()
             while True:
-                await asyncio.sleep(min(LOOK_SECONDS, TIDY_SECONDS))
-                if time.monotonic() - dropped_at > TIDY_SECONDS:
-                    dropped_at = time.monotonic()
-                    with contextlib.suppress(TemporaryError, OSError):
-                        await self._collections.drop_unused_indexes()
+                with _patiently("Clearing the indexes"):
+                    await self.tidy()
+                await asyncio.sleep(TIDY_SECONDS)
+
+    async def tidy(self) -> None:
+        """Clear what is gone off the disk. It waits for no model, as indexing may have to."""
+        await self._collections.drop_unused_indexes()
+        for tenant in self._collections.tenants:
+            for name, members in (await self._living(tenant)).items():
+                for entry in members.values():
+                    entry.fault = None  # its cause, such as a full quota, may have passed
+                index = self._collections.index(name, tenant)
+                with _patiently("Clearing an index"):
+                    if gone := (await to_thread(index.contents)).keys() - members.keys():
+                        # They may have been added since the list was made.
+                        gone -= (await self._collections.entries(tenant)).keys()
+                        await to_thread(index.remove, gone)
+                index.rest()
 
     async def _follow(self, tenant: str) -> None:
         current_tenant.set(tenant)
-        tidied_at = time.monotonic()
         while True:
-            notice, is_busy = self._notifier.listen(COLLECTIONS), True
+            notice, pause = self._notifier.listen(COLLECTIONS), _RETRY_SECONDS
             idle: set[str] = set()  # documents that had nothing to add, since that notice
-            try:
-                while is_busy:
-                    if is_tidying := time.monotonic() - tidied_at > TIDY_SECONDS:
-                        tidied_at = time.monotonic()
-                    is_busy = await self._round(idle, is_tidying)
-            except Exception as error:
-                is_expected = isinstance(error, UnabridgedError)
-                logger.warning("Indexing is waiting. %s", cause_of(error), exc_info=not is_expected)
-                asyncio.get_running_loop().call_later(
-                    _RETRY_SECONDS, self._notifier.wake, COLLECTIONS
-                )
-            await wait(notice, LOOK_SECONDS)
+            faults: dict[str, UnusableIndexError] = {}  # by collection, since that notice
+            with _patiently("Indexing"):
+                while await self._round(tenant, idle, faults):
+                    pass
+                for fault in faults.values():
+                    raise fault
+                pause = LOOK_SECONDS
+            await wait(notice, pause)
 
-    async def _round(self, idle: set[str], is_tidying: bool) -> bool:
-        """Give each of a tenant's collections a turn, and say whether any has more to do."""
+    async def _living(self, tenant: str) -> dict[str, dict[str, Entry]]:
         living: defaultdict[str, dict[str, Entry]] = defaultdict(dict)
-        for id, entry in (await self._collections.entries()).items():
+        for id, entry in (await self._collections.entries(tenant)).items():
             if entry.collection:
                 living[entry.collection][id] = entry
+        return living
+
+    async def _round(
+        self, tenant: str, idle: set[str], faults: dict[str, UnusableIndexError]
+    ) -> bool:
+        """Give each of a tenant's collections a turn, and say whether any has more to do."""
         is_busy = False
-        for name, members in living.items():
-            index = await self._collections.index(name)
-            if gone := (await to_thread(index.contents)).keys() - members.keys():
-                # Another ingress may have added them since the list was made.
-                await to_thread(index.remove, gone - (await self._collections.entries()).keys())
-            is_busy |= await self._turn(index, members, idle, is_tidying)
+        for name, members in (await self._living(tenant)).items():
+            try:
+                if name not in faults:
+                    is_busy |= await self._turn(self._collections.index(name), members, idle)
+            except UnusableIndexError as error:
+                faults[name] = error
         return is_busy
 
-    async def _turn(
-        self, index: "SearchIndex", members: dict[str, Entry], idle: set[str], is_tidying: bool
-    ) -> bool:
+    async def _turn(self, index: SearchIndex, members: dict[str, Entry], idle: set[str]) -> bool:
         held = await to_thread(index.contents)
-        for entry in members.values() if is_tidying else ():
-            entry.fault = None  # its cause, such as a full quota, may have passed
         waiting = [
             id
             for id, entry in members.items()
@@ -130,5 +134,15 @@ class Indexer:
         if any(passages for passages, _ in found.values()):
             self._peers.tell(COLLECTIONS)  # they may be waiting for these vectors
             await to_thread(index.add, found)
-        await to_thread(index.optimise, is_busy=bool(waiting), is_tidying=is_tidying)
+        elif not waiting:
+            index.fault = None  # what could not be added is gone, or another ingress has added it
         return bool(waiting)
+
+
+@contextlib.contextmanager
+def _patiently(work: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        is_expected = isinstance(error, UnabridgedError)
+        logger.warning("%s is waiting. %s", work, cause_of(error), exc_info=not is_expected)

@@ -1,8 +1,8 @@
 """Looking in a collection's index."""
 
-import contextlib
 from asyncio import to_thread
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
 from unabridged.engine.steps import Found, LookUp
 from unabridged.files.content import listing
@@ -10,15 +10,24 @@ from unabridged.server.documents.documents import Documents
 from unabridged.server.notifier import COLLECTIONS, Notifier
 from unabridged.server.search.collections import Collections
 from unabridged.server.search.entries import Entry, matching
-from unabridged.server.search.indexed import Indexed
-from unabridged_client.errors import NoDocumentError, NotFoundError, TemporaryError
+from unabridged.server.search.index import UnusableIndexError
+from unabridged.server.search.indexed import Extent, Indexed, Match
+from unabridged.server.state.records import DocumentRecord
+from unabridged.server.state.text import StoredText
+from unabridged.store.base import Store
+from unabridged_client.errors import DamagedError, NoDocumentError, NotFoundError, TemporaryError
 from unabridged_client.schema.search import CollectionStatus
+from unabridged_model.search.fusion import Hit
+from unabridged_model.text.passages import Passage
 
 _MAX_FAULTS = 5
 
 
 class Lookup:
-    def __init__(self, documents: Documents, collections: Collections, notifier: Notifier) -> None:
+    def __init__(
+        self, store: Store, documents: Documents, collections: Collections, notifier: Notifier
+    ) -> None:
+        self._store = store
         self._documents = documents
         self._collections = collections
         self._notifier = notifier
@@ -28,22 +37,40 @@ class Lookup:
 
     async def find(self, step: LookUp) -> Found:
         name = step.collection.name
-        members, held = await self._collection(name, with_metadata=bool(step.collection.where))
+        members, held, fault = await self._collection(
+            name, with_metadata=bool(step.collection.where)
+        )
         wanted, warnings = matching(members, step.collection.where)
-        status, index = _status(name, wanted, held), await self._collections.index(name)
-        only = wanted.keys() & held.keys()
-        narrowed = None if only == held.keys() else only
-        hits = [
-            await to_thread(index.search, *query, step.count, narrowed) if only else []
-            for query in step.queries
-        ]
-        documents = {}
-        for id in sorted({hit.document for own in hits for hit in own} & only):
-            with contextlib.suppress(NoDocumentError):  # it has just expired, or been deleted
-                documents[id] = await self._documents.open(id)
-        hits = [[hit for hit in own if hit.document in documents] for own in hits]
+        status, only = _status(name, wanted, held, fault), wanted.keys() & held.keys()
+        index, narrowed = self._collections.index(name), None if only == held.keys() else only
+        try:
+            matches = [
+                await to_thread(index.search, *query, step.count, narrowed) if only else []
+                for query in step.queries
+            ]
+        except TemporaryError:  # there may be a damaged segment to replace
+            self._notifier.notify(COLLECTIONS)
+            raise
+        extents = defaultdict[str, set[Extent]](set)
+        for match in (each for own in matches for each in own if each.document in only):
+            extents[match.document].add(match.extent)
+        documents, passages = {}, {}
+        for id in sorted(extents):
+            try:
+                document = await self._documents.open(id)
+                passages[id] = await to_thread(self._passages, document, extents[id])
+                documents[id] = document
+            except NoDocumentError:  # it has just expired, or been deleted
+                continue
+            except DamagedError as error:
+                warnings.append(f"{wanted[id].name or id}: {error}")
+
+        def hits(own: Sequence[Match]) -> list[Hit]:
+            living = (each for each in own if each.document in documents)
+            return [Hit(x.document, passages[x.document][x.extent], x.score) for x in living]
+
         return Found(
-            hits,
+            list(map(hits, matches)),
             status.documents,
             status.indexed,
             status.passages,
@@ -51,26 +78,34 @@ class Lookup:
             documents,
         )
 
+    def _passages(self, document: DocumentRecord, extents: set[Extent]) -> dict[Extent, Passage]:
+        stored = StoredText(self._store, document, document.is_complete)
+        return {extent: extent.passage(stored) for extent in extents}
+
     async def _collection(
         self, name: str, with_metadata: bool = False
-    ) -> tuple[dict[str, Entry], Mapping[str, Indexed]]:
+    ) -> tuple[dict[str, Entry], Mapping[str, Indexed], str | None]:
+        """Its documents, what its index holds of them, and why that can take no more."""
         if not (members := await self._collections.members(name, with_metadata=with_metadata)):
             raise NotFoundError(f"There is no collection {name[:200]!r}. Add a document to it.")
-        index = await self._collections.index(name)
+        index = self._collections.index(name)
         try:
-            return members, await to_thread(index.contents)
-        except TemporaryError:  # it was lost, and has started again
-            self._notifier.notify(COLLECTIONS)
-            return members, {}
+            held = await to_thread(index.contents)
+        except UnusableIndexError as error:
+            return members, {}, str(error)
+        if not (index.fault or members.keys() <= held.keys()):  # the index may have lost them
+            self._notifier.wake(COLLECTIONS)
+        return members, held, index.fault
 
 
 def _status(
-    name: str, members: Mapping[str, Entry], held: Mapping[str, Indexed]
+    name: str, members: Mapping[str, Entry], held: Mapping[str, Indexed], fault: str | None
 ) -> CollectionStatus:
     own = [held.get(id, Indexed()) for id in members]
     faults = [f"{x.name or id} is not indexed. {x.fault}" for id, x in members.items() if x.fault]
     num_indexed = sum(each.is_whole for each in own)
     waiting = len(members) - num_indexed - len(faults)
+    state = f"cannot be indexed for now. {fault}" if fault else "are not yet indexed."
     partial = [entry.name or id for id, entry in members.items() if not entry.is_whole]
     share = f"{len(partial):,} of {len(members):,} documents"
     unread = f"Parts of {share} were not read: {listing(partial)}."
@@ -78,9 +113,9 @@ def _status(
         name=name,
         documents=len(members),
         indexed=num_indexed,
-        failed=len(faults),
+        failed=len(faults) + (max(waiting, 0) if fault else 0),
         passages=sum(each.num_passages for each in own),
-        warnings=[f"{waiting:,} of {len(members):,} documents are not yet indexed."] * (waiting > 0)
+        warnings=[f"{waiting:,} of {len(members):,} documents {state}"] * (waiting > 0)
         + faults[:_MAX_FAULTS]
         + [unread] * bool(partial),
     )

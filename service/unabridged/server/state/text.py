@@ -89,6 +89,13 @@ class StoredText:
         for stream, start, end in self._spans(byte):
             yield from read_blocks(self.store, self.document, start, end, stream)
 
+    def read(self, first: int, stop: int) -> bytes:
+        found = b""
+        for stream, start, end in self._spans(first):
+            size = max(min(end - start, stop - first - len(found)), 0)
+            found += read_exactly(self.store, self.document, start, start + size, stream)
+        return found
+
     def _spans(self, byte: int) -> Iterator[tuple[Stream, int, int]]:
         first, shared = self.document.shared_start, self.document.shared_size
         yield "bytes", first + byte, first + shared

@@ -1,7 +1,9 @@
 """Collections, search and focused questions."""
 
+import contextlib
 import json
 import math
+import re
 import shutil
 import subprocess
 import sys
@@ -25,6 +27,7 @@ from unabridged.server.search import indexer
 from unabridged.store.opening import open_store
 from unabridged_client.schema.common import validated
 from unabridged_client.schema.documents import DocumentOptions
+from unabridged_model.search.words import terms_of
 from unabridged_model.text.passages import split
 
 FOX = "The fox watches the warehouse."
@@ -191,6 +194,7 @@ def test_an_index_that_is_lost_under_a_running_service_comes_back(api, tmp_path)
 def test_deleted_expired_and_others_documents_never_appear(
     serve, either_store, vectors, tmp_path, monkeypatch
 ):
+    monkeypatch.setattr(indexer, "TIDY_SECONDS", 0.2)
     url = serve([vectors], api_key=["a", "b"], **either_store).url
     with Api(url, headers={"Authorization": "Bearer a"}) as api:
         kept, deleted, expired = (api.store(contract(5, n), collection="deals") for n in range(3))
@@ -207,9 +211,51 @@ def test_deleted_expired_and_others_documents_never_appear(
         api.delete(f"/v1/documents/{deleted}")
         time.sleep(0.01)
         assert found_in(api) == {kept}
-        monkeypatch.setattr(indexer, "TIDY_SECONDS", 0)
         api.delete(f"/v1/documents/{kept}")
         until(lambda: len(list((tmp_path / "index").glob("*/*"))) == 1)
+
+
+def test_a_deleted_document_leaves_every_file(serve, vectors, tmp_path, monkeypatch):
+    def traces(word):
+        """In the store as text, and in the index as a hash."""
+        with contextlib.suppress(FileNotFoundError):
+            store = b"".join(x.read_bytes() for x in tmp_path.glob("store.sqlite3*"))
+            index = b"".join(x.read_bytes() for x in tmp_path.rglob("*.segment"))
+            assert word.encode() not in index
+            return word.encode() in store, terms_of(word).tobytes() in index
+
+    monkeypatch.setattr(indexer, "TIDY_SECONDS", 0.05)
+    api = serve([vectors])
+    api.store(f"{contract(40)}41.1 The marmoset stays.", collection="deals")
+    id = api.store("The quokka goes.", collection="deals")
+    indexed(api)
+    assert traces("quokka") == (True, True)
+    api.delete(f"/v1/documents/{id}")
+    api.ingress.store.sweep()
+    until(lambda: traces("quokka") == (False, False))
+    assert traces("marmoset") == (True, True)
+
+
+def test_an_unusable_folder_is_named_and_indexing_goes_on_once_it_is_mended(serve, tmp_path):
+    (folder := tmp_path / "elsewhere").write_text("a file")
+    api = serve(index_dir=folder)
+    id = api.store(contract(5, fox_at=2), collection="deals")
+    assert indexed(api)["failed"] == 1
+    assert re.search(f"cannot use {folder}.*: Not a directory", search(api)["warnings"][0])
+    folder.unlink()
+    until(lambda: indexed(api)["indexed"])
+    assert found_in(api) == {id}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_hits_text_is_that_of_its_document(serve, encoding):
+    text = f"  {contract(9)}{' ' * 300}10.1 Thé fox 😀 watches.\u00a0\n\n11.1 北京 fox"
+    api = serve()
+    api.ok(api.put("/v1/documents?collection=deals", content=text.encode(encoding)))
+    indexed(api)
+    hits = search(api, "the fox", top_k=99)["hits"]
+    assert len(hits) == 11
+    assert all(text[each["start"] : each["end"]] == each["text"] for each in hits)
 
 
 def test_vectors_count_toward_the_quota(serve, either_store, vectors):
