@@ -6,12 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from unabridged_model.search.ranking import SATURATION
+from unabridged_model.search.bm25 import Occurrences, bm25
 from unabridged_model.search.vectors import Vector, decode, unit
-from unabridged_model.search.words import terms_of
+from unabridged_model.search.words import search_terms, weights_of
 from unabridged_model.text.passages import Passage
-
-LENGTH_WEIGHT = 0.75  # BM25's b
 
 Scores = NDArray[np.floating]
 
@@ -29,7 +27,7 @@ class PassageTable:
     def __init__(self, passages: Sequence[Passage]) -> None:
         self.passages = passages
         self.num_tokens: dict[str, int] = {}  # by a model's fingerprint, once they are counted
-        terms = [terms_of(passage.text) for passage in passages]
+        terms = [search_terms(passage.text) for passage in passages]
         self.lengths = np.array([len(each) for each in terms], int)
         flat = np.concatenate([np.empty(0, np.uint32), *terms])
         order = np.argsort(flat)
@@ -51,15 +49,11 @@ def rank(
     found = [(id, passage) for id, table in tables.items() for passage in table.passages]
     if not found:
         return []
-    lengths = np.concatenate([table.lengths for table in tables.values()])
-    damping = SATURATION * (1 - LENGTH_WEIGHT + LENGTH_WEIGHT * lengths / (lengths.mean() or 1))
-    words = np.zeros(len(found))
-    for term in set(terms_of(query).tolist()):
-        counts = np.concatenate([table.counts(term) for table in tables.values()])
-        num_holding = np.count_nonzero(counts)
-        rarity = np.log1p((len(found) - num_holding + 0.5) / (num_holding + 0.5))
-        words += rarity * counts * (SATURATION + 1) / (counts + damping)
-    kinds: list[Scores] = [words]
+    terms = (
+        Occurrences.among(weight, np.concatenate([each.counts(term) for each in tables.values()]))
+        for term, weight in weights_of(query).items()
+    )
+    kinds: list[Scores] = [bm25(terms, np.concatenate([x.lengths for x in tables.values()]))]
     if vector is not None:
         kinds.append(np.concatenate([table.cosines(vector) for table in tables.values()]))
     scores = fuse(kinds)

@@ -7,13 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unabridged_model.runtime.layout import Layout
+from unabridged_model.search.bm25 import Occurrences, bm25
 from unabridged_model.search.index import Block
-from unabridged_model.search.words import find_terms
+from unabridged_model.search.words import weights_of
 from unabridged_model.text.tokens import Ids, Mark
 
-SATURATION = 1.2  # BM25's k1. Its b has no part to play: windows are equally long.
 PASSAGE = 32  # tokens; a question's words count for more where they stand this close together
 CLOSENESS = 1.0  # the weight of a window's best passage, beside that of the whole window
+
+Places = Sequence[tuple[float, Ids]]  # each term's weight, and the tokens at which it occurs
 
 
 @dataclass(frozen=True)
@@ -22,11 +24,13 @@ class Selection:
 
     count: int
     terms: tuple[int, ...]
+    weights: tuple[float, ...]  # of each
     text_size: int | None = None  # of an unfinished text, if it is chosen from as it stands
 
     @classmethod
     def of(cls, question: str, count: int) -> "Selection":
-        return cls(count, tuple(sorted(set(find_terms(question)[0].tolist()))))
+        weights = weights_of(question)
+        return cls(count, tuple(weights), tuple(weights.values()))
 
 
 @dataclass(frozen=True)
@@ -48,15 +52,14 @@ def choose(blocks: Iterable[Block], selection: Selection, layout: Layout) -> Cho
     marks = np.concatenate(borders)
     end = Mark(*marks[-1].tolist())
     places = [np.concatenate(each) for each in zip(*found, strict=True)]
-    scores = score_windows(places, end.token, layout)
+    scores = score_windows(list(zip(selection.weights, places, strict=True)), end.token, layout)
     best = np.sort(np.argsort(-scores, kind="stable")[:count])
     pieces = np.searchsorted(marks[:, 2], best * layout.step, side="right") - 1
     starts = {int(n): Mark(*marks[piece].tolist()) for n, piece in zip(best, pieces, strict=True)}
     return Choice(starts, len(scores), end)
 
 
-def score_windows(places: Sequence[Ids], num_tokens: int, layout: Layout) -> NDArray[np.float64]:
-    """From the tokens at which each of the question's terms occurs."""
+def score_windows(places: Places, num_tokens: int, layout: Layout) -> NDArray[np.float64]:
     starts = np.arange(layout.count_windows(num_tokens)) * layout.step
     if not len(starts):
         return np.empty(0)
@@ -71,11 +74,10 @@ def score_windows(places: Sequence[Ids], num_tokens: int, layout: Layout) -> NDA
     return scores
 
 
-def _bm25(places: Sequence[Ids], starts: Ids, size: int) -> NDArray[np.float64]:
-    scores = np.zeros(len(starts))
-    for each in places:
-        counts = np.searchsorted(each, starts + size) - np.searchsorted(each, starts)
-        num_holding = np.count_nonzero(counts)
-        rarity = np.log1p((len(starts) - num_holding + 0.5) / (num_holding + 0.5))
-        scores += rarity * counts * (SATURATION + 1) / (counts + SATURATION)
-    return scores
+def _bm25(places: Places, starts: Ids, size: int) -> NDArray[np.float64]:
+    """Of stretches that are equally long."""
+    terms = (
+        Occurrences.among(weight, own.searchsorted(starts + size) - own.searchsorted(starts))
+        for weight, own in places
+    )
+    return bm25(terms, np.ones(len(starts)))

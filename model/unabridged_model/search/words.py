@@ -1,52 +1,145 @@
-"""The words of a text, as numbers that a question and a document have in common."""
+"""The words of a text, as numbers that a query and a document have in common."""
 
 import re
-import unicodedata
 import zlib
+from collections.abc import Collection, Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from unabridged_model.search.spelling import (
+    COMMON,
+    LETTER,
+    STEMMER_VERSION,
+    UNSPACED,
+    Word,
+    is_code,
+    squeezed,
+)
 from unabridged_model.text.folding import Folded
 
-STEM = 6  # letters kept of a word: a crude stem, but one that needs no language
+REVISION = f"2-{STEMMER_VERSION}"  # Raise it whenever the same text would get other terms.
 
-# Thai, Lao, Myanmar, Khmer, kana, ideographs and Hangul: no space marks where a word ends.
-_UNSPACED = (
-    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-    "\uf900-\ufaff\U00020000-\U0003134f"
+_SPACE = "[ \u00a0\u2009\u202f]"
+_JOINT = (
+    r"(?:[-\u2010-\u2013\u2212－_/／.．:'’)]"
+    r"|(?<=\d)[,，٫٬](?=\d)"
+    r"|\)?\((?=\w{1,4}\))"  # 12(a)(ii)
+    rf"|(?<=\d){_SPACE}\((?=[a-z]{{1,4}}\)))"  # 12 (a)
 )
-_MARKS = "\u0300-\u036f\u0900-\u0963\u0966-\u0dff"  # accents, and Indic scripts with their vowels
-_WORD = re.compile(rf"([{_UNSPACED}]+)|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+")
-_ACCENT = re.compile("[\u0300-\u036f]")
-
-
-def find_terms(text: str) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
-    """Each term's hash and where it starts. Unspaced text gives characters and their pairs."""
-    found: list[tuple[int, int]] = []
-    for match in _WORD.finditer(text):
-        word, start = match.group(), match.start()
-        if match.lastindex:
-            found += [(_hash(char), start + n) for n, char in enumerate(word)]
-            found += [(_hash(word[n : n + 2]), start + n) for n in range(len(word) - 1)]
-        else:
-            found.append((_hash_stem(word[:64]), start))
-    hashes, starts = np.array(found, np.int64).reshape(-1, 2).T
-    return hashes.astype(np.uint32), starts
+_WORD = re.compile(
+    rf"([{UNSPACED}]+)"
+    rf"|[1-9]\d{{0,2}}(?:{_SPACE}\d{{3}}){{1,5}}(?:[.,]\d\d?)?(?![.,]?\d)"  # 25 000,50
+    rf"|{LETTER}{{1,64}}(?:{_JOINT}{LETTER}{{1,64}}){{0,15}}"
+)
+_GAP = re.compile(rf"\)?{_SPACE}")  # inside a code
+_PREFIX = 5  # capitals that may begin a code, at the most
+_WHOLE = 2  # times as much as its parts together
+_CACHED = 32  # characters in a word, at the most
 
 
 def terms_of(text: str) -> NDArray[np.uint32]:
-    """Of a passage or a query, whatever its layout."""
-    return find_terms(Folded.of(text, keep_layout=False).text)[0]
+    """One hash for each word and number, in order: of a word's stem, or of a number's value."""
+    found = (term for _, each in _words(_folded(text)) for term in each.main)
+    return np.fromiter(found, np.uint32)
 
 
-@lru_cache(maxsize=2**16)
-def _hash_stem(word: str) -> int:
-    plain = _ACCENT.sub("", unicodedata.normalize("NFKD", word).casefold())
-    if any(map(str.isdigit, plain)):  # a number or a code matches whole
-        return _hash(plain)
-    return _hash((plain.removesuffix("s") if len(plain) > 3 else plain)[:STEM])
+def search_terms(text: str) -> NDArray[np.uint32]:
+    """All that a text is found by, whatever its layout: also whole codes, and words as written."""
+    return find_terms(_folded(text))[0]
+
+
+def find_terms(text: str) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
+    """Of a text as it stands: each term's hash, and where its word starts."""
+    hashes, starts = list[int](), list[int]()
+    for start, found in _words(text):
+        hashes += found.hashes
+        starts += [start] * len(found.hashes)
+    return np.array(hashes, np.uint32), np.array(starts, np.int64)
+
+
+def weights_of(query: str) -> dict[int, float]:
+    """What each of its terms counts for, in the order of their hashes. A plain word makes 1."""
+    weights: dict[int, float] = {}
+    for _, found in _words(_folded(query)):
+        for term, weight in zip(found.hashes, found.weights, strict=True):
+            weights[term] = max(weight, weights.get(term, 0))
+    return dict(sorted(weights.items()))
+
+
+def has_word_of(query: str, terms: Collection[int]) -> bool:
+    """Part of a code does not count. Nor does a word such as "the", if the query has others."""
+
+    def has(word: Word) -> bool:
+        enough = all if word.has_digits else any
+        is_whole = any(_hash(term) in terms for term in word.terms)
+        return is_whole or bool(word.parts and enough(map(has, word.parts)))
+
+    words = [found.word for _, found in _words(_folded(query))]
+    return any(map(has, [each for each in words if each.terms[0] not in COMMON] or words))
+
+
+class _Hashed(NamedTuple):
+    word: Word
+    main: tuple[int, ...]
+    hashes: tuple[int, ...]
+    weights: tuple[float, ...]
+
+    @classmethod
+    def of(cls, text: str) -> "_Hashed":
+        word = Word.of(text)
+        return cls(word, tuple(map(_hash, word.main)), *zip(*_weighed(word, 1), strict=True))
+
+    @classmethod
+    def unspaced(cls, term: str) -> "_Hashed":
+        return cls(Word([term]), hashes := (_hash(term),), hashes, (1,))
+
+
+_cached = lru_cache(2**15)(_Hashed.of)
+
+
+def _words(text: str) -> Iterator[tuple[int, _Hashed]]:
+    """Unspaced text gives characters and their pairs. `PO 4482` is a code besides its two words."""
+    code: list[re.Match[str]] = []
+    for match in _WORD.finditer(text):
+        own, start, has_digits = match[0], match.start(), False
+        if match.lastindex:
+            for size in (1, 2):
+                for at in range(len(own) - size + 1):
+                    yield start + at, _Hashed.unspaced(own[at : at + size])
+        else:
+            yield start, (found := _cached(own) if len(own) <= _CACHED else _Hashed.of(own))
+            has_digits = found.word.has_digits
+        if code and not (has_digits and _GAP.fullmatch(text, code[-1].end(), start)):
+            yield from _joined(code)
+            code = []
+        if has_digits or (len(own) <= _PREFIX and own.isupper()):
+            code.append(match)
+    yield from _joined(code)
+
+
+def _joined(code: list[re.Match[str]]) -> Iterator[tuple[int, _Hashed]]:
+    if len(code) > 1 and is_code(whole := squeezed("".join(each[0] for each in code))):
+        weight = _WHOLE * (len(code) - 1)
+        yield code[0].start(), _Hashed(Word([whole]), (), (_hash(whole),), (weight,))
+
+
+def _weighed(word: Word, weight: float) -> Iterator[tuple[int, float]]:
+    """A code's whole outweighs all its parts. Words with a hyphen between count as those words."""
+    whole = each = weight
+    if word.parts:
+        share = weight / len(word.parts)
+        whole, each = (_WHOLE * weight, share) if word.has_digits else (share, weight)
+    for term in word.terms:
+        yield _hash(term), whole / len(word.terms)
+    for part in word.parts:
+        yield from _weighed(part, each)
+
+
+def _folded(text: str) -> str:
+    return Folded.of(text, keep_layout=False).text
 
 
 def _hash(term: str) -> int:

@@ -59,7 +59,7 @@ class QA(Task[QAState, None]):
     borders: tuple[int, ...] = ()  # in a packed text, which is never stored: no answer crosses one
 
     def key(self) -> Sequence[object]:
-        count, terms, size = astuple(self.selection) if self.selection else (None, (), None)
+        count, terms, _, size = astuple(self.selection) if self.selection else (None, (), (), None)
         extras = filter(None, [size, self.margin is not None and "draft"])
         return self.question, self.max_answer_tokens, None, count, terms, *extras
 

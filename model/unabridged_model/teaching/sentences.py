@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unabridged_model.search.vectors import decode, unit
-from unabridged_model.search.words import find_terms
+from unabridged_model.teaching.stems import stems_of
 from unabridged_model.text.folding import Folded, fold
 from unabridged_model.text.passages import Passage
 from unabridged_model.text.sentences import sentence_ends
@@ -137,7 +137,7 @@ def terms_of(text: str) -> Terms:
 
 
 def _words_of(text: str) -> NDArray[np.uint32]:
-    return find_terms(_NON.sub("non", text))[0]
+    return stems_of(_NON.sub("non", text))
 
 
 def _with_pairs(stems: NDArray[np.uint32]) -> Terms:

@@ -24,10 +24,13 @@ from unabridged_client.schema.common import Place, Reply
 from unabridged_client.schema.qa import QAReply
 from unabridged_client.schema.search import SearchHit, SearchReply, SearchRequest
 from unabridged_model.bundle.scores import sigmoid
-from unabridged_model.search.fusion import rank
+from unabridged_model.search.fusion import Hit, rank
 from unabridged_model.search.vectors import Vector
+from unabridged_model.search.words import has_word_of, search_terms, weights_of
 
 NO_VECTORS = "No vector model is served, so passages were ranked by their words alone."
+NO_MATCH = "Nothing matches: no passage has a word of the query."
+ONLY_NEAR = "No hit matches a word of the query. These passages are only the nearest."
 
 _RERANKED = 30  # passages, or `top_k` if that is more
 
@@ -76,7 +79,7 @@ def search(
 ) -> Program[SearchReply]:
     count = max(request.top_k, _RERANKED if reranker else 0)
     found = yield from find(encoder, scope, [request.query], count)
-    [hits] = found.hits
+    hits, warnings = _matching(request.query, found, by_meaning=bool(encoder))
     if reranker and hits:
         read = yield from Read(reranker, [hit.passage.text for hit in hits])
         scores = sigmoid([reading.state.logit for [reading] in read]).tolist()
@@ -95,8 +98,18 @@ def search(
         documents=found.num_documents,
         indexed=found.num_indexed,
         passages=found.num_passages,
-        warnings=list(found.warnings),
+        warnings=[*found.warnings, *warnings],
     )
+
+
+def _matching(query: str, found: Found, *, by_meaning: bool) -> tuple[list[Hit], list[str]]:
+    """The hits that have something in common with the query, and a warning if that is no word."""
+    [hits], wanted = found.hits, weights_of(query).keys()
+    terms = [set(search_terms(hit.passage.text).tolist()) for hit in hits]
+    hits = [hit for hit, own in zip(hits, terms, strict=True) if by_meaning or wanted & own]
+    if not found.num_passages or any(has_word_of(query, own) for own in terms):
+        return hits, []
+    return hits, [ONLY_NEAR if hits else NO_MATCH]
 
 
 def find(

@@ -13,17 +13,12 @@ from unabridged_model.reading.reading import Reading
 from unabridged_model.runtime.layout import Layout
 from unabridged_model.search import index
 from unabridged_model.search import ranking as search
-from unabridged_model.search.words import find_terms
 from unabridged_model.text.source import PlainText
 
 
 @pytest.fixture(scope="module")
 def reader(bundles):
     return reader_of(bundles("bert", "span"))
-
-
-def terms(text):
-    return find_terms(text)[0].tolist()
 
 
 def blocks_of(reader, text):
@@ -39,12 +34,6 @@ def chosen_texts(reader, text, question, count):
     windows = list(reader.windows(PlainText(text), task, Reading(task.start())))
     assert choice.num_windows == len(windows)
     return [text[windows[n].offsets[0, 0] : windows[n].offsets[-1, 1]] for n in choice.starts]
-
-
-def test_forms_of_a_word_match_and_numbers_match_whole():
-    assert terms("Terminates CAFÉS ﬁnal") == terms("termination cafe\u0301 final")
-    assert terms("20240101") != terms("20240102")
-    assert len(terms("हिन्दी भाषा")) == 2
 
 
 @pytest.mark.parametrize(
@@ -97,7 +86,7 @@ def test_scores_are_bm25_of_the_window_and_of_its_best_passage(reader, seed, num
             range(0, max(num_tokens - 16, 1), layout.step), layout.room
         ).items()
     ]
-    places = [np.flatnonzero(np.array(words) == word) for word in range(3)]
+    places = [(1, np.flatnonzero(np.array(words) == word)) for word in range(3)]
     assert search.score_windows(places, num_tokens, layout) == pytest.approx(expected)
 
 

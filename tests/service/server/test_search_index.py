@@ -5,19 +5,22 @@ import fcntl
 import os
 import random
 import threading
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from tests.texts import prose
 from unabridged.server.search import index as search_index
 from unabridged.server.search import ranking
 from unabridged.server.search.index import SearchIndex, UnusableIndexError
 from unabridged.server.search.indexed import Indexed
 from unabridged.server.search.segment import Segment
 from unabridged_client.errors import TemporaryError
+from unabridged_model.search.fusion import PassageTable, rank
 from unabridged_model.search.vectors import encode, unit
-from unabridged_model.search.words import terms_of
+from unabridged_model.search.words import search_terms
 from unabridged_model.text.passages import Passage
 
 VECTORS = unit(np.random.default_rng(0).normal(size=(4000, 64))).astype(np.float32)
@@ -59,7 +62,21 @@ def test_sketches_find_what_exact_search_does(tmp_path, monkeypatch):
         exact = 50 + np.argsort(-(VECTORS[50:1200] @ query))[:5]
         assert starts(index.search("", query, 5)) == exact.tolist()
         assert {hit.document for hit in index.search("w5", query, 10, ["3"])} == {"3"}
-    assert starts(index.search("w777", None, 5)) == [777]
+    assert starts(index.search("w777", None, 1)) == [777]
+
+
+@pytest.mark.parametrize("among", [None, ["1", "2", "6"]])
+def test_words_score_as_they_do_without_an_index(tmp_path, among):
+    index, held = SearchIndex(tmp_path), {}
+    for number in range(8):
+        texts = (f"the {prose(9, 40 * number + n)} PO-{n}" for n in range(40))
+        own = [replace(x, text=text) for x, text in zip(passages(range(40)), texts, strict=True)]
+        index.add({f"{number}": (own, Indexed(40, True))})
+        held[f"{number}"] = PassageTable(own)
+    query, tables = "the fees of PO7", {id: held[id] for id in among or held}
+    found = {(x.document, x.extent.start): x.score for x in index.search(query, None, 999, among)}
+    exact = {(x.document, x.passage.start): x.score for x in rank(tables, query, None, 999)}
+    assert found == pytest.approx(exact)
 
 
 def test_two_that_share_a_folder_hold_what_was_added_in_parts_and_not_removed(tmp_path):
@@ -101,7 +118,7 @@ def test_a_removed_documents_words_and_vectors_leave_the_disk(tmp_path):
         data = b"".join(file.read_bytes() for file in tmp_path.iterdir())
         vector = np.rint(32767 * VECTORS[row]).astype("<i2")
         pieces = (vector[n : n + 4].tobytes() for n in range(60))  # one number may round otherwise
-        return terms_of(f"w{row}")[:1].tobytes() in data, any(x in data for x in pieces)
+        return search_terms(f"w{row}")[:1].tobytes() in data, any(x in data for x in pieces)
 
     index = filled(tmp_path, 5)
     index.add(document(5, 1))

@@ -12,6 +12,7 @@ from unabridged.server.state.text import StoredText
 from unabridged.store.base import Store
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.search.index import FORMAT, Block, index
+from unabridged_model.search.words import REVISION
 from unabridged_model.text.tokens import Mark
 
 _BATCH = 32  # blocks fetched at a time
@@ -71,4 +72,4 @@ class Indexes:
 
     def _name(self, number: int) -> str:
         """A block counts tokens, so it belongs to one bundle."""
-        return f"index:{FORMAT}:{self._bundle.manifest.content_hash[:16]}:{number}"
+        return f"index:{FORMAT}:{REVISION}:{self._bundle.manifest.content_hash[:16]}:{number}"

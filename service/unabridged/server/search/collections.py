@@ -17,8 +17,9 @@ from unabridged.server.state.records import DocumentRecord
 from unabridged.store.base import RECORD, Store
 from unabridged.store.record import digest
 from unabridged_client.errors import DamagedError, NoDocumentError
+from unabridged_model.search.words import REVISION
 
-FORMAT = 2  # of an index. It changes with the rules for passages and words too.
+FORMAT = 2  # of an index. It changes with the rules for passages too.
 
 _AT_ONCE = 2000  # documents in one call, which holds the store up meanwhile
 
@@ -67,7 +68,7 @@ class Collections:
             await to_thread(shutil.rmtree, self._folder / key, ignore_errors=True)
 
     def _key(self, tenant: str, name: str) -> str:
-        return digest(FORMAT, self._vectors and self._vectors.fingerprint, tenant, name)
+        return digest(FORMAT, REVISION, self._vectors and self._vectors.fingerprint, tenant, name)
 
     def _list(self, tenant: str, with_metadata: bool) -> dict[str, Entry]:
         known, ids = self._entries[tenant], self._store.documents(tenant, "", 2**31)

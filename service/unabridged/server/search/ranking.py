@@ -8,10 +8,10 @@ from unabridged.server.search import sketch
 from unabridged.server.search.indexed import Extent, Match
 from unabridged.server.search.rows import ONE, Array
 from unabridged.server.search.segment import Segment
-from unabridged_model.search.fusion import LENGTH_WEIGHT, fuse
-from unabridged_model.search.ranking import SATURATION
+from unabridged_model.search.bm25 import Occurrences, bm25
+from unabridged_model.search.fusion import fuse
 from unabridged_model.search.vectors import Vector, unit
-from unabridged_model.search.words import terms_of
+from unabridged_model.search.words import weights_of
 
 _CANDIDATES = 100  # taken by words, and as many by vectors, at the least
 _COMPARED = 1000  # vectors that are read and compared exactly: those with the best sketches
@@ -33,16 +33,18 @@ def rank(
         is_open = np.concatenate(
             [each.each_row([run.document in among for run in each.runs]) for each in segments]
         )
+    if not is_open.any():
+        return []
 
     def cosines(rows: Array, direction: Array) -> Array:
         split = zip(segments, firsts, np.split(rows, rows.searchsorted(firsts[1:])), strict=False)
         found = [each.vectors(own - first) for each, first, own in split if len(own)]
         return np.asarray(np.concatenate(found, dtype=np.float32) @ direction / ONE)
 
-    words, wanted = _bm25(segments, query), max(count, _CANDIDATES)
-    rows = _best(words, is_open & (words > 0), wanted)
+    words, wanted = _by_words(segments, firsts, query, is_open), max(count, _CANDIDATES)
+    rows = _best(words, words > 0, wanted)
     kinds = [words[rows]]
-    if vector is not None and is_open.any():
+    if vector is not None:
         direction = unit(vector).astype(np.float32)
         rough = np.concatenate([sketch.cosines(each.tables, direction) for each in segments])
         compared = np.union1d(rows, _best(rough, is_open, max(_COMPARED, wanted)))
@@ -65,22 +67,21 @@ def _best(scores: Array, is_open: Array, count: int) -> Array:
     return rows[np.argpartition(-scores[rows], count)[:count]] if len(rows) > count else rows
 
 
-def _bm25(segments: Sequence[Segment], query: str) -> Array:
-    """Of every row. A word's rarity is counted over the whole collection."""
-    size, terms = sum(map(len, segments)), np.unique(terms_of(query))
-    if not len(terms):
-        return np.zeros(size)
-    postings = [each.postings(terms) for each in segments]
-    holding = np.array([[x.stop - x.start for x in own] for own in postings])  # [segments, terms]
-    num_holding = holding.sum(axis=0)
-    weights = (SATURATION + 1) * np.log1p((size - num_holding + 0.5) / (num_holding + 0.5))
-    usual = sum(float(each.tables["lengths"].sum()) for each in segments) / size or 1
-    scores = []
-    for segment, own, sizes in zip(segments, postings, holding, strict=True):
-        tables = segment.tables
-        owners = np.concatenate([tables["owners"][x] for x in own], dtype=np.intp)
-        counts = np.concatenate([tables["counts"][x] for x in own], dtype=np.float32)
-        damping = SATURATION * (1 - LENGTH_WEIGHT + LENGTH_WEIGHT / usual * tables["lengths"])
-        gains = np.repeat(weights, sizes) * (counts / (counts + damping[owners]))
-        scores.append(np.bincount(owners, gains, len(segment)))
-    return np.concatenate(scores)
+def _by_words(segments: Sequence[Segment], firsts: Array, query: str, is_open: Array) -> Array:
+    """Of every row. Those that are not open score 0, and have no say in how rare a word is."""
+    weights, numbers = weights_of(query), np.cumsum(is_open) - 1
+    found = [each.postings(np.array(list(weights), np.uint32)) for each in segments]
+
+    def occurrences(weight: float, postings: Sequence[tuple[Array, Array]]) -> Occurrences:
+        owners, counts = zip(*postings, strict=True)
+        rows = np.concatenate([own + first for own, first in zip(owners, firsts, strict=False)])
+        if numbers[-1] + 1 == len(numbers):
+            return Occurrences(weight, rows, np.concatenate(counts))
+        is_kept = is_open[rows]
+        return Occurrences(weight, numbers[rows[is_kept]], np.concatenate(counts)[is_kept])
+
+    lengths = np.concatenate([each.tables["lengths"] for each in segments])
+    scores = np.zeros(len(is_open))
+    terms = map(occurrences, weights.values(), zip(*found, strict=True))
+    scores[is_open] = bm25(terms, lengths[is_open])
+    return scores

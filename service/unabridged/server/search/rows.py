@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from unabridged.server.search.indexed import Extent, Indexed
 from unabridged_model.search.vectors import decode, unit
-from unabridged_model.search.words import terms_of
+from unabridged_model.search.words import search_terms
 from unabridged_model.text.passages import Passage
 
 ONE = 2**15 - 1  # a vector's numbers are kept as whole multiples of 1 / ONE
@@ -41,7 +41,7 @@ class Rows:
         """`after` is how much of the document is held with these."""
         stop = after.num_passages
         numbers = range(stop - len(passages), stop)
-        words = [terms_of(each.text) for each in passages]
+        words = [search_terms(each.text) for each in passages]
         owners = np.repeat(np.arange(len(words)), [len(each) for each in words])
         pairs, counts = np.unique(owners << 32 | np.concatenate(words), return_counts=True)
         vectors = unit(np.array([decode(each.vector) for each in passages]))

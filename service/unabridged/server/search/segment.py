@@ -80,11 +80,13 @@ class Segment:
     def document(self, row: int) -> str:
         return self.runs[int(self._stops.searchsorted(row, "right"))].document
 
-    def postings(self, terms: Array) -> list[slice]:
-        """Where each term's are, in the tables `owners` and `counts`."""
-        known, starts = self.tables["terms"], self.tables["starts"]
+    def postings(self, terms: Array) -> list[tuple[Array, Array]]:
+        """For each term: the rows that have it, and how often."""
+        known, starts, owners, counts = (
+            self.tables[name] for name in ("terms", "starts", "owners", "counts")
+        )
         ends = (starts[known.searchsorted(terms, side)].tolist() for side in ("left", "right"))
-        return [slice(*pair) for pair in zip(*ends, strict=True)]
+        return [(owners[a:b], counts[a:b]) for a, b in zip(*ends, strict=True)]
 
     def vectors(self, rows: Array) -> Array:
         """Of these rows, which are in order."""

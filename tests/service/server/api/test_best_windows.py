@@ -8,6 +8,7 @@ from tests.service.harness import assert_problem, read_directly, same_as
 from tests.texts import prose
 from unabridged_client.errors import ModelError
 from unabridged_model.search import index
+from unabridged_model.search.words import REVISION
 
 ASKED = {"questions": ["Who watches the fox?", "What is the fee?"], "top_k": 2, "max_windows": 3}
 TEXT = prose(400) + " The dog watches the fox.\f" + prose(300, seed=1)
@@ -76,7 +77,7 @@ def test_a_damaged_block_is_built_again(serve, models, indexed):
     api = serve([models["bert"]])
     id, store = api.store(TEXT), api.ingress.store
     api.ask(document_id=id, **ASKED)
-    name = f"index:1:{models['bert'].bundle.manifest.content_hash[:16]}:2"
+    name = f"index:1:{REVISION}:{models['bert'].bundle.manifest.content_hash[:16]}:2"
     [row] = store.get(id, "readings", [name])
     store.put(id, "readings", name, row.value[:-1], row.version)
     other = ASKED | {"questions": ["Who pays?"]}

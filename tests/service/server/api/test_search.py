@@ -23,11 +23,12 @@ from tests.texts import prose
 from unabridged import Client, InputError, Reader
 from unabridged.config.settings import Settings
 from unabridged.engine.model import Model
+from unabridged.engine.programs import NO_MATCH, ONLY_NEAR
 from unabridged.server.search import indexer
 from unabridged.store.opening import open_store
 from unabridged_client.schema.common import validated
 from unabridged_client.schema.documents import DocumentOptions
-from unabridged_model.search.words import terms_of
+from unabridged_model.search.words import search_terms
 from unabridged_model.text.passages import split
 
 FOX = "The fox watches the warehouse."
@@ -136,6 +137,19 @@ def test_vectors_find_what_words_do_not(api):
         assert [hit["start"] for hit in search(api, "北京", top_k=3, **scope)["hits"]] == nearest
 
 
+@pytest.mark.parametrize("has_vectors", [True, False])
+def test_a_search_that_matches_nothing_says_so(serve, models, vectors, has_vectors):
+    api = serve([models["bert"], *[vectors] * has_vectors])
+    id = api.store(contract(9, fox_at=2), collection="deals")
+    indexed(api)
+    for scope in ({}, {"document_ids": [id]}):
+        reply = search(api, "zebra", **scope)
+        assert len(reply["hits"]) == 9 * has_vectors
+        assert reply["warnings"][-1] == (ONLY_NEAR if has_vectors else NO_MATCH)
+        assert search(api, "the zebra", **scope)["warnings"][-1] == ONLY_NEAR
+        assert not {ONLY_NEAR, NO_MATCH} & {*search(api, "zebra foxes", **scope)["warnings"]}
+
+
 def test_search_can_rerank(serve, bundles, vectors):
     reranker = Model.of("reranker", bundles("bert", "one_logit"), Settings(precision="fp32"))
     api, text = serve([vectors, reranker]), contract(20)
@@ -222,7 +236,7 @@ def test_a_deleted_document_leaves_every_file(serve, vectors, tmp_path, monkeypa
             store = b"".join(x.read_bytes() for x in tmp_path.glob("store.sqlite3*"))
             index = b"".join(x.read_bytes() for x in tmp_path.rglob("*.segment"))
             assert word.encode() not in index
-            return word.encode() in store, terms_of(word).tobytes() in index
+            return word.encode() in store, search_terms(word)[:1].tobytes() in index
 
     monkeypatch.setattr(indexer, "TIDY_SECONDS", 0.05)
     api = serve([vectors])
