@@ -142,6 +142,7 @@ class SqliteStore:
         with self._transaction("write") as db:
             db.execute("DELETE FROM reservations WHERE expires_at <= ?", (time.time(),))
         self._file.shrink()
+        self._file.rebuild_if_due()
         self._file.empty_log()
 
     def get(self, document: str, table: Table, names: Sequence[str]) -> list[Row | None]:
@@ -263,6 +264,7 @@ class SqliteStore:
                 ]
                 if max(done) < _PURGE_BATCH:
                     db.execute("DELETE FROM documents WHERE id = ?", (document,))
+                    self._file.has_scraps = True
                     return
 
 

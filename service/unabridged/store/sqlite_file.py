@@ -14,6 +14,7 @@ from typing import Literal
 from unabridged_client.errors import NoDocumentError, ServiceError, StoreDownError, StoreFullError
 
 FORMAT = 2
+REBUILD_SECONDS = 120.0  # between two rebuilds, at the least
 Mode = Literal["read", "write", "durable"]
 
 # Deleting writes to the log before it frees anything. So the store stops growing this far from the
@@ -23,12 +24,16 @@ _PRAGMAS = """PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 67108864;
               PRAGMA wal_autocheckpoint = 256"""
 _BUSY_SECONDS = 10
 _ERASING_ROOM = 2**30  # bytes of log, which is more than a transaction frees
+_REBUILT_SIZE = 2**27  # bytes. Rebuilding a larger file would hold requests up for too long.
+_REBUILT_RATE = 2**17  # bytes a second, on average
 _SHRINK_PAGES = 128  # in one transaction, whose log must fit the reserve
 _FULL = "The embedded store's disk is full. What it holds is safe. Delete documents, or free space."
 
 
 class SqliteFile:
     def __init__(self, path: Path) -> None:
+        self.has_scraps = True  # an earlier process may have deleted something
+        self._rebuilt_at = time.monotonic()
         self._lock = threading.Lock()
         self._path = path
         self._reserve = path.with_name(f"{path.name}-reserve")
@@ -88,6 +93,18 @@ class SqliteFile:
         if num_pages and not self.has_room():
             with self._translated(), self._lock:
                 self._db.executescript("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def rebuild_if_due(self) -> None:
+        """A row that moves to another page leaves a scrap behind, which its deletion misses."""
+        with self._translated(), self._lock:
+            size, waited = self._path.stat().st_size, time.monotonic() - self._rebuilt_at
+            is_due = self.has_scraps and waited >= max(REBUILD_SECONDS, size / _REBUILT_RATE)
+            if is_due and size <= _REBUILT_SIZE and self.has_room(2 * size):
+                self._rebuilt_at = time.monotonic()
+                self._db.executescript(
+                    "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY; VACUUM"
+                )
+                self.has_scraps = False
 
     def empty_log(self) -> None:
         """It holds earlier copies of pages. If a long read is in the way, the next call does it."""

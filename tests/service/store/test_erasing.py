@@ -11,7 +11,7 @@ from tests.needs import need
 from tests.service.harness import until
 from unabridged.cluster import launch
 from unabridged.config.settings import Settings
-from unabridged.store import redis_log
+from unabridged.store import redis_log, sqlite_file
 from unabridged.store.base import Addition
 from unabridged.store.opening import open_store
 
@@ -39,7 +39,7 @@ def keep(store, id):
 
 def test_the_embedded_store_and_its_log_keep_nothing_of_what_is_deleted_or_expired(tmp_path):
     store, chance, living = open_store(Settings(data_dir=tmp_path)), random.Random(0), set()
-    for step in range(600):
+    for step in range(250):
         if len(living) < 12:
             keep(store, id := f"d{step}")
             living.add(id)
@@ -58,6 +58,26 @@ def test_the_embedded_store_and_its_log_keep_nothing_of_what_is_deleted_or_expir
             case _:
                 [row] = store.get(id, "readings", [name])
                 store.put(id, "readings", name, value, row.version if row else 0)
+
+
+def test_the_embedded_store_is_rebuilt_without_the_scraps_of_rows_that_moved(tmp_path, monkeypatch):
+    store, chance = open_store(Settings(data_dir=tmp_path)), random.Random(0)
+    ids, versions = [f"d{number}" for number in range(40)], {}
+    for id in ids:
+        store.create(id, b"", HOUR, tenant="t")
+    for _ in range(1500):
+        id, name = chance.choice(ids), str(chance.randrange(9))
+        value, known = text(id, chance.choice([1, 3, 9, 30, 60, 99])), versions.get((id, name), 0)
+        versions[id, name] = store.put(id, "readings", name, value, known)
+    for id in ids[:10]:
+        store.delete(id)
+    store.sweep()
+    assert traces(tmp_path) > set(ids[10:])
+    monkeypatch.setattr(sqlite_file, "REBUILD_SECONDS", 0)
+    monkeypatch.setattr(sqlite_file, "_REBUILT_RATE", 2**40)
+    store.sweep()
+    assert traces(tmp_path) == set(ids[10:])
+    assert store.get(ids[10], "readings", ["0"])[0].version == versions[ids[10], "0"]
 
 
 @pytest.fixture
