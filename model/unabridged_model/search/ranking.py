@@ -29,7 +29,7 @@ class Selection:
 
     @classmethod
     def of(cls, question: str, count: int) -> "Selection":
-        weights = weights_of(question)
+        weights = weights_of(question, common=1)  # as for the readings that releases have stored
         return cls(count, tuple(weights), tuple(weights.values()))
 
 

@@ -50,6 +50,10 @@ class Word:
 
     @classmethod
     def of(cls, text: str) -> "Word":
+        if text.isascii() and text.isdigit():
+            return cls([text], has_digits=True)
+        if text.isascii() and text.isalpha():
+            return _letters(text)
         text = text.translate(_PUNCTUATION).casefold().removesuffix("'s")
         runs = _RUN.finditer(text)
         parts = [_number(_plain(x[0])) if x[1] else _letters(x[0]) for x in runs]

@@ -36,7 +36,8 @@ _WORD = re.compile(
 )
 _GAP = re.compile(rf"\)?{_SPACE}")  # inside a code
 _PREFIX = 5  # capitals that may begin a code, at the most
-_WHOLE = 2  # times as much as its parts together
+_SOLID = 2  # what digits weigh as one run, which has no parts to match besides
+_COMMON = frozenset(zlib.crc32(word.encode()) for word in COMMON)
 _CACHED = 32  # characters in a word, at the most
 
 
@@ -60,12 +61,15 @@ def find_terms(text: str) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
     return np.array(hashes, np.uint32), np.array(starts, np.int64)
 
 
-def weights_of(query: str) -> dict[int, float]:
-    """What each of its terms counts for, in the order of their hashes. A plain word makes 1."""
+def weights_of(query: str, common: float = 0.25) -> dict[int, float]:
+    """What each of its terms counts for, in the order of their hashes.
+
+    A plain word makes 1, and a `common` one less, since "what" may be rare in a text.
+    """
     weights: dict[int, float] = {}
     for _, found in _words(_folded(query)):
         for term, weight in zip(found.hashes, found.weights, strict=True):
-            weights[term] = max(weight, weights.get(term, 0))
+            weights[term] = common if term in _COMMON else max(weight, weights.get(term, 0))
     return dict(sorted(weights.items()))
 
 
@@ -97,7 +101,7 @@ class _Hashed(NamedTuple):
         return cls(Word([term]), hashes := (_hash(term),), hashes, (1,))
 
 
-_cached = lru_cache(2**15)(_Hashed.of)
+_cached, _unspaced = lru_cache(2**15)(_Hashed.of), lru_cache(2**15)(_Hashed.unspaced)
 
 
 def _words(text: str) -> Iterator[tuple[int, _Hashed]]:
@@ -108,7 +112,7 @@ def _words(text: str) -> Iterator[tuple[int, _Hashed]]:
         if match.lastindex:
             for size in (1, 2):
                 for at in range(len(own) - size + 1):
-                    yield start + at, _Hashed.unspaced(own[at : at + size])
+                    yield start + at, _unspaced(own[at : at + size])
         else:
             yield start, (found := _cached(own) if len(own) <= _CACHED else _Hashed.of(own))
             has_digits = found.word.has_digits
@@ -122,16 +126,16 @@ def _words(text: str) -> Iterator[tuple[int, _Hashed]]:
 
 def _joined(code: list[re.Match[str]]) -> Iterator[tuple[int, _Hashed]]:
     if len(code) > 1 and is_code(whole := squeezed("".join(each[0] for each in code))):
-        weight = _WHOLE * (len(code) - 1)
+        weight = _SOLID * (len(code) - 1)
         yield code[0].start(), _Hashed(Word([whole]), (), (_hash(whole),), (weight,))
 
 
 def _weighed(word: Word, weight: float) -> Iterator[tuple[int, float]]:
-    """A code's whole outweighs all its parts. Words with a hyphen between count as those words."""
-    whole = each = weight
-    if word.parts:
-        share = weight / len(word.parts)
-        whole, each = (_WHOLE * weight, share) if word.has_digits else (share, weight)
+    """A code's parts share what its whole weighs. Words with a hyphen between keep their own."""
+    share, first = weight / max(len(word.parts), 1), word.terms[0]
+    whole, each = (weight, share) if word.has_digits else (share, weight)
+    if word.parts and first.replace(".", "").isdigit():
+        whole *= _SOLID
     for term in word.terms:
         yield _hash(term), whole / len(word.terms)
     for part in word.parts:

@@ -124,6 +124,10 @@ def test_the_plain_terms_are_one_for_each_word_or_number():
     assert [[term] for term in found] == [terms_of(word).tolist() for word in alone]
 
 
+def test_a_questions_own_words_count_for_little_though_they_are_rare():
+    assert order("What fee?", ["What a day.", "The fee went up.", "A fee fell due."])[2] == 0
+
+
 def test_scores_are_bm25():
     texts = ["fox dog fox", "dog", "law law law fee fox", "fee"]
 
