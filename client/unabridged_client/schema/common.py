@@ -1,6 +1,7 @@
 """What the requests and replies of all tasks have in common."""
 
 import json
+import operator
 from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
@@ -62,6 +63,10 @@ Items = Annotated[list[T], Field(fail_fast=True)]  # a million wrong ones make o
 Id = Annotated[str, Field(max_length=1000)]
 DocumentText = Annotated[str, readable("text")]
 Name = Annotated[str, readable("name"), Field(max_length=1000)]
+Section = Annotated[
+    str | None,
+    Field(exclude_if=operator.not_, description='Its number and heading, such as "6.1 General".'),
+]
 _Value = Name | bool | int | Annotated[float, Field(allow_inf_nan=False)] | Literal[""]
 _Values = _Value | Annotated[list[_Value], Field(max_length=64)]
 Metadata = Annotated[

@@ -5,7 +5,16 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from unabridged_client.schema.common import Among, Items, Options, Place, Reply, Request, readable
+from unabridged_client.schema.common import (
+    Among,
+    Items,
+    Options,
+    Place,
+    Reply,
+    Request,
+    Section,
+    readable,
+)
 
 MAX_ANSWERS = 20  # kept by every reading, so that one reading serves any `top_k`
 MAX_ANSWER_TOKENS = 64
@@ -51,6 +60,7 @@ class QARequest(QAOptions, Request, Among):
 
 
 class Answer(Place):
+    section: Section = None
     text: str
     score: float = Field(description="From 0 to 1, on one scale for all windows and documents.")
     context: str = Field(default="", description="The answer and some text around it.")

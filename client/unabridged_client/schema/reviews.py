@@ -8,7 +8,7 @@ import pydantic
 from pydantic import BaseModel
 
 from unabridged_client.errors import InputError
-from unabridged_client.schema.common import Among, Name, Strict, readable
+from unabridged_client.schema.common import Among, Name, Section, Strict, readable
 from unabridged_client.schema.fields import Fields, Kind
 
 MAX_DOCUMENTS, MAX_CELLS = 10_000, 250_000  # in one review on the service
@@ -48,6 +48,7 @@ class Cell(BaseModel, frozen=True):
     start: int | None = None
     end: int | None = None
     page: int | None = None
+    section: Section = None
     score: float = 0
     note: str | None = pydantic.Field(default=None, description="Why it is unsure or has no value.")
     kind: Kind | str  # a later version may have more

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from unabridged_client.schema.common import Among, Place, readable
+from unabridged_client.schema.common import Among, Place, Section, readable
 
 MAX_HITS = 100
 
@@ -20,6 +20,7 @@ class SearchRequest(Among):
 
 
 class SearchHit(Place):
+    section: Section = None
     document_id: str
     name: str | None
     text: str

@@ -13,7 +13,7 @@ from unabridged_client.schema.fields import Field
 from unabridged_client.schema.reviews import Cell, Row
 
 Format = Literal["xlsx", "csv", "jsonl"]
-Part = Literal["value", "status", "quote", "evidence", "page", "score", "checked"]
+Part = Literal["value", "status", "quote", "evidence", "page", "section", "score", "checked"]
 
 MEDIA_TYPES = {
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
@@ -44,14 +44,15 @@ class Heading(NamedTuple):
             return " ".join((cell.quote or "").split())
         if self.part == "checked":
             return "yes" if cell.checked else OUTDATED if cell.outdated else None
-        return {"value": cell.shown, "status": cell.status, "page": cell.page}[self.part]
+        plain = {"status": cell.status, "page": cell.page, "section": cell.section}
+        return cell.shown if self.part == "value" else plain[self.part]
 
 
 def headings(fields: Mapping[str, Field], rows: Sequence[Row]) -> Iterator[Heading]:
     """The columns after `file`. A clause whose values are all its quotes has them only once."""
     for name, field in fields.items():
         quote: Part = "evidence" if field.classifier else "quote"
-        parts: list[Part] = ["value", "status", quote, "page", "score", "checked"]
+        parts: list[Part] = ["value", "status", quote, "page", "section", "score", "checked"]
         cells = (row.cells[name] for row in rows if row.cells)
         if field.is_plain_clause and all(bare_words(x.shown) == bare_words(x.quote) for x in cells):
             parts.remove(quote)

@@ -13,7 +13,7 @@ from unabridged_client.schema.fields import Field
 from unabridged_client.schema.reviews import Amount, Cell, Row
 from unabridged_client.table.formats import SEAL, Heading, fitted, headings, seal, warnings_of
 
-_WIDTHS = {"value": 26, "quote": 60, "evidence": 60}
+_WIDTHS = {"value": 26, "quote": 60, "evidence": 60, "section": 22}
 _HIDDEN = 255  # the width of a column that is not shown, and so needs no more lines
 _LINE, _MAX_LINES = 15, 16  # points; a longer text shows whole when its cell is selected
 _FIRST_DATE = "1900-03-01"  # Excel has no earlier ones, or has them wrong

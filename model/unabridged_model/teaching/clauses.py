@@ -85,11 +85,15 @@ def best_spans(
     """The start, end and score of each span, the best first.
 
     A span grows from its best sentence over the neighbours that reach `THRESHOLD`, so `least`
-    changes which spans are given, but never their borders.
+    changes which spans are given, but never their borders. It never crosses a heading, and a
+    heading that is a sentence by itself gives its score to the one below it.
     """
+    starts, ends = sentences.quotes.T
+    is_heading, has_heading = starts == ends, starts > sentences.spans[:, 0]
+    scores = np.maximum(scores, np.append(0, (scores * is_heading)[:-1]).astype(scores.dtype))
 
     def spans() -> Iterator[tuple[int, int, float]]:
-        is_free = np.ones(len(scores), bool)
+        is_free = ~is_heading
         for row in np.argsort(-scores, kind="stable"):
             if scores[row] < least:
                 return
@@ -101,6 +105,7 @@ def best_spans(
                 for each in (first - 1, last + 1)
                 if 0 <= each < len(scores)
                 and is_free[each]
+                and not has_heading[max(each, first)]
                 and scores[each] >= THRESHOLD
                 and sentences.lengths[each] < room
             ]:
@@ -108,6 +113,6 @@ def best_spans(
                 first, last = min(first, taken), max(last, taken)
                 room -= sentences.lengths[taken] + 1
             is_free[first : last + 1] = False
-            yield sentences.spans.item(first, 0), sentences.spans.item(last, 1), scores.item(row)
+            yield starts.item(first), ends.item(last), scores.item(row)
 
     return islice(spans(), count)

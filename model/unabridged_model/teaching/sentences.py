@@ -1,7 +1,8 @@
-"""A document as sentences, each with its terms. Its layout has no say in either."""
+"""A document as sentences, each with its terms. Of its layout, only the outline has a say."""
 
 import re
 from array import array
+from bisect import bisect_left
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,10 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unabridged_model.search.vectors import decode, unit
+from unabridged_model.teaching.items import Introductions
 from unabridged_model.teaching.stems import stems_of
 from unabridged_model.text.folding import Folded, fold
+from unabridged_model.text.outline import Outline
 from unabridged_model.text.passages import Passage
-from unabridged_model.text.sentences import sentence_ends
+from unabridged_model.text.sentences import REACH, sentence_ends, without_mark
 
 MAX_SENTENCE = 1400  # code points
 PAIRS = 1 << 32  # terms from here up stand for two words in a row
@@ -23,7 +26,7 @@ HEADING_REACH = 6  # sentences
 SLICE = 1024  # sentences that are scored at a time
 STRETCH = 2**17  # code points that are cut into sentences at a time
 
-_SETTLED = MAX_SENTENCE + 32  # code points. Text further off does not move a sentence's ends.
+_SETTLED = MAX_SENTENCE + REACH  # code points. Text further off does not move a sentence's ends.
 _HEADING = 7, 59  # code points
 _NON = re.compile(r"\bnon[-\u2010\u2011 ] ?", re.IGNORECASE)  # "non-exclusive" is not "exclusive"
 _BREAKS = re.compile(r"[;；] ?"), re.compile(r"[,:，：] ?"), re.compile(" ")
@@ -48,8 +51,9 @@ class Sentences:
     """It takes about as much memory as the text. `terms` and `vectors` take far more: slice it."""
 
     spans: NDArray[np.int64]  # [sentences, 2] in the document
+    quotes: NDArray[np.int64]  # the same without headings and footnote marks, so some are empty
     lengths: NDArray[np.int64]  # in code points, with white space folded
-    words: NDArray[np.uint32]  # the stems of all, in order
+    words: NDArray[np.uint32]  # the stems of all, in order. An item has its introduction's too.
     borders: NDArray[np.int64]  # [sentences + 1] among the words
     passages: NDArray[np.int64]  # of each, as a row of `passage_vectors`
     passage_vectors: NDArray[np.floating]  # [passages, dimensions], or [1, 0] without any
@@ -61,12 +65,19 @@ class Sentences:
     @classmethod
     def cut(cls, text: str, passages: Sequence[Passage] = ()) -> Sliced["Sentences"]:
         spans, lengths, sizes, words = array("q"), array("q"), array("q", [0]), array("I")
-        for number, (folded, pieces) in enumerate(_cuts(text)):
+        outline, introductions, quotes = Outline.of(text), Introductions(), array("q")
+        titles = [start for start, _ in outline.headings]
+        for number, (folded, pieces) in enumerate(_cuts(outline.blanked(text), titles)):
             if number:
                 yield
-            spans.frombytes(folded.unfold(np.array(pieces, np.int64).reshape(-1, 2)).tobytes())
-            for start, end in pieces:
-                words.frombytes((own := _words_of(folded.text[start:end])).tobytes())
+            places = folded.unfold(np.array(pieces, np.int64).reshape(-1, 2))
+            spans.frombytes(places.tobytes())
+            for (start, end), (first, last) in zip(pieces, places.tolist(), strict=True):
+                last = without_mark(text, last)
+                quotes.extend([min(outline.past_heading(first), last), last])
+                sentence = folded.text[start:end]
+                own = _words_of(f"{introductions.of(sentence)} {sentence}")
+                words.frombytes(own.tobytes())
                 lengths.append(end - start)
                 sizes.append(len(own))
         places = np.asarray(spans, np.int64).reshape(-1, 2)
@@ -74,7 +85,8 @@ class Sentences:
         vectors: NDArray[np.floating] = np.empty((1, 0), np.float32)
         if passages:
             vectors = unit(np.array([decode(each.vector) for each in passages]))
-        return cls(places, np.asarray(lengths), np.asarray(words), np.cumsum(sizes), rows, vectors)
+        quoted, borders = np.asarray(quotes, np.int64).reshape(-1, 2), np.cumsum(sizes)
+        return cls(places, quoted, np.asarray(lengths), np.asarray(words), borders, rows, vectors)
 
     def __len__(self) -> int:
         return len(self.spans)
@@ -86,6 +98,7 @@ class Sentences:
         return replace(
             self,
             spans=self.spans[part],
+            quotes=self.quotes[part],
             lengths=self.lengths[part],
             borders=self.borders[start : stop + 1],
             passages=self.passages[part],
@@ -145,23 +158,28 @@ def _with_pairs(stems: NDArray[np.uint32]) -> Terms:
     return np.concatenate([words, (words[:-1] | np.uint64(1)) << np.uint64(32) | words[1:]])
 
 
-def _cuts(text: str) -> Iterator[tuple[Folded, list[tuple[int, int]]]]:
+def _cuts(text: str, titles: Sequence[int]) -> Iterator[tuple[Folded, list[tuple[int, int]]]]:
     """Stretches of the folded text, with the sentences in each that no later text can change."""
     parts, start, size = list[Folded](), 0, 0
     for stretch, part in fold([text]):
         parts += [part if parts else part.trimmed()] * bool(part.text)
         if (size := size + len(stretch)) >= STRETCH:
-            pieces = _sentences((folded := Folded.join(parts)).text, start)
+            pieces = _sentences(folded := Folded.join(parts), start, titles)
             settled = [each for each in pieces if each[0] + _SETTLED < len(folded.text)]
             yield folded, settled
             start = pieces[len(settled)][0] if pieces else start
             dropped = max(start - _SETTLED, 0)
             parts, start, size = [folded[dropped:]] * bool(parts), start - dropped, 0
-    yield (folded := Folded.join(parts)), _sentences(folded.text, start)
+    yield (folded := Folded.join(parts)), _sentences(folded, start, titles)
 
 
-def _sentences(text: str, start: int) -> list[tuple[int, int]]:
-    borders = pairwise([start, *(end for end in sentence_ends(text) if end > start), len(text)])
+def _sentences(folded: Folded, start: int, titles: Sequence[int]) -> list[tuple[int, int]]:
+    """A heading ends the sentence before it, even if no stop does."""
+    text, ends = folded.text, set(sentence_ends(folded.text))
+    if text:
+        low, high = (bisect_left(titles, folded.places.item(n)) for n in (0, -1))
+        ends.update(folded.locate(np.array(titles[low:high], np.int64)).tolist())
+    borders = pairwise([start, *sorted(end for end in ends if end > start), len(text)])
     return [piece for each in borders for piece in _pieces(text, *each)]
 
 

@@ -16,7 +16,7 @@ from unabridged_model.teaching.clauses import ClauseHead
 from unabridged_model.teaching.labels import LabelHead
 from unabridged_model.teaching.vocabulary import Vocabulary
 
-FORMAT = 1  # It also stands for how a text is cut into sentences and terms.
+FORMAT = 1  # It also stands for how words become terms.
 FILES = MANIFEST_FILE, ARRAYS_FILE = "taught.json", "taught.safetensors"
 
 

@@ -29,7 +29,7 @@ from unabridged_model.text.folding import Folded
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-REVISION = 1  # Raise it whenever the same wordings would get other scores.
+REVISION = 2  # Raise it whenever the same wordings would get other scores.
 
 _RIDGE = 1.0
 _HEADING, _NEIGHBOUR = 0.2, 0.1  # what their scores add to a sentence's

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from unabridged.terminal import printable
 from unabridged_client.schema.common import Place
 
 Lines = Callable[[Any, str, bool], Iterable[str]]
@@ -13,7 +14,8 @@ Lines = Callable[[Any, str, bool], Iterable[str]]
 
 def where(place: Place) -> str:
     page = f"page {place.page}, " if place.page else ""
-    return f"{page}characters {place.start} to {place.end}"
+    section = f"{printable(own)}, " if (own := getattr(place, "section", None)) else ""
+    return f"{section}{page}characters {place.start} to {place.end}"
 
 
 def tolerate_any_text() -> None:

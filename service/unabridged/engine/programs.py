@@ -1,18 +1,20 @@
 """Every request as a program: the one place that chooses between windows, focus and sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from unabridged.engine.catalog import AnyPlan
 from unabridged.engine.endpoints.table import ENDPOINTS
 from unabridged.engine.focus import Focus
 from unabridged.engine.plan import Encoder, Plan, Source, about, reply_to, warnings_about
+from unabridged.engine.sections import placed, with_all_answers
 from unabridged.engine.sentences import SentencePlan
 from unabridged.engine.steps import (
     Collection,
     Encode,
     Found,
     LookUp,
+    Outlines,
     Passages,
     Program,
     Read,
@@ -21,12 +23,13 @@ from unabridged.engine.steps import (
     pausing,
 )
 from unabridged_client.schema.common import Place, Reply
-from unabridged_client.schema.qa import QAReply
+from unabridged_client.schema.qa import QAOptions, QAReply
 from unabridged_client.schema.search import SearchHit, SearchReply, SearchRequest
 from unabridged_model.bundle.scores import sigmoid
 from unabridged_model.search.fusion import Hit, rank
 from unabridged_model.search.vectors import Vector
 from unabridged_model.search.words import has_word_of, search_terms, weights_of
+from unabridged_model.text.outline import Outline
 
 NO_VECTORS = "No vector model is served, so passages were ranked by their words alone."
 NO_MATCH = "Nothing matches: no passage has a word of the query."
@@ -52,7 +55,13 @@ def answer(plan: AnyPlan, source: Source) -> Program[Reply]:
 def answer_each(plan: AnyPlan, sources: Sequence[Source]) -> Program[list[Reply]]:
     if isinstance(plan, Plan):
         read = yield from Read(plan, sources)
-        return [reply_to(plan, *pair) for pair in zip(read, sources, strict=True)]
+        if not isinstance(plan.options, QAOptions):
+            return [reply_to(plan, *pair) for pair in zip(read, sources, strict=True)]
+        whole, outlines = with_all_answers(plan), (yield from Outlines(sources))
+        return [
+            placed(plan, reply_to(whole, readings, source), {"": outline})
+            for readings, source, outline in zip(read, sources, outlines, strict=True)
+        ]
     replies = []
     for source in sources:
         own = _by_focus(plan, source) if isinstance(plan, Focus) else _by_sentences(plan, source)
@@ -71,7 +80,10 @@ def answer_across(focus: Focus, scope: Scope) -> Program[QAReply]:
     found = yield from find(focus.encoder, scope, focus.options.questions, focus.num_hits)
     packs = focus.packs(found.hits)
     texts = [(packed.text, focus.task(number, packed)) for number, packed in packs]
-    return focus.reply(found, packs, (yield from ReadWindows(focus.model, texts)))
+    readings = yield from ReadWindows(focus.model, texts)
+    reply = replace(focus, plan=with_all_answers(focus.plan)).reply(found, packs, readings)
+    ids = (answer.document_id or "" for result in reply.results for answer in result.answers)
+    return placed(focus.plan, reply, (yield from _outlines(scope, found, ids)))
 
 
 def search(
@@ -84,16 +96,20 @@ def search(
         read = yield from Read(reranker, [hit.passage.text for hit in hits])
         scores = sigmoid([reading.state.logit for [reading] in read]).tolist()
         hits = [replace(hit, score=x) for hit, x in zip(hits, scores, strict=True)]
+    hits = sorted(hits, key=lambda hit: -hit.score)[: request.top_k]
+    outlines = yield from _outlines(scope, found, (hit.document for hit in hits))
     return SearchReply(
         hits=[
             SearchHit(
                 **dict(Place.of(hit.passage, found.has_pages(hit.document))),
+                section=outlines[hit.document].section_at(hit.passage.start),
                 document_id=hit.document,
                 name=found.documents[hit.document].name,
                 text=hit.passage.text,
                 score=hit.score,
             )
-            for hit in sorted(hits, key=lambda hit: -hit.score)[: request.top_k]
+            for hit in hits
+            if not outlines[hit.document].is_furniture(hit.passage.start, hit.passage.end)
         ],
         documents=found.num_documents,
         indexed=found.num_indexed,
@@ -143,6 +159,14 @@ def find(
             f"{document.name or document.id}: " * is_named + x for x in warnings_about(document)
         ]
     return replace(found, warnings=warnings)
+
+
+def _outlines(scope: Scope, found: Found, ids: Iterable[str]) -> Program[dict[str, Outline]]:
+    sources: dict[str, Source] = dict(found.documents)
+    if isinstance(scope, Chosen):
+        sources.update(("", x) for x in scope.sources if isinstance(x, str))
+    wanted = list(dict.fromkeys(ids))
+    return dict(zip(wanted, (yield from Outlines([sources[id] for id in wanted])), strict=True))
 
 
 def _by_focus(focus: Focus, source: Source) -> Program[Reply]:

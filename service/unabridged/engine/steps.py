@@ -11,6 +11,7 @@ from unabridged_model.reading.reading import AnyReading
 from unabridged_model.reading.task import AnyTask
 from unabridged_model.search.fusion import Hit, PassageTable
 from unabridged_model.search.vectors import Vector
+from unabridged_model.text.outline import Outline
 
 T = TypeVar("T")
 
@@ -44,6 +45,11 @@ class ReadWindows(Step[list[AnyReading]]):
 @dataclass(frozen=True)
 class Text(Step[str]):
     source: Source
+
+
+@dataclass(frozen=True)
+class Outlines(Step[list[Outline]]):
+    sources: Sequence[Source]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, TypeVar, cast
 
 from unabridged.engine import steps
@@ -14,6 +14,7 @@ from unabridged_model.reading.task import AnyTask
 from unabridged_model.reading.window_reader import WindowReader
 from unabridged_model.search.fusion import PassageTable
 from unabridged_model.search.vectors import Vector
+from unabridged_model.text.outline import Outline
 from unabridged_model.text.passages import Passage, split
 
 T = TypeVar("T")
@@ -34,6 +35,10 @@ class HeldDocument:
     @property
     def has_pages(self) -> bool:
         return "\f" in self.content.text
+
+    @cached_property
+    def outline(self) -> Outline:
+        return Outline.of(self.content.text)
 
     @property
     def caveats(self) -> Sequence[Caveat]:
@@ -66,6 +71,8 @@ class LocalHost:
                 return None
             case steps.Text(source):
                 return _held(source).content.text
+            case steps.Outlines(sources):
+                return [_held(source).outline for source in sources]
             case steps.Passages(plan, sources):
                 return [self._table(plan, _held(source)) for source in sources]
             case steps.Encode(plan, queries):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from unabridged.files.caveats import Caveat, is_whole
 from unabridged.review.values.mention import Mention
@@ -13,6 +14,7 @@ from unabridged_client.schema.fields import Field
 from unabridged_client.schema.qa import Answer
 from unabridged_client.schema.reviews import Cell, Status, Value
 from unabridged_client.schema.tag import TaggedSpan
+from unabridged_model.text.outline import Outline
 from unabridged_model.text.sentences import whole_sentences
 
 THRESHOLD = 0.5
@@ -29,6 +31,15 @@ class Cutter:
 
     text: str
     caveats: Sequence[Caveat] = ()
+
+    @cached_property
+    def outline(self) -> Outline:
+        return Outline.of(self.text)
+
+    @cached_property
+    def body(self) -> str:
+        """The text with spaces for its page furniture. Values are read from this."""
+        return self.outline.blanked(self.text)
 
     def of_answers(self, field: Field, answers: Sequence[Answer]) -> Cell:
         """From a question's answers, the best first."""
@@ -58,9 +69,8 @@ class Cutter:
         if not best or (status := _status(field, best.score, _UNSURE_SPAN)) == "absent":
             return self._absent(field, best.score if best else 0)
         quote = best.start, best.end
-        found = Mention(0, 0, None) if field.question else value_in(field, self.text, quote, *quote)
-        if found.doubt and field.type in FINDERS:
-            status = "unsure"
+        found = Mention(0, 0, None) if field.question else value_in(field, self.body, quote, *quote)
+        status = "unsure" if _is_unclear(field, found) else status
         return self.cell(field, status, best.score, best.start, best.end, found.value, found.doubt)
 
     def with_answer(self, field: Field, cell: Cell, answers: Sequence[Answer]) -> Cell:
@@ -69,8 +79,8 @@ class Cutter:
             return cell.model_copy(update={"note": "The quote does not answer the question."})
         origin = cell.start or 0
         span = origin + answers[0].start, origin + answers[0].end
-        found = value_in(field, self.text, (origin, cell.end or 0), *span)
-        status = "unsure" if found.doubt and field.type in FINDERS else cell.status
+        found = value_in(field, self.body, (origin, cell.end or 0), *span)
+        status = "unsure" if _is_unclear(field, found) else cell.status
         return cell.model_copy(update={"status": status, "value": found.value, "note": found.doubt})
 
     def of_entities(self, field: Field, spans: Sequence[TaggedSpan]) -> Cell:
@@ -105,7 +115,7 @@ class Cutter:
 
     def _introduced(self, field: Field, answers: Sequence[Answer], score: float) -> Cell | None:
         """The first "between A and B" that holds the answer or a company, whatever the score."""
-        for found in introductions(self.text):
+        for found in introductions(self.body):
             assert isinstance(found.value, list)
             is_answer = any(x.start < found.end and found.start < x.end for x in answers[:1])
             if is_answer or has_company(found.value):
@@ -116,13 +126,13 @@ class Cutter:
 
     def _read(self, field: Field, span: Answer | TaggedSpan) -> tuple[int, int, Mention]:
         start, end = self._sentences(span.start, span.end)
-        return start, end, value_in(field, self.text, (start, end), span.start, span.end)
+        return start, end, value_in(field, self.body, (start, end), span.start, span.end)
 
     def _sentences(self, start: int, end: int) -> tuple[int, int]:
         origin = max(start - _REACH, 0)
-        near = self.text[origin : end + _REACH]
+        near = self.body[origin : end + _REACH]
         first, last = whole_sentences(near, start - origin, end - origin)
-        return origin + first, origin + len(near[:last].rstrip())
+        return self.outline.quote(start, end, (origin + first, origin + len(near[:last].rstrip())))
 
     def _absent(self, field: Field, score: float) -> Cell:
         if is_whole(self.caveats):
@@ -148,6 +158,7 @@ class Cutter:
             start=start,
             end=end,
             page=1 + self.text.count("\f", 0, start) if "\f" in self.text else None,
+            section=self.outline.section_at(start),
             score=score,
             note=note,
         )
@@ -156,6 +167,11 @@ class Cutter:
 def _status(field: Field, score: float, unsure: float) -> Status:
     threshold = field.threshold or THRESHOLD
     return "found" if score >= threshold else "unsure" if score >= threshold * unsure else "absent"
+
+
+def _is_unclear(field: Field, found: Mention) -> bool:
+    """A clause that only has several values is still the right clause. Its cell gives none."""
+    return bool(found.doubt) and field.type in FINDERS and not found.is_several
 
 
 def _log_odds(score: float) -> float:

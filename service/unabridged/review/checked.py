@@ -7,6 +7,7 @@ from unabridged.review.values.reading import FINDERS, value_in
 from unabridged_client.errors import InputError
 from unabridged_client.schema.fields import Field
 from unabridged_client.schema.reviews import Amount, Cell, Correction, Duration, Row, Value
+from unabridged_model.text.outline import Outline
 
 MAX_QUOTE = 20_000  # characters
 
@@ -47,7 +48,7 @@ def corrected(field: Field, cell: Cell, said: Correction, text: str | None) -> C
             )
         cell = quoting(cell, text, start, end)
         if not field.classifier:
-            value = value_in(field, text, (start, end), start, end).value
+            value = value_in(field, Outline.of(text).blanked(text), (start, end), start, end).value
     if said.value:
         value, note = (cell.value, None) if said.value == cell.shown else typed(field, said.value)
     if not (value or (cell.quote or "").strip()):
@@ -58,9 +59,9 @@ def corrected(field: Field, cell: Cell, said: Correction, text: str | None) -> C
 
 def quoting(cell: Cell, text: str, start: int, end: int) -> Cell:
     page = 1 + text.count("\f", 0, start) if "\f" in text else None
-    return cell.model_copy(
-        update={"quote": text[start:end], "start": start, "end": end, "page": page}
-    )
+    place = {"start": start, "end": end, "page": page}
+    section = Outline.of(text).section_at(start)
+    return cell.model_copy(update={"quote": text[start:end], **place, "section": section})
 
 
 def carried(correction: Cell, text: str) -> Cell:

@@ -21,7 +21,7 @@ from unabridged_client.text.files import read_text
 from unabridged_model.datasets.tables import MAX_TITLE_LINES, SEPARATORS
 
 _HEADING = re.compile(
-    r"(.*?)(?:\s*:\s*(status|quote|evidence|page|score|checked|seal))?", re.I | re.DOTALL
+    r"(.*?)(?:\s*:\s*(status|quote|evidence|page|section|score|checked|seal))?", re.I | re.DOTALL
 )
 _OUR_HEADER = re.compile(r'[^{\[\r\n]*: status"?[,;\t]')  # even if it has lost its `file`
 _NOT_A_UNIT = re.compile(

@@ -33,9 +33,10 @@ def fill(
     cutter, records = Cutter(text, document.caveats), {}
     for names in _groups(columns, min(max_questions, _QUESTIONS_AT_ONCE)):
         within, shared = columns[names[0]].field.within, list[Any]()
-        if not within or text[:within].strip():
+        if not within or cutter.body[:within].strip():
             options = _joined([columns[name].options for name in names])
-            shared.append((yield from answer(plan(options), text[:within] if within else document)))
+            source = cutter.body[:within] if within else document
+            shared.append((yield from answer(plan(options), source)))
         for number, name in enumerate(names):
             field, replies = columns[name].field, list(shared)
             if field.kind == "question":
@@ -45,9 +46,11 @@ def fill(
             else:
                 label = field.label or field.entity or name
                 spans = [span for span in shared[0].spans if span.label == label]
+                spans = [x for x in spans if cutter.outline.without_furniture(x.start, x.end)]
                 cell = (cutter.of_entities if field.entity else cutter.of_clause)(field, spans)
             if cell.quote and (follow_up := columns[name].follow_up):
-                replies.append((yield from answer(plan(follow_up), cell.quote)))
+                quote = cutter.body[cell.start : cell.end]
+                replies.append((yield from answer(plan(follow_up), quote)))
                 cell = cutter.with_answer(field, cell, replies[-1].results[0].answers)
             warnings = _warnings(replies, warnings_about(document))
             records[name] = CellRecord(cell=cell, warnings=warnings)

@@ -19,10 +19,11 @@ from unabridged.server.sharing.threads import compute, score
 from unabridged.server.state.records import DocumentRecord
 from unabridged.store.base import Store
 from unabridged_client.concurrency import each
-from unabridged_client.errors import TemporaryError
+from unabridged_client.errors import DamagedError, NoDocumentError, TemporaryError
 from unabridged_model.reading.reading import AnyReading
 from unabridged_model.search.fusion import PassageTable
 from unabridged_model.search.vectors import Vector
+from unabridged_model.text.outline import Outline
 from unabridged_model.text.passages import split
 
 T = TypeVar("T")
@@ -31,6 +32,8 @@ NUM_PASSAGES = 20_000  # whose tables are kept for the next question: about 100 
 FORGET_SECONDS = 60.0  # between looks for tables whose documents are gone
 
 _NUM_QUERIES = 4096  # whose vectors are kept, since a review asks the same of every document
+_OUTLINE_ENTRIES = 400_000  # that are kept for the next question: about 60 MB
+_SHORT = 2000  # characters. A longer text's outline takes too long for the event loop.
 _GROUPS_AT_ONCE = 8
 
 
@@ -48,7 +51,7 @@ async def run(
         except BaseException:
             program.close()  # now, or the error's traceback would keep all that it holds
             raise
-        is_scoring |= not isinstance(step, steps.Read | steps.Encode)
+        is_scoring |= not isinstance(step, steps.Read | steps.Encode | steps.Outlines)
         going_on = partial(steps.advance, program, result)
         step = await (score(going_on) if is_scoring else compute(result, going_on))
     return step.value
@@ -63,6 +66,7 @@ class ServerHost:
         self._lookup = lookup
         self._tables = FairCache[tuple[str, int, str | None], PassageTable](NUM_PASSAGES)
         self._vectors = FairCache[tuple[str, str], Vector](_NUM_QUERIES)
+        self._outlines = FairCache[tuple[str, int], Outline](_OUTLINE_ENTRIES)
         self._encoding: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
 
     async def run(self, program: steps.Program[T], *, is_urgent: bool) -> T:
@@ -80,6 +84,8 @@ class ServerHost:
                 return None
             case steps.Text(source):
                 return await to_thread("".join, await self._chunks(source))
+            case steps.Outlines(sources):
+                return await each(self._outline, sources, WIDTH)
             case steps.Passages(plan, sources):
                 return await each(lambda x: self._table(plan, x, is_urgent), sources, WIDTH)
             case steps.Encode(plan, queries):
@@ -87,13 +93,15 @@ class ServerHost:
         return await self._lookup.find(cast("steps.LookUp", step))
 
     async def forget_deleted(self, store: Store) -> None:
-        """Until cancelled. A table holds its document's text, which any ingress may delete."""
+        """Until cancelled. Tables and outlines hold text, which any ingress may delete."""
+        caches: list[FairCache[Any, Any]] = [self._tables, self._outlines]
         while True:
             await asyncio.sleep(FORGET_SECONDS)
-            if keys := self._tables.all_keys():
+            for cache in caches:
                 with contextlib.suppress(TemporaryError):
-                    versions = await to_thread(store.versions, [id for id, *_ in keys])
-                    self._tables.drop({key for key, x in zip(keys, versions, strict=True) if not x})
+                    if keys := cache.all_keys():
+                        versions = await to_thread(store.versions, [id for id, *_ in keys])
+                        cache.drop({key for key, x in zip(keys, versions, strict=True) if not x})
 
     async def _read(
         self, plan: Plan, sources: Sequence[Source], is_urgent: bool
@@ -123,6 +131,20 @@ class ServerHost:
             return [str(source)]
         source.check_readable()
         return (await self.documents.stored_text(source)).chunks(0)
+
+    async def _outline(self, source: Source) -> Outline:
+        if not isinstance(source, DocumentRecord):
+            text = str(source)
+            return Outline.of(text) if len(text) < _SHORT else await score(Outline.of, text)
+        if not (outline := self._outlines.get(key := (source.id, source.text_size))):
+            try:
+                chunks = self.documents.text_so_far(source).chunks(0)
+                outline = await score(lambda: Outline.of("".join(chunks)))
+            except (DamagedError, NoDocumentError):  # deleted since a search found it
+                return Outline()
+            # One that is too large to keep would be made again in each round of its reading.
+            self._outlines.put(key, outline, min(1 + outline.size, _OUTLINE_ENTRIES // 4))
+        return outline
 
     async def _table(self, plan: Plan | None, source: Source, is_urgent: bool) -> PassageTable:
         """Of the text that has arrived. A document's vectors are stored, so each is made once."""

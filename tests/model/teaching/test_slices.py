@@ -16,6 +16,7 @@ from unabridged_model.teaching.sentences import Sentences, whole
 from unabridged_model.teaching.teach import teach
 from unabridged_model.teaching.wordings import Matching, Wording
 from unabridged_model.text import folding
+from unabridged_model.text.outline import Outline
 from unabridged_model.text.sentences import sentence_ends
 
 PIECES = ["The fee is due. ", "See Sec. 4.2. ", "b. The buyer ", "pays, ", "1. ", "…”) ", "\n\n"]
@@ -29,7 +30,8 @@ def test_sentences_are_those_of_the_whole_text(monkeypatch):
         weights = [30] * 10 + [1] * 3
         text = " " * 250 * (seed % 2) + "".join(random.Random(seed).choices(PIECES, weights, k=400))
         folded, found = folding.Folded.of(text), Sentences.of(text)
-        borders = pairwise([0, *sentence_ends(folded.text), len(folded.text)])
+        titles = folded.locate(np.array([x for x, _ in Outline.of(text).headings], int)).tolist()
+        borders = pairwise(sorted({0, *titles, *sentence_ends(folded.text), len(folded.text)}))
         pieces = [piece for each in borders for piece in cutting._pieces(folded.text, *each)]
         assert found.spans.tolist() == folded.unfold(np.array(pieces)).tolist()
         terms = [cutting.terms_of(folded.text[start:end]).tolist() for start, end in pieces]

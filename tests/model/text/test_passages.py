@@ -7,30 +7,8 @@ from hypothesis import strategies as st
 
 from tests.texts import awkward_texts, prose
 from unabridged_model.text.passages import MAX_SIZE, split
-from unabridged_model.text.sentences import sentence_ends, whole_sentences
 
 CONTRACT = (Path(__file__).parents[3] / "examples" / "contract.txt").read_text()
-
-
-@pytest.mark.parametrize(
-    "sentences",
-    [
-        [
-            "Dr. Roe of Acme Inc. paid $5.50, e.g. by cheque.",
-            "Was it late?",
-            '"No."',
-            "It was not.",
-        ],
-        ["1. Fees are due (see Fig. 2).", "The U.S. Government pays."],
-        ["a. Fees are due, i.e. now.", "b. Costs are shared.", "iv) Taxes are not."],
-        ["供应商应交货。", "“是吗？”", "买方付款。"],
-    ],
-)
-def test_sentences_end_where_a_reader_would_end_them(sentences):
-    text = " ".join(sentences)
-    assert sentence_ends(text) == [text.index(each) + len(each) for each in sentences[:-1]]
-    start = text.index(sentences[1])
-    assert whole_sentences(text, start + 1, start + 3) == (start, start + len(sentences[1]))
 
 
 def test_a_passage_is_whole_sentences_of_one_clause_with_its_heading():

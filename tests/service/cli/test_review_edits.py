@@ -96,7 +96,7 @@ def test_what_a_spreadsheet_rewrites_by_itself_is_no_correction(review):
     edit("t.xlsx", {"due": datetime(2021, 2, 5), "fee": 1300})
     row = review("t.xlsx")
     assert (row["due"], row["fee"], len(marks(row))) == (datetime(2021, 2, 5), 1300, 2)
-    assert '"$"' in load_workbook("t.xlsx")["Review"]["H2"].number_format
+    assert '"$"' in load_workbook("t.xlsx")["Review"]["I2"].number_format
 
 
 def test_a_changed_file_keeps_those_whose_quotes_it_has_and_the_rest_stay_unsure(review):

@@ -44,6 +44,16 @@ def test_a_clause_has_the_status_of_its_score(score, status):
     assert (cell.status, cell.shown, cell.quote, cell.page) == (status, *expected)
 
 
+@pytest.mark.parametrize(
+    ("words", "status"), [("for a year, on 30 days' notice", "found"), ("for 2-3 years", "unsure")]
+)
+def test_a_clause_with_several_values_is_found_without_one_but_a_range_is_unsure(words, status):
+    text = f"It renews {words}."
+    span = TaggedSpan(text=text, start=0, end=len(text), page=None, score=0.9, label="x")
+    cell = Cutter(text).of_clause(Field(clause="Renewal.", type="duration"), [span])
+    assert (cell.status, cell.value, bool(cell.note)) == (status, None, True)
+
+
 def test_a_clause_takes_its_value_from_the_answer_to_its_question():
     field = Field(clause="Signing.", question="When?", type="date")
     spans = [TaggedSpan(**place("It was signed on 03/04/2021.", 0.9), label="x")]

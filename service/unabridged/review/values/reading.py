@@ -32,7 +32,7 @@ def value_in(field: Field, text: str, quote: tuple[int, int], start: int, end: i
         is_a_period = pattern(TO).fullmatch(own[one.end : found[-1].start])
         is_a_period = is_a_period if isinstance(first, str) and isinstance(last, str) else None
         period = (str(first), str(last)) if is_a_period else None
-        one = Mention(start, end, None, doubt if known else one.doubt, period)
+        one = Mention(start, end, None, doubt if known else one.doubt, period, bool(known))
     one = replace(one, start=origin + one.start, end=origin + one.end)
     return _asked_for(field, text, one) if one.period else under_heading(text, one)
 

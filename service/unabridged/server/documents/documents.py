@@ -260,10 +260,13 @@ class Documents:
         """Lost bytes are reported now, before any of the text is read."""
         document = await self.extracted(document)
         document.check_has_text()
-        stored = StoredText(self._store, document, document.is_complete)
+        stored = self.text_so_far(document)
         await to_thread(stored.check)
         await self.touch(document)
         return stored
+
+    def text_so_far(self, document: DocumentRecord) -> StoredText:
+        return StoredText(self._store, document, document.is_complete)
 
     async def receive(
         self,

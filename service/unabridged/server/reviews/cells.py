@@ -28,7 +28,7 @@ class Cells:
         field, record, correction = order.fields[name], await to_thread(_row, review, said), None
         if isinstance(said, Correction):
             cell = shown(field, record.row.cells[name], record.corrections.get(name))
-            correction = corrected(field, cell, said, await self._text(id))
+            correction = await to_thread(corrected, field, cell, said, await self._text(id))
         with contextlib.suppress(NoDocumentError):
             await to_thread(
                 change_corrections, self.store, id, lambda x: _with(x, name, correction)

@@ -46,7 +46,9 @@ def test_a_deleted_documents_passages_are_dropped(serve, models, monkeypatch):
     api = serve([models["bert"]])
     kept, deleted = api.store("The fee."), api.store("The film.")
     api.ask(document_ids=[kept, deleted], questions=["Who?"])
+    api.ask(document_id=deleted, questions=["Who?"])
     tables = api.ingress._host._tables
     assert len(tables.all_keys()) == 2
     api.ingress.store.delete(deleted)  # as another ingress would
     until(lambda: [id for id, *_ in tables.all_keys()] == [kept])
+    until(lambda: deleted not in dict(api.ingress._host._outlines.all_keys()))
