@@ -208,7 +208,7 @@ def test_a_csv_file_is_a_table_however_it_arrives(mark, quoting):
         ["Tax\ndue", "", "7", ""],
     ]
     csv.writer(file := io.StringIO(), delimiter=mark, quoting=quoting).writerows(rows)
-    data = file.getvalue().encode("utf-8-sig")
+    data = file.getvalue().replace("\n", "\n  \n", 1).encode("utf-8-sig")
     assert parsed(data).text == '\t2031\t2030\nRent, "net"\t\t1,200\nTax due\t7\t'
     assert {sniff(data[:n], is_complete=False) for n in range(len(data) + 1)} == {None, "csv"}
 
@@ -227,3 +227,8 @@ def test_text_with_commas_stays_as_it_is(text):
     data = text.encode()
     assert parsed(data).text == text
     assert {sniff(data[:n], is_complete=False) for n in range(len(data) + 1)} == {None, "text"}
+
+
+def test_rows_that_are_typed_into_one_are_parted():
+    rows = cells("Name|Year|Pay"), cells("Ann|2031<br>2030|$410<br>$385")
+    assert read(*rows) == "Name\tYear\tPay\nAnn\t2031\t$410\nAnn\t2030\t$385"

@@ -27,6 +27,9 @@ def pieces_of(row: TextRow) -> list[Piece]:
     """A currency's sign goes with its figure, however far apart they are."""
     groups = [row.words[:1]]
     for before, word in itertools.pairwise(row.words):
+        if abs(word.left - before.right) < _FIGURE_GAP * word.size and word.before != "\t":
+            groups[-1].append(word)
+            continue
         is_sign = len(groups[-1]) == 1 and _SIGN.fullmatch(before.text) and is_figure(word.text)
         if (is_sign and word.before != "\t") or not _are_apart(before, word):
             groups[-1].append(word)

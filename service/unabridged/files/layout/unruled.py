@@ -46,7 +46,7 @@ class _Band:
 
 def unruled_tables(rows: list[TextRow]) -> Iterator[tuple[list[Row], list[TextRow]]]:
     """Each with the rows that it takes, which follow one another."""
-    if not any(map(is_split, rows)):
+    if sum(map(is_split, rows)) < 2 and not any(map(_is_left_of, rows, rows[1:])):
         return
     bands, done = _bands(rows), 0
     for start, band in enumerate(bands):
@@ -80,6 +80,10 @@ def _bands(rows: list[TextRow]) -> list[_Band]:
         elif bands[1:] and _goes_on(bands[-2], band):
             bands[-2].absorb(bands.pop())
     return bands
+
+
+def _is_left_of(row: TextRow, following: TextRow) -> bool:
+    return row.right < following.left and row.base < following.base + 0.9 * following.size
 
 
 def _is_beside(band: _Band, row: TextRow) -> bool:

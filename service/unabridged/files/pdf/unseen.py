@@ -82,13 +82,14 @@ class _Search:
         shown, covered = self._scene.view(place), {}
         for texts in _rounds(doubtful):
             rest = self._scene.view(place, [*copies, *(text.handle for text in texts)])
+            differs = shown.changes(rest)
             for text in texts:
                 indexes = self._chars[text.handle]
                 boxes = self._characters.boxes(indexes)
                 if lost := [
                     index
                     for index, box in zip(indexes, boxes, strict=True)
-                    if not shown.differs(rest, _core(box, self._characters.chars[index]))
+                    if not differs(_core(box, self._characters.chars[index]))
                 ]:
                     covered[text] = self._with_punctuation(lost)
         return covered

@@ -1,6 +1,7 @@
 """A part of a page in pixels, for what its objects alone do not tell."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import pypdfium2 as pdfium
@@ -31,17 +32,23 @@ class View:
 
     def pixels(self, box: Box) -> NDArray[np.int16]:
         """By row, column and colour."""
-        left, right = (max(x * self._scale - self._left, 0) for x in box[::2])
-        bottom, top = (max(self._top - y * self._scale, 0) for y in box[1::2])
-        part = self._pixels[int(top) : int(bottom) + 1, int(left) : int(right) + 1]
-        return part.astype(np.int16)
+        return self._pixels[self._window(box)].astype(np.int16)
+
+    def _window(self, box: Box) -> tuple[slice, slice]:
+        left, right = box[0] * self._scale - self._left, box[2] * self._scale - self._left
+        bottom, top = self._top - box[1] * self._scale, self._top - box[3] * self._scale
+        rows = slice(int(max(top, 0)), int(max(bottom, 0)) + 1)
+        return rows, slice(int(max(left, 0)), int(max(right, 0)) + 1)
 
     def grey(self, box: Box) -> NDArray[np.int16]:
         part = self.pixels(box)
         return (part[..., 0] + part[..., 1] + part[..., 2]) // 3
 
-    def differs(self, other: "View", box: Box) -> bool:
-        return bool(abs(self.pixels(box) - other.pixels(box)).max(initial=0) > _FAINTEST)
+    def changes(self, other: "View") -> Callable[[Box], bool]:
+        """A test of whether another view of the same part differs within a box."""
+        one, two = self._pixels, other._pixels
+        is_changed = np.maximum(one, two) - np.minimum(one, two) > _FAINTEST
+        return lambda box: bool(np.count_nonzero(is_changed[self._window(box)]))
 
     def has_ink(self, box: Box) -> bool:
         """Whether the colour changes within it, both across and down."""

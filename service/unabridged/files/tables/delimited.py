@@ -35,10 +35,12 @@ def is_csv(head: str, is_all: bool) -> bool | None:
     while len(found) < _RECORDS and at < len(head):
         if not (match := record.match(head, at)) or not (match[1] or is_all):
             return False if is_all else None
+        at = match.end()
+        if match[0].isspace():
+            continue
         found.append(_QUOTED.sub("x", match[0]).rstrip("\r\n").split(mark))
         if len(found[-1]) != len(found[0]) or any(x[:1] == " " or '"' in x for x in found[0]):
             return False
-        at = match.end()
     if len(found) < _RECORDS and not is_all:
         return None
     return len(found) > 1 and any(any(fields[1:]) for fields in found)
