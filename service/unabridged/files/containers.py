@@ -68,19 +68,19 @@ def read_ole(data: bytes, budget: Budget, attachments: Attachments) -> Content:
     from olefile import OleFileIO
 
     from unabridged.files.mail.outlook import read_outlook
-    from unabridged.files.office import doc, ppt, xls
+    from unabridged.files.office import doc, ppt, ppt_shapes, xls
     from unabridged.files.office.reader import read_office
 
     try:
-        if (file := OleFileIO(io.BytesIO(data))).exists("PowerPoint Document"):
+        if (file := OleFileIO(io.BytesIO(data))).exists(ppt.STREAM):
             with contextlib.suppress(OSError, ValueError, struct.error):  # anydoc names the damage
-                file = OleFileIO(io.BytesIO(data := ppt.in_reading_order(data)))
+                file = OleFileIO(io.BytesIO(data := ppt_shapes.arranged(data)))
     except (OSError, ValueError) as error:
         raise InputError(f"The Office file is damaged or cut short ({error}).") from None
     readers: dict[str, tuple[OfficeFormat, Callable[[], tuple[Overlay, list[Caveat]]]]] = {
         "WordDocument": ("doc", lambda: doc.doc_overlay(file)),
-        "PowerPoint Document": ("ppt", lambda: ppt.ppt_overlay(file)),
-        "Workbook": ("xls", lambda: xls.xls_overlay(data)),
+        ppt.STREAM: ("ppt", lambda: ppt.ppt_overlay(file)),
+        "Workbook": ("xls", lambda: xls.xls_overlay(data, file.openstream("Workbook").read())),
         "Book": ("xls", lambda: xls.xls_overlay(data)),
     }
     if file.exists("EncryptedPackage"):

@@ -21,6 +21,7 @@ class Look(StrEnum):
 END = "\ufdd0"
 APART = "\ufdd5"  # becomes a space where a number would run into its neighbour
 TABLE, _TABLE_END = "\ufdd6", "\ufdd7"  # each becomes a blank line
+TAB, LINE_END = "\ufdd9", "\ufdda"  # for a table that has to pass through anydoc
 STRUCK_CAVEAT = notice("Struck-out text was left out.")
 
 _MARKS = re.compile("[\ufdd0-\ufdd7]")

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 from reportlab.lib.utils import ImageReader
 
-from tests.files import encoded, mail_of, parsed, pdf_of, photograph, saved
+from tests.files import encoded, mail_of, parsed, pdf_of, photograph, sample, saved
 
 POINT = 12_700
 PROSE = "The terms are as follows, and they bind each of the parties to this deed."
@@ -90,6 +90,20 @@ def test_a_page_sized_picture_is_read(save):
     assert PROSE in content.text
     assert "The deposit is EUR 9,300." in content.text
     assert [each.kind for each in content.caveats] == ["notice"]
+
+
+def test_a_picture_in_an_old_workbook_is_a_warning():
+    [warning] = parsed(sample("picture.xls.gz")).warnings
+    assert warning == "Pictures that seem to hold text were not read (1)."
+
+
+def test_a_picture_that_is_on_every_page_counts_once():
+    def draw(canvas):
+        canvas.drawString(72, 700, PROSE)
+        canvas.drawImage(ImageReader(PICTURES["text"][0]), 72, 400, 300, 90)
+
+    [warning] = parsed(pdf_of(draw, draw, draw)).warnings
+    assert warning.endswith("page 1.")
 
 
 @pytest.mark.parametrize(

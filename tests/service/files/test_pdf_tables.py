@@ -1,6 +1,8 @@
 """Tables that ReportLab lays out, or that are placed word by word as in a filing."""
 
 import io
+import random
+import re
 
 import pytest
 from PIL import Image, ImageDraw, ImageFont
@@ -99,3 +101,29 @@ def test_a_scanned_table_keeps_its_empty_cell():
         for x, text in zip((20, 330, 500), row, strict=True):
             ImageDraw.Draw(image).text((x, 20 + 55 * y), text, font=ImageFont.load_default(30))
     assert parsed(encoded(image)).text == "\n".join(map("\t".join, rows)) + "\n\n\f"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_arrangement_of_words_and_borders_loses_a_word(seed):
+    chance = random.Random(seed)
+    names = [
+        [f"{chance.choice(['Fee ', 'net ', '', '$'])}{n}" for n in range(100, 130)]
+        for _ in range(20)
+    ]
+
+    def page(texts):
+        def draw(canvas):
+            for _ in range(chance.choice([0, 20])):
+                x, y = 50 + 90 * chance.randrange(5), 496 + 14 * chance.randrange(9)
+                canvas.rect(x, y, 90 * chance.randint(1, 2), 14 * chance.randint(1, 2))
+            slots = chance.sample([(-y, x) for y in range(9) for x in range(5)], len(texts))
+            slots.sort(key=chance.choice([tuple, lambda slot: slot[::-1], lambda _: 0]))
+            for (y, x), text in zip(slots, texts, strict=True):
+                canvas.drawString(54 + 90 * x + chance.choice([0, 0, 35]), 500 - 14 * y, text)
+
+        return draw
+
+    pages = parsed(pdf_of(*map(page, names))).text.split("\f")[:-1]
+    assert [set(re.findall(r"\d+", text)) for text in pages] == [
+        set(map(str, range(100, 130)))
+    ] * 20

@@ -9,7 +9,7 @@ import openpyxl
 import pptx
 import pytest
 
-from tests.files import mail_of, parsed, saved, zip_of
+from tests.files import mail_of, parsed, sample, saved, zip_of
 from unabridged.files.sniffing import sniff
 
 # Each cell is its row, column, height, width and text. The fourth column and row are spacers.
@@ -131,6 +131,12 @@ def test_a_sheet_keeps_the_tabs_at_its_ends_even_in_a_mail(save):
     message.add_attachment(save(), "application", "octet-stream", filename="a")
     assert parsed(save()).text == GRID
     assert parsed(bytes(message)).text.endswith(f"Attachment: a\n\n{GRID}")
+
+
+@pytest.mark.parametrize("format", ["doc", "ppt", "xls"])
+def test_a_table_keeps_its_grid_once_libreoffice_has_saved_it_in_an_old_format(format):
+    whole = GRID if format == "xls" else f"Before\n\n{GRID}\n\nAfter"
+    assert parsed(sample(f"grid.{format}.gz")).text == whole
 
 
 def read(*rows):

@@ -1,5 +1,7 @@
 """PDF text that a person does not see, and its look-alikes that they do."""
 
+import random
+
 import pytest
 from PIL import Image
 from reportlab.lib.utils import ImageReader
@@ -147,6 +149,23 @@ def test_text_is_kept_in_a_font_that_this_machine_lacks():
         "買主は支払う"
         in parsed(pdf_of(page(f"{BOX} f", lambda c: (c.setFillGray(1), draw(c))))).text
     )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_painting_costs_a_page_or_the_text_that_is_on_top(seed):
+    chance = random.Random(seed)
+
+    def step():
+        x, y = chance.choice([-30, 200, 560]) + chance.uniform(-40, 40), chance.uniform(-20, 60)
+        box = x, y, chance.choice([0, 2, 30, 900]), chance.choice([1, 14, 600])
+        path, text = "{:f} {:f} {} {} re".format(*box), f"BT {x:f} {y:f} Td (EUR 3,100 net) Tj ET"
+        paint = chance.choice(["0 g", "1 g", "3 Tr", "1 Tr", f"{path} W n", "0 1 -1 0 300 0 cm"])
+        return chance.choice([f"{paint} {text}"] * 4 + [f"{paint} {path} f", patch(0, box)])
+
+    top = "1 0 0 rg BT 200 200 Td (On top) Tj ET"
+    pages = [page(*(step() for _ in range(8)), top) for _ in range(10)]
+    content = parsed(pdf_of(*pages))
+    assert content.text.count("On top") == 10
 
 
 def scan(mode, *steps):

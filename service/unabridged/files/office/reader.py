@@ -23,6 +23,8 @@ from unabridged.files.tables.cells import Cell
 from unabridged.files.tables.writing import table_text
 from unabridged.files.typography import (
     APART,
+    LINE_END,
+    TAB,
     Look,
     fraction,
     marked,
@@ -80,6 +82,7 @@ def convert(data: bytes, format: OfficeFormat) -> anydoc.Document:
 
 def spelt(source: str) -> str:
     """A marked text as a person sees it."""
+    source = source.replace(TAB, "\t").replace(LINE_END, "\n")
     return trimmed(without_private(resolve(source)).replace("\f", "\n"))
 
 

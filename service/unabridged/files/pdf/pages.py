@@ -3,6 +3,7 @@
 import contextlib
 import math
 import re
+from collections.abc import Container
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Self
@@ -17,12 +18,13 @@ from unabridged.files.content import page_ranges
 from unabridged.files.layout.order import arrange
 from unabridged.files.layout.words import Rule, Word, upright
 from unabridged.files.pdf.annotations import Annotations, take_annotations
+from unabridged.files.pdf.boxes import area
 from unabridged.files.pdf.characters import Characters
 from unabridged.files.pdf.drawings import Drawings
-from unabridged.files.pdf.figures import Figures
+from unabridged.files.pdf.figures import new_figures, with_text
 from unabridged.files.pdf.margins import Line, lines_of
 from unabridged.files.pdf.rules import has_drawn_boxes, join_fractions, part_cells, strike_out
-from unabridged.files.pdf.scene import Scene, area
+from unabridged.files.pdf.scene import Scene
 from unabridged.files.pdf.unseen import find_unseen
 from unabridged_client.errors import InputError
 
@@ -68,6 +70,7 @@ class Page:
     obstacle: str = ""  # why OCR did not read it
     is_ocr: bool = False
     doubts: list[Doubt] = field(default_factory=list)
+    figures: list[str] = field(default_factory=list)  # digests of the pictures first seen on it
 
     @property
     def fault(self) -> tuple[str, str] | None:
@@ -84,6 +87,7 @@ class Page:
             "obstacle": self.obstacle,
             "is_ocr": self.is_ocr,
             "doubts": [doubt.name for doubt in self.doubts],
+            "figures": self.figures,
         }
 
     @classmethod
@@ -96,29 +100,31 @@ class Page:
             fields["obstacle"],
             fields["is_ocr"],
             [Doubt[name] for name in fields["doubts"]],
+            fields.get("figures", []),
         )
 
 
-def read_page(pdf: pdfium.PdfDocument, index: int, figures: Figures) -> Page:
+def read_page(pdf: pdfium.PdfDocument, index: int, known: Container[str]) -> Page:
+    """`known` has the `figures` of the pages before it."""
     try:
-        return _read_flattened(pdf, index, figures)
+        return _read_flattened(pdf, index, known)
     except pdfium.PdfiumError:
         return Page(unread=Unread.DAMAGED)
 
 
-def _read_flattened(pdf: pdfium.PdfDocument, index: int, figures: Figures) -> Page:
+def _read_flattened(pdf: pdfium.PdfDocument, index: int, known: Container[str]) -> Page:
     with contextlib.closing(pdf[index]) as page:
         annotations = take_annotations(pdf, page)
         if not annotations.drawn:
-            return _read(page, annotations, figures)
+            return _read(page, annotations, known)
         raw.FPDFPage_Flatten(
             page.raw, raw.FLAT_NORMALDISPLAY
         )  # shows from the page's next loading on
     with contextlib.closing(pdf[index]) as page:
-        return _read(page, annotations, figures)
+        return _read(page, annotations, known)
 
 
-def _read(page: pdfium.PdfPage, annotations: Annotations, figures: Figures) -> Page:
+def _read(page: pdfium.PdfPage, annotations: Annotations, known: Container[str]) -> Page:
     rotation, characters, scene = page.get_rotation(), Characters(page), Scene(page)
     unseen = find_unseen(scene, characters, annotations.covers)
     characters.leave_out(unseen.indexes)
@@ -152,11 +158,13 @@ def _read(page: pdfium.PdfPage, annotations: Annotations, figures: Figures) -> P
     page.set_rotation(rotation)
     if unread:
         _recognise(page, result)
-    elif pictures := figures.with_text(scene, unseen.layer):
-        if max(map(area, pictures)) > lettering.PAGE_SIZED:
+    else:
+        figures = new_figures(scene, unseen.layer, known)
+        result.figures, pictures = list(figures), with_text(scene, list(figures.values()))
+        if any(area(box) > lettering.PAGE_SIZED for box in pictures):
             with scene.without(scene.of_kind(raw.FPDF_PAGEOBJ_TEXT)):
                 _recognise(page, result)
-        result.doubts += [Doubt.PICTURE] * (not result.is_ocr)
+        result.doubts += [Doubt.PICTURE] * bool(pictures and not result.is_ocr)
     result.lines += [Line(comment, 0, 0) for comment in annotations.comments]
     return result
 

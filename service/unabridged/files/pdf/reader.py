@@ -9,7 +9,6 @@ from unabridged.files import ocr
 from unabridged.files.budget import Budget
 from unabridged.files.caveats import Caveat, unread
 from unabridged.files.content import Content, listing, page_ranges, unread_pages
-from unabridged.files.pdf.figures import Figures
 from unabridged.files.pdf.hyphens import join_broken_words
 from unabridged.files.pdf.ligatures import restore_ligatures
 from unabridged.files.pdf.margins import without_margins
@@ -21,11 +20,12 @@ def read_pdf(data: bytes, budget: Budget) -> Content:
     with _open(data[max(data.find(b"%PDF-"), 0) :]) as pdf:
         if pdf.get_formtype() != raw.FORMTYPE_NONE:
             pdf.init_forms()
-        pages, figures = [], Figures()
+        pages, figures = [], set[str]()
         for fields in budget.pages(
             data, len(pdf), lambda index: read_page(pdf, index, figures).dump()
         ):
             pages.append(Page.load(fields))
+            figures.update(pages[-1].figures)
             budget.spend(sum(len(line.text) for line in pages[-1].lines))
         attachments = [pdf.get_attachment(n).get_name() for n in range(pdf.count_attachments())]
         is_xfa = pdf.get_formtype() == raw.FORMTYPE_XFA_FULL

@@ -10,6 +10,7 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from unabridged.files.layout.words import Box
+from unabridged.files.pdf.boxes import area, around, shared
 from unabridged.files.pdf.bulk import address, call, outputs, results
 
 if TYPE_CHECKING:
@@ -111,29 +112,3 @@ def _groups(
 def matrix_of(shape: int, outer: pdfium.PdfMatrix) -> pdfium.PdfMatrix:
     own = outputs("FPDFPageObj_GetMatrix", [shape], None, "f", 6)
     return pdfium.PdfMatrix(*(value for [value] in own)).multiply(outer)
-
-
-def area(box: Box) -> float:
-    return max(box[2] - box[0], 0) * max(box[3] - box[1], 0)
-
-
-def shared(one: Box, other: Box) -> Box:
-    """Inside out, if they do not overlap."""
-    return (
-        max(one[0], other[0]),
-        max(one[1], other[1]),
-        min(one[2], other[2]),
-        min(one[3], other[3]),
-    )
-
-
-def around(boxes: Iterable[Box]) -> Box:
-    lefts, bottoms, rights, tops = zip(*boxes, strict=True)
-    return min(lefts), min(bottoms), max(rights), max(tops)
-
-
-def hides(cover: Box, text: Box) -> bool:
-    """Whether it overlaps a text by enough to hide one of its letters."""
-    left, bottom, right, top = shared(cover, text)
-    least = min(text[2] - text[0], text[3] - text[1]) * 0.4
-    return right - left > least / 2 and top - bottom > least

@@ -11,8 +11,9 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from unabridged.files.layout.words import Box
+from unabridged.files.pdf.boxes import around, hides
 from unabridged.files.pdf.bulk import address, call, outputs, results
-from unabridged.files.pdf.scene import Group, Scene, Shape, around, hides
+from unabridged.files.pdf.scene import Group, Scene, Shape
 
 _Colour = tuple[float, ...]  # red, green, blue and opacity, to 255
 
@@ -21,6 +22,7 @@ _PAPER = (255, 255, 255, 255)
 _ALIKE = 40  # the difference between colours that may be hard to tell apart
 _MIN_COVER = 3  # points
 _SMALL_FORM = 50  # objects; PDFium does not say if such a form is switched off or masked
+_MAX_PAIRS = 5_000_000  # on a map with more, it is quicker to draw the page
 _NOWHERE = (0, 0, 0, 0)
 
 
@@ -77,6 +79,9 @@ class Suspects:
 
     def _find_covered(self) -> None:
         """By something painted later, or lost against something painted before."""
+        if len(self.covers) * len(self.texts) > _MAX_PAIRS:
+            self.doubtful.update(text.handle for text in self.texts)
+            return
         texts = sorted(self.texts, key=lambda text: text.box[1]) if self.covers else []
         bottoms = [text.box[1] for text in texts]
         tallest = max((text.box[3] - text.box[1] for text in texts), default=0)

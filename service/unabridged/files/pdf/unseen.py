@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from unabridged.files.layout.words import Box
+from unabridged.files.pdf.boxes import area, around, hides, shared
 from unabridged.files.pdf.characters import Characters
-from unabridged.files.pdf.scene import Scene, Shape, area, around, hides, shared
+from unabridged.files.pdf.scene import Scene, Shape
 from unabridged.files.pdf.suspects import Suspects
 
 if TYPE_CHECKING:
@@ -41,11 +42,15 @@ class _Search:
         self._chars: defaultdict[int | None, list[int]] = defaultdict(list)  # by text object
         for index, owner in characters.owners():
             self._chars[owner].append(index)
-        self._texts = [
-            text
-            for text in suspects.texts
-            if text.handle in self._chars and area(shared(text.box, scene.box))
-        ]
+        texts = (self._boxed(text) for text in suspects.texts if text.handle in self._chars)
+        self._texts = [text for text in texts if area(shared(text.box, scene.box))]
+
+    def _boxed(self, text: Shape) -> Shape:
+        """The font of a text layer may have no glyphs, which leaves its text no extent."""
+        if text.handle not in self._suspects.unpainted or area(text.box) > 1:
+            return text
+        boxes = self._characters.boxes(self._chars[text.handle], is_loose=True)
+        return text._replace(box=around(boxes))
 
     def unseen(self) -> Unseen:
         unpainted = [text for text in self._texts if text.handle in self._suspects.unpainted]

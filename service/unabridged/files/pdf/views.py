@@ -8,6 +8,7 @@ import pypdfium2 as pdfium
 from numpy.typing import NDArray
 
 from unabridged.files.layout.words import Box
+from unabridged.files.pdf.boxes import area, shared
 
 _SCALE = 2  # pixels to a point
 _MAX_SIDE = 2500  # pixels
@@ -19,6 +20,8 @@ _DARK = 80
 class View:
     def __init__(self, page: pdfium.PdfPage, box: Box) -> None:
         left, bottom, right, top = page.get_bbox()
+        if not area(box := shared(box, (left, bottom, right, top))):
+            box = left, bottom, left, bottom
         self._scale = min(_SCALE, _MAX_SIDE / max(box[2] - box[0], box[3] - box[1], 1))
         margins = box[0] - left, box[1] - bottom, right - box[2], top - box[3]
         crop = [max(margin - 3 / self._scale, 0) for margin in margins]

@@ -38,14 +38,14 @@ def is_list_item(texts: Sequence[str]) -> bool:
 
 def placed(rows: Iterable[Iterable[tuple[str, int, int]]]) -> Iterator[Row]:
     """From each cell's text, width and height. It takes the next place that none above covers."""
-    ends: dict[int, int] = {}  # the first row in which each column is free again
+    tall: dict[int, tuple[int, int]] = {}  # by a cell's `left`, its `right` and the row after it
     for number, row in enumerate(rows):
         cells, left = [], 0
         for text, width, height in row:
-            while ends.get(left, 0) > number:
-                left += 1
+            while left in tall and tall[left][1] > number:
+                left = tall[left][0]
             cells.append(Cell(text, left, left + width, height))
             if height > 1:
-                ends |= dict.fromkeys(range(left, left + width), number + height)
+                tall[left] = left + width, number + height
             left += width
         yield cells
