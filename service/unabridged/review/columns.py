@@ -14,7 +14,7 @@ from unabridged_client.schema.fields import Field
 from unabridged_client.schema.qa import QAOptions
 from unabridged_client.schema.tag import TagOptions
 
-REVISION = 4  # Raise it whenever the same replies would give another cell.
+REVISION = 5  # Raise it whenever the same replies would give another cell.
 
 
 Planner = Callable[[Options], AnyPlan]

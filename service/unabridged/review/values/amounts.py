@@ -17,7 +17,8 @@ _OWED = r"\b(?:shall|will|must|pay\w*|paid|fee|price|sum|rent|royalty|deposit)\b
 _MANY = r"(?:thousand|million|billion|trillion|lakh|crore)s?\b"
 _OF_THINGS = rf" of (?!(?:[\w.]+ ){{0,2}}{CURRENCY}(?! ?\d))"
 _HEADING = (
-    rf"(?:\bin |\( ?)(?:{CURRENCY} ?)?(?P<long>{_MANY}|['’]?000['’]?s?\b(?![.,]\d))"
+    rf"(?:\bin |\( ?)(?:{CURRENCY} ?)?(?P<long>{_MANY}|(?:mln|mio|bn)\b|(?<=\()x ?1,?000\b"
+    r"|['’]?000['’]?s?\b(?![.,]\d))"
     rf"(?!{_OF_THINGS})|(?:[$€£¥₹]|{CURRENCY}) ?"
     rf"(?P<short>['’]?000s?\b(?![.,]\d)|(?:k|m|mm|mn|bn|{_MANY})(?=\)|\t|\n))"
 )

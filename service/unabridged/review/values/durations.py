@@ -11,7 +11,7 @@ from unabridged_client.schema.reviews import Duration
 
 def durations(text: str) -> Iterator[Mention]:
     for each in quantities(text):
-        if each.kind == "time" and each.unit != "minute":
+        if each.kind == "time" and each.unit not in ("minute", "decade"):
             found, unit = alone(text, each), each.unit
             count = None if found.number is None else plain(found.number)
             value = (

@@ -27,10 +27,15 @@ _NAME = re.compile(
 )
 _FORM_PART = r"\((?:publ|haftungsbeschränkt)\)|(?i:de\s+C\.?V\b\.?|(?<=limited\s)partnership\b)"
 _HAS_FORM = re.compile(rf"[\s,]{_FORM}(?:(?:[\s,]+|\s*&\s*(?=(?i:co)\b))(?:{_FORM}|{_FORM_PART}))*")
+# More of a name, between a legal form and the short name: Example S.A. & Cie ("Example")
+_TAIL = re.compile(
+    r"(?:[A-Z]\.)*(?: (?:&|u\.|de|and(?= Sons)|of(?= America)|\([A-Z]+\)|"
+    r"(?!AND|(?i:this|the)\b)[A-Z][a-zA-Z.]*+)){1,4}(?= ?\(\))"
+)
 _IN_FULL = re.compile(r"(?i)\b(?:gmbh|ll[cp]|plc|ag|kg|limited|company|corporation)\.$")
 OPENING = re.compile(r"\b(?:between|among(?:st)?)\b[\s:,]*", re.IGNORECASE)
 _CLOSING = re.compile(r"\b(?:WHEREAS|Whereas|RECITALS?|Recitals|WITNESSETH|BACKGROUND)\b")
-ASIDE = re.compile(r"\((?![A-Z][a-z]+\)\s+[A-Z]|publ\)|haftungs)[^()]*\)")
+ASIDE = re.compile(r"\((?![A-Z][a-z]+\)\s+[A-Z]|[A-Z]+\) (?:Ltd|Limited)|publ\)|haftungs)[^()]*\)")
 _BORDER = re.compile(
     r"(?:^|(?P<mark>[,;)]|\n\s*\n)[\s,;.]*|\b(?=and\b))(?:(?P<and>and)\b[\s:,-]*)?"
     r"(?:\(\)\s*|\d\.\s+)?(?P<the>(?-i:the)\s+)?(?=\w)(?!and\b)",
@@ -99,6 +104,7 @@ def _parties(text: str) -> Iterator[tuple[int, int]]:
         form = _HAS_FORM.search(match[0])
         name = match[0][: form.end()] if form and not _goes_on(match[0], form.end()) else match[0]
         if form and (whole := _HAS_FORM.match(text, border.end() + form.start())):
+            whole = _TAIL.match(text, whole.end()) or whole
             name = max(name, text[border.end() : whole.end()], key=len)
         is_next = not text[end : border.start()].strip(" \n,.")
         is_described = bool(_DESCRIBED.match(text, border.end() + len(name)))

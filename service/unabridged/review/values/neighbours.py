@@ -19,6 +19,7 @@ _WORDS_BEFORE = (
     r"\b(?:hal(?:f|ves)|quarter|third|\w+(?<!mon|wor|eng|row)th|fraction|multiple|percentage)s?"
     r"(?: \([^()]*\))? of (?:the )?|(?:\d/\d+|[¼-¾⅐-⅞]|%)\)? of "
     r"|\b(?:twice|thrice|double|triple|treble|(?<!all\s)times|\d*x|dozen|less|\w+dths?|point) "
+    r"|\b(?:is|was|were) (?:down|an? (?:net )?(?:loss|deficit|decrease|decline) of) "
     r"|\b(?:multiplied|divided) by |\bplus (?:an? (?:margin|spread) of )?"
     r"|(?:[±×]|\+/-|(?:(?-i:[A-Z])|\bprime|\brate|[\d)%]) ?\+|\d ?\*) ?"
     rf"|(?:\b(?:is|was|were|of|be)|:) [-−–] |{EITHER}"
@@ -26,7 +27,7 @@ _WORDS_BEFORE = (
 _WORDS_AFTER = (
     rf"{RATE},? (?:plus(?! (?:\w+ ){{0,3}}(?:VAT|GST|tax))|minus|less|times|x|multiplied|divided"
     r"|short of|(?:more|higher|lower|longer|shorter) than|and a (?:half|quarter|few|bit))\b"
-    rf"|{WHICHEVER}"
+    rf"| ?\(?(?:negative(?![-\s]\w)|loss\))|{WHICHEVER}"
 )
 _AFTER_KIND = {
     "%": rf"{RATE}(?: points?)? (?:above|below|in excess of|(?:over|under) (?:\S+ ){{0,5}}"
@@ -34,6 +35,7 @@ _AFTER_KIND = {
     "sum": rf"{RATE} (?:above|below)\b| ?\((?:\w+ )?{CURRENCY}\)",
     "time": r" ?[(,] ?(?:excluding|exclusive of|not counting|business|working)\b[^.)]*\)?",
 }
+_OTHER_DOLLAR = r"(?-i:[A-Z][a-z]{3,}(?:an|ese|ic|i)|(?!AND|END|BID|ADD|LTD)[A-Z]{2}D)"
 # After a figure, a word may be a scale or a currency that is not known here.
 _SHORT_WORDS = (
     "a|an|the|any|all|per|and|or|nor|but|if|who|as|at|by|for|in|of|on|to|up|is|are|was|be|has|had|"
@@ -52,9 +54,10 @@ def alone(text: str, found: Quantity) -> Quantity:
     left = before(_SIGN_BEFORE, text, start) or before(_WORDS_BEFORE, text, start)
     if left and before(r"[a-z)]\.", text, start) and after(CURRENCY, text, start):
         left = None  # a sentence's stop, with no space after it
-    if not left and found.unit == "$":  # Jamaican $5
-        left = before(r"\b(?-i:[A-Z][a-z]{3,}(?:an|ese|ic|i)) ", text, start)
     right = after(rf"{_SIGN_AFTER}|{_WORDS_AFTER}|{_AFTER_KIND[found.kind or '']}", text, end)
+    if found.unit == "$":  # Jamaican $5
+        left = left or before(rf"\b{_OTHER_DOLLAR} ", text, start)
+        right = right or after(rf" {_OTHER_DOLLAR}(?=[,.;)]| in\b)", text, end)
     if not right and found.kind == "sum" and text[end - 1].isdigit():
         is_short = before(r"(?<![\d,])\d{1,3}\.\d", text, end)  # no price is written as $1.4
         right = after(rf"[^\S\t]*\n?(?<!\n\n)[^\S\t\n]*(?:{_STRANGE})", text, end)

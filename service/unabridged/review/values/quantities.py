@@ -26,9 +26,11 @@ NOT_PLAIN = "is not one plain value"
 RATE = r"(?:,? (?:per|an?|each) [a-z]+| p\.a\.|/[a-z]+| annually| monthly)?"
 
 _OPEN = "can be read as more than one number"
+_CLIPPED = {"hr": "hour", "wk": "week", "mo": "month", "mth": "month", "yr": "year"}
 _TIME = (
     r"(?:(?:additional|consecutive|full|further|successive|calendar|contract) )*"
-    r"(?P<business>(?:business|working) (?=day))?(?P<time>minute|hour|day|week|month|year)s?\b"
+    r"(?P<business>(?:business|working) (?=day))?"
+    rf"(?P<time>minute|hour|day|week|month|year|decade|{'|'.join(_CLIPPED)})s?\b"
     r"(?! of \w+,? \d{4})"
 )
 _ARTICLE = (
@@ -50,10 +52,11 @@ _QUANTITY = (
 
 # What may stand between two numbers that make one expression.
 _AGAIN = rf"\.?{RATE}(?: only)? ?[(\[] ?(?:(?:in words|say|i\.e\.|that is)[:,]? )?"
+_THAT_IS = r",? ?(?:(?:that is|i\.e\.|namely|being|in words)[:,]? )?"
 _CLOSED = r"(?: only)?\.? ?[)\]]"
-_TOUCHING = r"[^\S\n\t]*\n?[^\S\n\t]*(?:(?:and|&) )?|-odd "
+_TOUCHING = r"[^\S\n\t]*\n?[^\S\n\t]*(?:(?:and|&) )?|-odd | (?:comma|dot) "
 _RANGE = (
-    rf"{RATE}(?: ?{DASH} ?|/| (?:(?:up )?to|through|thru|or|until) "
+    rf"{RATE}(?: ?{DASH} ?|/| (?:(?:up )?to(?: as \w+ as)?|through|thru|or|until) "
     r"|,? (?:but|and|nor|or) (?:\w+ ){0,4}(?:(?:more|greater|longer|later) than|exceed\w*|most) "
     r"|,? and (?:a )?maximum (?:of )?)"
 )
@@ -99,6 +102,7 @@ def _quantity(text: str, match: re.Match[str]) -> Quantity:
     unit = units.agreed(named[0], named[-1]) if named else None
     if match["time"]:
         unit = "business day" if match["business"] else match["time"].lower()
+        unit = _CLIPPED.get(unit, unit)
     exact = number(written, is_scaled=scale > 1 or unit == "%")
     own = Quantity(start, end, exact, unit or next(iter(named), None), scale, written[0].isalpha())
     share = number(match["share"]) if match["share"] else Fraction()
@@ -138,11 +142,12 @@ def _restated(text: str, first: Quantity, second: Quantity) -> Quantity | None:
     is_closed = closed or re.search(r"[)\]]", text[second.start : second.end])
     if first.unit and second.unit and first.kind != second.kind:
         return None
-    if pattern(_AGAIN).fullmatch(between) and is_closed:
+    is_said_twice = is_a_pair and first.kind and first.kind == second.kind
+    if pattern(_AGAIN).fullmatch(between) and (is_closed or is_said_twice):
         if not (is_a_pair or second.unit) or (not first.unit and "\t" in between):
             return None  # a footnote, an item's number, or the next cell
         end = closed.end() if closed else second.end
-    elif is_a_pair and first.kind == second.kind == "sum" and pattern(",? ?").fullmatch(between):
+    elif is_said_twice and first.kind != "time" and pattern(_THAT_IS).fullmatch(between):
         end = second.end
     else:
         return None

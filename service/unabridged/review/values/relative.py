@@ -35,7 +35,10 @@ _BEFORE = (
     rf"|(?:\banniversary of|{_UNIT}\)?['’]? (?:\w+ly |next )?(?:after|before|following|preceding"
     rf"|prior to|subsequent to|from))\b(?:(?!\b(?:and|until)\b)[^;.]){{0,60}}"
 )
-_AFTER = rf",? (?:plus|minus|less|or,? (?:\w+ ){{0,2}}(?:later|earlier))\b| ?\+|{WHICHEVER}"
+_AFTER = (
+    rf",? (?:plus|minus|less|or,? (?:\w+ ){{0,2}}(?:later|earlier))\b| ?\+|{WHICHEVER}"
+    rf"|[^.;]{{0,60}}?{_UNIT} (?:later|earlier)\b(?! than)"
+)
 _MAX_COUNT = 1000
 _REACH = 120  # characters
 

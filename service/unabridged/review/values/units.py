@@ -4,7 +4,7 @@ import re
 
 from unabridged.review.values.mention import pattern
 
-TIMES = "minute", "hour", "day", "business day", "week", "month", "year"
+TIMES = "minute", "hour", "day", "business day", "week", "month", "year", "decade"
 
 _CODES = (
     "AED|ARS|AUD|BDT|BGN|BRL|CAD|CHF|CLP|CNY|CZK|DKK|EGP|EUR|GBP|GHS|HKD|HUF|IDR|ILS|INR|ISK|JMD|"
@@ -50,7 +50,7 @@ _KINDS = {
     "¥": "JPY|CNY|RMB",
 }
 _SCALES = {
-    "k|thousands?|000s?": 3,
+    "k|thousands?|000s?|x?1000": 3,
     "lakhs?|lacs?": 5,
     "m|mm|mn|mln|mil|mio|millions?": 6,
     "cr|crores?": 7,
@@ -60,7 +60,7 @@ _SCALES = {
 
 CURRENCY = rf"(?:(?<![a-z])|(?=\W))(?:{'|'.join(_CURRENCIES)})(?![a-z])"
 COUNTRY = rf"(?:{'|'.join(_DOLLARS.values())})(?![a-z])"
-SCALE = rf"(?![0]|(?<=\s)t\b)(?:{'|'.join(_SCALES)})\b(?![-&.]\w)"
+SCALE = rf"(?![01x]|(?<=\s)t\b)(?:{'|'.join(_SCALES)})\b(?![-&.]\w)"
 
 
 def currency(written: str) -> str:
