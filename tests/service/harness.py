@@ -20,7 +20,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from unabridged.cluster import proxy
 from unabridged.config.settings import Settings
 from unabridged.engine.catalog import Catalog
-from unabridged.engine.plan import reply_to
+from unabridged.engine.programs import conclude
+from unabridged.local.host import LocalHost
 from unabridged.server.api.app import build_app
 from unabridged.server.ingress import Ingress
 from unabridged.server.replica.worker import Worker
@@ -63,11 +64,12 @@ def _runner(path, runtime):
     return open_runner(Bundle.open(path), runtime, 1)
 
 
-def read_directly(model, text, **options):
+def read_directly(model, text, with_layout=True, **options):
     """The reply of one uninterrupted reading: no store, no slices, no HTTP."""
     plan = Catalog([model], Settings()).plan(TASKS[task_of(options)].options(**options))
     reader = WindowReader(model.bundle, runner_of(model))
-    return reply_to(plan, [reader.read(text, task) for task in plan.tasks]).model_dump(mode="json")
+    program = conclude(plan, [reader.read(text, task) for task in plan.tasks], text * with_layout)
+    return LocalHost({model.name: reader}).run(program).model_dump(mode="json")
 
 
 def same_as(expected):

@@ -188,6 +188,23 @@ class Place(BaseModel):
         return Place(start=found.start, end=found.end, page=found.page if has_pages else None)
 
 
+class TableCell(BaseModel):
+    """A cell of a table in the document, with its headings."""
+
+    text: str
+    start: int
+    end: int
+    row: str = Field(description="Its label, after that of any section that it stands in.")
+    column: str
+    scale: str | None = Field(default=None, description='Such as "in thousands".')
+
+    def __str__(self) -> str:
+        return "; ".join(filter(None, [self.row, self.column, self.scale]))
+
+
+InTable = Annotated[TableCell | None, Field(exclude_if=operator.not_)]
+
+
 def validated(kind: type[M], fields: object) -> M:
     try:
         return kind.model_validate(fields)

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from unabridged_client.schema.common import (
     Among,
+    InTable,
     Items,
     Options,
     Place,
@@ -65,6 +66,7 @@ class Answer(Place):
     score: float = Field(description="From 0 to 1, on one scale for all windows and documents.")
     context: str = Field(default="", description="The answer and some text around it.")
     context_start: int = 0
+    table_cell: InTable = None
     document_id: str | None = Field(
         default=None, exclude_if=operator.not_, description="In a search of several documents."
     )

@@ -50,7 +50,7 @@ class Cell(BaseModel, frozen=True):
     page: int | None = None
     section: Section = None
     score: float = 0
-    note: str | None = pydantic.Field(default=None, description="Why it is unsure or has no value.")
+    note: str | None = pydantic.Field(default=None, description="Any doubt, or a table's headings.")
     kind: Kind | str  # a later version may have more
     checked: bool = pydantic.Field(
         default=False,

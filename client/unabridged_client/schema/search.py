@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from unabridged_client.schema.common import Among, Place, Section, readable
+from unabridged_client.schema.common import Among, InTable, Place, Section, readable
 
 MAX_HITS = 100
 
@@ -25,6 +25,7 @@ class SearchHit(Place):
     name: str | None
     text: str
     score: float = Field(description="Compares hits of one search. Reranked, it is from 0 to 1.")
+    table_cell: InTable = None
 
 
 class SearchReply(BaseModel):

@@ -53,7 +53,8 @@ def _lines(reply: QAReply, name: str, has_names: bool) -> Iterator[str]:
         for answer in result.answers:
             place = f"(score {answer.score:.3f}, {where(answer)})"
             yield f"  {typer.style(printable(answer.text), bold=True)}  {place}"
-            yield f"    {_in_context(answer)}"
+            cell = answer.table_cell
+            yield f"    {printable(f'In a table: {cell}') if cell else _in_context(answer)}"
         if not result.answers:
             yield "  no answer"
     if reply.usage.windows and reply.usage.windows_read < reply.usage.windows:

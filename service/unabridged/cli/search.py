@@ -39,5 +39,7 @@ def search(
     for hit in reply.hits:
         name = typer.style(printable(hit.name or hit.document_id), bold=True)
         typer.echo(f"{name}  (score {hit.score:.2f}, {where(hit)})\n  {printable(hit.text)}")
+        if cell := hit.table_cell:
+            typer.echo(f"  {printable(f'In a table: {cell}: {cell.text}')}")
     if not reply.hits:
         typer.echo("no passages" if reply.documents else "no document has that metadata")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import cast
 
-from unabridged.engine.endpoints.qa import question_result
+from unabridged.engine.endpoints.qa import unfiltered
 from unabridged.engine.model import Model
 from unabridged.engine.plan import Encoder, Plan, warnings_of
 from unabridged.engine.steps import Found
@@ -57,10 +57,7 @@ class Focus:
         for (number, packed), reading in zip(packs, readings, strict=True):
             best = scope.hits[number][0].score
             found[number] += [self._answer(x, packed, best, scope) for x in reading.state.answers]
-        results = [
-            question_result(self.options, model.calibration, question, _best_first(answers))
-            for question, answers in zip(self.options.questions, found, strict=True)
-        ]
+        results = list(map(unfiltered, self.options.questions, found))
         layouts = [task.layout(model.bundle.manifest) for task in self.plan.tasks]
         tokens_read = sum(reading.num_tokens for reading in readings)
         sizes = [self._num_tokens(table) for table in scope.tables.values()]
@@ -106,7 +103,3 @@ class Focus:
             context=run.text[first:last],
             context_start=run.start + first,
         )
-
-
-def _best_first(answers: list[Answer]) -> list[Answer]:
-    return sorted(answers, key=lambda answer: -answer.score)

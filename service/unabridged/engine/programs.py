@@ -1,20 +1,16 @@
 """Every request as a program: the one place that chooses between windows, focus and sentences."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 
+from unabridged.engine.answers import settled
 from unabridged.engine.catalog import AnyPlan
 from unabridged.engine.endpoints.table import ENDPOINTS
 from unabridged.engine.focus import Focus
-from unabridged.engine.plan import Encoder, Plan, Source, about, reply_to, warnings_about
-from unabridged.engine.sections import placed, with_all_answers
+from unabridged.engine.plan import Plan, Source, about, reply_to
+from unabridged.engine.search import Chosen, Scope, find, sources_of
 from unabridged.engine.sentences import SentencePlan
 from unabridged.engine.steps import (
-    Collection,
     Encode,
-    Found,
-    LookUp,
-    Outlines,
     Passages,
     Program,
     Read,
@@ -22,29 +18,9 @@ from unabridged.engine.steps import (
     Text,
     pausing,
 )
-from unabridged_client.schema.common import Place, Reply
-from unabridged_client.schema.qa import QAOptions, QAReply
-from unabridged_client.schema.search import SearchHit, SearchReply, SearchRequest
-from unabridged_model.bundle.scores import sigmoid
-from unabridged_model.search.fusion import Hit, rank
-from unabridged_model.search.vectors import Vector
-from unabridged_model.search.words import has_word_of, search_terms, weights_of
-from unabridged_model.text.outline import Outline
-
-NO_VECTORS = "No vector model is served, so passages were ranked by their words alone."
-NO_MATCH = "Nothing matches: no passage has a word of the query."
-ONLY_NEAR = "No hit matches a word of the query. These passages are only the nearest."
-
-_RERANKED = 30  # passages, or `top_k` if that is more
-
-
-@dataclass(frozen=True)
-class Chosen:
-    sources: Sequence[Source]
-    warnings: Sequence[str] = ()  # about their choice
-
-
-Scope = Collection | Chosen
+from unabridged_client.schema.common import Reply
+from unabridged_client.schema.qa import QAReply
+from unabridged_model.reading.reading import AnyReading
 
 
 def answer(plan: AnyPlan, source: Source) -> Program[Reply]:
@@ -53,20 +29,24 @@ def answer(plan: AnyPlan, source: Source) -> Program[Reply]:
 
 
 def answer_each(plan: AnyPlan, sources: Sequence[Source]) -> Program[list[Reply]]:
-    if isinstance(plan, Plan):
-        read = yield from Read(plan, sources)
-        if not isinstance(plan.options, QAOptions):
-            return [reply_to(plan, *pair) for pair in zip(read, sources, strict=True)]
-        whole, outlines = with_all_answers(plan), (yield from Outlines(sources))
-        return [
-            placed(plan, reply_to(whole, readings, source), {"": outline})
-            for readings, source, outline in zip(read, sources, outlines, strict=True)
-        ]
     replies = []
+    if isinstance(plan, Plan):
+        for readings, source in zip((yield from Read(plan, sources)), sources, strict=True):
+            replies.append((yield from conclude(plan, readings, source)))
+        return replies
     for source in sources:
         own = _by_focus(plan, source) if isinstance(plan, Focus) else _by_sentences(plan, source)
         replies.append((yield from own))
     return replies
+
+
+def conclude(plan: Plan, readings: Sequence[AnyReading], source: Source) -> Program[Reply]:
+    """The reply from readings of a source's windows. Its layout counts once they have ended."""
+    reply = reply_to(plan, readings, source)
+    if not isinstance(reply, QAReply):
+        return reply
+    is_read = all(reading.is_finished for reading in readings)
+    return (yield from settled(plan, reply, {"": source if is_read else ""}))
 
 
 def answer_together(plan: AnyPlan, texts: Sequence[str]) -> Program[Reply]:
@@ -80,93 +60,9 @@ def answer_across(focus: Focus, scope: Scope) -> Program[QAReply]:
     found = yield from find(focus.encoder, scope, focus.options.questions, focus.num_hits)
     packs = focus.packs(found.hits)
     texts = [(packed.text, focus.task(number, packed)) for number, packed in packs]
-    readings = yield from ReadWindows(focus.model, texts)
-    reply = replace(focus, plan=with_all_answers(focus.plan)).reply(found, packs, readings)
-    ids = (answer.document_id or "" for result in reply.results for answer in result.answers)
-    return placed(focus.plan, reply, (yield from _outlines(scope, found, ids)))
-
-
-def search(
-    request: SearchRequest, encoder: Encoder | None, reranker: Plan | None, scope: Scope
-) -> Program[SearchReply]:
-    count = max(request.top_k, _RERANKED if reranker else 0)
-    found = yield from find(encoder, scope, [request.query], count)
-    hits, warnings = _matching(request.query, found, by_meaning=bool(encoder))
-    if reranker and hits:
-        read = yield from Read(reranker, [hit.passage.text for hit in hits])
-        scores = sigmoid([reading.state.logit for [reading] in read]).tolist()
-        hits = [replace(hit, score=x) for hit, x in zip(hits, scores, strict=True)]
-    hits = sorted(hits, key=lambda hit: -hit.score)[: request.top_k]
-    outlines = yield from _outlines(scope, found, (hit.document for hit in hits))
-    return SearchReply(
-        hits=[
-            SearchHit(
-                **dict(Place.of(hit.passage, found.has_pages(hit.document))),
-                section=outlines[hit.document].section_at(hit.passage.start),
-                document_id=hit.document,
-                name=found.documents[hit.document].name,
-                text=hit.passage.text,
-                score=hit.score,
-            )
-            for hit in hits
-            if not outlines[hit.document].is_furniture(hit.passage.start, hit.passage.end)
-        ],
-        documents=found.num_documents,
-        indexed=found.num_indexed,
-        passages=found.num_passages,
-        warnings=[*found.warnings, *warnings],
-    )
-
-
-def _matching(query: str, found: Found, *, by_meaning: bool) -> tuple[list[Hit], list[str]]:
-    """The hits that have something in common with the query, and a warning if that is no word."""
-    [hits], wanted = found.hits, weights_of(query).keys()
-    terms = [set(search_terms(hit.passage.text).tolist()) for hit in hits]
-    hits = [hit for hit, own in zip(hits, terms, strict=True) if by_meaning or wanted & own]
-    if not found.num_passages or any(has_word_of(query, own) for own in terms):
-        return hits, []
-    return hits, [ONLY_NEAR if hits else NO_MATCH]
-
-
-def find(
-    encoder: Encoder | None, scope: Scope, queries: Sequence[str], count: int
-) -> Program[Found]:
-    """The best passages for each query. Only a collection needs an index for that."""
-    vectors: Sequence[Vector | None] = [None] * len(queries)
-    if encoder:
-        vectors = yield from Encode(encoder.query, queries)
-    pairs = list(zip(queries, vectors, strict=True))
-    if isinstance(scope, Collection):
-        found = yield from LookUp(scope, pairs, count)
-    else:
-        own = yield from Passages(encoder.passages if encoder else None, scope.sources)
-        tables = dict(
-            zip(("" if isinstance(x, str) else x.id for x in scope.sources), own, strict=True)
-        )
-        found = Found(
-            [rank(tables, *pair, count) for pair in pairs],
-            num_documents=len(own),
-            num_indexed=len(own),
-            num_passages=sum(len(table.passages) for table in own),
-            documents={x.id: x for x in scope.sources if not isinstance(x, str)},
-            tables=tables,
-            warnings=scope.warnings,
-        )
-    is_named = isinstance(scope, Collection) or len(scope.sources) > 1
-    warnings = [*found.warnings, *[NO_VECTORS] * (not encoder)]
-    for document in found.documents.values():
-        warnings += [
-            f"{document.name or document.id}: " * is_named + x for x in warnings_about(document)
-        ]
-    return replace(found, warnings=warnings)
-
-
-def _outlines(scope: Scope, found: Found, ids: Iterable[str]) -> Program[dict[str, Outline]]:
-    sources: dict[str, Source] = dict(found.documents)
-    if isinstance(scope, Chosen):
-        sources.update(("", x) for x in scope.sources if isinstance(x, str))
-    wanted = list(dict.fromkeys(ids))
-    return dict(zip(wanted, (yield from Outlines([sources[id] for id in wanted])), strict=True))
+    reply = focus.reply(found, packs, (yield from ReadWindows(focus.model, texts)))
+    read = (hit for _, packed in packs for hit in packed.hits)
+    return (yield from settled(focus.plan, reply, sources_of(scope, found, read)))
 
 
 def _by_focus(focus: Focus, source: Source) -> Program[Reply]:

@@ -10,8 +10,8 @@ from unabridged_client.schema.common import Where
 from unabridged_model.reading.reading import AnyReading
 from unabridged_model.reading.task import AnyTask
 from unabridged_model.search.fusion import Hit, PassageTable
+from unabridged_model.search.structure import Structure
 from unabridged_model.search.vectors import Vector
-from unabridged_model.text.outline import Outline
 
 T = TypeVar("T")
 
@@ -48,8 +48,12 @@ class Text(Step[str]):
 
 
 @dataclass(frozen=True)
-class Outlines(Step[list[Outline]]):
+class Structures(Step[list[Structure]]):
     sources: Sequence[Source]
+
+
+def structures_of(sources: Mapping[str, Source]) -> Program[dict[str, Structure]]:
+    return dict(zip(sources, (yield from Structures(list(sources.values()))), strict=True))
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,22 @@
 """Evaluating answers: F1 and exact match, by SQuAD's rules."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
-from unabridged.engine.plan import reply_to
+from unabridged.engine.plan import Plan
+from unabridged.engine.programs import conclude
 from unabridged.evaluation.comparison import SharedPasses, Way, read
 from unabridged.evaluation.evaluator import Evaluator
 from unabridged.evaluation.examples import parse_renames, sample
 from unabridged.evaluation.fitting import calibrate_answers
 from unabridged.evaluation.predictions import AnswerPrediction
 from unabridged.evaluation.statistics import Figures, flat, mean, roc_auc
+from unabridged.files.content import Content
+from unabridged.local.host import HeldDocument, LocalHost
 from unabridged_client.errors import InputError
 from unabridged_client.schema.qa import QAOptions, QAReply
 from unabridged_model.datasets.dataset import Dataset, Document
 from unabridged_model.datasets.scoring import answer_f1, exact_match
+from unabridged_model.reading.window_reader import WindowReader
 
 COMPARED_MAX_WINDOWS = (1, 2, 4, 8)
 
@@ -29,8 +32,7 @@ class QAEvaluator(Evaluator[AnswerPrediction]):
             try:
                 self.plan(QAOptions(questions=[question.text]))
             except InputError as error:
-                cause = str(error).removeprefix("Question 1: ")
-                raise InputError(f"{question.place}: {cause}") from None
+                raise InputError(f"{question.place}: {error.__cause__ or error}") from None
         return dataset
 
     def other_ways(self, whole: Way) -> list[Way]:
@@ -46,9 +48,11 @@ class QAEvaluator(Evaluator[AnswerPrediction]):
         )
         plan = self.plan(options)
         readings, seconds = read(way, plan, document.text, shared)
-        for question, reading in zip(document.questions, readings, strict=True):
+        host = LocalHost({plan.model.name: WindowReader(plan.model.bundle, shared)})
+        source = "" if way.is_truncated else HeldDocument(Content(document.text, "text"))
+        for question, task, reading in zip(document.questions, plan.tasks, readings, strict=True):
             alone = plan.options.model_copy(update={"questions": [question.text]})
-            reply = reply_to(replace(plan, options=alone), [reading])
+            reply = host.run(conclude(Plan(alone, plan.model, (task,)), [reading], source))
             assert isinstance(reply, QAReply)
             [result] = reply.results
             answer, best = next(iter(result.answers), None), next(iter(reading.state.answers), None)

@@ -13,8 +13,8 @@ from unabridged.local.cache import Cache
 from unabridged_model.reading.task import AnyTask
 from unabridged_model.reading.window_reader import WindowReader
 from unabridged_model.search.fusion import PassageTable
+from unabridged_model.search.structure import Structure
 from unabridged_model.search.vectors import Vector
-from unabridged_model.text.outline import Outline
 from unabridged_model.text.passages import Passage, split
 
 T = TypeVar("T")
@@ -37,8 +37,8 @@ class HeldDocument:
         return "\f" in self.content.text
 
     @cached_property
-    def outline(self) -> Outline:
-        return Outline.of(self.content.text)
+    def structure(self) -> Structure:
+        return Structure.of(self.content.text)
 
     @property
     def caveats(self) -> Sequence[Caveat]:
@@ -71,8 +71,8 @@ class LocalHost:
                 return None
             case steps.Text(source):
                 return _held(source).content.text
-            case steps.Outlines(sources):
-                return [_held(source).outline for source in sources]
+            case steps.Structures(sources):
+                return [_held(source).structure for source in sources]
             case steps.Passages(plan, sources):
                 return [self._table(plan, _held(source)) for source in sources]
             case steps.Encode(plan, queries):

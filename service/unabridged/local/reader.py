@@ -168,7 +168,7 @@ class Reader(Methods):
             return self._load(source, charset, on_progress)[0]
 
         if isinstance(source, DocumentSummary):
-            return replace(self._stored(source), cache=cache)
+            return replace(self._stored(source), cache=cache) if cache else self._stored(source)
         if not cache or isinstance(source, str):
             return HeldDocument(read(source), cache=cache)
         with opened(source) as file:

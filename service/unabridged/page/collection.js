@@ -5,7 +5,7 @@ import { json, listDocuments, newKey, post, sleep } from "./api.js";
 import { attempt, byId, count, element, fill, link, onSubmit, words } from "./dom.js";
 import { enter } from "./frame.js";
 import { documentRow, nameOf, reviewRow } from "./home.js";
-import { noAnswer, withGuesses } from "./questions.js";
+import { headingsOf, noAnswer, withGuesses } from "./questions.js";
 
 const POLL = { busy: 700, idle: 5000 }; // milliseconds
 const NUM_ANSWERS = 5;
@@ -72,6 +72,7 @@ async function ask(collection, question, model, documents, signal) {
     const part = (from, to) => characters.slice(from - answer.context_start, to - answer.context_start).join("");
     const name = nameOf(documents.find(({ id }) => id === answer.document_id) ?? {});
     const mark = element("mark", "", answer.text);
+    if (answer.table_cell) return hit(answer, name, `${headingsOf(answer.table_cell)}: `, mark);
     return hit(answer, name, part(answer.context_start, answer.start), mark, part(answer.end, Infinity));
   };
   try {

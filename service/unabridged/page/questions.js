@@ -16,6 +16,8 @@ export async function withGuesses(reply, request, signal) {
   return { answers, guesses: all.results[0].answers.filter(isWorded) };
 }
 
+export const headingsOf = ({ row, column, scale }) => [row, column, scale].filter(Boolean).join("; ");
+
 export function noAnswer(guesses) {
   const apart = element("details", "", element("summary", "", "Weak guesses"), guesses);
   return [element("p", "none", "No answer found."), guesses.firstChild ? apart : ""];
@@ -92,6 +94,7 @@ export class Questions {
     fill(list, answers, (answer) => {
       const place = answer.page ? `page ${answer.page}` : `${percent(answer.start / this.#viewer.length)} of the way`;
       const node = button(words("span", "", answer.text), () => this.#choose(node, answer, answers));
+      if (answer.table_cell) node.append(words("small", "", headingsOf(answer.table_cell)));
       node.append(element("small", "", `${place} · score ${answer.score.toFixed(2)}`));
       return Object.assign(node, { className: "answer" });
     });

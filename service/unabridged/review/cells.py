@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from unabridged.files.caveats import Caveat, is_whole
+from unabridged.review.values.figures import value_of_cell
 from unabridged.review.values.mention import Mention
 from unabridged.review.values.names import has_company, introductions
 from unabridged.review.values.reading import FINDERS, value_in
@@ -61,7 +62,9 @@ class Cutter:
             others = (self._read(field, answer)[2].value for answer in near)
             if rival := next((x for x in others if x and x != best.value), None):
                 doubt = f"It may also be {rival}."
-        return self.cell(field, "unsure" if doubt else status, score, start, end, best.value, doubt)
+        headings = answers[0].table_cell and f"In a table: {answers[0].table_cell}."
+        note = " ".join(filter(None, [doubt, headings])) or None
+        return self.cell(field, "unsure" if doubt else status, score, start, end, best.value, note)
 
     def of_clause(self, field: Field, spans: Sequence[TaggedSpan]) -> Cell:
         """A clause's question has yet to be asked. Its type's value is in the quote or nowhere."""
@@ -125,6 +128,10 @@ class Cutter:
         return None
 
     def _read(self, field: Field, span: Answer | TaggedSpan) -> tuple[int, int, Mention]:
+        if isinstance(span, Answer) and span.table_cell:
+            start = max(self.text.rfind(end, 0, span.start) for end in "\n\f") + 1
+            end = span.context_start + len(span.context)  # a cell's context ends with its row
+            return start, end, value_of_cell(field, span)
         start, end = self._sentences(span.start, span.end)
         return start, end, value_in(field, self.body, (start, end), span.start, span.end)
 

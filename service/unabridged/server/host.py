@@ -22,8 +22,8 @@ from unabridged_client.concurrency import each
 from unabridged_client.errors import DamagedError, NoDocumentError, TemporaryError
 from unabridged_model.reading.reading import AnyReading
 from unabridged_model.search.fusion import PassageTable
+from unabridged_model.search.structure import Structure
 from unabridged_model.search.vectors import Vector
-from unabridged_model.text.outline import Outline
 from unabridged_model.text.passages import split
 
 T = TypeVar("T")
@@ -32,8 +32,8 @@ NUM_PASSAGES = 20_000  # whose tables are kept for the next question: about 100 
 FORGET_SECONDS = 60.0  # between looks for tables whose documents are gone
 
 _NUM_QUERIES = 4096  # whose vectors are kept, since a review asks the same of every document
-_OUTLINE_ENTRIES = 400_000  # that are kept for the next question: about 60 MB
-_SHORT = 2000  # characters. A longer text's outline takes too long for the event loop.
+_STRUCTURE_ENTRIES = 400_000  # that are kept for the next question: about 60 MB
+_SHORT = 2000  # characters. A longer text's structure takes too long for the event loop.
 _GROUPS_AT_ONCE = 8
 
 
@@ -51,10 +51,14 @@ async def run(
         except BaseException:
             program.close()  # now, or the error's traceback would keep all that it holds
             raise
-        is_scoring |= not isinstance(step, steps.Read | steps.Encode | steps.Outlines)
+        is_scoring |= not isinstance(step, steps.Read | steps.Encode) and _is_heavy(step, result)
         going_on = partial(steps.advance, program, result)
         step = await (score(going_on) if is_scoring else compute(result, going_on))
     return step.value
+
+
+def _is_heavy(step: steps.Step[Any], result: Any) -> bool:
+    return not isinstance(step, steps.Structures) or any(each.cells.rows for each in result)
 
 
 class ServerHost:
@@ -66,7 +70,7 @@ class ServerHost:
         self._lookup = lookup
         self._tables = FairCache[tuple[str, int, str | None], PassageTable](NUM_PASSAGES)
         self._vectors = FairCache[tuple[str, str], Vector](_NUM_QUERIES)
-        self._outlines = FairCache[tuple[str, int], Outline](_OUTLINE_ENTRIES)
+        self._structures = FairCache[tuple[str, int], Structure](_STRUCTURE_ENTRIES)
         self._encoding: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
 
     async def run(self, program: steps.Program[T], *, is_urgent: bool) -> T:
@@ -84,8 +88,8 @@ class ServerHost:
                 return None
             case steps.Text(source):
                 return await to_thread("".join, await self._chunks(source))
-            case steps.Outlines(sources):
-                return await each(self._outline, sources, WIDTH)
+            case steps.Structures(sources):
+                return await each(self._structure, sources, WIDTH)
             case steps.Passages(plan, sources):
                 return await each(lambda x: self._table(plan, x, is_urgent), sources, WIDTH)
             case steps.Encode(plan, queries):
@@ -93,8 +97,8 @@ class ServerHost:
         return await self._lookup.find(cast("steps.LookUp", step))
 
     async def forget_deleted(self, store: Store) -> None:
-        """Until cancelled. Tables and outlines hold text, which any ingress may delete."""
-        caches: list[FairCache[Any, Any]] = [self._tables, self._outlines]
+        """Until cancelled. Tables and structures hold text, which any ingress may delete."""
+        caches: list[FairCache[Any, Any]] = [self._tables, self._structures]
         while True:
             await asyncio.sleep(FORGET_SECONDS)
             for cache in caches:
@@ -132,19 +136,19 @@ class ServerHost:
         source.check_readable()
         return (await self.documents.stored_text(source)).chunks(0)
 
-    async def _outline(self, source: Source) -> Outline:
+    async def _structure(self, source: Source) -> Structure:
         if not isinstance(source, DocumentRecord):
             text = str(source)
-            return Outline.of(text) if len(text) < _SHORT else await score(Outline.of, text)
-        if not (outline := self._outlines.get(key := (source.id, source.text_size))):
+            return Structure.of(text) if len(text) < _SHORT else await score(Structure.of, text)
+        if not (structure := self._structures.get(key := (source.id, source.text_size))):
             try:
                 chunks = self.documents.text_so_far(source).chunks(0)
-                outline = await score(lambda: Outline.of("".join(chunks)))
+                structure = await score(lambda: Structure.of("".join(chunks)))
             except (DamagedError, NoDocumentError):  # deleted since a search found it
-                return Outline()
+                return Structure()
             # One that is too large to keep would be made again in each round of its reading.
-            self._outlines.put(key, outline, min(1 + outline.size, _OUTLINE_ENTRIES // 4))
-        return outline
+            self._structures.put(key, structure, min(structure.size, _STRUCTURE_ENTRIES // 4))
+        return structure
 
     async def _table(self, plan: Plan | None, source: Source, is_urgent: bool) -> PassageTable:
         """Of the text that has arrived. A document's vectors are stored, so each is made once."""

@@ -10,6 +10,7 @@ from unabridged.engine import programs
 from unabridged.engine.catalog import AnyModel, Catalog
 from unabridged.engine.focus import Focus
 from unabridged.engine.model import Matcher
+from unabridged.engine.search import Chosen, Scope, search
 from unabridged.engine.steps import Collection
 from unabridged.server.capacity import Capacity
 from unabridged.server.host import ServerHost
@@ -63,18 +64,16 @@ class Requests:
             reranker = self._catalog.plan(RerankOptions(query=request.query, model=name))
         async with self._admitted(reranker.model if reranker else self._catalog.vectors):
             scope = await self._scope(request)
-            program = programs.search(request, self._catalog.encoder, reranker, scope)
+            program = search(request, self._catalog.encoder, reranker, scope)
             return await self._host.run(program, is_urgent=True)
 
-    async def _scope(self, among: Among) -> programs.Scope:
+    async def _scope(self, among: Among) -> Scope:
         if among.collection:
             return Collection(among.collection, among.where)
         ids = dict.fromkeys(among.document_ids or ())
         documents = await each(lambda id: self._documents.use(id), ids, WIDTH)
         wanted, warnings = matching({x.id: Entry.of(x) for x in documents}, among.where)
-        return programs.Chosen(
-            list({x.id: x for x in documents if x.id in wanted}.values()), warnings
-        )
+        return Chosen(list({x.id: x for x in documents if x.id in wanted}.values()), warnings)
 
     @contextlib.asynccontextmanager
     async def _admitted(self, model: AnyModel | Matcher | None) -> AsyncIterator[None]:

@@ -81,5 +81,5 @@ def tokenise_all(
         try:
             tokens.append(tokenise_question(model.bundle, text, name, settings.max_question_tokens))
         except InputError as error:
-            raise InputError(f"{noun.capitalize()} {number}: {error}") from None
+            raise InputError(f"{noun.capitalize()} {number}: {error}") from error
     return tokens

@@ -45,15 +45,14 @@ class QAEndpoint(Endpoint[QAOptions]):
     def reply(
         self, options: QAOptions, model: Model, readings: Sequence[AnyReading], common: Reply
     ) -> QAReply:
+        """With every span that was kept. The request's program chooses among them."""
         pairs = zip(options.questions, readings, strict=True)
-        results = [_answers(options, model.calibration, *pair) for pair in pairs]
+        results = [unfiltered(x, _answers(model.calibration, reading)) for x, reading in pairs]
         return QAReply(**dict(common), results=results)
 
 
-def _answers(
-    options: QAOptions, calibration: Calibration, question: str, reading: AnyReading
-) -> QuestionResult:
-    answers = [
+def _answers(calibration: Calibration, reading: AnyReading) -> list[Answer]:
+    return [
         Answer(
             **dict(Place.of(answer, reading.has_pages)),
             text=answer.text,
@@ -61,9 +60,14 @@ def _answers(
             context=answer.context,
             context_start=answer.context_start,
         )
-        for answer in reading.state.answers[: options.top_k]
+        for answer in reading.state.answers
     ]
-    return question_result(options, calibration, question, answers)
+
+
+def unfiltered(question: str, answers: list[Answer]) -> QuestionResult:
+    best = max((answer.score for answer in answers), default=0)
+    answers = sorted(answers, key=lambda answer: -answer.score)
+    return QuestionResult(question=question, answers=answers, no_answer_score=1 - best)
 
 
 def question_result(

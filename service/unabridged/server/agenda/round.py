@@ -13,7 +13,7 @@ from unabridged.server.state.records import DocumentRecord, ReadingRecord
 from unabridged_client.concurrency import each
 from unabridged_client.schema.common import Reply
 from unabridged_model.reading.reading import AnyReading
-from unabridged_model.text.outline import Outline
+from unabridged_model.search.structure import Structure
 
 
 class _NoReplyError(Exception):
@@ -45,8 +45,8 @@ class Round:
                 nonlocal has_slot
                 if isinstance(step, steps.Read) and step.sources[0] is self._document:
                     return [await self._move(step.plan)]
-                if isinstance(step, steps.Outlines) and not self._document.is_complete:
-                    return [Outline()]  # or each append would have all the text read again
+                if isinstance(step, steps.Structures) and not self._document.is_complete:
+                    return [Structure()]  # or each append would have all the text read again
                 if not self._document.is_complete:  # passages and sentences are chosen from all
                     raise _NoReplyError
                 if isinstance(step, steps.Pause):

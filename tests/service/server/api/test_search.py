@@ -23,7 +23,7 @@ from tests.texts import prose
 from unabridged import Client, InputError, Reader
 from unabridged.config.settings import Settings
 from unabridged.engine.model import Model
-from unabridged.engine.programs import NO_MATCH, ONLY_NEAR
+from unabridged.engine.search import NO_MATCH, ONLY_NEAR
 from unabridged.server.search import indexer
 from unabridged.store.opening import open_store
 from unabridged_client.schema.common import validated

@@ -28,7 +28,7 @@ def api(serve, models):
 
 
 def test_no_route_gives_furniture_as_an_answer_and_all_name_the_same_sections(api, models):
-    [unfiltered] = read_directly(models["qa"], TEXT, **ASKED)["results"]
+    [unfiltered] = read_directly(models["qa"], TEXT, with_layout=False, **ASKED)["results"]
     assert any(map(is_furniture, unfiltered["answers"]))
     id = api.store(TEXT)
     api.start(id, **ASKED)

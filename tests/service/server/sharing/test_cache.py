@@ -51,4 +51,4 @@ def test_a_deleted_documents_passages_are_dropped(serve, models, monkeypatch):
     assert len(tables.all_keys()) == 2
     api.ingress.store.delete(deleted)  # as another ingress would
     until(lambda: [id for id, *_ in tables.all_keys()] == [kept])
-    until(lambda: deleted not in dict(api.ingress._host._outlines.all_keys()))
+    until(lambda: deleted not in dict(api.ingress._host._structures.all_keys()))
