@@ -88,11 +88,11 @@ def _page_marks(text: str) -> Iterator[Span]:
 
 
 def _counting(numbers: list[tuple[int, Span]]) -> Iterator[Span]:
-    """Those that go up by one, a page apart, for three pages or more."""
+    """Those that go up by one, a page apart, for three pages or more. A later page may be short."""
     runs: dict[int, list[Span]] = {}  # by the number that would come next
     for number, span in numbers:
         run = runs.get(number)
-        if run and _PAGE[0] <= span[0] - run[-1][1] <= _PAGE[1]:
+        if run and _PAGE[0] * (len(run) < 3) <= span[0] - run[-1][1] <= _PAGE[1]:
             runs[number + 1] = run = runs.pop(number)
             run.append(span)
             yield from run if len(run) == 3 else [span] * (len(run) > 3)

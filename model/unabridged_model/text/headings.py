@@ -88,6 +88,8 @@ def _heading(text: str, start: int, is_line: bool, last: int) -> Heading | None:
         return None
     is_alone = text[at : at + 1] in "\r\n"
     at = _skip(text, at)
+    if is_plain and text.count("\n", start, at) > 1:  # a paragraph of its own, as a page's is
+        return None
     title = _own_line(text, at, is_numbered=True) or (None if is_plain else _run_in(text, at))
     if title and (is_apart or not is_plain):
         return Heading(start, title[1], number, title[0], bool(numbered["item"]))
@@ -121,7 +123,9 @@ def _own_line(text: str, start: int, *, is_numbered: bool) -> tuple[str, int] | 
     else:
         is_text = len(below) > 60 or _CLOSED.search(below.rstrip()[-8:]) or _NUMBERED.match(below)
         is_set_off = text.count("\n", end, following) > 1 or len(title) < 40
-        is_title = bool(is_text and is_set_off and re.fullmatch(r"[^\d:.!?\"“]*[^\W\d]", title))
+        is_a_caption = title.isupper() and title.count(" ") > 1 and "\t" in text[end : end + 200]
+        is_worded = re.fullmatch(r"[^\d:.!?\"“]*[^\W\d]\)?", title)
+        is_title = bool((is_text or is_a_caption) and is_set_off and is_worded)
         is_title = is_title and len(title) > 2 and _is_title(title, 5)
     return (" ".join(title.rstrip(".:").split()), end) if is_title else None
 

@@ -124,3 +124,10 @@ def test_any_text_has_an_outline_in_order():
         for spans in (outline.furniture, outline.headings):
             edges = [0, *(edge for span in spans for edge in span), len(text)]
             assert edges == sorted(edges)
+
+
+def test_a_statement_after_a_short_page_is_under_its_own_title():
+    pages = [*PAGES, "None.", "TARN GAS, INC.\n\nCONSOLIDATED BALANCE SHEETS\n\nCash\t5\nDebt\t7"]
+    text = "".join(f"{page}\n\n{number}\n\n" for number, page in enumerate(pages, 1))
+    assert len(furniture_of(text)) == len(pages)
+    assert Outline.of(text).section_at(text.index("Debt")) == "CONSOLIDATED BALANCE SHEETS"
