@@ -75,6 +75,7 @@ Metadata = Annotated[
     AfterValidator(_is_small),
 ]
 Where = Metadata
+Status = Literal["found", "unsure", "absent"]
 
 
 class Strict(BaseModel):

@@ -14,6 +14,7 @@ from unabridged_client.schema.common import (
     Reply,
     Request,
     Section,
+    Status,
     readable,
 )
 
@@ -33,8 +34,8 @@ class QAOptions(Options):
     )
     allow_no_answer: bool | None = Field(
         default=None,
-        description="Leave out answers that score under the model's threshold. Unset, it is on if "
-        "a threshold has been fitted.",
+        description="Unset, an `absent` result has no answers. False gives the best guess even "
+        "then, and true leaves out all that score under the model's threshold.",
     )
     focus: bool = Field(
         default=False,
@@ -49,14 +50,17 @@ class QAOptions(Options):
 class QARequest(QAOptions, Request, Among):
     sources = "text", "document_id", "collection", "document_ids"
 
+    per_document: bool = Field(default=False, description="Give one answer for each document.")
+
     @property
     def is_focused(self) -> bool:
         return self.focus or (self.text is None and self.document_id is None)
 
     @model_validator(mode="after")
     def _has_documents_to_filter(self) -> Self:
-        if self.where is not None and not (self.collection or self.document_ids):
-            raise ValueError("`where` needs `collection` or `document_ids`")
+        for name in ["where"] * (self.where is not None) + ["per_document"] * self.per_document:
+            if not (self.collection or self.document_ids):
+                raise ValueError(f"`{name}` needs `collection` or `document_ids`")
         return self
 
 
@@ -64,6 +68,7 @@ class Answer(Place):
     section: Section = None
     text: str
     score: float = Field(description="From 0 to 1, on one scale for all windows and documents.")
+    status: Status = Field(default="unsure", description="How far this answer can be trusted.")
     context: str = Field(default="", description="The answer and some text around it.")
     context_start: int = 0
     table_cell: InTable = None
@@ -74,6 +79,7 @@ class Answer(Place):
 
 class QuestionResult(BaseModel):
     question: str
+    status: Status = "unsure"  # as are those that were stored without one
     answers: list[Answer]
     no_answer_score: float = Field(description="1 less the score of the best span.")
 

@@ -8,12 +8,10 @@ import pydantic
 from pydantic import BaseModel
 
 from unabridged_client.errors import InputError
-from unabridged_client.schema.common import Among, Name, Section, Strict, readable
+from unabridged_client.schema.common import Among, Name, Section, Status, Strict, readable
 from unabridged_client.schema.fields import Fields, Kind
 
 MAX_DOCUMENTS, MAX_CELLS = 10_000, 250_000  # in one review on the service
-
-Status = Literal["found", "unsure", "absent"]
 
 
 class Amount(BaseModel, frozen=True):

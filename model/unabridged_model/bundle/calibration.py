@@ -1,4 +1,4 @@
-"""How a bundle's log-odds become scores, as fitted on a user's data."""
+"""How a bundle's log-odds become scores, as fitted on a user's data or on public data."""
 
 import hashlib
 import json
@@ -8,10 +8,16 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from unabridged_client.errors import ModelError
+from unabridged_client.schema.common import Status
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.scores import sigmoid
 
 CALIBRATION_FILE = "calibration.json"
+
+# `python -m loadtests.quality.statuses DATA --fit` fits the curve, and judges the borders.
+SHIPPED = {"deepset/roberta-base-squad2": {"scale": 0.31, "shift": 0.26}}
+_FOUND, _ABSENT = 1.5, -5.0  # log-odds
+_SURE = 0.7  # the least fitted chance of an answer that is found
 
 
 class Calibration(BaseModel, frozen=True, allow_inf_nan=False):
@@ -32,6 +38,12 @@ class Calibration(BaseModel, frozen=True, allow_inf_nan=False):
     def score(self, log_odds: float) -> float:
         return float(sigmoid(self.scale * log_odds + self.shift))
 
+    def status(self, score: float) -> Status:
+        """Of an answer. Under a threshold that was fitted to a user's data, it is absent."""
+        if score < (self.threshold if self.is_fitted else self.score(_ABSENT)):
+            return "absent"
+        return "found" if score >= (_SURE if self.is_fitted else self.score(_FOUND)) else "unsure"
+
     def mark(self, fingerprint: str) -> str:
         """A fingerprint that also names this calibration, since scores depend on it."""
         if not self.is_fitted:
@@ -46,7 +58,7 @@ class Calibration(BaseModel, frozen=True, allow_inf_nan=False):
         try:
             calibration = cls.model_validate(json.loads(file.read_bytes()))
         except FileNotFoundError:
-            return cls()
+            return cls.model_validate(SHIPPED.get(bundle.manifest.source, {}))
         except (OSError, ValueError) as error:
             raise ModelError(f"Cannot read {file}: {error}. {cure}") from error
         if calibration.content_hash != bundle.manifest.content_hash:

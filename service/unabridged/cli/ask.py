@@ -27,7 +27,7 @@ def ask(
         int | None, typer.Option(metavar="N", help="The longest answer.")
     ] = None,
     allow_no_answer: Annotated[
-        bool | None, typer.Option(help="Leave out answers under the model's threshold.")
+        bool | None, typer.Option(help="Leave out weak answers, or give a guess even if absent.")
     ] = None,
     focus: Annotated[
         bool, typer.Option("--focus", help="Read only the passages that match best.")
@@ -51,12 +51,12 @@ def _lines(reply: QAReply, name: str, has_names: bool) -> Iterator[str]:
     for result in reply.results:
         yield printable(result.question)
         for answer in result.answers:
-            place = f"(score {answer.score:.3f}, {where(answer)})"
+            place = f"({answer.status}, score {answer.score:.3f}, {where(answer)})"
             yield f"  {typer.style(printable(answer.text), bold=True)}  {place}"
             cell = answer.table_cell
             yield f"    {printable(f'In a table: {cell}') if cell else _in_context(answer)}"
         if not result.answers:
-            yield "  no answer"
+            yield f"  no answer ({result.status})"
     if reply.usage.windows and reply.usage.windows_read < reply.usage.windows:
         yield f"Read {reply.usage.windows_read:,} of {reply.usage.windows:,} windows."
 

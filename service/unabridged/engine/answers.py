@@ -1,40 +1,107 @@
-"""From the spans that the model found to a question's answers: cells join, and furniture goes."""
+"""From the spans that the model found to a question's answers and its status."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import cast
 
-from unabridged.engine.endpoints.qa import question_result
+from unabridged.engine.clauses import clause_about
 from unabridged.engine.plan import Plan, Source
-from unabridged.engine.steps import Program, structures_of
+from unabridged.engine.search import Chosen, find
+from unabridged.engine.steps import Found, Program, structures_of
 from unabridged.engine.table_cells import with_cells
-from unabridged_client.schema.qa import Answer, QAOptions, QAReply
+from unabridged_client.schema.qa import Answer, QAOptions, QAReply, QuestionResult
+from unabridged_model.bundle.calibration import Calibration
 from unabridged_model.search.structure import Structure
 
+YES_OR_NO = (
+    "A question that asks for yes or no is `unsure`: an answer is a stretch of the text, which may "
+    "say either."
+)
 
-def settled(plan: Plan, reply: QAReply, sources: Mapping[str, Source]) -> Program[QAReply]:
-    """`reply` has all the spans, and `sources` are by their answers' `document_id`."""
-    options = cast("QAOptions", plan.options)
+_HITS = 8  # passages that are looked at before an answer is called absent
+_MAX_SEARCHED = 2_000_000  # tokens. The passages of a longer text would take too much memory.
+_ASKS_YES_OR_NO = re.compile(
+    r"(?is)\W*(?:am|is|are|was|were|do|does|did|can|could|may|must|shall|should|will|would|has|have)"
+    r"(?:n['’]?t)?\s(?!.*\b(?:or|what|which|who|when|where|how|tell)\b)"
+)
+
+
+@dataclass(frozen=True)
+class Searched:
+    """What the spans were found in."""
+
+    sources: Mapping[str, Source]  # by their answers' `document_id`
+    is_all: bool  # or else an answer may be in what was not read
+    found: Found | None = None  # each question's best passages, if those were ranked
+    is_meant: bool = True  # or else the question is about some other document
+
+
+def settled(plan: Plan, reply: QAReply, searched: Searched) -> Program[QAReply]:
+    """`reply` has every span. Tables' cells join them, and page furniture goes."""
+    options, calibration = cast("QAOptions", plan.options), plan.model.calibration
+    sources, found, results = searched.sources, searched.found, []
     structures = yield from structures_of(sources)
     spans = [result.answers for result in reply.results]
-    answers = yield from with_cells(plan, options.questions, spans, sources, structures)
-    results = [
-        question_result(options, plan.model.calibration, question, [*_placed(own, structures)])
-        for question, own in zip(options.questions, answers, strict=True)
-    ]
-    return reply.model_copy(update={"results": results})
+    merged = yield from with_cells(plan, options.questions, spans, sources, structures)
+    can_be_absent = searched.is_all and (found or reply.usage.tokens <= _MAX_SEARCHED)
+    for number, question in enumerate(options.questions):
+        can_be_found = searched.is_meant and not _ASKS_YES_OR_NO.match(question)
+        answers = [*_placed(merged[number], structures, calibration, can_be_found)]
+        best = answers[0].score if answers else 0
+        status = answers[0].status if answers else "absent"
+        if status == "absent" and not can_be_absent:
+            status = "unsure"
+        elif status == "absent":  # the model's doubt may be due to the question's wording
+            if not found:
+                found = yield from find(None, Chosen([*sources.values()]), options.questions, _HITS)
+            if clause := clause_about(question, found.hits[number][:_HITS], found, structures):
+                status = "unsure"
+                if options.allow_no_answer is None:
+                    answers = [clause.model_copy(update={"score": best}), *_apart(answers, clause)]
+        if options.allow_no_answer:
+            answers = [answer for answer in answers if answer.score >= calibration.threshold]
+        elif options.allow_no_answer is None and status == "absent":
+            answers = []
+        elif options.allow_no_answer is None and calibration.is_fitted:
+            answers[1:] = [answer for answer in answers[1:] if answer.status != "absent"]
+        results.append(
+            QuestionResult(
+                question=question,
+                status=status,
+                answers=answers[: options.top_k],
+                no_answer_score=1 - best,
+            )
+        )
+    warnings = reply.warnings + [YES_OR_NO] * any(map(_ASKS_YES_OR_NO.match, options.questions))
+    return reply.model_copy(update={"results": results, "warnings": warnings})
 
 
-def _placed(answers: Sequence[Answer], structures: Mapping[str, Structure]) -> Iterator[Answer]:
-    """Each in its section, and none in page furniture."""
+def _apart(answers: Sequence[Answer], other: Answer) -> Iterator[Answer]:
+    for each in answers:
+        is_clear = each.end <= other.start or other.end <= each.start
+        if is_clear or each.document_id != other.document_id:
+            yield each
+
+
+def _placed(
+    answers: Sequence[Answer],
+    structures: Mapping[str, Structure],
+    calibration: Calibration,
+    can_be_found: bool,
+) -> Iterator[Answer]:
+    """Each with its section and its status, and none in page furniture."""
     for answer in answers:
         outline, whole = structures[answer.document_id or ""].outline, (answer.start, answer.end)
         if span := whole if answer.table_cell else outline.without_furniture(*whole):
             start, end = (place - answer.start for place in span)
+            status = calibration.status(answer.score)
             changes = {
                 "start": span[0],
                 "end": span[1],
                 "text": answer.text[start:end],
                 "page": answer.page and answer.page + answer.text.count("\f", 0, start),
                 "section": outline.section_at(span[0]),
+                "status": "unsure" if status == "found" and not can_be_found else status,
             }
             yield answer.model_copy(update=changes)

@@ -11,6 +11,7 @@ from unabridged.engine.steps import Found
 from unabridged_client.schema.common import FocusUsage
 from unabridged_client.schema.qa import Answer, QAOptions, QAReply
 from unabridged_model.reading.reading import AnyReading
+from unabridged_model.reading.task import tokenise_question
 from unabridged_model.search.fusion import Hit, PassageTable
 from unabridged_model.search.packing import Pack, pack
 from unabridged_model.tasks.qa import QA, Candidate
@@ -36,6 +37,17 @@ class Focus:
     def num_hits(self) -> int:
         """How many passages to offer for each question."""
         return _HITS * (self.options.max_windows or 1)
+
+    def asking(self, question: str, top_k: int | None) -> "Focus":
+        """For this one question, which is no longer than one that has been checked."""
+        changes = {"questions": [question], "top_k": top_k or self.options.top_k}
+        tokens = tokenise_question(
+            self.model.bundle, question, max_tokens=self.model.manifest.window
+        )
+        task = replace(self.plan.tasks[0], question=tokens)
+        return replace(
+            self, plan=Plan(self.options.model_copy(update=changes), self.model, (task,))
+        )
 
     def packs(self, hits: Sequence[Sequence[Hit]]) -> list[tuple[int, Pack]]:
         """From each question's hits: what to read, with the number of its question."""

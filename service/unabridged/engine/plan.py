@@ -6,7 +6,7 @@ from typing import Protocol
 
 from unabridged.engine.endpoints.table import ENDPOINTS
 from unabridged.engine.model import Model
-from unabridged.files.caveats import Caveat
+from unabridged.files.caveats import Caveat, is_whole
 from unabridged_client.schema.common import DocumentRead, Options, Reply, Usage
 from unabridged_model.reading.reading import AnyReading
 from unabridged_model.reading.task import AnyTask
@@ -39,6 +39,10 @@ def about(source: Source) -> DocumentRead | None:
     if isinstance(source, str) or not source.id:
         return None
     return DocumentRead(id=source.id, complete=source.is_complete)
+
+
+def is_read_whole(source: Source) -> bool:
+    return isinstance(source, str) or (source.is_complete and is_whole(source.caveats))
 
 
 def warnings_about(source: Source) -> list[str]:

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 
-from unabridged.engine.answers import settled
+from unabridged.engine.across import focused
+from unabridged.engine.answers import Searched, settled
 from unabridged.engine.catalog import AnyPlan
 from unabridged.engine.endpoints.table import ENDPOINTS
 from unabridged.engine.focus import Focus
-from unabridged.engine.plan import Plan, Source, about, reply_to
-from unabridged.engine.search import Chosen, Scope, find, sources_of
+from unabridged.engine.plan import Plan, Source, about, is_read_whole, reply_to
+from unabridged.engine.search import Chosen
 from unabridged.engine.sentences import SentencePlan
 from unabridged.engine.steps import (
     Encode,
     Passages,
     Program,
     Read,
-    ReadWindows,
     Text,
     pausing,
 )
@@ -46,7 +46,8 @@ def conclude(plan: Plan, readings: Sequence[AnyReading], source: Source) -> Prog
     if not isinstance(reply, QAReply):
         return reply
     is_read = all(reading.is_finished for reading in readings)
-    return (yield from settled(plan, reply, {"": source if is_read else ""}))
+    searched = Searched({"": source if is_read else ""}, is_read and is_read_whole(source))
+    return (yield from settled(plan, reply, searched))
 
 
 def answer_together(plan: AnyPlan, texts: Sequence[str]) -> Program[Reply]:
@@ -55,18 +56,8 @@ def answer_together(plan: AnyPlan, texts: Sequence[str]) -> Program[Reply]:
     return ENDPOINTS[plan.options.task].combine(plan.options, replies)
 
 
-def answer_across(focus: Focus, scope: Scope) -> Program[QAReply]:
-    """From the best passages of several documents."""
-    found = yield from find(focus.encoder, scope, focus.options.questions, focus.num_hits)
-    packs = focus.packs(found.hits)
-    texts = [(packed.text, focus.task(number, packed)) for number, packed in packs]
-    reply = focus.reply(found, packs, (yield from ReadWindows(focus.model, texts)))
-    read = (hit for _, packed in packs for hit in packed.hits)
-    return (yield from settled(focus.plan, reply, sources_of(scope, found, read)))
-
-
 def _by_focus(focus: Focus, source: Source) -> Program[Reply]:
-    reply = yield from answer_across(focus, Chosen([source]))
+    reply = yield from focused(focus, Chosen([source]))
     for found in (each for result in reply.results for each in result.answers):
         found.document_id = None  # the reply names its one document
     return reply.model_copy(update={"document": about(source)})

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from unabridged.engine.plan import Encoder, Plan, Source, warnings_about
+from unabridged.engine.plan import Encoder, Plan, Source, is_read_whole, warnings_about
 from unabridged.engine.steps import (
     Collection,
     Encode,
@@ -108,6 +108,7 @@ def find(
             documents={x.id: x for x in scope.sources if not isinstance(x, str)},
             tables=tables,
             warnings=scope.warnings,
+            is_all=all(map(is_read_whole, scope.sources)),
         )
     is_named = isinstance(scope, Collection) or len(scope.sources) > 1
     warnings = [*found.warnings, *[NO_VECTORS] * (not encoder)]

@@ -81,6 +81,7 @@ class Found:
     warnings: Sequence[str] = ()
     documents: Mapping[str, Document] = field(default_factory=dict)  # at least those with a hit
     tables: Mapping[str, PassageTable] = field(default_factory=dict)  # unless an index was searched
+    is_all: bool = True  # whether every document was read to its end, and searched whole
 
     def has_pages(self, id: str) -> bool:
         if id in self.documents:
@@ -92,6 +93,14 @@ class Found:
 class Collection:
     name: str
     where: Where | None
+    ids: frozenset[str] | None = None  # only these of its documents
+
+
+@dataclass(frozen=True)
+class Members(Step[dict[str, str | None]]):
+    """The names of a collection's documents, by id."""
+
+    collection: Collection
 
 
 @dataclass(frozen=True)

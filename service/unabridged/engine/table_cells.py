@@ -20,7 +20,7 @@ _OFFERED = 6  # cells that the model reads for a question
 _LEAST, _BEHIND = 0.4, 0.3  # the least match of an offered cell, and how far it may trail the best
 _PLAIN = 0.75  # the least match of a search hit, which no model checks
 _CONTEXT = 3000  # code points
-_UNNAMED = 0.2  # the highest score of a figure whose headings do not match the question
+_UNNAMED = -1.5  # the highest log-odds of a figure whose headings do not match the question
 # A cell's log-odds, from its match and from the log-odds that the model gives it.
 _BY_MATCH, _BY_MODEL, _SHIFT, _MODEL_RANGE = 16.0, 0.45, -12.9, (-12.0, 8.0)
 
@@ -42,14 +42,14 @@ def with_cells(
         if offer
     ]
     readings = iter((yield from ReadWindows(plan.model, asked)))
-    merged = []
+    merged, most = [], plan.model.calibration.score(_UNNAMED)
     for offer, own in zip(offers, answers, strict=True):
         chances = _log_odds(offer, next(readings).state.answers) if offer else []
         cells = [
             _answer(x.document, x.cell, plan.model.calibration.score(odds), sources[x.document])
             for x, odds in zip(offer, chances, strict=True)
         ]
-        prose = [x for answer in own if (x := _within_cell(answer, indexes, sources))]
+        prose = [x for answer in own if (x := _within_cell(answer, indexes, sources, most))]
         found = {}
         for answer in [*prose[::-1], *cells]:
             found[answer.document_id, answer.start] = answer
@@ -129,7 +129,7 @@ def _bare(value: str) -> str:
 
 
 def _within_cell(
-    answer: Answer, indexes: Mapping[str, CellIndex], sources: Mapping[str, Source]
+    answer: Answer, indexes: Mapping[str, CellIndex], sources: Mapping[str, Source], most: float
 ) -> Answer | None:
     """The model cannot tell a table's columns apart, so a span of its figures is no sure answer."""
     id = answer.document_id or ""
@@ -139,7 +139,7 @@ def _within_cell(
         return answer
     if len(figures) > 1:
         return None
-    return _answer(id, figures[0], min(answer.score, _UNNAMED), sources[id])
+    return _answer(id, figures[0], min(answer.score, most), sources[id])
 
 
 def _answer(id: str, cell: Cell, score: float, source: Source) -> Answer:

@@ -5,7 +5,7 @@ import { json, listDocuments, newKey, post, sleep } from "./api.js";
 import { attempt, byId, count, element, fill, link, onSubmit, words } from "./dom.js";
 import { enter } from "./frame.js";
 import { documentRow, nameOf, reviewRow } from "./home.js";
-import { headingsOf, noAnswer, withGuesses } from "./questions.js";
+import { headingsOf, noAnswer, verdictOf } from "./questions.js";
 
 const POLL = { busy: 700, idle: 5000 }; // milliseconds
 const NUM_ANSWERS = 5;
@@ -70,14 +70,14 @@ async function ask(collection, question, model, documents, signal) {
   const item = (answer) => {
     const characters = Array.from(answer.context);
     const part = (from, to) => characters.slice(from - answer.context_start, to - answer.context_start).join("");
-    const name = nameOf(documents.find(({ id }) => id === answer.document_id) ?? {});
+    const name = nameOf(documents.find(({ id }) => id === answer.document_id) ?? {}) + (answer.status === "found" ? "" : " (unsure)");
     const mark = element("mark", "", answer.text);
     if (answer.table_cell) return hit(answer, name, `${headingsOf(answer.table_cell)}: `, mark);
     return hit(answer, name, part(answer.context_start, answer.start), mark, part(answer.end, Infinity));
   };
   try {
-    const reply = await post("v1/qa", { ...request, allow_no_answer: true }, { signal });
-    const { answers, guesses } = await withGuesses(reply, request, signal);
+    const reply = await post("v1/qa", { ...request, allow_no_answer: false }, { signal });
+    const { answers, guesses } = verdictOf(reply);
     const listed = (some) => element("ol", "hits", ...some.map(item));
     byId("hits").replaceChildren(...notes(reply.warnings), ...(answers.length ? [listed(answers)] : noAnswer(listed(guesses))));
   } catch (error) {

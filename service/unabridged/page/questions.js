@@ -1,19 +1,18 @@
 // Questions and their answers, the newest first. The address keeps them, and the service their results.
 
 import { current, remember } from "./address.js";
-import { post, read, STOP } from "./api.js";
+import { read, STOP } from "./api.js";
 import { button, byId, element, faultOf, fill, onSubmit, percent, showWarnings, usageText, words } from "./dom.js";
 
 const NUM_ANSWERS = 3;
 
 const isWorded = ({ text }) => /[\p{L}\p{N}]/u.test(text);
 
-// The answers that reach the model's threshold. Only if there is none, the best of the rest.
-export async function withGuesses(reply, request, signal) {
-  const answers = reply.results[0].answers.filter(isWorded);
-  if (answers.length) return { answers, guesses: [] };
-  const all = await post("v1/qa", { ...request, allow_no_answer: false }, { signal });
-  return { answers, guesses: all.results[0].answers.filter(isWorded) };
+// A request asks for the best guesses in any case, so that the verdict needs no second one.
+export function verdictOf({ results: [{ status, answers }] }) {
+  const worded = answers.filter(isWorded);
+  const own = status === "absent" ? [] : worded.filter((each, n) => !n || each.status === "found");
+  return { answers: own, guesses: own.length ? [] : worded };
 }
 
 export const headingsOf = ({ row, column, scale }) => [row, column, scale].filter(Boolean).join("; ");
@@ -58,15 +57,15 @@ export class Questions {
 
     const request = { model: byId("qa-model").value, questions: [question], top_k: NUM_ANSWERS };
     try {
-      for await (const { progress, result, status } of read(id, { ...request, allow_no_answer: true }, signal)) {
+      for await (const { progress, result, status } of read(id, { ...request, allow_no_answer: false }, signal)) {
         if (!card.question) this.#keep(card, question, isTyped);
         bar.value = progress;
         if (!result) continue;
         usage.textContent = usageText(result.usage);
-        this.#list(list, result.results[0].answers.filter(isWorded));
+        this.#list(list, result.results[0].status === "found" || status === "done" ? verdictOf(result).answers : []);
         if (status !== "done") continue;
         showWarnings(result.warnings);
-        const { answers, guesses } = await withGuesses(result, { ...request, document_id: id }, signal);
+        const { answers, guesses } = verdictOf(result);
         if (!answers.length) list.replaceWith(...noAnswer(this.#list(element("div", "answers"), guesses)));
         if (card !== byId("results").firstChild || (!isTyped && current().options.has("at"))) continue;
         this.#choose(list.firstChild, answers[0], answers);
@@ -95,7 +94,7 @@ export class Questions {
       const place = answer.page ? `page ${answer.page}` : `${percent(answer.start / this.#viewer.length)} of the way`;
       const node = button(words("span", "", answer.text), () => this.#choose(node, answer, answers));
       if (answer.table_cell) node.append(words("small", "", headingsOf(answer.table_cell)));
-      node.append(element("small", "", `${place} · score ${answer.score.toFixed(2)}`));
+      node.append(element("small", "", `${answer.status === "found" ? "" : "Unsure · "}${place} · score ${answer.score.toFixed(2)}`));
       return Object.assign(node, { className: "answer" });
     });
     return list;

@@ -11,17 +11,17 @@ from unabridged.review.values.mention import Mention
 from unabridged.review.values.names import has_company, introductions
 from unabridged.review.values.reading import FINDERS, value_in
 from unabridged_client.schema.classify import ClassifyReply
+from unabridged_client.schema.common import Status
 from unabridged_client.schema.fields import Field
 from unabridged_client.schema.qa import Answer
-from unabridged_client.schema.reviews import Cell, Status, Value
+from unabridged_client.schema.reviews import Cell, Value
 from unabridged_client.schema.tag import TaggedSpan
 from unabridged_model.text.outline import Outline
 from unabridged_model.text.sentences import whole_sentences
 
 THRESHOLD = 0.5
 
-# The share of the threshold from which a cell is unsure. Right answers often score very little.
-_UNSURE_SPAN, _UNSURE_ANSWER = 0.5, 0.02
+_UNSURE_SPAN = 0.5  # the share of the threshold from which a cell is unsure
 _REACH = 1500  # characters on each side in which a sentence's ends are looked for
 _RIVAL = 1.0  # another value whose log-odds are this near the best makes a cell unsure
 
@@ -42,12 +42,13 @@ class Cutter:
         """The text with spaces for its page furniture. Values are read from this."""
         return self.outline.blanked(self.text)
 
-    def of_answers(self, field: Field, answers: Sequence[Answer]) -> Cell:
-        """From a question's answers, the best first."""
-        score = answers[0].score if answers else 0
+    def of_answers(self, field: Field, answers: Sequence[Answer], score: float = 0) -> Cell:
+        """From a question's answers, the best first. `score` is that of a guess left out."""
+        score, status = (answers[0].score, answers[0].status) if answers else (score, "absent")
+        if field.threshold and answers and (score >= field.threshold or status == "found"):
+            status = "found" if score >= field.threshold else "unsure"
         if field.type == "parties" and (cell := self._introduced(field, answers, score)):
             return cell
-        status = _status(field, score, _UNSURE_ANSWER)
         if status == "absent":
             if field.within and self.text[field.within :].strip():
                 note = f"Only the first {field.within:,} characters were read."
@@ -78,7 +79,7 @@ class Cutter:
 
     def with_answer(self, field: Field, cell: Cell, answers: Sequence[Answer]) -> Cell:
         """A clause's cell, with the value that its question found in the quote."""
-        if not answers or answers[0].score < THRESHOLD * _UNSURE_ANSWER:
+        if not answers or answers[0].status == "absent":
             return cell.model_copy(update={"note": "The quote does not answer the question."})
         origin = cell.start or 0
         span = origin + answers[0].start, origin + answers[0].end

@@ -14,7 +14,7 @@ from unabridged_client.schema.fields import Field
 from unabridged_client.schema.qa import QAOptions
 from unabridged_client.schema.tag import TagOptions
 
-REVISION = 5  # Raise it whenever the same replies would give another cell.
+REVISION = 6  # Raise it whenever the same replies would give another cell.
 
 
 Planner = Callable[[Options], AnyPlan]
@@ -58,7 +58,7 @@ def _requests(name: str, field: Field, served: Container[str]) -> tuple[Options,
             model=model("qa", field.model if field.kind == "question" else None),
             questions=[field.question],
             top_k=3,
-            allow_no_answer=False,
+            allow_no_answer=None if field.kind == "question" else False,
             focus=field.kind == "question" and not field.within,
         )
     if field.kind == "clause":

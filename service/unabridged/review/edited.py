@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import Any, get_args
 
 from unabridged_client.errors import InputError
-from unabridged_client.schema.reviews import Amount, Duration, Status
+from unabridged_client.schema.common import Status
+from unabridged_client.schema.reviews import Amount, Duration
 from unabridged_client.table.formats import OUTDATED, bare
 from unabridged_client.text.files import read_text
 from unabridged_model.datasets.tables import MAX_TITLE_LINES, SEPARATORS

@@ -39,8 +39,11 @@ def fill(
             shared.append((yield from answer(plan(options), source)))
         for number, name in enumerate(names):
             field, replies = columns[name].field, list(shared)
-            if field.kind == "question":
-                cell = cutter.of_answers(field, shared[0].results[number].answers if shared else [])
+            if not shared:
+                cell = cutter.of_answers(field, [])
+            elif field.kind == "question":
+                result = shared[0].results[number]
+                cell = cutter.of_answers(field, result.answers, 1 - result.no_answer_score)
             elif field.kind == "classifier":
                 cell = cutter.of_verdict(field, shared[0])
             else:

@@ -94,6 +94,8 @@ class ServerHost:
                 return await each(lambda x: self._table(plan, x, is_urgent), sources, WIDTH)
             case steps.Encode(plan, queries):
                 return await self._encode(plan, queries, is_urgent)
+            case steps.Members(collection):
+                return await self._lookup.names(collection)
         return await self._lookup.find(cast("steps.LookUp", step))
 
     async def forget_deleted(self, store: Store) -> None:

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Sequence
 
 from unabridged.config.settings import Settings
 from unabridged.engine import programs
+from unabridged.engine.across import answer_across
 from unabridged.engine.catalog import AnyModel, Catalog
 from unabridged.engine.focus import Focus
 from unabridged.engine.model import Matcher
@@ -20,6 +21,7 @@ from unabridged.server.sharing.room import Room
 from unabridged_client.concurrency import each
 from unabridged_client.errors import DeadlineError
 from unabridged_client.schema.common import Among, Options, Reply, Request
+from unabridged_client.schema.qa import QARequest
 from unabridged_client.schema.rerank import RerankOptions
 from unabridged_client.schema.search import SearchReply, SearchRequest
 
@@ -48,8 +50,8 @@ class Requests:
                 program = programs.answer(plan, await self._documents.use(request.document_id))
             else:
                 assert isinstance(plan, Focus)
-                assert isinstance(request, Among)
-                program = programs.answer_across(plan, await self._scope(request))
+                assert isinstance(request, QARequest)
+                program = answer_across(plan, await self._scope(request), request.per_document)
             return await self._host.run(program, is_urgent=True)
 
     async def ask_each(self, options: Options, texts: Sequence[str]) -> list[Reply]:

@@ -75,7 +75,9 @@ def test_a_keyboard_and_a_key_lead_from_a_file_to_its_answers(page, serve, model
 
 
 def test_weak_guesses_are_set_apart_and_not_highlighted(page, serve, models):
-    visit(page, serve([replace(models["qa"], calibration=Calibration(threshold=1))]))
+    visit(
+        page, serve([replace(models["qa"], calibration=Calibration(num_examples=20, threshold=1))])
+    )
     ask(page)
     expect(page.get_by_text("No answer found.")).to_be_visible()
     expect(page.locator(".answer").first).to_be_hidden()
@@ -88,7 +90,7 @@ def test_weak_guesses_are_set_apart_and_not_highlighted(page, serve, models):
 def test_runners_up_under_the_threshold_are_left_out(page, serve, bold):
     [result] = read_directly(bold, TEXT, questions=[QUESTION], top_k=2)["results"]
     best, second = result["answers"]
-    between = Calibration(threshold=(best["score"] + second["score"]) / 2)
+    between = Calibration(num_examples=20, threshold=(best["score"] + second["score"]) / 2)
     visit(page, serve([replace(bold, calibration=between)]))
     ask(page)
     assert_highlights(page, TEXT, best)

@@ -6,6 +6,7 @@ from unabridged.review.cells import Cutter
 from unabridged_client.schema.fields import Field
 from unabridged_client.schema.qa import Answer
 from unabridged_client.schema.tag import TaggedSpan
+from unabridged_model.bundle.calibration import Calibration
 
 CLAUSE = "It may be ended on thirty (30) days' notice."
 TEXT = f"It is dated 4 March 2021. It was signed on 03/04/2021.\n\f{CLAUSE} The end."
@@ -17,7 +18,7 @@ def place(words, score):
 
 
 def answered(words, score=0.9, warnings=(), **field):
-    answers = [Answer(**place(words, score))]
+    answers = [Answer(**place(words, score), status=Calibration().status(score))]
     return Cutter(TEXT, warnings).of_answers(Field(question="When?", **field), answers)
 
 
@@ -58,7 +59,7 @@ def test_a_clause_takes_its_value_from_the_answer_to_its_question():
     field = Field(clause="Signing.", question="When?", type="date")
     spans = [TaggedSpan(**place("It was signed on 03/04/2021.", 0.9), label="x")]
     cell = Cutter(TEXT).of_clause(field, spans)
-    answer = Answer(text="03/04/2021", start=17, end=27, page=None, score=0.9)
+    answer = Answer(text="03/04/2021", start=17, end=27, page=None, score=0.9, status="found")
     assert (cell.status, Cutter(TEXT).with_answer(field, cell, [answer]).status) == (
         "found",
         "unsure",
@@ -83,6 +84,7 @@ INTRODUCTION = (
 def test_parties_are_found_only_where_two_are_named(text, words, score, status):
     start = text.index(words)
     answer = Answer(text=words, start=start, end=start + len(words), page=None, score=score)
+    answer.status = Calibration().status(score)
     cell = Cutter(text).of_answers(Field(question="Who?", type="parties"), [answer])
     assert cell.status == status
     assert cell.value == (["Acme Ltd", "Brot GmbH"] if status == "found" else [words])

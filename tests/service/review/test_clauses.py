@@ -40,7 +40,9 @@ def test_a_clause_that_crosses_a_page_has_no_furniture_in_its_value():
 def test_a_running_line_gives_no_value():
     text = f"It is made on the day{STAMP}of its signing."
     start = text.index("3/13")
-    answer = Answer(text="3/13/2020", start=start, end=start + 9, page=None, score=0.99)
+    answer = Answer(
+        text="3/13/2020", start=start, end=start + 9, page=None, score=0.99, status="found"
+    )
     cell = Cutter(text).of_answers(Field(question="When?", type="date"), [answer])
     assert (cell.status, cell.value) == ("unsure", None)
 

@@ -23,7 +23,9 @@ TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "nin
 
 def cell_of(kind, text, start, end, question="What is it?"):
     """If a model gave this answer, and was sure of it."""
-    answer = Answer(text=text[start:end], start=start, end=end, page=None, score=0.98)
+    answer = Answer(
+        text=text[start:end], start=start, end=end, page=None, score=0.98, status="found"
+    )
     cell = Cutter(text).of_answers(Field(question=question, type=kind), [answer])
     assert cell.status == "found" or cell.note
     return cell

@@ -68,14 +68,3 @@ def unfiltered(question: str, answers: list[Answer]) -> QuestionResult:
     best = max((answer.score for answer in answers), default=0)
     answers = sorted(answers, key=lambda answer: -answer.score)
     return QuestionResult(question=question, answers=answers, no_answer_score=1 - best)
-
-
-def question_result(
-    options: QAOptions, calibration: Calibration, question: str, answers: list[Answer]
-) -> QuestionResult:
-    """From answers that are the best first."""
-    answers = answers[: options.top_k]
-    best = answers[0].score if answers else 0
-    if calibration.is_fitted if options.allow_no_answer is None else options.allow_no_answer:
-        answers = [answer for answer in answers if answer.score >= calibration.threshold]
-    return QuestionResult(question=question, answers=answers, no_answer_score=1 - best)

@@ -4,7 +4,7 @@ from asyncio import to_thread
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from unabridged.engine.steps import Found, LookUp
+from unabridged.engine.steps import Collection, Found, LookUp
 from unabridged.files.content import listing
 from unabridged.server.documents.documents import Documents
 from unabridged.server.notifier import COLLECTIONS, Notifier
@@ -35,12 +35,20 @@ class Lookup:
     async def status(self, name: str) -> CollectionStatus:
         return _status(name, *await self._collection(name))
 
+    async def names(self, collection: Collection) -> dict[str, str | None]:
+        members = await self._collections.members(
+            collection.name, with_metadata=bool(collection.where)
+        )
+        return {id: entry.name for id, entry in matching(members, collection.where)[0].items()}
+
     async def find(self, step: LookUp) -> Found:
         name = step.collection.name
         members, held, fault = await self._collection(
             name, with_metadata=bool(step.collection.where)
         )
         wanted, warnings = matching(members, step.collection.where)
+        if (ids := step.collection.ids) is not None:
+            wanted = {id: wanted[id] for id in ids if id in wanted}
         status, only = _status(name, wanted, held, fault), wanted.keys() & held.keys()
         index, narrowed = self._collections.index(name), None if only == held.keys() else only
         try:
@@ -76,6 +84,7 @@ class Lookup:
             status.passages,
             [*warnings, *status.warnings],
             documents,
+            is_all=status.indexed == status.documents and all(x.is_whole for x in wanted.values()),
         )
 
     def _passages(self, document: DocumentRecord, extents: set[Extent]) -> dict[Extent, Passage]:

@@ -1,0 +1,93 @@
+"""A question's status, the documents that it names, and an answer for each."""
+
+from dataclasses import replace
+
+import pytest
+
+from tests.service.harness import assert_problem, until
+from unabridged.engine.answers import YES_OR_NO
+from unabridged_model.bundle.calibration import Calibration
+
+PAYMENT = "7.1 The buyer shall pay the fee.\n\n7.2 Invoices are due in 45 days."
+TEXT = f"6. Storage\n\n6.1 The goods stay cold.\n\n7. Payment\n\n{PAYMENT}\n\n8. Law\n\nDutch."
+NEVER, ALWAYS = (Calibration(num_examples=20, shift=shift) for shift in (-30, 30))
+
+
+@pytest.fixture
+def model(serve, models):
+    return lambda calibration: serve([replace(models["bert"], calibration=calibration)])
+
+
+def result(api, question, **options):
+    return api.ask(questions=[question], **options)["results"][0]
+
+
+@pytest.mark.parametrize("focus", [False, True])
+def test_an_absent_result_has_no_answers_unless_a_guess_is_asked_for(model, focus):
+    api, asked = model(NEVER), {"question": "Who insures the lorry?", "text": TEXT, "focus": focus}
+    assert [result(api, **asked)[name] for name in ("status", "answers")] == ["absent", []]
+    guessed = result(api, **asked, allow_no_answer=False)
+    assert (guessed["status"], len(guessed["answers"])) == ("absent", 1)
+
+
+@pytest.mark.parametrize("focus", [False, True])
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_a_clause_with_the_questions_words_is_never_absent(model, focus, is_stored):
+    api = model(NEVER)
+    source = {"document_id": api.store(TEXT)} if is_stored else {"text": TEXT}
+    found = result(api, "What are the payment terms?", **source, focus=focus)
+    [answer] = found["answers"]
+    assert (found["status"], answer["section"]) == ("unsure", "7.1 Payment")
+    assert TEXT[answer["start"] : answer["end"]] == answer["text"] == PAYMENT
+    assert "document_id" not in answer
+
+
+def test_nothing_is_absent_from_a_text_that_is_not_all_there(model):
+    api = model(NEVER)
+    api.append_all(id := api.begin_upload(999), [TEXT.encode()])
+    cut = api.ok(api.post("/v1/documents", content=rb"{\rtf1 The film. {\b Cut"))["id"]
+    for each in (id, cut):
+        assert result(api, "Who insures the lorry?", document_id=each)["status"] == "unsure"
+
+
+def test_a_question_that_asks_for_yes_or_no_is_never_found(model):
+    questions = ["Can the buyer assign?", "Is the fee in euros or pounds?", "Who pays?"]
+    reply = model(ALWAYS).ask(text=TEXT, questions=questions)
+    assert [each["status"] for each in reply["results"]] == ["unsure", "found", "found"]
+    assert reply["warnings"] == [YES_OR_NO]
+
+
+def test_a_question_is_answered_from_the_documents_that_it_names(model):
+    api = model(ALWAYS)
+    texts = {
+        "QUAKERCHEMICALCORP_2019.txt": "The fee is due in May.",
+        "north.txt": "This is made with Orrel Freight Ltd. The fee is 7.",
+        "TarnGas-lease.txt": "The fee is the fee. It is the fee of the agreement.",
+    }
+    ids = [api.store(text, name=name, collection="c") for name, text in texts.items()]
+    until(lambda: api.ok(api.get("/v1/collections/c"))["indexed"] == 3)
+    named = {
+        "What is the fee in the Quaker Chemical agreement?": 0,
+        "what is the fee in the quaker chemical agreement": 0,
+        "What is the fee in north.txt?": 1,
+        "What is the fee in our contract with Orrel Freight?": 1,
+        "What is the fee in Orrel Freight's supply contract?": 1,
+        "What fee does Tarn Gas pay?": 2,
+    }
+    for scope in ({"collection": "c"}, {"document_ids": ids}):
+        results = api.ask(questions=list(named), top_k=20, **scope)["results"]
+        assert [each["question"] for each in results] == list(named)
+        sources = [{answer["document_id"] for answer in each["answers"]} for each in results]
+        assert sources == [{ids[number]} for number in named.values()]
+        other = api.ask(questions=["What is the fee in the Velmar agreement?"], **scope)
+        assert other["results"][0]["status"] == "unsure"
+        assert 'No document is named "Velmar", or has it.' in other["warnings"]
+        each = result(api, "What is the fee?", per_document=True, top_k=5, **scope)
+        assert sorted(answer["document_id"] for answer in each["answers"]) == sorted(ids)
+
+
+def test_per_document_needs_several_documents_and_has_a_limit(model):
+    api, asked = model(ALWAYS), {"questions": ["Who?"] * 60, "per_document": True}
+    assert_problem(api.post("/v1/qa", json=asked | {"text": TEXT}), 422, "needs `collection`")
+    ids = [api.store(TEXT) for _ in range(5)]
+    assert_problem(api.post("/v1/qa", json=asked | {"document_ids": ids}), 422, "300 answers")
