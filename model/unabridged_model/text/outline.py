@@ -52,6 +52,13 @@ class Outline:
         number = bisect_right(self.sections, start, key=_START)
         return self.sections[number - 1][1] if number else None
 
+    def is_number(self, start: int, text: str) -> bool:
+        """Whether these words are only the number that opens a clause."""
+        number = bisect_right(self.sections, start, key=_START)
+        at, name = self.sections[number - 1] if number else (start, "")
+        own = name.split()[:2]
+        return text[:1].isdigit() and text.rstrip(".") in own and start - at <= len(own[0]) + 1
+
     def is_furniture(self, start: int, end: int) -> bool:
         return _past(self.furniture, start) >= end
 

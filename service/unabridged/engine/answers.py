@@ -13,6 +13,7 @@ from unabridged.engine.table_cells import with_cells
 from unabridged_client.schema.qa import Answer, QAOptions, QAReply, QuestionResult
 from unabridged_model.bundle.calibration import Calibration
 from unabridged_model.search.structure import Structure
+from unabridged_model.text.outline import Outline
 
 YES_OR_NO = (
     "A question that asks for yes or no is `unsure`: an answer is a stretch of the text, which may "
@@ -21,6 +22,7 @@ YES_OR_NO = (
 
 _HITS = 8  # passages that are looked at before an answer is called absent
 _MAX_SEARCHED = 2_000_000  # tokens. The passages of a longer text would take too much memory.
+_ASKS_WHERE = re.compile(r"(?i)\b(?:which|what) (?:article|clause|paragraph|section)\b")
 _ASKS_YES_OR_NO = re.compile(
     r"(?is)\W*(?:am|is|are|was|were|do|does|did|can|could|may|must|shall|should|will|would|has|have)"
     r"(?:n['’]?t)?\s(?!.*\b(?:or|what|which|who|when|where|how|tell)\b)"
@@ -47,7 +49,10 @@ def settled(plan: Plan, reply: QAReply, searched: Searched) -> Program[QAReply]:
     can_be_absent = searched.is_all and (found or reply.usage.tokens <= _MAX_SEARCHED)
     for number, question in enumerate(options.questions):
         can_be_found = searched.is_meant and not _ASKS_YES_OR_NO.match(question)
-        answers = [*_placed(merged[number], structures, calibration, can_be_found)]
+        own = merged[number]
+        if not _ASKS_WHERE.search(question):
+            own = [x for x in own if not _outline(x, structures).is_number(x.start, x.text)]
+        answers = [*_placed(own, structures, calibration, can_be_found)]
         best = answers[0].score if answers else 0
         status = answers[0].status if answers else "absent"
         if status == "absent" and not can_be_absent:
@@ -77,6 +82,10 @@ def settled(plan: Plan, reply: QAReply, searched: Searched) -> Program[QAReply]:
     return reply.model_copy(update={"results": results, "warnings": warnings})
 
 
+def _outline(answer: Answer, structures: Mapping[str, Structure]) -> Outline:
+    return structures[answer.document_id or ""].outline
+
+
 def _apart(answers: Sequence[Answer], other: Answer) -> Iterator[Answer]:
     for each in answers:
         is_clear = each.end <= other.start or other.end <= each.start
@@ -92,7 +101,7 @@ def _placed(
 ) -> Iterator[Answer]:
     """Each with its section and its status, and none in page furniture."""
     for answer in answers:
-        outline, whole = structures[answer.document_id or ""].outline, (answer.start, answer.end)
+        outline, whole = _outline(answer, structures), (answer.start, answer.end)
         if span := whole if answer.table_cell else outline.without_furniture(*whole):
             start, end = (place - answer.start for place in span)
             status = calibration.status(answer.score)

@@ -52,7 +52,7 @@ async function list(collection, signal) {
 }
 
 const hit = (place, name, ...text) =>
-  element("li", "", link(placeOf(place), name, place.page ? `, page ${place.page}` : ""), words("p", "", ...text));
+  element("li", "", link(placeOf(place), name, place.page ? `, page ${place.page}` : "", place.section ? `, ${place.section}` : ""), words("p", "", ...text));
 
 const notes = (warnings) => warnings.map((text) => element("p", "warning", text));
 

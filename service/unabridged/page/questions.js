@@ -93,6 +93,7 @@ export class Questions {
     fill(list, answers, (answer) => {
       const place = answer.page ? `page ${answer.page}` : `${percent(answer.start / this.#viewer.length)} of the way`;
       const node = button(words("span", "", answer.text), () => this.#choose(node, answer, answers));
+      if (answer.section) node.append(words("small", "", answer.section));
       if (answer.table_cell) node.append(words("small", "", headingsOf(answer.table_cell)));
       node.append(element("small", "", `${answer.status === "found" ? "" : "Unsure · "}${place} · score ${answer.score.toFixed(2)}`));
       return Object.assign(node, { className: "answer" });

@@ -61,7 +61,11 @@ def test_each_kind_of_classifier_has_its_reply(serve, bundles):
 
 def test_a_fitted_threshold_leaves_out_weak_answers_unless_told_not_to(serve, models):
     request = {"text": prose(30), "questions": QUESTIONS[:1], "top_k": 20}
-    everything = read_directly(models["qa"], **request)["results"][0]["answers"]
+
+    def spans(reply):
+        return [each | {"status": None} for each in reply["results"][0]["answers"]]
+
+    everything = spans(read_directly(models["qa"], **request))
     between = (everything[4]["score"] + everything[5]["score"]) / 2
     api = serve(
         [
@@ -75,11 +79,12 @@ def test_a_fitted_threshold_leaves_out_weak_answers_unless_told_not_to(serve, mo
     )
 
     def answers(**options):
-        return api.ask(**request, **options)["results"][0]["answers"]
+        return spans(api.ask(**request, **options))
 
     assert answers(model="fitted") == same_as(everything[:5])
     assert answers(model="fitted", allow_no_answer=False) == same_as(everything)
-    assert answers(model="strict") == []
+    assert answers(model="strict", allow_no_answer=True) == []
+    assert api.ask(**request, model="strict")["results"][0]["status"] == "unsure"  # by its words
     assert len(answers(model="unfitted")) == 20
     assert answers(model="unfitted", allow_no_answer=True) == []
 

@@ -1,11 +1,16 @@
 """A question's status, the documents that it names, and an answer for each."""
 
+import re
 from dataclasses import replace
 
 import pytest
 
 from tests.service.harness import assert_problem, until
-from unabridged.engine.answers import YES_OR_NO
+from unabridged.engine.answers import YES_OR_NO, Searched, settled
+from unabridged.engine.endpoints.qa import unfiltered
+from unabridged.local.host import LocalHost
+from unabridged_client.schema.common import Usage
+from unabridged_client.schema.qa import Answer, QAOptions, QAReply
 from unabridged_model.bundle.calibration import Calibration
 
 PAYMENT = "7.1 The buyer shall pay the fee.\n\n7.2 Invoices are due in 45 days."
@@ -91,3 +96,17 @@ def test_per_document_needs_several_documents_and_has_a_limit(model):
     assert_problem(api.post("/v1/qa", json=asked | {"text": TEXT}), 422, "needs `collection`")
     ids = [api.store(TEXT) for _ in range(5)]
     assert_problem(api.post("/v1/qa", json=asked | {"document_ids": ids}), 422, "300 answers")
+
+
+def test_a_clauses_number_is_an_answer_only_where_it_is_asked_for(api):
+    text = "9. Liability\n\n9.1 It is capped at 9.1 million.\n\n9.2 It ends."
+    spans = [
+        Answer(text="9.1", start=x.start(), end=x.end(), page=None, score=0.9)
+        for x in re.finditer(r"9\.1", text)
+    ]
+    plan = api.ingress.catalog.plan(QAOptions(questions=["Cap?", "Which clause?"], top_k=2))
+    results = [unfiltered(question, spans) for question in plan.options.questions]
+    usage = Usage(tokens=9, windows=1, windows_read=1)
+    reply = QAReply(model="", fingerprint="", usage=usage, warnings=[], results=results)
+    cap, clause = LocalHost({}).run(settled(plan, reply, Searched({"": text}, True))).results
+    assert (cap.answers[0].start, len(cap.answers), len(clause.answers)) == (spans[1].start, 1, 2)
