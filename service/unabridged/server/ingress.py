@@ -44,6 +44,7 @@ from unabridged.store.record import digest
 from unabridged_client.errors import (
     ForbiddenError,
     InputError,
+    NoDocumentError,
     NotFoundError,
     TemporaryError,
     TooLargeError,
@@ -169,7 +170,7 @@ class Ingress:
         self.documents.check_ttl(options.ttl or 0)
         id = new_id()
         held = await self._places.at(options.collection, options.place or options.name)
-        placed = await self._places.new(options, held)
+        placed = await self._places.new(options, length, held)
         if same := await self._places.same(held, length, options.sha256, placed.get("read_by", "")):
             for plan in plans:
                 await self.jobs.start(same, plan)
@@ -208,10 +209,14 @@ class Ingress:
             raise
 
     async def status(self, document: DocumentRecord) -> DocumentStatus:
+        try:
+            jobs = await self.jobs.all(document)
+        except NoDocumentError:  # it may just have given way to the same file
+            return await self.status(await self.documents.open(document.id))
         return DocumentStatus(
             **dict(document.summary()),
             expires_at=await self.documents.expiry(document),
-            readings=[job.state for job in await self.jobs.all(document)],
+            readings=[job.state for job in jobs],
         )
 
     async def start(self, document: DocumentRecord, options: Options) -> ReadingStatus:

@@ -19,11 +19,11 @@ from unabridged.server.documents.corrections import change_corrections, correcti
 from unabridged.server.documents.documents import Documents
 from unabridged.server.readings.jobs import Jobs
 from unabridged.server.search.collections import Collections
-from unabridged.server.search.entries import composed
+from unabridged.server.search.entries import Entry, composed
 from unabridged.server.state.records import DocumentRecord
 from unabridged.store.base import Store
 from unabridged.store.record import digest
-from unabridged_client.errors import DamagedError, NoDocumentError, StoreFullError
+from unabridged_client.errors import DamagedError, InputError, NoDocumentError, StoreFullError
 from unabridged_client.schema.documents import DocumentOptions, Outcome
 from unabridged_client.text.charsets import labelled_encoding
 from unabridged_client.text.checks import BLANK
@@ -50,10 +50,14 @@ class Places:
                 found.append(await self.documents.get(id))
         return sorted(found, key=_age)
 
-    async def new(self, options: DocumentOptions, held: Sequence[DocumentRecord]) -> dict[str, Any]:
+    async def new(
+        self, options: DocumentOptions, size: int | None, held: Sequence[DocumentRecord]
+    ) -> dict[str, Any]:
         """For an upload's record. A place keeps its name, and its metadata unless given any."""
         if not options.collection:
             return {}
+        if size == 0:  # no append would ever put it on the agenda
+            raise InputError(f"{BLANK}.")
         earlier = dict.fromkeys(id for each in held for id in (*each.earlier, each.id))
         own: dict[str, Any] = {
             "place": options.place or options.name,
@@ -93,6 +97,8 @@ class Places:
         outcome: Outcome = "updated" if "properties" in changes else "unchanged"
         same = await self.documents.change(same, **changes) if changes else same
         await self.documents.touch(same)
+        if same.is_complete and not same.place:  # version 0.1 left its earlier versions beside it
+            await self._replace_earlier(same, await self.at(same.collection, Entry.of(same).place))
         await self.documents.forward(id, same, outcome)
         return same.model_copy(update={"outcome": outcome})
 
@@ -132,9 +138,7 @@ class Places:
         elif later := [x for x in held if _age(x) > _age(document) and _has_text(x)]:
             await self._give_way(document, later[-1])
         else:
-            for old in reversed(before):
-                with contextlib.suppress(NoDocumentError):
-                    await self._replace(old, document)
+            await self._replace_earlier(document, held)
             is_new = not (_received(before) or (document.earlier and not before))
             outcome, ttl = "added" if is_new else "replaced", document.kept_ttl
             await self.documents.change(document, placing=None, outcome=outcome, ttl=ttl)
@@ -144,6 +148,12 @@ class Places:
         given: dict[str, Any] = {"properties": upload.properties, "checksum": upload.checksum}
         given |= {"ttl": upload.kept_ttl != KEPT and upload.kept_ttl}
         await self.keep(other, upload.id, **given if _age(other) < _age(upload) else {})
+
+    async def _replace_earlier(self, new: DocumentRecord, held: Sequence[DocumentRecord]) -> None:
+        for old in reversed(held):
+            if _age(old) < _age(new):
+                with contextlib.suppress(NoDocumentError):
+                    await self._replace(old, new)
 
     async def _replace(self, old: DocumentRecord, new: DocumentRecord) -> None:
         if cells := (await to_thread(corrections_of, self.store, old.id)).cells:

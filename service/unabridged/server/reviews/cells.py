@@ -33,7 +33,7 @@ class Cells:
             await to_thread(
                 change_corrections, self.store, id, lambda x: _with(x, name, correction)
             )
-        await self._pass_on(id, name, correction)
+        await self._pass_on(id, name, correction, record.corrections.get(name))
 
         def keep_in_table() -> None:
             while True:
@@ -46,13 +46,17 @@ class Cells:
         await to_thread(keep_in_table)
         return shown(field, record.row.cells[name], correction)
 
-    async def _pass_on(self, id: str, name: str, correction: Cell | None) -> None:
+    async def _pass_on(
+        self, id: str, name: str, correction: Cell | None, before: Cell | None
+    ) -> None:
         """A table may be of a file's earlier version. What no longer fits replaces nothing."""
         for later, entry in (await self.collections.entries()).items():
             if id in entry.earlier and (text := await self._text(later)):
                 own = correction and await to_thread(carried, correction, text)
 
                 def change(cells: dict[str, Cell], own: Cell | None = own) -> dict[str, Cell]:
+                    if not own and _said(cells.get(name)) != _said(before):
+                        return cells  # this table never showed it, so cannot take it back
                     return {name: own} | cells if own and own.outdated else _with(cells, name, own)
 
                 with contextlib.suppress(NoDocumentError):
@@ -70,6 +74,10 @@ def _row(review: StoredReview, said: CellName) -> RowRecord:
     if not record or said.field not in record.row.cells:
         raise InputError("The review has no such cell, or has not come to it yet.")
     return review.brought_up_to_date(record)
+
+
+def _said(cell: Cell | None) -> tuple[str, str, list[str]] | None:
+    return (cell.status, cell.shown, (cell.quote or "").split()) if cell else None
 
 
 def _with(cells: dict[str, Cell], name: str, cell: Cell | None) -> dict[str, Cell]:

@@ -112,6 +112,20 @@ def test_a_replaced_file_keeps_the_corrections_whose_quotes_it_still_has(api):
     assert "outdated" not in api.ok(later.correct(new, "fee", start=9, end=16))
 
 
+def test_an_undo_in_a_table_of_an_old_version_spares_what_was_said_since(api):
+    id = add(api)
+    first = Review(api)
+    first.correct(id, "due", value="3 May 2021", **DUE)
+    first.correct(id, "fee", start=18, end=25)
+    new = add(api, f"Amended. {TEXT}")
+    second = Review(api)
+    second.correct(new, "due", value="4 May 2021")
+    for field in ("due", "fee"):
+        assert "checked" not in first.undo(id, field)
+    checked = {name: x["value"] for name, x in second.cells().items() if x.get("checked")}
+    assert checked == {"due": "2021-05-04"}
+
+
 def test_a_table_keeps_and_takes_corrections_after_its_document_is_gone(api):
     id = add(api)
     cell = api.ok(Review(api).correct(id, "due", **DUE))

@@ -2,12 +2,13 @@
 
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 from typer.testing import CliRunner
 
 from tests.service.harness import assert_problem, leftovers, until
-from unabridged import Client
+from unabridged import Client, InputError
 from unabridged.cli import app
 from unabridged.server import places
 
@@ -76,6 +77,40 @@ def test_a_file_without_text_is_refused_and_replaces_nothing(api, data, cause):
     assert api.ok(api.get(f"/v1/documents/{id}"))["ttl"] == 24 * 3600
     api.delete(f"/v1/documents/{id}")
     assert held(api) == ["The fee."]
+
+
+def test_an_empty_file_is_refused_at_once(serve):
+    api = serve([], deadline=2)
+    by_post(api, b"The fee.")
+    assert_problem(post(api, b""), 422, "empty")
+    with Client(api.url) as client, pytest.raises(InputError, match="empty"):
+        client.upload(b"", collection="c", name="a")
+    assert held(api) == ["The fee."]
+
+
+@pytest.mark.parametrize("send", [by_post, by_tus])
+def test_the_twins_of_version_0_1_end_when_their_file_comes_again(api, send):
+    with mock.patch.object(places.Places, "new", return_value={}):
+        _, id = (by_post(api, f"The fee is {fee}.".encode())["id"] for fee in (1, 2))
+    assert len(held(api)) == 2
+    assert send(api, b"The fee is 2.")["id"] == id
+    assert held(api) == ["The fee is 2."]
+
+
+def test_an_upload_that_gives_way_while_its_status_is_read_leads_to_the_document(serve):
+    api = serve([])
+    kept, id = by_post(api, b"The fee.")["id"], api.begin_upload(8, collection="c", name="a")
+    jobs = type(api.ingress.jobs).all
+
+    async def after_giving_way(self, document):
+        if document.id == id:
+            await api.ingress.documents.forward(
+                id, await api.ingress.documents.get(kept), "unchanged"
+            )
+        return await jobs(self, document)
+
+    with mock.patch.object(type(api.ingress.jobs), "all", after_giving_way):
+        assert api.ok(api.get(f"/v1/documents/{id}"))["id"] == kept
 
 
 def test_metadata_stays_unless_it_is_given_anew(api):
