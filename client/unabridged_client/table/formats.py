@@ -40,8 +40,9 @@ class Heading(NamedTuple):
     def of(self, cell: Cell) -> str | float | None:
         if self.part == "score":
             return round(cell.score, 2)
-        if self.part in ("quote", "evidence"):
-            return " ".join((cell.quote or "").split())
+        if self.part in ("quote", "evidence"):  # one without a place may be several clauses
+            quote = cell.quote or ""
+            return quote if cell.start is None else " ".join(quote.split())
         if self.part == "checked":
             return "yes" if cell.checked else OUTDATED if cell.outdated else None
         plain = {"status": cell.status, "page": cell.page, "section": cell.section}

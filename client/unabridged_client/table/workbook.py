@@ -80,7 +80,8 @@ def _entry(column: Heading, field: Field, cell: Cell) -> tuple[Any, Style]:
             return date.fromisoformat(value), style | {"num_format": "d mmmm yyyy"}
     if isinstance(value, Amount) and value.currency != "%":
         decimals = ".00####" * isinstance(value.amount, float)
-        return value.amount, style | {"num_format": f'"{value.currency}" #,##0{decimals}'}
+        unit = f'"{value.currency}" ' if value.currency else ""
+        return value.amount, style | {"num_format": f"{unit}#,##0{decimals}"}
     return column.of(cell), style
 
 

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import itertools
 import os
+import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -19,7 +20,7 @@ from unabridged.cli.inputs import Input, gather
 from unabridged.cli.options import settings_from
 from unabridged.cli.report import Report
 from unabridged.files.content import Content
-from unabridged.review.edited import is_table, read_table
+from unabridged.review.edited import EditedRow, is_table, read_table
 from unabridged.terminal import printable
 from unabridged_client.errors import InputError
 from unabridged_client.schema.fields import Field, join_fields
@@ -79,7 +80,7 @@ class FileReview:
         format, fields = format_of(self.out), join_fields(self.fields)
         with self._writing(), tempfile.TemporaryFile(dir=self.out.parent):  # find out first
             pass
-        inputs, edited = self._inputs(), read_table(self.out) if is_table(self.out) else []
+        inputs, edited = self._inputs(), self._edited()
         sources = {item.name: item.source() for item in inputs if not item.fault}
         with contextlib.ExitStack() as stack:
             if host.url:
@@ -112,13 +113,21 @@ class FileReview:
         return not any(row.error for row in rows)
 
     def _inputs(self) -> list[Input]:
-        """Without the fields' own files. A wrong name should not wait for a model's download."""
-        own = {os.path.realpath(each) for each in self.fields}
+        """Without the fields or old tables. A wrong name should not wait for a model's download."""
+        aside = re.compile(rf"{re.escape(self.out.stem)}\.\d+{re.escape(self.out.suffix)}")
+        tables = (x for x in self.out.parent.glob("*") if aside.fullmatch(x.name) and is_table(x))
+        own = set(map(os.path.realpath, [*self.fields, *map(str, tables)]))
         inputs = [x for x in gather(self.files, self.out) if os.path.realpath(x.name) not in own]
         if not any(not x.fault and (x.name == "-" or os.path.lexists(x.name)) for x in inputs):
             first = inputs[0] if inputs else Input(self.files[0], "It holds nothing to review.")
             raise InputError(printable(f"{first.name}: {first.fault or 'There is no such file.'}"))
         return inputs
+
+    def _edited(self) -> list[EditedRow]:
+        """A table of version 0.1 has no seals, but its receipt shows if nobody has changed it."""
+        rows = read_table(self.out) if is_table(self.out) else []
+        is_untouched = rows and _receipt(self.out.read_bytes()).exists()
+        return [row for row in rows if row.seal or not is_untouched]
 
     def _served(self, client: "Client", fields: dict[str, Field]) -> dict[str, Field]:
         from unabridged.review.models import with_taught

@@ -1,14 +1,13 @@
 """A review's table, as a person has corrected it, to data that `teach` learns from."""
 
 import logging
-import re
 from dataclasses import replace
 from pathlib import Path
 
 from unabridged.config.settings import Settings
 from unabridged.files.loading import load
 from unabridged.review.edited import EditedCell, EditedRow, read_table
-from unabridged.review.quotes import Finder, skeleton
+from unabridged.review.quotes import Finder, clauses_in, skeleton
 from unabridged_client.errors import InputError
 from unabridged_client.table.formats import CUT
 from unabridged_model.bundle.manifest import TaskName
@@ -86,7 +85,7 @@ def _with_spans(document: Document, row: EditedRow, names: set[str]) -> Document
                 "make it `absent` or `unsure`."
             )
         whole = finder.find(quote, cell)
-        for part in [quote] if whole else filter(skeleton, re.split(r"\n\s*\n", quote)):
+        for part in [quote] if whole else clauses_in(quote):
             if not (span := whole or finder.find(part, cell)):
                 rest = finder.rest(part := " ".join(part.split()))
                 where = (

@@ -8,7 +8,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
@@ -56,6 +56,7 @@ class EditedRow:
     file: str
     cells: dict[str, EditedCell]
     seal: str = ""
+    is_csv: bool = False
 
 
 def is_table(path: Path) -> bool:
@@ -93,7 +94,8 @@ def _rows(path: Path) -> Iterator[EditedRow] | None:
         is_ours = re.search(r'"cells"\s*:\s*\{', text[:100_000])
         return _of_json(text, path) if is_ours else None
     grids = (_of_grid(_csv(text, separator, path), path) for separator in SEPARATORS)
-    return next(filter(None, grids), None)
+    rows = next(filter(None, grids), None)
+    return (replace(row, is_csv=True) for row in rows) if rows else None
 
 
 def _sheets(path: Path) -> list[Grid]:

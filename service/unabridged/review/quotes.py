@@ -41,6 +41,11 @@ class Finder:
             yield first, last + 1
 
 
+def clauses_in(quote: str) -> list[str]:
+    """A person puts a blank line between two."""
+    return list(filter(skeleton, re.split(r"\n\s*\n", quote)))
+
+
 def skeleton(text: str) -> str:
     return "".join(map(_plain, text))
 

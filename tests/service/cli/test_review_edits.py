@@ -10,6 +10,14 @@ from openpyxl import load_workbook
 from typer.testing import CliRunner
 
 from unabridged.cli import app
+from unabridged.cli.review import _receipt
+from unabridged.config.settings import Settings
+from unabridged.review.corrections import load_corrections
+from unabridged.review.edited import read_table
+from unabridged.review.edits import with_edits
+from unabridged_client.schema.fields import Field
+from unabridged_client.schema.reviews import Cell, Row
+from unabridged_client.table.table import Table
 
 TEXT = "It is due on 2 May 2021. The fee is $1,200.50 for Łódź. The fox keeps the books."
 FIELDS = {
@@ -42,7 +50,8 @@ def rows_of(name):
     if name.endswith("xlsx"):
         head, *rows = load_workbook(name)["Review"].values
         return [{k: "" if v is None else v for k, v in zip(head, row, strict=True)} for row in rows]
-    return list(csv.DictReader(Path(name).read_text("utf-8-sig").splitlines()))
+    lines = Path(name).read_text("utf-8-sig").splitlines(keepends=True)
+    return list(map(json.loads, lines) if name.endswith("jsonl") else csv.DictReader(lines))
 
 
 def edit(name, changes, encoding="utf-8", without=()):
@@ -126,11 +135,101 @@ def test_a_moved_folder_keeps_them_and_a_table_that_lacks_them_never_replaces_th
     assert marks(rows_of("t.2.csv")[0]) == {"audit": "yes"}
 
 
+def test_a_deleted_file_gives_its_corrections_to_no_copy_that_has_a_row_of_its_own(review):
+    review("t.csv")
+    edit("t.csv", {"due": "3 May 2021"})
+    Path("in/0.txt").write_text(TEXT, "utf-8")
+    review("t.csv")
+    edit("t.csv", {"due": "4 May 2021"})
+    review("t.csv")
+    Path("in/0.txt").unlink()
+    assert review("t.csv")["due"] == "2021-05-03"
+    assert "It has 1 correction" in review.said
+
+
+def test_an_old_table_in_the_folder_is_not_reviewed(review):
+    review("in/t.csv")
+    edit("in/t.csv", {"due": "3 May 2021"})
+    review("in/t.csv")
+    assert Path("in/t.1.csv").exists()
+    review("in/t.csv")
+    assert [row["file"] for row in rows_of("in/t.csv")] == ["in/a.txt"]
+
+
+def test_an_amount_without_a_currency_stays_a_number(review):
+    review("t.xlsx")
+    edit("t.xlsx", {"fee": "500"})
+    assert [review("t.xlsx")["fee"] for _ in range(2)] == [500, 500]
+
+
+@pytest.mark.parametrize("out", ["t.csv", "t.xlsx"])
+@pytest.mark.parametrize("column", ["audit", "audit: quote"])
+def test_two_pasted_clauses_stay_two_and_are_taught(review, out, column):
+    review(out)
+    if column != "audit":
+        edit(out, {"audit": TEXT[:24] + " So it says."})
+        review(out)
+    edit(out, {column: f"{TEXT[:24]}\n\n{TEXT[-24:]}"})
+    for start in ("", "", "Amended. "):
+        Path("in/a.txt").write_text(start + TEXT, "utf-8")
+        assert marks(review(out)) == {"audit": "yes"}
+        [taught] = load_corrections(Path(out), Settings()).documents
+        spans = [taught.text[x.start : x.end] for x in taught.spans if x.label == "audit"]
+        assert spans == [TEXT[:24], TEXT[-24:]]
+
+
+def test_a_clause_that_is_pasted_as_the_quote_becomes_the_value(review):
+    fields = {"audit": FIELDS["audit"], "lacking": {"examples": ["Quaggas graze."]}}
+    review("t.jsonl", fields=fields)
+    row = json.loads(Path("t.jsonl").read_text())
+    assert row["cells"]["lacking"]["status"] == "absent"
+    for cell in row["cells"].values():
+        cell["quote"] = TEXT[:24]
+    Path("t.jsonl").write_text(json.dumps(row))
+    cells = review("t.jsonl", fields=fields)["cells"].values()
+    assert [(x["status"], x["value"], x["end"]) for x in cells] == [("found", TEXT[:24], 24)] * 2
+
+
+@pytest.mark.parametrize(
+    ("written", "saved", "is_correction"),
+    [
+        ("12%", "12.00%", False),
+        ("5.125%", "5.13%", False),
+        ("$ -1,500", "-$1,500.00", False),
+        ("May 2, 2021", "05/02/21", False),
+        ("May 2, 2021", "2-May-21", False),
+        ("May 2, 2021", "5-Feb-21", True),
+        ("5.125%", "5.1%", True),
+        ("12%", "12", True),
+        ("$500", "-$500.00", True),
+    ],
+)
+def test_a_number_or_date_that_a_spreadsheet_spells_anew(tmp_path, written, saved, is_correction):
+    row = Row(file="a", cells={"q": Cell(kind="question", status="found", value=written)})
+    table = Table(fields={"q": Field(question="What?")}, rows=[row])
+    for out in (str(tmp_path / "t.csv"), str(tmp_path / "t.xlsx")):
+        table.save(out)
+        edit(out, {"q": saved})
+        cell = with_edits(table, read_table(Path(out)), Path(), lambda _: "")[0].rows[0].cells["q"]
+        is_typed = is_correction or out.endswith("xlsx")  # a workbook keeps a text as it is
+        assert (cell.value, cell.checked) == (saved if is_typed else written, is_typed)
+
+
 def test_a_table_without_seals_is_compared_with_what_the_models_say(review):
     review("t.csv")
     edit("t.csv", {"due": "3 May 2021"}, without=["file: seal", *(f"{x}: checked" for x in FIELDS)])
     row = review("t.csv")
     assert (marks(row), row["due"]) == ({"due": "yes"}, "2021-05-03")
+
+
+def test_without_seals_what_an_earlier_run_said_is_not_taken_for_a_person(review):
+    review("t.csv")
+    edit("t.csv", {"due": "3 May 2021"}, without=["file: seal"])
+    _receipt(Path("t.csv").read_bytes()).touch()  # as if version 0.1 had written just this
+    assert marks(review("t.csv")) == {}
+    earlier = {"due": "3 May 2021", "due: status": "unsure", "fee: quote": "The fee is $1."}
+    edit("t.csv", earlier, without=["file: seal"])
+    assert marks(review("t.csv")) == {"fee": "outdated"}
 
 
 def test_json_lines_are_read_back_through_a_service_too(review, serve):
