@@ -4,6 +4,7 @@ import csv
 import hashlib
 import io
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
@@ -62,7 +63,7 @@ def headings(fields: Mapping[str, Field], rows: Sequence[Row]) -> Iterator[Headi
 
 def bare_words(text: str | None) -> str:
     """What is left of a text in any format, whatever has saved it."""
-    return fitted(" ".join((text or "").split())).strip(",;: ")
+    return fitted(" ".join(unicodedata.normalize("NFC", text or "").split())).strip(",;: ")
 
 
 def mark(text: str | None) -> str:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import unicodedata
 from datetime import datetime
 from pathlib import Path
 
@@ -100,7 +101,7 @@ def test_what_a_spreadsheet_rewrites_by_itself_is_no_correction(review):
     edit("t.csv", {"due": "5/2/2021", "fee": "$1,200.50 "}, "cp1252")
     assert marks(review("t.csv")) == {}
     review("t.xlsx")
-    edit("t.xlsx", {})
+    edit("t.xlsx", {"fee: quote": unicodedata.normalize("NFD", TEXT[25:55])})
     assert marks(review("t.xlsx")) == {}
     edit("t.xlsx", {"due": datetime(2021, 2, 5), "fee": 1300})
     row = review("t.xlsx")
