@@ -4,11 +4,16 @@ import re
 
 REACH = 64  # code points
 
-_MARK = r"(?:\[\d{1,3}\]){1,4}|[¹²³⁰⁴-⁹*†‡]{1,3}"  # of a footnote
+_MARK = (  # of a footnote
+    r"(?:\[(?:\d{1,3}(?:[,–-] ?\d{1,3}){0,3}|[a-z])\](?:, ?(?=\[))?){1,4}"
+    r"|[¹²³⁰⁴-⁹*†‡](?:[,˒]?[¹²³⁰⁴-⁹*†‡]){0,3}|⁽[¹²³⁰⁴-⁹]{1,2}⁾|\^[a-z]"
+    r"|(?<=[a-z]{3}\.)\(\d\d?\)"
+)
 _END = re.compile(
     r"(?<![.!?…؟।])(?P<stop>[.!?…؟।]++)[\"'”’»)\]]*+"
     rf"(?:(?:{_MARK}|(?<=[a-z]{{3}}\.)\d\d?(?=\s{{1,4}}[A-Z]))?(?=\s+(?P<next>\S))"
-    r"|(?<=[a-z)]{2}[.!?])(?P<tight>)(?=(?!Com|Net|Org)(?:[A-Z][a-z]{1,20},?|A)\s\w))"
+    r"|(?:(?<=[a-z)]{2}[.!?])|(?<=[A-Z\d]{2}\.)|(?<=\d%\.)|(?<=[a-z]\.[\"”]))"
+    r"(?P<tight>)(?=(?!Com|Net|Org)(?:[A-Z][a-z]{1,20},?|A)\s\w))"
     r"|(?<![。！？])[。！？]++[”’」』）]*+(?=\s*[^\s。！？”’」』）])"
 )
 _MARKED = re.compile(rf"(?<=[.!?\"”)])(?:{_MARK}|(?<=[a-z]{{3}}\.)\d\d?)\Z")
@@ -42,9 +47,10 @@ _BEFORE_FIGURES = _words(
     "nov oct para paras pp pt ref reg regs sch sched sec secs sect sep sept subsec tel vol"
 )
 _FORMS = _words("bhd co corp inc ltd")
+_DOTTED_FORM = re.compile(r"\b(?:S\.A|S\.p\.A|[NB]\.V|L\.L\.[CP]|L\.P)\Z")
 _SELDOM_LAST = _words(
     "al ann assn assoc ave bros bus cal capt cir civ col dept del div esq excl fed fla gen gov hon "
-    "incl ins intl natl para proc ref rev sen stat ste supp tex univ"
+    "incl ins intl natl oblig para proc ref rev sen stat ste subcl subpara supp tex univ"
 )
 
 
@@ -91,7 +97,7 @@ def _is_full_stop(behind: str, ahead: str) -> bool:
         return False
     if plain in _BEFORE_FIGURES and not ahead[1:2].islower():  # No. 5, Art. IV
         return opens
-    if plain in _FORMS and _SUBJECT.match(ahead):
+    if (plain in _FORMS or _DOTTED_FORM.search(behind)) and _SUBJECT.match(ahead):
         return True
     is_short = word.istitle() and len(word) <= 4
     if (
