@@ -20,7 +20,7 @@ from unabridged_model.search.spelling import (
 )
 from unabridged_model.text.folding import Folded
 
-REVISION = f"2-{STEMMER_VERSION}"  # Raise it whenever the same text would get other terms.
+REVISION = f"3-{STEMMER_VERSION}"  # Raise it whenever the same text would get other terms.
 
 _SPACE = "[ \u00a0\u2009\u202f]"
 _JOINT = (
@@ -32,6 +32,7 @@ _JOINT = (
 _WORD = re.compile(
     rf"([{UNSPACED}]+)"
     rf"|[1-9]\d{{0,2}}(?:{_SPACE}\d{{3}}){{1,5}}(?:[.,]\d\d?)?(?![.,]?\d)"  # 25 000,50
+    r"|(?<![^\s($€£])\.\d{1,9}(?![.,]?\w)"  # .75
     rf"|{LETTER}{{1,64}}(?:{_JOINT}{LETTER}{{1,64}}){{0,15}}"
 )
 _GAP = re.compile(rf"\)?{_SPACE}")  # inside a code
@@ -108,7 +109,7 @@ def _words(text: str) -> Iterator[tuple[int, _Hashed]]:
     """Unspaced text gives characters and their pairs. `PO 4482` is a code besides its two words."""
     code: list[re.Match[str]] = []
     for match in _WORD.finditer(text):
-        own, start, has_digits = match[0], match.start(), False
+        own, start, has_digits = "0" * (match[0][0] == ".") + match[0], match.start(), False
         if match.lastindex:
             for size in (1, 2):
                 for at in range(len(own) - size + 1):
