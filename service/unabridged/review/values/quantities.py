@@ -56,7 +56,7 @@ _THAT_IS = r",? ?(?:(?:that is|i\.e\.|namely|being|in words)[:,]? )?"
 _CLOSED = r"(?: only)?\.? ?[)\]]"
 _TOUCHING = r"[^\S\n\t]*\n?[^\S\n\t]*(?:(?:and|&) )?|-odd | (?:comma|dot) "
 _RANGE = (
-    rf"{RATE}(?: ?{DASH} ?|/| (?:(?:up )?to(?: as \w+ as)?|through|thru|or|until) "
+    rf"{RATE}(?: ?{DASH}{{1,3}} ?|/| (?:(?:up )?to(?: as \w+ as)?|through|thru|or|until) "
     r"|,? (?:but|and|nor|or) (?:\w+ ){0,4}(?:(?:more|greater|longer|later) than|exceed\w*|most) "
     r"|,? and (?:a )?maximum (?:of )?)"
 )

@@ -37,6 +37,7 @@ _BEFORE = (
 )
 _AFTER = (
     rf",? (?:plus|minus|less|or,? (?:\w+ ){{0,2}}(?:later|earlier))\b| ?\+|{WHICHEVER}"
+    r"|,? or (?:on|upon|when|such)\b"
     rf"|[^.;]{{0,60}}?{_UNIT} (?:later|earlier)\b(?! than)"
 )
 _MAX_COUNT = 1000
@@ -75,7 +76,7 @@ def _step(text: str, end: int) -> tuple[int, relativedelta] | None:
     if not (link := before(_LINK, text, end)):
         return None
     sign = -1 if link["back"] else 1
-    if nth := before(rf"\bthe (?:({ORDINAL}) )?(?:calendar )?day", text, link.start()):
+    if nth := before(rf"(?<!\bto\s)\bthe (?:({ORDINAL}) )?(?:calendar )?day", text, link.start()):
         return nth.start(), relativedelta(days=sign * ordinal(nth[1] or "1"))
     if (step := _length(text, link.start(), sign)) and not before(_SPAN, text, step[0]):
         return step if not link["from"] or before(_POINT, text, step[0]) else None
