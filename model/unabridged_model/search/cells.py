@@ -13,6 +13,7 @@ from unabridged_model.text.tables import MAX_CELL, Cell, Row, Table, cells_of, i
 
 _OPENING = 2000  # code points at the start of a document, which say what it is about
 _ROWS = 60  # that share most words with a question, and whose cells are weighed
+_KEYS = 12  # cells that may name their row
 # What a question's word counts for, by where it is found.
 _OWN, _SECTION, _SUBJECT, _CAPTION = 1.0, 0.85, 0.85, 0.6
 # What a heading costs if the question has none of its words, and what their order adds.
@@ -36,7 +37,11 @@ _USUAL = frozenset(
     ).tolist()
 )
 _CHANGE, _PERCENT = terms_of("change percent").tolist()
+_MONTHS = "january|february|march|april|may|june|july|august|september|october|november|december"
+_ORDINALS = "first|1st", "second|2nd", "third|3rd", "fourth|4th"
 _REWRITES = [
+    (re.compile(r"(?i)\bnon[-\s]"), "non"),
+    *((re.compile(rf"(?i)\b(?:{x})[-\s]quarter\b"), f"Q{n}") for n, x in enumerate(_ORDINALS, 1)),
     (re.compile(r"(?i)\bhow old\b"), "age"),
     (re.compile(r"(?i)\b(?:fy|cy|f)\s?'?(?:20)?(\d\d)\b"), r" 20\1 "),
     (re.compile(r"(?i)%|\bpercentage|\bper cent\b"), " percent "),
@@ -53,8 +58,11 @@ _WANTS_WORDS = re.compile(
     r"|\b(?:defined|consists? of|reasons?|caused|drove)\b"
     r"|^\W*what do(?:es)?\b.*\b(?:include|comprise|mean|represent|relate)\b"
 )
+_LABELLED = re.compile(r"/s/|[A-Z][A-Za-z -]{1,15}:")  # a signature, or a form's next field
 _MONEY = re.compile("[$€£¥₹]")
 _NUMBER = re.compile(r"\d{4,}")
+_MONTH = re.compile(rf"(?i)\b({_MONTHS})(?=,? \d)")
+_NUMBERED = re.compile(r"\b([A-Za-z]+)(?: ?(\d{1,3})| ([A-Z]|[IVX]{2,4}))\b(?![.,]\d|%)")
 
 
 @dataclass(frozen=True)
@@ -127,10 +135,15 @@ class _Question:
         self._wants_name = bool(re.match(r"(?i)\W*(?:who|which)\b", question))
         self._is_who = question.lstrip().lower().startswith("who")
         self._needed = set(_terms(" ".join(_NUMBER.findall(_plain(question)))))
+        self._numbered = cache(_numbered)
+        self._kinds = _numbered(question)
 
     def weigh(self, cells: Sequence[Cell], subject: set[int]) -> Iterator[tuple[Cell, float]]:
         keys, section = _keys(cells), self._set(cells[0].row.section)
-        named = [key for key in keys if self.wanted & self._set(key)]
+        named = [key for key in keys if self.wanted & self._set(key)][:_KEYS]
+        columns = cells[0].row.columns
+        beside = self._set(*(words for column in columns[1:] for words in column)) & self.wanted
+        caption = self._set(cells[0].table.caption, *columns[0]) & self.wanted
         for cell in cells:
             value = cell.value.text
             if not self._may_be(value) or (value in named and not is_figure(value)):
@@ -139,7 +152,9 @@ class _Question:
             is_column = self._is_column(cell)
             if not (others or self.wanted & section) or not (cell.number or is_column):
                 continue
-            if score := self._covered(cell, others, subject):
+            if self._is_sibling(cell, others):
+                continue
+            if score := self._covered(cell, others, subject, beside, caption):
                 score -= _SPARE_ROW * min(map(self._spare, others or keys[:1]))
                 score -= _SPARE_COLUMN * self._spare(cell.column_name)
                 score -= _OTHER_COLUMN * (not is_column and len(cells) > 2)
@@ -147,7 +162,7 @@ class _Question:
 
     def _may_be(self, value: str) -> bool:
         """Whether it is of the kind that the question asks for."""
-        if len(value) > MAX_CELL or value.startswith("/s/"):
+        if len(value) > MAX_CELL or _LABELLED.match(value):
             return False
         if is_figure(value):
             return not (self._wants_words or (_PERCENT in self.wanted and _MONEY.search(value)))
@@ -161,12 +176,26 @@ class _Question:
         is_period = cell.number > 0 and (not own or _NUMBER.search(cell.column_name))
         return bool(self.wanted & own or is_period or (cell.number and own <= _USUAL))
 
-    def _covered(self, cell: Cell, keys: Sequence[str], subject: set[int]) -> float:
-        """How much of the question its headings hold."""
+    def _is_sibling(self, cell: Cell, keys: Sequence[str]) -> bool:
+        """Whether it is under "Tier 1" or in March, where the question has "Tier 3" or June."""
+        if not self._kinds or "change" in _plain(cell.column_name).lower():
+            return False
+        headings = [cell.label, *keys, cell.column_name, cell.row.section]
+        own = {pair for words in headings for pair in self._numbered(words)}
+        shared = {kind for kind, _ in own} & {kind for kind, _ in self._kinds}
+        return bool(shared - {kind for kind, _ in own & self._kinds})
+
+    def _covered(
+        self,
+        cell: Cell,
+        keys: Sequence[str],
+        subject: set[int],
+        beside: set[int],
+        caption: set[int],
+    ) -> float:
+        """How much of the question its headings hold. `beside` has every column's words."""
         row, headings = cell.row, [*keys, cell.column_name]
         own = self._set(*headings, "percent" * ("%" in cell.value.text))
-        beside = self._set(*(words for column in row.columns[1:] for words in column))
-        caption = self._set(cell.table.caption, *row.columns[0])
         is_change = _CHANGE in self._set(cell.column_name) & self.wanted  # between the others
         above = caption | beside if is_change else caption - beside
         places = [(own, _OWN), (self._set(row.section), _SECTION)]
@@ -192,6 +221,14 @@ def _keys(cells: Sequence[Cell]) -> list[str]:
     """What may name a row. One without a label is the total of those above it."""
     rest = (cell.value.text for cell in cells[1:])
     return [cells[0].label[: 3 * MAX_CELL] or "total", *(x for x in rest if len(x) <= MAX_CELL)]
+
+
+def _numbered(text: str) -> set[tuple[str, str]]:
+    """Each one of a kind that it names, such as ("tier", "3")."""
+    months = {("month", name.lower()) for name in _MONTH.findall(text)}
+    found = _NUMBERED.findall(_MONTH.sub("", _plain(text)))
+    pairs = {(x.lower(), digits or mark) for x, digits, mark in found if _terms(x)}
+    return months | {("part", x + n) if x in ("q", "h") else (x, n) for x, n in pairs}
 
 
 def _size(terms: Iterable[int]) -> float:

@@ -1,20 +1,28 @@
 """The runs of lines in a text that are rows of cells: with tabs, in Markdown, or as CSV."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 MAX_LINE = 20_000  # code points; a longer line is no row
 
 _BEFORE = 400  # code points of the text above a grid, which may say what it holds
+_TITLES = 8  # lines that a CSV file may have above its first row
+_RECORDS = 3  # that must agree, to be taken for a CSV file
 _CELLS = {
     "\t": re.compile(r"(?:^|(?<=\t))[^\S\t]*([^\t]*)"),
-    "|": re.compile(r"\|\s*((?:\\\||[^|])*+)(?=\|)"),
-    **{x: re.compile(rf'(?:^|(?<={x}))(?:"((?:""|[^"])*+)"|([^{x}]*+))(?={x}|$)') for x in ",;"},
+    "|": re.compile(r"(?:^\s*\||^|(?<=\|))\s*+(?!\Z)[*_`]*+((?:\\\||[^|])*+)"),
+    **{
+        x: re.compile(rf'(?:^|(?<={x})) *+(?:"((?:""|[^"])*+)" *+|([^{x}]*+))(?={x}|$)')
+        for x in ",;"
+    },
 }
-_RULE = re.compile(r"(?=.*[-=]{3})[-=:|+\s]*+")
+_RULE = re.compile(r"(?=.*[-=]{3})[-=:|+\s]*+|(?=.*\|)(?=.*(?:--|:-|-:))[-:|\s]*+")
 _LINE = re.compile(r"[^\n\f]*+(?:[\n\f]|\Z)")  # the last is empty, and ends any grid
-_NO_HEADER = re.compile(r"[,;] |\d,\d{3}(?!\d)")  # in a first line: it is prose, or an amount
+_BLANK = re.compile(r"\s*+")
+_GROUPED = re.compile(r"\d,\d{3}(?!\d)")
+_NUMBER = re.compile(r" *[-(]?[$€£]?\d[\d.,]*[)%]? *")
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +30,7 @@ class Line:
     text: str
     start: int
     page: int
-    after: str = ""  # a row's line end, and any rule that is drawn under it
+    after: str = ""  # all up to the next row: its line end, and any rule or end of a page
 
 
 @dataclass(frozen=True)
@@ -36,36 +44,80 @@ class Grid:
         found, pattern, at = [], _CELLS[self.separator], 0
         while at <= len(row.text) and (cell := pattern.search(row.text, at)):
             own = cell.lastindex or 1
-            found.append(Line(cell[own].rstrip(), row.start + cell.start(own), row.page))
-            at = cell.end() + (self.separator != "|")
+            words = cell[own].rstrip().rstrip("*_`" * (self.separator == "|"))
+            found.append(Line(words, row.start + cell.start(own), row.page))
+            at = cell.end() + 1
         return found
 
 
 def grids(text: str) -> Iterator[Grid]:
+    """One goes on over a page's end, if only white space comes between rows of the same width."""
     grid, page, last = None, 1, 0  # where the last one ended
+    records, resumes = _records(text), 0
     for found in _LINE.finditer(text):
         own = found[0].rstrip("\n\f\r") if len(found[0]) < MAX_LINE else ""
         line = Line(own, found.start(), page, found[0][len(own) :])
         page += found[0].endswith("\f")
-        separator, is_rule = _separator(line, grid), _RULE.fullmatch(own)
-        if grid and separator != grid.separator and not is_rule:
+        if line.start < resumes or (grid and _RULE.fullmatch(own)):
+            continue
+        separator = records.get(line.start) or _separator(text, line, grid)
+        if grid and not separator and (resumes := _next_page(text, grid.rows[-1], line.start)):
+            continue
+        if grid:
+            above = grid.rows[-1]
+            grid.rows[-1] = replace(above, after=text[above.start + len(above.text) : line.start])
+        if grid and separator != grid.separator:
             yield from [grid] * (len(grid.rows) > 1)
             grid, last = None, line.start
-        if grid and is_rule:
-            grid.rows[-1] = replace(grid.rows[-1], after=grid.rows[-1].after + found[0])
-        elif separator:
+        if separator:
             grid = grid or Grid(separator, text[max(last, line.start - _BEFORE) : line.start])
             grid.rows.append(line)
 
 
-def _separator(line: Line, grid: Grid | None) -> str | None:
+def _separator(text: str, line: Line, grid: Grid | None) -> str | None:
     if "\t" in line.text:
         return "\t"
-    if (bare := line.text.strip()).startswith("|") and bare.endswith("|"):
-        return "|"
-    if grid and grid.separator in ",;" and grid.separator in line.text:
+    if grid and grid.separator in line.text:
         return grid.separator
-    # Only a file that starts with them is taken for comma-separated values.
-    if not line.start and not _NO_HEADER.search(re.sub('"[^"]*"', "", line.text)):
-        return next((x for x in ";," if x in line.text.rstrip(",;\r")), None)
-    return None
+    if "|" not in line.text:
+        return None
+    bare, under = line.text.strip(), _line_at(text, line.start + len(line.text + line.after))
+    is_ruled = "|" in under and _RULE.fullmatch(under)
+    return "|" if is_ruled or bare[0] == bare[-1] == "|" else None
+
+
+def _next_page(text: str, row: Line, start: int) -> int:
+    """Where the row that follows it on the next page starts, or 0."""
+    blank = next(_BLANK.finditer(text, start))[0]
+    at = start + max(blank.rfind("\n"), blank.rfind("\f")) + 1
+    is_alike = _line_at(text, at).count("\t") == row.text.count("\t") > 0
+    return at if is_alike and at > start and "\f" in text[start - 1 : at] else 0
+
+
+def _line_at(text: str, start: int) -> str:
+    return next(_LINE.finditer(text, start, start + MAX_LINE))[0]
+
+
+def _records(text: str) -> dict[int, str]:
+    """By its start, the separator of a CSV file's first row. Only titles may stand above it."""
+    lines = list(islice(_LINE.finditer(text, 0, MAX_LINE * _RECORDS), _TITLES + _RECORDS))
+    plain = [re.sub('"[^"]*"', "x", line[0]).strip("\r\n\f") for line in lines]
+    for number, line in enumerate(lines[:_TITLES]):
+        rows = list(filter(None, plain[number : number + _RECORDS]))
+        for mark in ";," if plain[number] and len(rows) >= _RECORDS - (not number) else "":
+            if _are_records([row.split(mark) for row in rows]) and not _GROUPED.search(rows[0]):
+                return {line.start(): mark}
+    return {}
+
+
+def _are_records(rows: Sequence[Sequence[str]]) -> bool:
+    """Prose has a space after a comma. Where these have, a column must hold only numbers."""
+    header, *body = rows
+    if not any(header[1:]) or any(len(row) != len(header) for row in body):
+        return False
+    if any(re.search(r"\t|\|", "".join(row)) for row in rows):
+        return False
+    if not any(cell.startswith(" ") for row in rows for cell in row[1:]):
+        return True
+    _, *columns = zip(*body, strict=True)
+    return len(header) > 2 and any(all(map(_NUMBER.fullmatch, each)) for each in columns)

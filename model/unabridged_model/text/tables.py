@@ -4,27 +4,22 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from unabridged_model.text.grids import Grid, Line, grids
+from unabridged_model.text.scales import PERHAPS, SCALE, last_note, scale_of
 
 MAX_CELL = 120  # code points; a longer cell is prose, and is read as that
 
 _MAX_HEADERS = 5
+_ABOVE, _BELOW = 4000, 200  # code points around a table, where a note may give it a scale
+_CONTENTS = re.compile(r"(?i)\b(?:contents|pages?)\b")
 _FIGURE = re.compile(
     r"[-−–+(\s]*(?:[A-Z]{0,3}[$€£¥₹]|[A-Z]{3}\s)?[-−–(\s]*"
     r"(?:\.?\d[\d.,'’\s]*+\)?\s*(?:%|[a-z]{1,7}|[A-Z€£]{1,3})?[\s)*]*(?:\(\w\))?|[—–-]+\s*%?)"
     r"|(?i:none|nil|n/?[am])"
 )
 _YEARS = re.compile(r"(?:19|20)\d\d(?:\s*[-–/]\s*\d{2,4})?\s*(?:\*+|\(\w\)|[A-Z]{1,2})?")
-_SCALE = re.compile(
-    r"(?i:\bin (?:[$€£] ?|[a-z]{3} )?(?:thousand|million|billion|lakh|crore)s?\b)"
-    r"|(?:[$€£¥]|\b[A-Z]{3}\b)\s?(?:['’]?000s?|(?i:m|mn|bn|k|(?:thousand|million|billion)s?))\b"
-    r"(?![.,]\d)|(?<![\d,.])['’(]000['’]?s?\b"
-    r"|(?i:(?:^|(?<=\()|(?<=, ))(?:thousand|million|billion)s\b)"
-)
-_UNSCALED = re.compile(
-    r"(?i)%|\bper (?:\w+ ){0,2}(?:share|unit|cent)|\bpercent|\bratio\b|\bprice\b"
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +28,7 @@ class Row:
     section: str  # the words of the row without values that it stands under
     headers: Sequence[Line]
     columns: Sequence[Sequence[str]]  # each one's headings, from the top down
+    note: str  # the words above it that give its figures a scale
 
 
 @dataclass(frozen=True)
@@ -69,26 +65,25 @@ class Cell:
     @property
     def scale(self) -> str | None:
         """Such as "in thousands", from the nearest heading that has one."""
-        own = [self.label, self.column_name, self.row.section]
-        if not is_figure(self.value.text) or re.search(r"[a-z%]", self.value.text):
+        value = self.value.text
+        if not _FIGURE.fullmatch(value[:MAX_CELL]) or re.search(r"[a-z%]|\d ?[KMB]\b", value):
             return None
-        for words in own:
-            if found := _SCALE.search(words):
-                return found[0]
-            if _UNSCALED.search(words):
-                return None
-        above = [self.table.grid.before, self.table.title, *self.row.columns[0]]
-        return next((x for words in above[::-1] for x in _SCALE.findall(words)[::-1]), None)
+        if _YEARS.fullmatch(value) and not _YEARS.search(self.column_name):
+            return (own := SCALE.search(self.column_name)) and own[0]
+        beside = (x.text for x in self.table.grid.cells(self.row.line)[1 : self.number])
+        units = [x for x in beside if x == "%" or SCALE.fullmatch(x)]
+        headings = [self.label, *units[-1:], self.column_name, self.row.section]
+        return scale_of(value, headings, self.row.note)
 
     def context(self, limit: int) -> tuple[str, int]:
         """The table down to this row, and its start. Rows are left out if that is over `limit`."""
         grid, line = self.table.grid, self.row.line
         before = grid.before
-        scale = max((found.start() for found in _SCALE.finditer(before)), default=len(before))
+        scale = max((found.start() for found in SCALE.finditer(before)), default=len(before))
         lead = before[before.rfind("\n", 0, scale) + 1 :].lstrip() if before[scale:] else ""
         lines = grid.rows
         if line.start - lines[0].start > limit:
-            titles = [x for x in lines[:_MAX_HEADERS] if _SCALE.search(x.text)]
+            titles = [x for x in lines[:_MAX_HEADERS] if SCALE.search(x.text)]
             above = dict.fromkeys(x.text for x in (*titles, *self.row.headers))
             lead += "".join(f"{x}\n" for x in (*above, "…", self.row.section) if x)
         else:
@@ -98,7 +93,18 @@ class Cell:
 
 
 def tables(text: str) -> Iterator[Table]:
-    return (table for grid in grids(text) if (table := _read(grid)).rows)
+    last = 0  # where the one before ended
+    for grid in grids(text):
+        start, end = grid.rows[0].start, grid.rows[-1].start + len(grid.rows[-1].text)
+        below = text[end : end + _BELOW].strip().partition("\n")[0]
+        is_remark = re.match(r"(?i)\W*(?:notes?\W+)?(?:all )?(?:amounts|figures|values)", below)
+        far = last_note(text[max(last, start - _ABOVE) : start] + "\n" + below * bool(is_remark))
+        table, last = (
+            _read(grid, last_note(grid.before) or (far and PERHAPS + far.removeprefix(PERHAPS))),
+            end,
+        )
+        if table.rows and not _is_contents(table):
+            yield table
 
 
 def cells_of(table: Table, row: Row) -> list[Cell]:
@@ -107,42 +113,94 @@ def cells_of(table: Table, row: Row) -> list[Cell]:
 
 
 def is_figure(cell: str) -> bool:
-    return bool(_FIGURE.fullmatch(cell)) and not _YEARS.fullmatch(cell) and not _SCALE.search(cell)
+    is_number = len(cell) <= MAX_CELL and _FIGURE.fullmatch(cell)
+    return bool(is_number) and not _YEARS.fullmatch(cell) and not SCALE.search(cell)
 
 
-def _read(grid: Grid) -> Table:
+def _is_contents(table: Table) -> bool:
+    """Its only figures are numbers of pages, which answer nothing."""
+    rows = [[x.text for x in table.grid.cells(row.line)] for row in table.rows[:20]]
+    pages = [int(row[-1]) for row in rows if re.fullmatch(r"\d{1,3}", row[-1])]
+    if len(pages) < max(3, 0.8 * len(rows)) or any(is_figure(x) for row in rows for x in row[1:-1]):
+        return False
+    heading = " ".join(table.rows[0].columns[-1])
+    is_named = _CONTENTS.search(heading or table.caption[-80:]) or (pages[3:] and not heading)
+    return bool(is_named) and pages == sorted(pages)
+
+
+def _read(grid: Grid, note: str) -> Table:
     """A row with fewer cells than the rest has no values: nothing says which column each is in."""
-    sizes = Counter(len(grid.cells(line)) for line in grid.rows[:200])
-    width = max(sizes, key=lambda size: (sizes[size], size))
+    width = _width(grid)
     rows: list[Row] = []
     headers: list[tuple[Line, list[str]]] = []
     titles: list[str] = []
-    template, sections, is_heading = Row(grid.rows[0], "", (), [()] * width), list[str](), True
+    template, sections, is_heading = Row(grid.rows[0], "", (), [()] * width, ""), list[str](), True
+    above: list[str] = []  # the last row of values
     for line in grid.rows:
         cells = [cell.text for cell in grid.cells(line)]
         if not rows and len(cells) == width - 1 and not any(map(is_figure, cells)):
             cells.insert(0, "")  # a header often has no corner
         if not any(cells[1:]):
             sections += filter(None, cells[:1])
-        elif len(cells) != width:
+            note = last_note("".join(cells)) or note
             continue
-        elif _is_header(cells, headers if is_heading else None):
+        if len(cells) != width:
+            continue
+        is_overleaf = bool(rows) and line.page > rows[-1].line.page
+        is_apart = is_overleaf or (rows and sections)
+        is_again = bool(headers) and cells == headers[0][1]
+        is_other = is_apart and not (is_heading or is_again) and _opens_another(cells, above)
+        is_later = not is_heading and _are_years(cells[1:]) and _are_years(_lowest(headers))
+        if is_again or is_other or is_later or _is_header(cells, headers if is_heading else None):
+            if is_again and is_overleaf:
+                sections = sections or [template.section]
             titles += sections * (not rows)
             headers = [*headers * is_heading, (line, cells)]
             is_heading, sections = True, sections * bool(rows)
-        else:
-            if is_heading:
-                columns, common = _columns([own for _, own in headers], width)
-                template = replace(template, headers=[x for x, _ in headers], columns=columns)
-                titles += common
-            if sections or is_heading:
-                template = replace(template, section=" ".join(sections))
-            is_heading, sections = False, []
-            if cells[0] or template.headers:
-                rows.append(replace(template, line=line))
-            if not cells[0] or cells[0].lower().startswith("total"):
-                template = replace(template, section="")
-    return Table(grid, rows, " ".join(titles))
+            note = last_note("\n".join(sections)) if is_other else note
+            continue
+        if is_heading:
+            columns, common = _columns([own for _, own in headers], width)
+            template = replace(template, headers=[x for x, _ in headers], columns=columns)
+            titles += common
+            note = last_note("\n".join([*common, *columns[0]])) or note
+        if sections or is_heading:
+            template = replace(template, section=" ".join(sections[-_MAX_HEADERS:]))
+        is_heading, sections, above = False, [], cells
+        if cells[0] or template.headers:
+            rows.append(replace(template, line=line, note=note))
+        if not cells[0] or cells[0].lower().startswith("total"):
+            template = replace(template, section="")
+    return Table(grid, rows, " ".join(titles[-2 * _MAX_HEADERS :]))
+
+
+def _width(grid: Grid) -> int:
+    """That of most rows, unless they have lost their empty cells and another has more figures."""
+    rows = [grid.cells(line) for line in grid.rows[:200]]
+    sizes = Counter(map(len, rows))
+    usual = max(sizes, key=lambda size: (sizes[size], size))
+    wider = (row for row in rows if len(row) > usual and grid.separator == "\t")
+    return max([usual, *(1 + sum(is_figure(x.text) for x in row[1:]) for row in wider)])
+
+
+def _opens_another(cells: Sequence[str], above: Sequence[str]) -> bool:
+    """It has only words where the row above has figures, as when a sheet holds two tables."""
+    pairs = [(own, other) for own, other in zip(cells[1:], above[1:], strict=True) if own]
+    return all(
+        is_figure(other) and own[0].isalpha() and not (is_figure(own) or _YEARS.search(own))
+        for own, other in pairs
+    )
+
+
+def _lowest(headers: Sequence[tuple[Line, Sequence[str]]]) -> Sequence[str]:
+    return headers[-1][1][1:] if headers else ()
+
+
+def _are_years(values: Sequence[str]) -> bool:
+    """One after another, which figures that only look like years seldom are."""
+    years = [int(x[:4]) for x in values if _YEARS.fullmatch(x)]
+    steps = {abs(one - other) for one, other in pairwise(years)}
+    return len(years) == len(values) and steps == {1}
 
 
 def _is_header(cells: Sequence[str], above: Sequence[tuple[Line, Sequence[str]]] | None) -> bool:
@@ -152,14 +210,15 @@ def _is_header(cells: Sequence[str], above: Sequence[tuple[Line, Sequence[str]]]
         return False
     is_dated = all(_YEARS.search(x) for x in values)
     if above is None:
-        return not label and is_dated
+        years = [int(x) for x in values if x.isdecimal()] or [0]  # or totals that look like them
+        return not label and is_dated and max(years) - min(years) <= 10
     if not above:  # two columns are most often names and their values
         return len(cells) > 2 or not label or (is_dated and len(values[0]) < 5)
     corner = above[-1][1][0]
     is_spanning = len(set(above[0][1][1:]) - {""}) < len(cells) - 1
-    is_bare = not corner and (is_dated or is_spanning)
+    is_bare = not corner and (is_dated or is_spanning) and not _are_years(_lowest(above))
     return len(above) < _MAX_HEADERS and bool(
-        not label or label == corner or is_bare or _SCALE.search(label)
+        not label or label == corner or is_bare or SCALE.search(label)
     )
 
 
@@ -171,7 +230,7 @@ def _columns(headers: Sequence[Sequence[str]], width: int) -> tuple[list[list[st
         columns[0] += filter(None, cells[:1])
         words, *others = dict.fromkeys(filter(None, cells[1:]))
         is_centred = cells.count(words) == 1 and cells[-1] != words and not _YEARS.search(words)
-        if not others and width > 2 and (is_centred or _SCALE.fullmatch(words.strip("()"))):
+        if not others and width > 2 and (is_centred or SCALE.fullmatch(words.strip("()"))):
             common.append(words)
             continue
         last = ""

@@ -32,6 +32,9 @@ MARKDOWN = """Prices
 | Premium | 50 | €48 |
 """
 RECORDS = 'Order,Customer,City,Total\r\n10451,"Tarn, Ltd",Oslo,310\r\n10452,Velmar,Bonn,"1,420"\r\n'
+COSTS = "Line item,2031,2030\nFuel,5,6\nRent,7,8\n"
+PAGED = "(in thousands)\n\n\t2031\t2030\nCosts:\t\t\nFuel\t5\t6\n\n\f\nRent\t7\t8\n"
+QUARTERS = "\tQ1 2031\tQ2 2031\tH1 2031\nRent\t4\t8\t12\n"
 
 
 def best(text, question):
@@ -61,6 +64,18 @@ def best(text, question):
         (RECORDS, "What is the total of order 10452?", "1,420", "10452", False),
         (RECORDS, "Which city is Tarn in?", "Oslo", "10451", False),
         (RECORDS.replace(",", ";"), "Who is the customer of order 10452?", "Velmar", None, False),
+        ("Item | 2031 | 2030\n-|-:|-:\nRent | 7 | 8\n", "Rent in 2030?", "8", "Rent", False),
+        ("| | 2031 |\n|--|--|\n| **Rent** | **7** |\n", "Rent in 2031?", "7", "Rent", False),
+        ("Costs (in thousands)\n\n" + COSTS, "Rent in 2030?", "8", "Rent", True),
+        ("Costs (in thousands),,\n,,\n" + COSTS, "Rent in 2030?", "8", "Rent", True),
+        (COSTS.replace(",", ", "), "Rent in 2030?", "8", "Rent", False),
+        (PAGED, "Rent in 2030?", "8", "Costs: Rent", True),
+        (PAGED.replace("\f\n", "\f\n\t2031\t2030\n"), "Rent in 2030?", "8", "Costs: Rent", True),
+        (PAGED + "Fees\t\t\nFee\tSum\t\nLate\t5\t\n", "The sum of the late fee?", "5", None, False),
+        (PAGED + "Staff\t2010\t1990\n\t2020\t1999\nTax\t1\t2\n", "Tax in 2030?", "2", None, True),
+        (PAGED + "Segment\t2029\t2028\nTax\t1\t2\n", "Tax in 2028?", "2", None, True),
+        ("\t2031\t2030\nStaff\t2010\t1990\n", "Staff in 2030?", "1990", "Staff", False),
+        (QUARTERS, "Rent in the second quarter of 2031?", "8", "Rent", False),
         ("Rent\t$900\nDeposit\t$2,700\n", "What is the deposit?", "$2,700", "Deposit", False),
         ("2031\t2030\nRent\t7\t8\nFees\t1\t2\n", "What was rent in 2030?", "8", "Rent", False),
     ],
@@ -81,6 +96,14 @@ def test_a_cell_is_found_by_its_headings(text, question, value, row, scale):
         (INCOME, "Why did total revenue rise in 2031?"),
         (INCOME, "Who are the directors?"),
         ("\t2031\t2030\nFees\t1\t2\nRent\t3\t4\nImpairment\t75\n", "Impairment in 2031?"),
+        ("2031\t2030\nFees\t1\t2\nImpairment\t75\nRent\t3\n", "Impairment in 2030?"),
+        (QUARTERS, "Rent in Q4 2031?"),
+        ("\tMarch 31, 2031\tJune 30, 2031\nCash\t5\t4\n", "Cash at December 31, 2031?"),
+        ("\tFee\tSeats\nTier 1\t$5\t3\nTier 2\t$9\t4\n", "What is the fee for Tier 3?"),
+        ("\t2031\nNon-current\t5\nOther\t4\n", "What was current in 2031?"),
+        ("Contents\nTerm\t3\nRent\t4\nDeposit\t5\n", "What is the rent?"),
+        ("Company: Tarn\tPhone: 555\nAddress: Oslo\tFax: none\n", "What is the address?"),
+        ("Hello,Ann\nthe rent is 900, the deposit 2700\nthe term, a year\n", "What is the term?"),
         ("The fee is $1,000\nThe deposit is $2,000\n", "What is the deposit?"),
     ],
 )
