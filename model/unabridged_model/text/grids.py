@@ -61,7 +61,7 @@ def grids(text: str) -> Iterator[Grid]:
         if line.start < resumes or (grid and _RULE.fullmatch(own)):
             continue
         separator = records.get(line.start) or _separator(text, line, grid)
-        if grid and not separator and (resumes := _next_page(text, grid.rows[-1], line.start)):
+        if grid and not separator and (resumes := _next_row(text, grid, line.start)):
             continue
         if grid:
             above = grid.rows[-1]
@@ -86,12 +86,12 @@ def _separator(text: str, line: Line, grid: Grid | None) -> str | None:
     return "|" if is_ruled or bare[0] == bare[-1] == "|" else None
 
 
-def _next_page(text: str, row: Line, start: int) -> int:
-    """Where the row that follows it on the next page starts, or 0."""
-    blank = next(_BLANK.finditer(text, start))[0]
+def _next_row(text: str, grid: Grid, start: int) -> int:
+    """Where it goes on after blank lines, on the next page or in a CSV file. 0 if it does not."""
+    blank, mark = next(_BLANK.finditer(text, start))[0], grid.separator
     at = start + max(blank.rfind("\n"), blank.rfind("\f")) + 1
-    is_alike = _line_at(text, at).count("\t") == row.text.count("\t") > 0
-    return at if is_alike and at > start and "\f" in text[start - 1 : at] else 0
+    is_alike = _line_at(text, at).count(mark) == grid.rows[-1].text.count(mark)
+    return at if is_alike and at > start and (mark in ",;" or "\f" in text[start - 1 : at]) else 0
 
 
 def _line_at(text: str, start: int) -> str:

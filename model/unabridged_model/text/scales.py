@@ -21,7 +21,7 @@ SCALE = re.compile(
     r"|(?<![\d,.])['’(]000['’]?s?\b|\bx ?1[,.]?000\b(?![.,]\d)"
     rf"|(?im:(?:^|(?<=\()|(?<=, )){_LONG}s\b(?= of |[,)]|\s*$)){_NO_THINGS}"
 )
-_AFTER_NUMBER = re.compile(r"\d ?\Z")
+_AFTER_NUMBER = re.compile(r"(?<!19\d|20\d)\d ?\Z")  # but for a year
 _GOES_ON = re.compile(  # as a sentence would, which is no note: "in millions more"
     r" (?!(?:of|except|excluding|other|unless|and|but|for|as|at|dollars|euros?|yen)\b)[a-z]"
 )
@@ -29,7 +29,7 @@ _EXCEPT = re.compile(r"(?i)\b(?:except|excluding|other than)\b[^)\n]*")
 _PERCENT = re.compile(r"(?i)(?<!\d)(?<!\d )%|(?<!\d )\bper ?cent")
 _EACH = re.compile(r"(?i)\bper (?:\w+ ){0,2}(?:share|unit|ads)|\b(?:eps|ratio|price|rate|yield)\b")
 _SHARES = re.compile(r"(?i)\bshares\b")
-_COUNT = re.compile(r"(?i)\b(?:number of|employees|headcount|staff|quantity|days|years of)\b")
+_COUNT = re.compile(r"(?i)\b(?:number of|employees|headcount|staff|quantity|days sales|years of)\b")
 
 
 def last_note(text: str) -> str:
@@ -46,7 +46,8 @@ def last_note(text: str) -> str:
 def scale_of(figure: str, headings: Sequence[str], note: str) -> str | None:
     """`headings` are its own, the nearest first. `note` is about its whole table."""
     general = found[0] if (found := SCALE.search(note.removeprefix(PERHAPS))) else None
-    doubted = general and PERHAPS + general
+    nearest = SCALE.search("\n".join([*headings, note]))
+    doubted = nearest and PERHAPS + nearest[0]
     for words in headings:
         if own := SCALE.search(last_note(words).removeprefix(PERHAPS)):
             return own[0]
@@ -57,7 +58,7 @@ def scale_of(figure: str, headings: Sequence[str], note: str) -> str | None:
             if re.search(r"(?i)(?<!per[ -])\bshares?\b", excepted):
                 return PERHAPS + own[0] if (own := SCALE.search(excepted)) else doubted
         elif _EACH.search(words):
-            return None if re.search(r"[.,]\d\d?\b", figure) else doubted
+            return None if re.search(r"[.,]\d\d\b|(?<![\d,])\d\d?[.,]\d\b", figure) else doubted
         elif _COUNT.search(words) and not re.search(r"[$€£¥₹]", figure):
             return doubted
     return doubted if note.startswith(PERHAPS) else general

@@ -68,6 +68,7 @@ def best(text, question):
         ("| | 2031 |\n|--|--|\n| **Rent** | **7** |\n", "Rent in 2031?", "7", "Rent", False),
         ("Costs (in thousands)\n\n" + COSTS, "Rent in 2030?", "8", "Rent", True),
         ("Costs (in thousands),,\n,,\n" + COSTS, "Rent in 2030?", "8", "Rent", True),
+        (COSTS.replace("Rent", "\nRent"), "Rent in 2030?", "8", "Rent", False),
         (COSTS.replace(",", ", "), "Rent in 2030?", "8", "Rent", False),
         (PAGED, "Rent in 2030?", "8", "Costs: Rent", True),
         (PAGED.replace("\f\n", "\f\n\t2031\t2030\n"), "Rent in 2030?", "8", "Costs: Rent", True),
