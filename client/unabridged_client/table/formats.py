@@ -6,6 +6,7 @@ import io
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
@@ -23,6 +24,7 @@ MEDIA_TYPES = {
 }
 
 SEAL, OUTDATED = "file: seal", "outdated"
+VALUES = "Values"  # the sheet on which a workbook opens
 CUT = " [cut short]"
 MAX_CELL = 32_767  # UTF-16 units: all that a spreadsheet's cell holds
 # Where a formula could start. In much of Europe, a spreadsheet cuts a CSV's lines at semicolons.
@@ -76,6 +78,18 @@ def seal(row: Row) -> str:
         mark(name) + x.status[0] + mark(x.shown) + mark(x.quote) for name, x in row.cells.items()
     )
     return " ".join([f"1:{row.text_digest or ''}", *cells])
+
+
+@dataclass(frozen=True)
+class Seal:
+    text_digest: str
+    cells: Mapping[str, tuple[str, str, str]]  # by a name's mark: those of status, value and quote
+
+    @classmethod
+    def of(cls, written: str) -> "Seal":
+        text = re.match(r"\s*1:(\w*)", written)
+        cells = re.findall(r" (\w{5})([fua])(\w{5})(\w{5})\b", written) if text else []
+        return cls(text[1] if text else "", {name: tuple(marks) for name, *marks in cells})
 
 
 def warnings_of(row: Row) -> Iterator[tuple[str, str]]:

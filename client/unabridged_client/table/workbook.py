@@ -11,11 +11,20 @@ import xlsxwriter
 
 from unabridged_client.schema.fields import Field
 from unabridged_client.schema.reviews import Amount, Cell, Row
-from unabridged_client.table.formats import SEAL, Heading, fitted, headings, seal, warnings_of
+from unabridged_client.table.formats import (
+    SEAL,
+    VALUES,
+    Heading,
+    fitted,
+    headings,
+    seal,
+    warnings_of,
+)
 
 _WIDTHS = {"value": 26, "quote": 60, "evidence": 60, "section": 22}
 _HIDDEN = 255  # the width of a column that is not shown, and so needs no more lines
-_LINE, _MAX_LINES = 15, 16  # points; a longer text shows whole when its cell is selected
+_LINE = 15  # points
+_FEW_LINES, _MAX_LINES = 3, 16  # a longer text shows whole when its cell is selected
 _FIRST_DATE = "1900-03-01"  # Excel has no earlier ones, or has them wrong
 
 _UNDATED = datetime(1980, 1, 1)  # so that one table always gives the same bytes
@@ -32,7 +41,9 @@ def workbook(fields: Mapping[str, Field], rows: Sequence[Row]) -> bytes:
     file = io.BytesIO()
     with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
         book.set_properties({"created": _UNDATED})
-        _add_review(book, fields, rows)
+        values = [Heading(name, "value") for name in fields]
+        _add_cells(book, VALUES, values, fields, rows)
+        _add_cells(book, "Review", list(headings(fields, rows)), fields, rows)
         warnings = _Sheet(book, "Warnings", {"file": 36, "field": 26, "warning": 110})
         for row in rows:
             if row.error:
@@ -45,14 +56,21 @@ def workbook(fields: Mapping[str, Field], rows: Sequence[Row]) -> bytes:
     return file.getvalue()
 
 
-def _add_review(book: Any, fields: Mapping[str, Field], rows: Sequence[Row]) -> None:
-    columns = list(headings(fields, rows))
+def _add_cells(
+    book: Any,
+    name: str,
+    columns: Sequence[Heading],
+    fields: Mapping[str, Field],
+    rows: Sequence[Row],
+) -> None:
     widths = {"file": 36} | {"error": 36} if any(row.error for row in rows) else {"file": 36}
     first = len(widths)
     for column in columns:
         is_quote = column.part == "value" and fields[column.field].is_plain_clause
         widths[str(column)] = _WIDTHS.get("quote" if is_quote else column.part, 12)
-    sheet = _Sheet(book, "Review", widths | {SEAL: _HIDDEN})
+    sheet = _Sheet(
+        book, name, widths | {SEAL: _HIDDEN}, _FEW_LINES if name == VALUES else _MAX_LINES
+    )
     sheet.cells.set_column(len(widths), len(widths), None, None, {"hidden": True})
     for row in rows:
         if row.error:
@@ -93,6 +111,7 @@ def _meaning(field: Field) -> str:
         field.entity and f"Entities of the type {field.entity}.",
         field.classifier and f"The label that the model {field.classifier} gives.",
         field.question,
+        f"What the built-in rule {field.rule} reads." if field.kind == "rule" else None,
     ]
     return " ".join(filter(None, parts))
 
@@ -100,12 +119,15 @@ def _meaning(field: Field) -> str:
 class _Sheet:
     """Its header and its first column stay in view, and its rows are as high as their text."""
 
-    def __init__(self, book: Any, name: str, widths: dict[str, int]) -> None:
+    def __init__(
+        self, book: Any, name: str, widths: dict[str, int], max_lines: int = _MAX_LINES
+    ) -> None:
         self.cells = book.add_worksheet(name)
         self._book = book
         self._widths = list(widths.values())
         self._formats: dict[str, Any] = {}
         self._num_rows = 0
+        self._max_lines = max_lines
         self.cells.freeze_panes(1, 1)
         self.cells.set_landscape()
         self.cells.repeat_rows(0)
@@ -123,7 +145,7 @@ class _Sheet:
                 num_lines = max(num_lines, math.ceil(1.1 * len(value) / self._widths[number]))
             else:
                 self.cells.write(*place, value, format)
-        self.cells.set_row(self._num_rows, _LINE * min(num_lines, _MAX_LINES) + 3)
+        self.cells.set_row(self._num_rows, _LINE * min(num_lines, self._max_lines) + 3)
         self._num_rows += 1
 
     def _format(self, style: Style) -> Any:

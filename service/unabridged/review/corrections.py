@@ -18,7 +18,8 @@ log = logging.getLogger(__name__)
 
 def load_corrections(path: Path, settings: Settings, task: TaskName | None = None) -> Dataset:
     """Spans labelled by their fields' names, or else the labels of the classifier's column."""
-    rows = [row for row in read_table(path) if any(x.status for x in row.cells.values())]
+    rows = [row for row in read_table(path) if not row.is_deleted]
+    rows = [row for row in rows if any(x.status for x in row.cells.values())]
     kinds = {name: cell.is_classifier for row in rows for name, cell in row.cells.items()}
     classifiers = [name for name, is_classifier in kinds.items() if is_classifier]
     clauses = kinds.keys() - classifiers

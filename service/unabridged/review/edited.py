@@ -10,14 +10,14 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Any, get_args
 
 from unabridged_client.errors import InputError
 from unabridged_client.schema.common import Status
 from unabridged_client.schema.reviews import Amount, Duration
-from unabridged_client.table.formats import OUTDATED, bare
+from unabridged_client.table.formats import OUTDATED, SEAL, VALUES, Seal, bare, mark
 from unabridged_client.text.files import read_text
 from unabridged_model.datasets.tables import MAX_TITLE_LINES, SEPARATORS
 
@@ -49,6 +49,13 @@ class EditedCell:
         """A clause whose value is its quote has only one column."""
         return (self.value if self.quote is None or self.is_classifier else self.quote) or ""
 
+    def with_value(self, value: str) -> "EditedCell":
+        """As typed where no status stands beside it. A new value does not confirm an old quote."""
+        if not value.strip():
+            return replace(self, status="absent", value="", quote=self.quote and "")
+        is_known = self.status == "found" or self.quote is None or self.is_classifier
+        return replace(self, status="found" if is_known else "", value=value)
+
 
 @dataclass(frozen=True)
 class EditedRow:
@@ -57,6 +64,7 @@ class EditedRow:
     cells: dict[str, EditedCell]
     seal: str = ""
     is_csv: bool = False
+    is_deleted: bool = False  # from one of a workbook's two sheets of cells
 
 
 def is_table(path: Path) -> bool:
@@ -88,7 +96,9 @@ def read_table(path: Path) -> list[EditedRow]:
 
 def _rows(path: Path) -> Iterator[EditedRow] | None:
     if zipfile.is_zipfile(path):
-        return next(filter(None, (_of_grid(grid, path) for grid in _sheets(path))), None)
+        sheets = _sheets(path)
+        rows = next(filter(None, (_of_grid(grid, path) for grid in sheets.values())), None)
+        return rows and _with_values(rows, sheets.get(VALUES, []), path)
     text = read_text(path)
     if re.match(r"[\s\[]*\{", text):
         is_ours = re.search(r'"cells"\s*:\s*\{', text[:100_000])
@@ -98,7 +108,7 @@ def _rows(path: Path) -> Iterator[EditedRow] | None:
     return (replace(row, is_csv=True) for row in rows) if rows else None
 
 
-def _sheets(path: Path) -> list[Grid]:
+def _sheets(path: Path) -> dict[str, list[list[str]]]:
     from openpyxl import load_workbook
     from openpyxl.utils.escape import unescape
 
@@ -107,7 +117,44 @@ def _sheets(path: Path) -> list[Grid]:
             sheets = load_workbook(file, data_only=True).worksheets
     except Exception:  # the zip's, the XML's or openpyxl's own
         raise InputError(f"{path} is not a workbook that can be read. Save it as XLSX.") from None
-    return [([unescape(_as_seen(x)) for x in row] for row in sheet.rows) for sheet in sheets]
+    return {x.title: [[unescape(_as_seen(y)) for y in row] for row in x.rows] for x in sheets}
+
+
+def _with_values(rows: Iterable[EditedRow], sheet: Grid, path: Path) -> Iterator[EditedRow]:
+    """With what a person has changed in the sheet of values. A row is known by its name or seal."""
+    lines = dropwhile(lambda cells: SEAL not in cells or "file" not in cells, sheet)
+    if not (header := next(lines, None)):
+        yield from rows
+        return
+    entries = [dict(zip(header, cells, strict=True)) for cells in lines]
+    by_file, by_seal = ({entry[key]: entry for entry in entries} for key in ("file", SEAL))
+    rows = list(rows)
+    files, seals = {row.file for row in rows}, {row.seal for row in rows}
+    for entry in entries:
+        if entry[SEAL] and entry["file"] not in files and entry[SEAL] not in seals:
+            place, blank = f"{path}, sheet {VALUES}", EditedCell("", None, None, False)
+            cells = {name: blank.with_value(value) for name, value in _changes(entry).items()}
+            yield EditedRow(place, entry["file"], cells, entry[SEAL], is_deleted=True)
+    for row in rows:
+        own = by_file.get(row.file) or by_seal.get(row.seal)
+        cells, sealed = dict(row.cells), Seal.of(own[SEAL] if own else "").cells
+        for name, value in _changes(own).items() if own else ():
+            old = cells.get(name) or EditedCell("", None, "", False)
+            if old.value is not None and mark(old.value) == mark(value):
+                continue
+            if old.value is not None and mark(old.value) != sealed[mark(name)][1]:
+                raise InputError(
+                    f"{row.place}, column {name!r}: the sheet {VALUES} has another change to it. "
+                    "Make the two alike."
+                )
+            cells[name] = old.with_value(value)
+        yield replace(row, cells=cells, is_deleted=not own)
+
+
+def _changes(entry: dict[str, str]) -> dict[str, str]:
+    sealed = Seal.of(entry[SEAL]).cells
+    marked = ((name, value, sealed.get(mark(name))) for name, value in entry.items())
+    return {name: value for name, value, marks in marked if marks and marks[1] != mark(value)}
 
 
 def _as_seen(cell: Any) -> str:
@@ -118,7 +165,8 @@ def _as_seen(cell: Any) -> str:
         return "" if value is None else str(value)
     if (unit := _NOT_A_UNIT.sub("", cell.number_format).strip()) == "%":
         return f"{value * 100:.10g}%"
-    return str(Amount(amount=value, currency=unit)) if unit else str(value)
+    is_amount = unit or "#,##0" in cell.number_format
+    return str(Amount(amount=value, currency=unit)) if is_amount else str(value)
 
 
 def _csv(text: str, separator: str, path: Path) -> Iterator[list[str]]:

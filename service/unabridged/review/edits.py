@@ -1,9 +1,8 @@
 """The corrections in a table that a person has edited, for the next table of the same files."""
 
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from unabridged.review.checked import carried, quoting, typed, with_corrections
@@ -12,22 +11,10 @@ from unabridged.review.quotes import Finder, clauses_in, skeleton
 from unabridged.review.rewriting import days_in, is_rewriting
 from unabridged_client.schema.fields import Field
 from unabridged_client.schema.reviews import Cell, Row
-from unabridged_client.table.formats import CUT, OUTDATED, bare_words, mark, seal
+from unabridged_client.table.formats import CUT, OUTDATED, Seal, bare_words, mark, seal
 from unabridged_client.table.table import Table
 
 _NO = "", "no", "n", "false", "0", OUTDATED  # in the column `checked`
-
-
-@dataclass(frozen=True)
-class _Seal:
-    text_digest: str
-    cells: Mapping[str, tuple[str, str, str]]  # by a name's mark: those of status, value and quote
-
-    @classmethod
-    def of(cls, written: str) -> "_Seal":
-        text = re.match(r"\s*1:(\w*)", written)
-        cells = re.findall(r" (\w{5})([fua])(\w{5})(\w{5})\b", written) if text else []
-        return cls(text[1] if text else "", {name: tuple(marks) for name, *marks in cells})
 
 
 def with_edits(
@@ -45,7 +32,7 @@ def with_edits(
     for number in set(range(len(rows))).difference(*map(at_its_path, edited)):
         by_text.setdefault(rows[number].text_digest, []).append(number)
     for old in edited:
-        sealed = _Seal.of(old.seal)
+        sealed = Seal.of(old.seal)
         found = at_its_path(old) or by_text.get(sealed.text_digest, [])
         row = rows[found[0]] if len(found) == 1 else Row(file=old.file)
         said = dict(_said(table.fields, old, sealed, row))
@@ -66,7 +53,7 @@ def with_edits(
 
 
 def _said(
-    fields: Mapping[str, Field], old: EditedRow, sealed: _Seal, row: Row
+    fields: Mapping[str, Field], old: EditedRow, sealed: Seal, row: Row
 ) -> Iterator[tuple[str, Cell]]:
     """Each cell that a person has changed or marked, as yet without its quote's place."""
     for name, given in old.cells.items():
@@ -75,7 +62,7 @@ def _said(
         before = sealed.cells.get(mark(name))
         # With the same score, the model probably said then what it says now.
         if not before and fresh and cell.status != "unsure" and _has_score(cell, fresh):
-            before = _Seal.of(seal(row)).cells[mark(name)]
+            before = Seal.of(seal(row)).cells[mark(name)]
         status, value, quote = before or (cell.status[:1], mark(cell.value), mark(cell.quote))
         shown = fresh.shown if fresh else ""
         if old.is_csv and value == mark(shown) and is_rewriting(cell.value or "", shown):

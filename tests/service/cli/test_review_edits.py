@@ -16,6 +16,7 @@ from unabridged.config.settings import Settings
 from unabridged.review.corrections import load_corrections
 from unabridged.review.edited import read_table
 from unabridged.review.edits import with_edits
+from unabridged_client.errors import InputError
 from unabridged_client.schema.fields import Field
 from unabridged_client.schema.reviews import Cell, Row
 from unabridged_client.table.table import Table
@@ -55,10 +56,10 @@ def rows_of(name):
     return list(map(json.loads, lines) if name.endswith("jsonl") else csv.DictReader(lines))
 
 
-def edit(name, changes, encoding="utf-8", without=()):
+def edit(name, changes, encoding="utf-8", without=(), sheet="Review"):
     if name.endswith("xlsx"):
         book = load_workbook(name)
-        for head, cell in zip(*list(book["Review"].rows)[:2], strict=True):
+        for head, cell in zip(*list(book[sheet].rows)[:2], strict=True):
             cell.value = changes.get(head.value, cell.value)
         return book.save(name)
     rows = [{k: v for k, v in row.items() if k not in without} for row in rows_of(name)]
@@ -249,3 +250,45 @@ def test_json_lines_are_read_back_through_a_service_too(review, serve):
             TEXT[:24],
             24,
         ]
+
+
+def test_a_workbook_opens_on_its_values_and_a_change_there_is_a_correction(review):
+    first = review("t.xlsx")
+    head, values = load_workbook("t.xlsx").active.values
+    assert head == ("file", *FIELDS, "file: seal")
+    assert values[1:4] == (datetime(2021, 5, 2), 1200.5, "The fox keeps the books.")
+    edit("t.xlsx", {}, sheet="Values")
+    assert review("t.xlsx") == first
+
+    edit("t.xlsx", {"due": None, "audit": "It is due on 2 May 2021."}, sheet="Values")
+    edit("t.xlsx", {"parties": "A Ltd; B Ltd"}, sheet="Values")
+    edit("t.xlsx", {"fee": 99})
+    [document] = load_corrections(Path("t.xlsx"), Settings()).documents
+    quotes = {label: TEXT[start:end] for start, end, label in document.spans}
+    assert quotes == {"audit": "It is due on 2 May 2021.", "fee": first["fee: quote"]}
+    assert document.unknown == {"parties"}
+    for _ in range(2):
+        row = review("t.xlsx")
+        assert marks(row) == dict.fromkeys(FIELDS, "yes")
+        assert (row["due: status"], row["fee"]) == ("absent", 99)
+        assert (row["audit"], row["parties"]) == ("It is due on 2 May 2021.", "A Ltd; B Ltd")
+
+
+def test_two_sheets_that_correct_a_cell_differently_are_refused(review):
+    review("t.xlsx")
+    edit("t.xlsx", {"fee": 98}, sheet="Values")
+    edit("t.xlsx", {"fee": 99})
+    with pytest.raises(InputError, match="column 'fee': the sheet Values has another change"):
+        read_table(Path("t.xlsx"))
+
+
+@pytest.mark.parametrize(("kept", "cut"), [("Values", "Review"), ("Review", "Values")])
+def test_a_row_deleted_from_one_sheet_teaches_nothing_but_keeps_its_correction(review, kept, cut):
+    Path("in/b.txt").write_text(f"{TEXT} That is all.", "utf-8")
+    review("t.xlsx")
+    edit("t.xlsx", {"fee": 99}, sheet=kept)
+    (book := load_workbook("t.xlsx"))[cut].delete_rows(2)
+    book.save("t.xlsx")
+    [document] = load_corrections(Path("t.xlsx"), Settings()).documents
+    assert document.text.endswith("That is all.")
+    assert review("t.xlsx")["fee"] == 99
