@@ -1,27 +1,37 @@
 # The built-in fields. Copy this file to change them: docs/review.md says what each key means.
 fields:
-  parties: {question: "Who are the parties to this agreement?", type: parties, within: 2000}
-  agreement_date: {question: "On what date was this agreement made?", type: date, within: 2000}
+  parties: {rule: parties, type: parties}
+  agreement_date: {rule: agreement_date, type: date}
+  effective_date: {rule: effective_date, type: date}
 
   term:
     clause: How long the agreement lasts, or the date on which it expires.
-    examples:
+    rule: term
+    examples: &term
       - The term of this Agreement shall commence on the Effective Date and shall continue for a period of three (3) years, unless earlier terminated.
       - The initial term of this Agreement begins on the Effective Date and ends on December 31 (the "Initial Term").
       - This Agreement shall become effective on the date hereof and shall remain in full force and effect for five years thereafter (the "Term").
       - Unless sooner terminated in accordance with its terms, this Agreement will expire on the second anniversary of the Effective Date.
       - This Agreement shall continue in effect until terminated as provided herein.
       - The term of this Agreement shall be twelve (12) months from the commencement date.
-    counterexamples:
+      - The Contract Period shall mean the period of time commencing on January 1 and ending on December 31.
+      - This Agreement shall be valid for an indefinite period.
+    counterexamples: &not_term
       - The obligations of this Section shall survive the termination or expiration of this Agreement for a period of three years.
       - During the term of this Agreement, the Supplier shall provide the Services.
 
+  expiry_date:
+    clause: The date on which the agreement expires, or how long it lasts.
+    rule: expiry_date
+    type: date
+    examples: *term
+    counterexamples: *not_term
+
   renewal_term:
     clause: The agreement renews or can be extended after its first term.
-    threshold: 0.75
-    question: For how long is the agreement renewed?
+    rule: renewal_term
     type: duration
-    examples:
+    examples: &renewal_term
       - This Agreement shall automatically renew for successive one (1) year terms unless either party gives written notice of non-renewal at least sixty (60) days prior to the end of the then-current term.
       - Thereafter, the term will be automatically extended for additional periods of twelve (12) months each (each a "Renewal Term").
       - Upon expiration of the Initial Term, this Agreement shall be renewed automatically for consecutive two-year periods.
@@ -29,22 +39,36 @@ fields:
       - This Agreement shall continue from year to year thereafter, unless terminated by either party.
       - The Customer may extend the term of this Agreement for one additional year.
       - This Agreement is renewable for further successive annual periods on the same terms.
-    counterexamples:
+    counterexamples: &not_renewal_term
       - The Supplier shall provide certificates of insurance upon each renewal of the policies.
       - The Licensor shall pay all fees to maintain and renew the registration of the trademarks.
       - During the Initial Term and any Renewal Term, the Customer shall pay the fees.
 
+  auto_renews:
+    clause: Whether the agreement renews automatically after its first term.
+    rule: auto_renews
+    type: text
+    examples: *renewal_term
+    counterexamples: *not_renewal_term
+
+  renewal_notice:
+    clause: The notice that a party must give before the agreement renews.
+    rule: renewal_notice
+    type: duration
+    examples: *renewal_term
+    counterexamples: *not_renewal_term
+
   termination_for_convenience:
     clause: A party may terminate the agreement without cause, by giving notice.
-    threshold: 0.33
-    examples:
+    rule: termination_for_convenience
+    examples: &termination_for_convenience
       - Either party may terminate this Agreement at any time, with or without cause, upon thirty (30) days prior written notice to the other party.
       - The Customer may terminate this Agreement for convenience by giving ninety (90) days written notice.
       - This Agreement may be terminated by either party for any reason or no reason on sixty (60) days' advance written notice.
       - The Company shall have the right to terminate this Agreement without cause at any time, in its sole discretion, upon six (6) months prior written notice.
       - This Agreement may be terminated at any time, without payment of any penalty, by either party giving not less than 60 days' notice in writing to the other.
       - Either party may cancel this Agreement upon thirty days written notice.
-    counterexamples:
+    counterexamples: &not_termination_for_convenience
       - Either party may terminate this Agreement upon written notice if the other party commits a material breach and fails to cure such breach within thirty (30) days after written notice.
       - A party may terminate this Agreement immediately by written notice in the event that the other party becomes insolvent or files for bankruptcy.
       - Upon termination of this Agreement for any reason, each party shall return the other party's Confidential Information.
@@ -53,10 +77,17 @@ fields:
       - The Company may terminate this Agreement for cause upon the occurrence of any event of default.
       - This Agreement may be terminated at any time by mutual written agreement of the parties.
 
+  termination_notice:
+    clause: The notice by which a party may terminate the agreement without cause.
+    rule: termination_notice
+    type: duration
+    examples: *termination_for_convenience
+    counterexamples: *not_termination_for_convenience
+
   governing_law:
     clause: The law that governs the agreement.
-    threshold: 0.33
-    question: Which state's or country's law governs?
+    rule: governing_law
+    type: text
     examples:
       - This Agreement shall be governed by and construed in accordance with the laws of the State of New York, without regard to its conflict of laws principles.
       - The validity, interpretation and performance of this Agreement will be governed by the laws of England and Wales.
@@ -68,9 +99,24 @@ fields:
       - The Company is a corporation duly organized, validly existing and in good standing under the laws of the State of Delaware.
       - Each party shall comply with all applicable laws and regulations.
 
+  payment_terms:
+    clause: The number of days within which an invoice must be paid.
+    rule: payment_terms
+    type: duration
+    examples:
+      - The Customer shall pay each invoice within thirty (30) days after the date of the invoice.
+      - All undisputed amounts are due and payable within forty-five (45) days of receipt of an invoice.
+      - Payment terms are net 30 days from the date of invoice or shipment.
+      - Invoices are payable within 60 days.
+      - Payment of the fees shall be made within fifteen (15) days after the end of each month.
+    counterexamples:
+      - Any amount that is not paid when due shall bear interest at one percent per month.
+      - The Supplier may terminate this Agreement if the Customer fails to pay within ten (10) days after written notice.
+      - The Buyer shall give notice of any defect within thirty (30) days after receipt of the Products.
+
   anti_assignment:
     clause: A party needs consent, or must give notice, to assign or transfer the agreement.
-    threshold: 0.44
+    rule: anti_assignment
     examples:
       - Neither party may assign or transfer this Agreement, or any of its rights or obligations hereunder, without the prior written consent of the other party.
       - This Agreement may not be assigned by either party without the other party's written consent, which shall not be unreasonably withheld.
@@ -85,7 +131,7 @@ fields:
 
   change_of_control:
     clause: A merger, a sale or a change of control lets a party terminate, or needs its consent or notice.
-    threshold: 0.41
+    rule: change_of_control
     examples:
       - Either party may terminate this Agreement upon written notice in the event of a Change of Control of the other party.
       - If the Distributor undergoes a change of control, it shall promptly notify the Company, and the Company shall have the right to terminate this Agreement.
@@ -101,7 +147,7 @@ fields:
 
   exclusivity:
     clause: A party must deal only with the other, or grants it exclusive rights.
-    threshold: 0.33
+    rule: exclusivity
     examples:
       - The Company hereby appoints the Distributor as its exclusive distributor of the Products in the Territory.
       - The Licensor hereby grants to the Licensee an exclusive right and license to make, use, market and sell the Products in the Field.
@@ -120,7 +166,7 @@ fields:
 
   non_compete:
     clause: A party may not compete with the other, or deal in competing products.
-    threshold: 0.41
+    rule: non_compete
     examples:
       - During the term of this Agreement and for two (2) years thereafter, the Consultant shall not, directly or indirectly, engage in any business that competes with the Company.
       - The Distributor agrees not to sell, market, promote or distribute any products that are competitive with the Products in the Territory.
@@ -136,6 +182,7 @@ fields:
 
   non_solicitation:
     clause: A party may not solicit or hire the other's employees.
+    rule: non_solicitation
     examples:
       - During the term of this Agreement and for one (1) year thereafter, neither party shall, directly or indirectly, solicit for employment or hire any employee of the other party.
       - The Consultant will not recruit, induce or encourage any employee or contractor of the Company to leave or terminate his or her employment.
@@ -148,21 +195,30 @@ fields:
 
   cap_on_liability:
     clause: A limit on the amount or the kinds of damages for which a party is liable.
-    examples:
+    rule: cap_on_liability
+    examples: &cap_on_liability
       - In no event shall either party's total aggregate liability arising out of this Agreement exceed the amounts paid in the twelve (12) months preceding the claim.
       - Neither party will be liable to the other for any indirect, incidental, special, punitive, exemplary or consequential damages, including lost profits, even if advised of the possibility of such damages.
       - The Supplier's entire liability for any claim, whether in contract, tort or otherwise, shall be limited to the purchase price of the Products.
       - Under no circumstances shall the Company be liable for loss of profits, revenue, business or data, or any consequential loss.
       - The maximum cumulative liability of the Provider under this Agreement shall not exceed the total fees paid.
       - Repair, replacement or a refund shall be the Buyer's sole and exclusive remedy, and the Seller's sole liability.
-    counterexamples:
+    counterexamples: &not_cap_on_liability
       - The Supplier shall maintain general liability insurance with limits of not less than $1,000,000 in the aggregate.
       - The Distributor shall indemnify and hold harmless the Company from any claims, losses, damages and liabilities arising out of its breach.
       - Neither party shall be liable for any failure or delay in performance caused by force majeure.
       - The Company is a limited liability company.
 
+  liability_cap_amount:
+    clause: The amount that a party's liability shall not exceed.
+    rule: liability_cap_amount
+    type: amount
+    examples: *cap_on_liability
+    counterexamples: *not_cap_on_liability
+
   indemnification:
     clause: A party must defend the other, or make good its losses, when a claim is brought.
+    rule: indemnification
     examples:
       - The Supplier shall indemnify, defend and hold harmless the Customer and its officers, directors and employees from and against any and all claims, losses, damages, liabilities, costs and expenses, including reasonable attorneys' fees.
       - Each party agrees to indemnify and hold the other harmless against any third party claim arising out of its negligence or breach.
@@ -174,7 +230,7 @@ fields:
 
   insurance:
     clause: A party must carry insurance.
-    threshold: 0.25
+    rule: insurance
     examples:
       - The Supplier shall, at its own expense, obtain and maintain commercial general liability insurance with limits of not less than $1,000,000 per occurrence and $2,000,000 in the aggregate.
       - Each party will carry adequate insurance coverage, including product liability insurance, throughout the term of this Agreement.
@@ -189,7 +245,7 @@ fields:
 
   audit_rights:
     clause: A party may audit or inspect the other's books, records or premises.
-    threshold: 0.30
+    rule: audit_rights
     examples:
       - The Licensor shall have the right, upon reasonable prior notice and during normal business hours, to audit the Licensee's books and records.
       - The Distributor shall permit the Company or its authorized representatives to inspect, examine and copy such records at reasonable times.
@@ -204,6 +260,7 @@ fields:
 
   confidentiality:
     clause: A party must keep the other's information secret.
+    rule: confidentiality
     examples:
       - Each party shall hold the other party's Confidential Information in strict confidence, and shall not disclose it to any third party.
       - The Receiving Party will not use or disclose any Confidential Information except to perform this Agreement.
@@ -215,6 +272,7 @@ fields:
 
   license_grant:
     clause: One party grants the other a licence.
+    rule: license_grant
     examples:
       - Subject to the terms and conditions of this Agreement, the Licensor hereby grants to the Licensee a non-exclusive, non-transferable, worldwide license to use the Software.
       - The Company grants the Distributor a limited, royalty-free right and license to use, reproduce and display the Trademarks during the Term.
@@ -227,6 +285,7 @@ fields:
 
   ip_ownership:
     clause: Intellectual property that one party creates becomes the other's.
+    rule: ip_ownership
     examples:
       - The Consultant hereby assigns to the Company all right, title and interest in and to the Work Product, including all intellectual property rights therein.
       - All deliverables shall be deemed works made for hire, and shall be the sole and exclusive property of the Customer.
@@ -238,6 +297,7 @@ fields:
 
   minimum_commitment:
     clause: A party must buy, sell or pay at least a stated amount.
+    rule: minimum_commitment
     examples:
       - The Distributor shall purchase a minimum of 10,000 units of the Products in each contract year.
       - The Buyer agrees to order at least the minimum annual quantities set forth in the schedule.
@@ -250,6 +310,7 @@ fields:
 
   warranty_duration:
     clause: How long a warranty against defects lasts.
+    rule: warranty_duration
     type: duration
     examples:
       - The Seller warrants that the Products will be free from defects in materials and workmanship for a period of twelve (12) months from the date of delivery.

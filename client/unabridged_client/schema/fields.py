@@ -22,9 +22,9 @@ BUILT_IN = "contracts"
 MAX_FIELDS = 100
 OWN_COLUMNS = "file", "error", "warnings"
 
-Kind = Literal["question", "clause", "label", "entity", "classifier"]
+Kind = Literal["question", "clause", "label", "entity", "classifier", "rule"]
 ValueType = Annotated[
-    Literal["date", "amount", "duration", "list", "parties"],
+    Literal["date", "amount", "duration", "list", "parties", "text"],
     BeforeValidator(lambda given: given.lower() if isinstance(given, str) else given),
 ]
 
@@ -63,6 +63,9 @@ class Field(Strict):
     model: Name | None = pydantic.Field(
         default=None, description="For a question, label or entity."
     )
+    rule: Name | None = pydantic.Field(
+        default=None, description="The built-in rule that scores it and reads its value."
+    )
     type: ValueType | None = None
     within: int | None = pydantic.Field(
         default=None, ge=1, le=100_000, description="Ask only this many of the first characters."
@@ -73,7 +76,7 @@ class Field(Strict):
 
     @property
     def kind(self) -> Kind:
-        return (self._kinds or ["question"])[0]
+        return self._kinds[0] if self._kinds else "rule" if self.rule else "question"
 
     @property
     def is_plain_clause(self) -> bool:
@@ -104,17 +107,25 @@ class Field(Strict):
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
-        if len(self._kinds) > 1 or not (self._kinds or self.question):
+        if len(self._kinds) > 1 or not (self._kinds or self.question or self.rule):
             raise ValueError("give one of `question`, `clause`, `label`, `entity` and `classifier`")
         own = {
             "question": {"question", "model", "type", "within"},
-            "clause": {"clause", "examples", "counterexamples", "question", "type"},
-            "label": {"label", "model", "question", "type"},
+            "clause": {
+                "clause",
+                "examples",
+                "counterexamples",
+                "rule" if self.rule else "question",
+                "type",
+            },
+            "label": {"label", "model", "rule" if self.rule else "question", "type"},
             "entity": {"entity", "model", "type"},
             "classifier": {"classifier"},
+            "rule": {"rule", "type"},
         }[self.kind]
         if stray := sorted(self.model_dump(exclude_defaults=True).keys() - own - {"threshold"}):
-            raise ValueError(f"`{stray[0]}` does not go with `{self.kind}`")
+            beside = "rule" if self.rule and stray[0] == "question" else self.kind
+            raise ValueError(f"`{stray[0]}` does not go with `{beside}`")
         return self
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from unabridged.files.caveats import Caveat, is_whole
@@ -42,6 +42,9 @@ class Cutter:
         """The text with spaces for its page furniture. Values are read from this."""
         return self.outline.blanked(self.text)
 
+    def folded(self, start: int, end: int) -> str:
+        return _folded(self.body[start:end])
+
     def of_answers(self, field: Field, answers: Sequence[Answer], score: float = 0) -> Cell:
         """From a question's answers, the best first. `score` is that of a guess left out."""
         score, status = (answers[0].score, answers[0].status) if answers else (score, "absent")
@@ -53,7 +56,7 @@ class Cutter:
             if field.within and self.text[field.within :].strip():
                 note = f"Only the first {field.within:,} characters were read."
                 return Cell(kind=field.kind, status="unsure", score=score, note=note)
-            return self._absent(field, score)
+            return self.absent(field, score)
         start, end, best = self._read(field, answers[0])
         doubt = best.doubt
         if best.value is None:
@@ -63,35 +66,40 @@ class Cutter:
             others = (self._read(field, answer)[2].value for answer in near)
             if rival := next((x for x in others if x and x != best.value), None):
                 doubt = f"It may also be {rival}."
-        headings = answers[0].table_cell and f"In a table: {answers[0].table_cell}."
-        note = " ".join(filter(None, [doubt, headings])) or None
-        return self.cell(field, "unsure" if doubt else status, score, start, end, best.value, note)
+        headings = f"In a table: {answers[0].table_cell}." if answers[0].table_cell else None
+        said = " ".join(filter(None, [doubt, headings])) or None
+        return self.cell(field, "unsure" if doubt else status, score, start, end, best.value, said)
 
     def of_clause(self, field: Field, spans: Sequence[TaggedSpan]) -> Cell:
         """A clause's question has yet to be asked. Its type's value is in the quote or nowhere."""
         best = max(spans, key=lambda span: span.score, default=None)
         if not best or (status := _status(field, best.score, _UNSURE_SPAN)) == "absent":
-            return self._absent(field, best.score if best else 0)
+            return self.absent(field, best.score if best else 0)
         quote = best.start, best.end
-        found = Mention(0, 0, None) if field.question else value_in(field, self.body, quote, *quote)
-        status = "unsure" if _is_unclear(field, found) else status
-        return self.cell(field, status, best.score, best.start, best.end, found.value, found.doubt)
+        cell = self.cell(field, status, best.score, *quote, None, None)
+        if field.question:
+            return cell
+        return _with_value(field, cell, value_in(field, self.body, quote, *quote))
 
     def with_answer(self, field: Field, cell: Cell, answers: Sequence[Answer]) -> Cell:
         """A clause's cell, with the value that its question found in the quote."""
         if not answers or answers[0].status == "absent":
-            return cell.model_copy(update={"note": "The quote does not answer the question."})
+            note = "The quote does not answer the question."
+            return cell.model_copy(update={"status": "unsure", "note": note})
         origin = cell.start or 0
         span = origin + answers[0].start, origin + answers[0].end
         found = value_in(field, self.body, (origin, cell.end or 0), *span)
-        status = "unsure" if _is_unclear(field, found) else cell.status
-        return cell.model_copy(update={"status": status, "value": found.value, "note": found.doubt})
+        if answers[0].status != "found":
+            found = replace(
+                found, doubt=found.doubt or "The clause may be right, but not its value."
+            )
+        return _with_value(field, cell, found)
 
     def of_entities(self, field: Field, spans: Sequence[TaggedSpan]) -> Cell:
         """The best one, or for a list all that are as sure as the cell."""
         best = max(spans, key=lambda span: span.score, default=None)
         if not best or (status := _status(field, best.score, _UNSURE_SPAN)) == "absent":
-            return self._absent(field, best.score if best else 0)
+            return self.absent(field, best.score if best else 0)
         start, end, found = self._read(field, best)
         if field.type in ("list", "parties"):
             alike = (x for x in spans if _status(field, x.score, _UNSURE_SPAN) == status)
@@ -111,10 +119,10 @@ class Cutter:
         elif reply.value is not None:
             status, value = "found", f"{reply.value:.4g}"
         if status == "absent":
-            return self._absent(field, score)
+            return self.absent(field, score)
         if not reply.evidence:
             return Cell(kind=field.kind, status=status, value=value, score=score)
-        start, end = self._sentences(reply.evidence[0].start, reply.evidence[0].end)
+        start, end = self.sentences(reply.evidence[0].start, reply.evidence[0].end)
         return self.cell(field, status, score, start, end, value, None)
 
     def _introduced(self, field: Field, answers: Sequence[Answer], score: float) -> Cell | None:
@@ -123,7 +131,7 @@ class Cutter:
             assert isinstance(found.value, list)
             is_answer = any(x.start < found.end and found.start < x.end for x in answers[:1])
             if is_answer or has_company(found.value):
-                start = self._sentences(found.start, found.end)[0]
+                start = self.sentences(found.start, found.end)[0]
                 status: Status = "unsure" if found.doubt else "found"
                 return self.cell(field, status, score, start, found.end, found.value, found.doubt)
         return None
@@ -133,16 +141,16 @@ class Cutter:
             start = max(self.text.rfind(end, 0, span.start) for end in "\n\f") + 1
             end = span.context_start + len(span.context)  # a cell's context ends with its row
             return start, end, value_of_cell(field, span)
-        start, end = self._sentences(span.start, span.end)
+        start, end = self.sentences(span.start, span.end)
         return start, end, value_in(field, self.body, (start, end), span.start, span.end)
 
-    def _sentences(self, start: int, end: int) -> tuple[int, int]:
+    def sentences(self, start: int, end: int) -> tuple[int, int]:
         origin = max(start - _REACH, 0)
         near = self.body[origin : end + _REACH]
         first, last = whole_sentences(near, start - origin, end - origin)
         return self.outline.quote(start, end, (origin + first, origin + len(near[:last].rstrip())))
 
-    def _absent(self, field: Field, score: float) -> Cell:
+    def absent(self, field: Field, score: float) -> Cell:
         if is_whole(self.caveats):
             return Cell(kind=field.kind, status="absent", score=score)
         note = "It is not in the text that was read, but some of the file may not have been."
@@ -177,9 +185,11 @@ def _status(field: Field, score: float, unsure: float) -> Status:
     return "found" if score >= threshold else "unsure" if score >= threshold * unsure else "absent"
 
 
-def _is_unclear(field: Field, found: Mention) -> bool:
-    """A clause that only has several values is still the right clause. Its cell gives none."""
-    return bool(found.doubt) and field.type in FINDERS and not found.is_several
+def _with_value(field: Field, cell: Cell, found: Mention) -> Cell:
+    """The right clause is not enough: without a clear value, its cell is unsure."""
+    note = found.doubt or (None if found.value else f"The quote holds no {field.type or 'value'}.")
+    status = "unsure" if note else cell.status
+    return cell.model_copy(update={"status": status, "value": found.value, "note": note})
 
 
 def _log_odds(score: float) -> float:

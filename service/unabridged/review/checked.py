@@ -19,7 +19,7 @@ _NUMBER = re.compile(r"-?\d+(?:,\d{3})*(?:\.\d\d?)?")
 
 def typed(field: Field, text: str) -> tuple[Value | None, str | None]:
     """A value as a person gives it, and a note. None of it is dropped, and nothing is guessed."""
-    if not (text := text.strip()) or not field.type:
+    if not (text := text.strip()) or field.type in (None, "text"):
         return text or None, None
     if field.type not in FINDERS:
         return [item.strip() for item in text.split(";") if item.strip()] or text, None

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from unabridged.engine.catalog import AnyPlan
 from unabridged.engine.endpoints.table import ENDPOINTS
 from unabridged.engine.plan import Plan
+from unabridged.review.rules.chances import CANDIDATES
+from unabridged.review.rules.table import CLAUSE_RULES, OPENING_RULES
 from unabridged.store.record import digest
 from unabridged_client.errors import InputError, NotFoundError
 from unabridged_client.schema.classify import ClassifyOptions
@@ -14,7 +16,7 @@ from unabridged_client.schema.fields import Field
 from unabridged_client.schema.qa import QAOptions
 from unabridged_client.schema.tag import TagOptions
 
-REVISION = 6  # Raise it whenever the same replies would give another cell.
+REVISION = 7  # Raise it whenever the same replies would give another cell.
 
 
 Planner = Callable[[Options], AnyPlan]
@@ -23,7 +25,7 @@ Planner = Callable[[Options], AnyPlan]
 @dataclass(frozen=True)
 class Column:
     field: Field
-    options: Options  # the request that decides its status
+    options: Options | None  # the request that decides its status, unless a rule needs none
     follow_up: QAOptions | None  # asked of the quote
     key: str  # all that its cells depend on, besides the document
 
@@ -39,7 +41,7 @@ def plan_columns(
             plans = [plan(each) for each in (options, follow_up) if each]
         except (InputError, NotFoundError) as error:
             raise InputError(f"The field {name!r}: {error}") from None
-        encoder = None if isinstance(plans[0], Plan) else plans[0].encoder
+        encoder = plans[0].encoder if plans and not isinstance(plans[0], Plan) else None
         mark = encoder.passages.model.fingerprint if encoder else None
         marks = [*(each.model.fingerprint for each in plans), mark]
         key = digest(REVISION, name, field.model_dump(exclude_defaults=True), marks)
@@ -47,11 +49,21 @@ def plan_columns(
     return columns
 
 
-def _requests(name: str, field: Field, served: Container[str]) -> tuple[Options, QAOptions | None]:
+def _requests(
+    name: str, field: Field, served: Container[str]
+) -> tuple[Options | None, QAOptions | None]:
     def model(task: str, named: str | None) -> str | None:
         usual = ENDPOINTS[task].default_model[0]
         return named or (usual if usual in served else None)
 
+    rules = OPENING_RULES if field.kind == "rule" else CLAUSE_RULES
+    if field.rule and field.rule not in rules:
+        raise InputError(
+            f"The field {name!r}: {'without' if field.kind == 'rule' else 'with'} a clause, its "
+            f"`rule` must be one of {', '.join(rules)}."
+        )
+    if field.kind == "rule":
+        return None, None
     question = None
     if field.question:
         question = QAOptions(
@@ -62,7 +74,8 @@ def _requests(name: str, field: Field, served: Container[str]) -> tuple[Options,
             focus=field.kind == "question" and not field.within,
         )
     if field.kind == "clause":
-        return TagOptions(wordings={name: field.wording}, threshold=0, top_k=1), question
+        count = CANDIDATES if field.rule else 1
+        return TagOptions(wordings={name: field.wording}, threshold=0, top_k=count), question
     if field.label:
         return TagOptions(model=field.model, labels=[field.label], threshold=0, top_k=1), question
     if field.entity:

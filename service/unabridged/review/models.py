@@ -23,7 +23,7 @@ def with_taught(fields: Mapping[str, Field], models: Sequence[ModelInfo]) -> dic
         alike = {_plain(label): label for label in labels}
         for name, field in fields.items():
             if field.kind == "clause" and _plain(name) in alike:
-                kept = field.model_dump(include={"question", "type"})
+                kept = field.model_dump(include={"question", "type", "rule"})
                 chosen[name] = Field(
                     label=name if name in labels else alike[_plain(name)], model=model.name, **kept
                 )

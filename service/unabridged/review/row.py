@@ -9,6 +9,8 @@ from unabridged.engine.programs import answer
 from unabridged.engine.steps import Program, Text
 from unabridged.review.cells import Cutter
 from unabridged.review.columns import Column, Planner
+from unabridged.review.rules.chances import Chances
+from unabridged.review.rules.judge import Judge
 from unabridged.store.record import Record, digest
 from unabridged_client.schema.common import Options, Reply
 from unabridged_client.schema.qa import QAOptions
@@ -31,15 +33,18 @@ def fill(
     """A digest of the text, and the cells. Fields share a request where they can."""
     text = yield from Text(document)
     cutter, records = Cutter(text, document.caveats), {}
+    judge = Judge(cutter, Chances.shipped())
     for names in _groups(columns, min(max_questions, _QUESTIONS_AT_ONCE)):
         within, shared = columns[names[0]].field.within, list[Any]()
-        if not within or cutter.body[:within].strip():
+        if columns[names[0]].options and (not within or cutter.body[:within].strip()):
             options = _joined([columns[name].options for name in names])
             source = cutter.body[:within] if within else document
             shared.append((yield from answer(plan(options), source)))
         for number, name in enumerate(names):
             field, replies = columns[name].field, list(shared)
-            if not shared:
+            if field.kind == "rule":
+                cell = judge.of_opening(field)
+            elif not shared:
                 cell = cutter.of_answers(field, [])
             elif field.kind == "question":
                 result = shared[0].results[number]
@@ -50,7 +55,8 @@ def fill(
                 label = field.label or field.entity or name
                 spans = [span for span in shared[0].spans if span.label == label]
                 spans = [x for x in spans if cutter.outline.without_furniture(x.start, x.end)]
-                cell = (cutter.of_entities if field.entity else cutter.of_clause)(field, spans)
+                of_spans = cutter.of_entities if field.entity else cutter.of_clause
+                cell = (judge.of_clause if field.rule else of_spans)(field, spans)
             if cell.quote and (follow_up := columns[name].follow_up):
                 quote = cutter.body[cell.start : cell.end]
                 replies.append((yield from answer(plan(follow_up), quote)))
@@ -76,7 +82,10 @@ def row_of(
 def _groups(columns: Mapping[str, Column], max_questions: int) -> list[list[str]]:
     groups = defaultdict[object, list[str]](list)
     for name, column in columns.items():
-        groups[column.field.kind, column.options.model, column.field.within].append(name)
+        field, model = column.field, column.options and column.options.model
+        groups[field.kind, model, field.within, field.kind == "clause" and not field.rule].append(
+            name
+        )
     return [
         names[start : start + size]
         for names in groups.values()

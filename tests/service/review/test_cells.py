@@ -45,14 +45,22 @@ def test_a_clause_has_the_status_of_its_score(score, status):
     assert (cell.status, cell.shown, cell.quote, cell.page) == (status, *expected)
 
 
-@pytest.mark.parametrize(
-    ("words", "status"), [("for a year, on 30 days' notice", "found"), ("for 2-3 years", "unsure")]
-)
-def test_a_clause_with_several_values_is_found_without_one_but_a_range_is_unsure(words, status):
+@pytest.mark.parametrize("words", ["for a year, on 30 days' notice", "for 2-3 years", "by itself"])
+def test_a_clause_without_one_clear_value_is_unsure(words):
     text = f"It renews {words}."
     span = TaggedSpan(text=text, start=0, end=len(text), page=None, score=0.9, label="x")
     cell = Cutter(text).of_clause(Field(clause="Renewal.", type="duration"), [span])
-    assert (cell.status, cell.value, bool(cell.note)) == (status, None, True)
+    assert (cell.status, cell.value, bool(cell.note)) == ("unsure", None, True)
+
+
+@pytest.mark.parametrize("status", ["found", "unsure", "absent"])
+def test_a_clause_is_found_only_if_the_answer_to_its_question_is(status):
+    field = Field(clause="Ending it.", question="On what notice?")
+    cell = Cutter(TEXT).of_clause(field, [TaggedSpan(**place(CLAUSE, 0.9), label="x")])
+    answer = Answer(text="thirty", start=19, end=25, page=None, score=0.5, status=status)
+    cell = Cutter(TEXT).with_answer(field, cell, [answer])
+    assert cell.status == ("found" if status == "found" else "unsure")
+    assert cell.value == (None if status == "absent" else "thirty")
 
 
 def test_a_clause_takes_its_value_from_the_answer_to_its_question():

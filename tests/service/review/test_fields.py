@@ -18,7 +18,9 @@ def test_the_built_in_fields_have_their_fixed_names():
     assert set(fields) >= {
         *("parties", "agreement_date", "governing_law", "termination_for_convenience"),
         *("cap_on_liability", "non_compete", "exclusivity", "anti_assignment", "renewal_term"),
-        *("audit_rights", "insurance", "change_of_control"),
+        *("audit_rights", "insurance", "change_of_control", "effective_date", "expiry_date"),
+        *("auto_renews", "renewal_notice", "termination_notice", "payment_terms"),
+        "liability_cap_amount",
     }
     assert (fields["parties"].type, fields["agreement_date"].type) == ("parties", "date")
 

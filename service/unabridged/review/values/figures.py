@@ -46,7 +46,7 @@ def _amount(answer: Answer, headings: str) -> Mention:
         doubt = f'"{cell.text}" may come under the words "{words.removeprefix(PERHAPS)}".'
         return Mention(0, 0, None, doubt)
     amount = plain(Fraction(str(value.amount)) * times)
-    return Mention(0, 0, Amount(amount=amount, currency=unit))
+    return Mention(0, 0, None if amount is None else Amount(amount=amount, currency=unit))
 
 
 def _spaced(words: str) -> str:

@@ -16,7 +16,6 @@ class Mention:
     value: Value | None
     doubt: str | None = None  # why there is no value, or why it may be wrong
     period: tuple[str | None, str | None] | None = None  # its first and last day, where known
-    is_several: bool = False  # values that are each clear
     is_bare: bool = False  # an amount with no scale of its own, which a heading may give it
 
 

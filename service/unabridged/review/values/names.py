@@ -14,7 +14,7 @@ _FORM = (
     r"gmbh|kg|a\.?g|a\.?b|a/s|oy|[bn]\.?v|s\.?a(?:\.?s|\.?r\.?l)?|s\.?[pr]\.?[al]|n\.a|pt[ey]|k\.k)"
     r"(?![\w-])\.?"
 )
-_STOP = r"(?!(?:AND|And|An?\s+[A-Z]+\s+CORP|WHEREAS|RECITALS?|WITNESSETH|[Dd]ated|DATED)\b)"
+_STOP = r"(?!(?:AND|And|An?\s+[A-Z]+\s+CORP|WHEREAS|RECITALS?|WITNESSETH|[Dd]ated|DATED|By)\b)"
 _WORD = (
     rf"{_STOP}(?:[a-z]{{0,3}}[A-ZÀ-ÖØ-Þ]|\d+[A-Z]|\d+(?=,?\s+{_FORM})|\d{{5,}}(?=\s[A-Z])|"
     r"[a-z]+\.com)[\w&'’./+!-]*"
@@ -22,7 +22,8 @@ _WORD = (
 _SPACE = r"(?:[^\S\n]*\n[^\S\n]*|[^\S\n]+)"  # a blank line ends a name
 _LINK = r"(?:(?:&|of(?: the)?|for|de|du|van|von|-|\([A-Z]\w+\)|\d+)\s+)?"
 _NAME = re.compile(
-    rf"(?:(?:(?<=[\s,]){_FORM}|{_WORD})(?:\s*,\s*(?={_FORM})|{_SPACE}(?<!\.\s){_LINK}|{_SPACE})){{0,12}}"
+    rf"(?:(?:(?<=[\s,]){_FORM}|{_WORD})(?:\s*,\s*(?={_FORM})|{_SPACE}(?<!\.\s){_LINK}"
+    rf"|{_SPACE})){{0,12}}"
     rf"(?:(?<=[\s,]){_FORM}|{_WORD})"
 )
 _FORM_PART = r"\((?:publ|haftungsbeschränkt)\)|(?i:de\s+C\.?V\b\.?|(?<=limited\s)partnership\b)"
@@ -36,6 +37,19 @@ _IN_FULL = re.compile(r"(?i)\b(?:gmbh|ll[cp]|plc|ag|kg|limited|company|corporati
 OPENING = re.compile(r"\b(?:between|among(?:st)?)\b[\s:,]*", re.IGNORECASE)
 _CLOSING = re.compile(r"\b(?:WHEREAS|Whereas|RECITALS?|Recitals|WITNESSETH|BACKGROUND)\b")
 ASIDE = re.compile(r"\((?![A-Z][a-z]+\)\s+[A-Z]|[A-Z]+\) (?:Ltd|Limited)|publ\)|haftungs)[^()]*\)")
+_LINE_START = re.compile(r"(?:\A|\n)[^\S\n]*(?=[A-Z])")
+_MADE = re.compile(
+    r"(?i)\b(?:made|entered|dated|this (?:\w+ ){0,3}(?:agreement|contract) is)\b"
+    r"(?:(?!\. (?-i:[A-Z]))[\s\S])*\Z"
+)
+# A title or a role, which a cover page or a sentence puts where a name might be.
+_NO_NAME = re.compile(
+    r"(?i)(?:.* )?(?:agreement|contract|amendment|addendum|exchange commission)"
+    r"|(?:the )?(?:part(?:y|ies)"
+    r"(?: [a-z])?|you|seller|buyer|customer|company|distributor|reseller|supplier|licens(?:or|ee))"
+    r"|(?:exhibit|schedule|article|section|table of) .*"
+    r"|.*\b(?:shall|that|this|is|has|including)\b.*"
+)
 _BORDER = re.compile(
     r"(?:^|(?P<mark>[,;)]|\n\s*\n)[\s,;.]*|\b(?=and\b))(?:(?P<and>and)\b[\s:,-]*)?"
     r"(?:\(\)\s*|\d\.\s+)?(?P<the>(?-i:the)\s+)?(?=\w)(?!and\b)",
@@ -59,8 +73,31 @@ def introductions(text: str) -> Iterator[Mention]:
                 (";", " and")
             )
             if (end == len(rest) or not goes_on) and (found := names_in(rest[:end]))[0][1:]:
-                yield Mention(opening.start(), opening.end() + len(rest[:end].rstrip()), *found)
+                if _introduces(text, opening, rest[:end], found[0]):
+                    yield Mention(opening.start(), opening.end() + len(rest[:end].rstrip()), *found)
                 break
+
+
+def unintroduced(text: str) -> Iterator[Mention]:
+    """Two companies that open a sentence, as in `A Ltd ("A") and B Inc. ("B") agree`."""
+    for start in _LINE_START.finditer(text, 0, _FRONT):
+        rest = _CLOSING.split(text[start.end() : start.end() + _REACH], maxsplit=1)[0]
+        rest = rest[: next(iter(sentence_ends(rest)), None)].rstrip()
+        if (first := _NAME.match(rest)) and has_company([first[0]]) and "(" in rest:
+            names, doubt = names_in(rest)
+            if len(names) == 2 and all(has_company([name]) for name in names):
+                yield Mention(start.end(), start.end() + len(rest), names, doubt)
+
+
+def _introduces(text: str, opening: re.Match[str], rest: str, names: list[str]) -> bool:
+    """Not if it runs on into the next such phrase, or is like "trade between France and Spain"."""
+    if (following := OPENING.search(rest)) and not names_in(rest[: following.start()])[0][1:]:
+        return False
+    return (
+        has_company(names)
+        or "(" in rest
+        or bool(_MADE.search(text, max(opening.start() - 200, 0), opening.start()))
+    )
 
 
 def has_company(names: Iterable[str]) -> bool:
@@ -91,7 +128,8 @@ def names_in(text: str) -> tuple[list[str], str | None]:
         is_cut_short = has_company([name]) or "." in name[:-1].rpartition(" ")[2]
         if not is_cut_short or (end == len(text.rstrip()) and _IN_FULL.search(name)):
             name = name.rstrip(".")
-        names.setdefault(re.sub(r"\W", "", name.casefold()), name)
+        if not _NO_NAME.fullmatch(name):
+            names.setdefault(re.sub(r"\W", "", name.casefold()), name)
     return list(names.values()), doubt
 
 

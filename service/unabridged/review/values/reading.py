@@ -17,7 +17,7 @@ def value_in(field: Field, text: str, quote: tuple[int, int], start: int, end: i
     """The one in the quote that overlaps `text[start:end]`, since an answer is often a part."""
     origin, own = quote[0], text[slice(*quote)]
     start, end = start - origin, end - origin
-    if field.type is None:
+    if field.type in (None, "text"):
         return Mention(start, end, " ".join(own[start:end].split()).strip(",;: ") or None)
     if field.type not in FINDERS:
         return (items if field.type == "list" else parties)(own, start, end)
@@ -32,7 +32,7 @@ def value_in(field: Field, text: str, quote: tuple[int, int], start: int, end: i
         is_a_period = pattern(TO).fullmatch(own[one.end : found[-1].start])
         is_a_period = is_a_period if isinstance(first, str) and isinstance(last, str) else None
         period = (str(first), str(last)) if is_a_period else None
-        one = Mention(start, end, None, doubt if known else one.doubt, period, bool(known))
+        one = Mention(start, end, None, doubt if known else one.doubt, period)
     one = replace(one, start=origin + one.start, end=origin + one.end)
     return _asked_for(field, text, one) if one.period else under_heading(text, one)
 
