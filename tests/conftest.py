@@ -1,6 +1,7 @@
 """Fixtures shared by every test: tiny models, made once."""
 
 import functools
+import json
 import os
 import runpy
 import shutil
@@ -97,8 +98,13 @@ def bundles(checkpoints, kept_exports, tmp_path_factory):
 
     @functools.cache
     def make(architecture, head, **options):
-        folder = exports.exported(kept_exports, checkpoints, architecture, head, **options)
-        copy = tmp_path_factory.mktemp("bundle") / f"{architecture}-{head}"
-        return Bundle.open(shutil.copytree(folder, copy))
+        own = "single_label" if head == "nli" else head  # they differ only in the labels' names
+        folder = exports.exported(kept_exports, checkpoints, architecture, own, **options)
+        copy = shutil.copytree(folder, tmp_path_factory.mktemp("bundle") / f"{architecture}-{head}")
+        if head == "nli":
+            manifest = json.loads((copy / "manifest.json").read_text())
+            manifest["labels"] = ["contradiction", "neutral", "entailment"]
+            (copy / "manifest.json").write_text(json.dumps(manifest))
+        return Bundle.open(copy)
 
     return make

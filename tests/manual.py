@@ -112,6 +112,7 @@ def tiny(bundles):
         "entities": bundles("bert", "tokens"),
         "vectors": bundles("bert", "vector"),
         "reranker": bundles("bert", "one_logit"),
+        "judge": bundles("bert", "nli"),
     }
 
 

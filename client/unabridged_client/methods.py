@@ -8,6 +8,7 @@ from typing import Any, Concatenate, Literal, ParamSpec, TypeVar, cast
 from unabridged_client.schema.classify import ClassifyOptions, ClassifyReply
 from unabridged_client.schema.common import validated
 from unabridged_client.schema.embed import EmbedOptions, EmbedReply
+from unabridged_client.schema.judge import JudgeOptions, JudgeReply
 from unabridged_client.schema.qa import QAOptions, QAReply
 from unabridged_client.schema.tag import TagOptions, TagReply
 from unabridged_client.sources import Source, checked
@@ -50,6 +51,21 @@ class Methods:
         questions = [questions] if isinstance(questions, str) else questions
         request = validated(QAOptions, options | {"questions": questions})
         return cast("QAReply", self.read(checked(source), request, charset, on_progress))
+
+    def judge(
+        self,
+        /,
+        source: Source,
+        statements: str | Sequence[str],
+        *,
+        charset: str | None = None,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> JudgeReply:
+        """Say whether it bears out one statement or several. `options` are those of /v1/judge."""
+        statements = [statements] if isinstance(statements, str) else statements
+        request = validated(JudgeOptions, options | {"statements": statements})
+        return cast("JudgeReply", self.read(checked(source), request, charset, on_progress))
 
     def tag(
         self,
@@ -98,5 +114,6 @@ class AsyncMethods:
 
     classify = _awaited(Methods.classify)
     ask = _awaited(Methods.ask)
+    judge = _awaited(Methods.judge)
     tag = _awaited(Methods.tag)
     embed = _awaited(Methods.embed)

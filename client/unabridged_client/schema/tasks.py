@@ -7,6 +7,7 @@ from pydantic import Discriminator, Tag
 from unabridged_client.schema.classify import ClassifyOptions, ClassifyReply, ClassifyRequest
 from unabridged_client.schema.common import Options, Reply, Request
 from unabridged_client.schema.embed import EmbedOptions, EmbedReply, EmbedRequest
+from unabridged_client.schema.judge import JudgeOptions, JudgeReply, JudgeRequest
 from unabridged_client.schema.qa import QAOptions, QAReply, QARequest
 from unabridged_client.schema.rerank import RerankOptions, RerankReply, RerankRequest
 from unabridged_client.schema.tag import TagOptions, TagReply, TagRequest
@@ -24,6 +25,7 @@ TASKS = {
     "tag": Schemas(TagOptions, TagRequest, TagReply),
     "embed": Schemas(EmbedOptions, EmbedRequest, EmbedReply),
     "rerank": Schemas(RerankOptions, RerankRequest, RerankReply),
+    "judge": Schemas(JudgeOptions, JudgeRequest, JudgeReply),
 }
 
 

@@ -22,11 +22,19 @@ def _span(place: str, value: Any, text: str) -> Annotation:
     if isinstance(value, list) and len(value) == 3:  # as spaCy and doccano write one
         value = dict(zip(Annotation._fields, value, strict=True))
     span = Entry.of(place, value)
-    start, end, labels = _offset(span, "start"), _offset(span, "end"), span.labels()
-    if len(labels) != 1:
+    if len(labels := span.labels()) != 1:
         raise span.error("a span has one label. Repeat the span for each of several.")
     if labels == ("O",):
         raise span.error('the label "O" means outside any span. Remove this span, or rename it.')
+    if not (found := annotation(span, text, labels[0])):
+        start, end = span.fields["start"], span.fields["end"]
+        raise span.error(f"{start} to {end} holds only white space. Correct the offsets.")
+    return found
+
+
+def annotation(span: Entry, text: str, label: str) -> Annotation | None:
+    """None if it is only white space."""
+    start, end = _offset(span, "start"), _offset(span, "end")
     if not start < end <= len(text):
         raise span.error(
             f"{start} to {end} is not a stretch of a text of {len(text)} characters. Count code "
@@ -34,13 +42,13 @@ def _span(place: str, value: Any, text: str) -> Annotation:
         )
     found = text[start:end]
     if not found.strip():
-        raise span.error(f"{start} to {end} holds only white space. Correct the offsets.")
+        return None
     if str(quoted := span.fields.get("text", found)).split() != found.split():
         raise span.error(
             f"{start} to {end} holds {found!r:.60}, and the span says {quoted!r:.60}. Count code "
             "points from 0, in the text with its line ends as they are here."
         )
-    return Annotation(end - len(found.lstrip()), start + len(found.rstrip()), labels[0])
+    return Annotation(end - len(found.lstrip()), start + len(found.rstrip()), label)
 
 
 def _offset(span: Entry, name: str) -> int:

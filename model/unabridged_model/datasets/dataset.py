@@ -1,9 +1,9 @@
 """What a data file holds, whatever its format."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from unabridged_model.bundle.manifest import TaskName
 
@@ -45,6 +45,7 @@ class Document:
     questions: tuple[Question, ...] = ()
     spans: tuple[Annotation, ...] = ()
     unknown: frozenset[str] = frozenset()  # labels that nobody has looked for in it
+    verdicts: Mapping[str, str] = field(default_factory=dict)  # by statement
 
     def with_spans(self, spans: Iterable[Annotation]) -> "Document":
         """In order, and each once. The document's labels are then those of its spans."""
@@ -55,7 +56,7 @@ class Document:
 @dataclass(frozen=True)
 class Dataset:
     path: Path
-    task: TaskName
+    task: TaskName | Literal["judge"]
     documents: tuple[Document, ...]
 
     @property

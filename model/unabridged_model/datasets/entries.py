@@ -23,6 +23,10 @@ _ALIASES = (
     ("spans", "entities"),
     ("unchecked",),
     ("is_impossible",),
+    ("statements",),
+    ("statement", "hypothesis"),
+    ("verdict",),
+    ("evidence",),
     ("data",),
     ("paragraphs",),
 )

@@ -16,6 +16,7 @@ from unabridged_model.datasets.dataset import Dataset, Document
 from unabridged_model.datasets.entries import Entry
 from unabridged_model.datasets.json_files import json_records
 from unabridged_model.datasets.questions import questions_of
+from unabridged_model.datasets.statements import with_statements
 from unabridged_model.datasets.tables import table_records
 from unabridged_model.tasks.tag_words import ends_word
 
@@ -41,6 +42,8 @@ def load_dataset(
         return _with_spans(conll_documents(text, str(path)), path)
     records = _records(text, path, is_labelled=True)
     fields = records[0].fields.keys()
+    if not task and "statements" in fields:
+        return _with_statements([with_statements(each) for each in records], path)
     if not task and fields & {"question", "questions"}:
         task = "qa"
     if not task and "spans" in fields:
@@ -103,6 +106,17 @@ def _with_spans(documents: Sequence[Document], path: Path) -> Dataset:
             len(cuts),
         )
     return Dataset(path, "tag", _spelled_alike(documents))
+
+
+def _with_statements(documents: Sequence[Document], path: Path) -> Dataset:
+    """Only `not_stated` says that a statement has no evidence in a document."""
+    if not (statements := {statement for each in documents for statement in each.verdicts}):
+        raise InputError(f"{path} holds no statements.")
+
+    def unknown(document: Document) -> frozenset[str]:
+        return frozenset(x for x in statements if document.verdicts.get(x) != "not_stated")
+
+    return Dataset(path, "judge", tuple(replace(x, unknown=unknown(x)) for x in documents))
 
 
 def _spelled_alike(given: Iterable[Document]) -> tuple[Document, ...]:

@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections.abc import Collection, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +46,16 @@ def terms_of(text: str) -> NDArray[np.uint32]:
     """One hash for each word and number, in order: of a word's stem, or of a number's value."""
     found = (term for _, each in _words(_folded(text)) for term in each.main)
     return np.fromiter(found, np.uint32)
+
+
+def content_terms(text: str) -> set[int]:
+    """Those of `terms_of`, less words such as "the" and "what"."""
+    return set(terms_of(text).tolist()) - _common_terms()
+
+
+@cache
+def _common_terms() -> frozenset[int]:
+    return frozenset(terms_of(" ".join([*COMMON, "about many much our s we you"])).tolist())
 
 
 def search_terms(text: str) -> NDArray[np.uint32]:

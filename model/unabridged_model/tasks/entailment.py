@@ -26,5 +26,16 @@ def reduce(logits: NDArray[np.float32], manifest: Manifest) -> NDArray[np.float3
     return np.array([logits[entailment], logits[entailment] - np.logaddexp.reduce(against)])
 
 
+def for_and_against(logits: NDArray[np.float32], manifest: Manifest) -> tuple[float, float]:
+    """The log-odds of entailment and of contradiction, which a model of two labels never sees."""
+
+    def log_odds(number: int | None) -> float:
+        if number is None:
+            return -99
+        return float(logits[number] - np.logaddexp.reduce(np.delete(logits, number)))
+
+    return log_odds(_find(manifest, "entail")), log_odds(_find(manifest, "contradict"))
+
+
 def _find(manifest: Manifest, prefix: str) -> int | None:
     return next((n for n, x in enumerate(manifest.labels) if x.lower().startswith(prefix)), None)

@@ -14,10 +14,17 @@ from unabridged_client.errors import ModelError
 from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.teaching.clauses import ClauseHead
 from unabridged_model.teaching.labels import LabelHead
+from unabridged_model.teaching.statements import StatementHead
 from unabridged_model.teaching.vocabulary import Vocabulary
 
 FORMAT = 1  # It also stands for how words become terms.
 FILES = MANIFEST_FILE, ARRAYS_FILE = "taught.json", "taught.safetensors"
+
+_HEADS: dict[str, type[ClauseHead | LabelHead]] = {
+    "tag": ClauseHead,
+    "judge": StatementHead,
+    "classify": LabelHead,
+}
 
 
 class Base(BaseModel, frozen=True):
@@ -43,7 +50,7 @@ class Quality(BaseModel, frozen=True):
 
 class TaughtManifest(BaseModel, frozen=True):
     format: int = FORMAT
-    head: Literal["sentences", "single_label", "multi_label"]
+    head: Literal["sentences", "statements", "single_label", "multi_label"]
     labels: tuple[str, ...]
     base: Base | None = None
     num_documents: int
@@ -52,7 +59,9 @@ class TaughtManifest(BaseModel, frozen=True):
     content_hash: str = ""  # of the arrays and the labels
 
     @property
-    def task(self) -> Literal["tag", "classify"]:
+    def task(self) -> Literal["tag", "judge", "classify"]:
+        if self.head == "statements":
+            return "judge"
         return "tag" if self.head == "sentences" else "classify"
 
 
@@ -83,8 +92,7 @@ class Taught:
             raise ModelError(f"Cannot read the model in {path}: {error}. Teach it again.") from None
         arrays = safetensors.numpy.load(data)
         vocabulary = Vocabulary(*(arrays.pop(each.name) for each in fields(Vocabulary)))
-        kind = ClauseHead if manifest.task == "tag" else LabelHead
-        return cls(manifest, kind(vocabulary, **arrays))
+        return cls(manifest, _HEADS[manifest.task](vocabulary, **arrays))
 
     def save(self, folder: Path) -> None:
         arrays = vars(self.head.vocabulary) | vars(self.head)

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from unabridged_client.errors import InputError
 from unabridged_model.datasets.dataset import Dataset
 from unabridged_model.teaching.clauses import ClauseHead
 from unabridged_model.teaching.fit_clauses import fit_clauses
 from unabridged_model.teaching.fit_labels import fit_labels
+from unabridged_model.teaching.fit_statements import fit_statements
 from unabridged_model.teaching.labels import LabelHead
 from unabridged_model.teaching.sentences import Sentences
 from unabridged_model.teaching.taught import Base, Taught, TaughtManifest
@@ -15,19 +17,23 @@ from unabridged_model.teaching.taught import Base, Taught, TaughtManifest
 MIN_DOCUMENTS = 2
 MAX_LABELS = 200  # each has a weight for every term
 
+_HEADS: dict[str, Any] = {"tag": "sentences", "judge": "statements"}
+
 
 def check(dataset: Dataset) -> None:
     """Refuse what cannot be taught, before any document is read."""
-    if dataset.task not in ("tag", "classify"):
+    if dataset.task == "qa":
         raise InputError(
-            f"{dataset.path} holds questions, and `teach` learns spans or labels. To train on "
-            "answers, use `unabridged finetune`."
+            f"{dataset.path} holds questions, and `teach` learns spans, statements or labels. To "
+            "train on answers, use `unabridged finetune`."
         )
     if len(dataset.documents) < MIN_DOCUMENTS:
         raise InputError(
             f"{dataset.path} holds one document. Teaching checks itself on documents that it has "
             f"not seen, so it needs at least {MIN_DOCUMENTS}, and 20 are a good start."
         )
+    if dataset.task == "judge" and not dataset.labels:
+        raise InputError(f'No statement in {dataset.path} has "evidence", which teaching needs.')
     if not 1 <= len(dataset.labels) <= MAX_LABELS:
         raise InputError(
             f"{dataset.path} has {len(dataset.labels):,} labels, and `teach` takes from 1 to "
@@ -56,15 +62,15 @@ def teach(
     head: ClauseHead | LabelHead
     if dataset.task == "tag":
         head, cells = fit_clauses(documents, texts, labels, on_progress)
+    elif dataset.task == "judge":
+        head, cells = fit_statements(documents, texts, labels, on_progress)
     else:
         head, cells = fit_labels(
             documents, texts, labels, on_progress, is_multi_label=is_multi_label
         )
     counts = Counter(label for each in documents for label in each.labels)
     manifest = TaughtManifest(
-        head="sentences"
-        if dataset.task == "tag"
-        else ("multi_label" if is_multi_label else "single_label"),
+        head=_HEADS.get(dataset.task, "multi_label" if is_multi_label else "single_label"),
         labels=labels,
         base=base if len(head.directions) else None,
         num_documents=len(documents),

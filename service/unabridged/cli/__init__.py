@@ -12,6 +12,7 @@ from unabridged.cli import (
     embed,
     evaluate,
     export,
+    judge,
     refresh,
     review,
     search,
@@ -35,6 +36,7 @@ app = typer.Typer(
 for command in (
     classify.classify,
     ask.ask,
+    judge.judge,
     tag.tag,
     embed.embed,
     add.add,

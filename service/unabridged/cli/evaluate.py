@@ -33,7 +33,7 @@ def evaluate(
         bool | None,
         typer.Option(
             "--allow-no-answer/--always-answer",
-            help="Withhold answers under the threshold. Unset, only if one has been fitted.",
+            help="Withhold answers under the threshold. Unset, only those that are absent.",
         ),
     ] = None,
     task: TaskOption = None,
@@ -59,10 +59,10 @@ def evaluate(
     device: DeviceOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
-    """Measure a model on labelled documents, questions or spans."""
+    """Measure a model on labelled documents, questions, spans or statements."""
     from unabridged import progress
     from unabridged.engine.model import Model
-    from unabridged.evaluation import evaluation, tables, taught
+    from unabridged.evaluation import evaluation, statements, tables, taught
     from unabridged.evaluation.evaluator import Choices
     from unabridged.local.reader import Reader
     from unabridged_client.schema.classify import HYPOTHESIS_TEMPLATE
@@ -84,13 +84,15 @@ def evaluate(
         calibrate=calibrate,
         predictions=predictions,
     )
-    if is_taught(model):
-        wants_spans = Taught.open(model).manifest.task == "tag"
-        dataset = load_dataset(data, task, prefers_spans=wants_spans)
+    wants_spans = is_taught(model) and Taught.open(model).manifest.task == "tag"
+    dataset = load_dataset(data, task, prefers_spans=wants_spans)
+    if dataset.task == "judge":
+        reader = Reader(model, precision=precision, device=device)
+        figures = statements.evaluate_statements(dataset, reader, choices, progress.Log())
+    elif is_taught(model):
         reader = Reader(model, precision=precision, device=device)
         figures = taught.evaluate_taught(dataset, reader, choices, progress.Log())
     else:
-        dataset = load_dataset(data, task)
         served = Model.of(model, resolve(model, settings.precision), settings)
         runner = open_runner(served.bundle, served.runtime, settings.threads)
         figures = evaluation.evaluate(dataset, served, runner, settings, choices, progress.Log())

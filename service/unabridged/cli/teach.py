@@ -37,7 +37,7 @@ def teach(
     precision: PrecisionOption = None,
     device: DeviceOption = None,
 ) -> None:
-    """Learn clauses or document labels from a few examples, in seconds."""
+    """Learn clauses, statements or document labels from a few examples, in seconds."""
     from unabridged.local.teaching import teach_into
 
     taught = teach_into(out, data, task, base, precision=precision, device=device)
@@ -47,7 +47,7 @@ def teach(
 def _report(manifest: "TaughtManifest", out: Path, base: str | None) -> str:
     from unabridged.evaluation.tables import table
 
-    is_tag = manifest.task == "tag"
+    is_tag = manifest.task != "classify"
 
     def row(label: str, own: "Quality") -> list[object]:
         shares = [own.found] * is_tag + [own.precision, own.recall, own.f1]
@@ -56,6 +56,8 @@ def _report(manifest: "TaughtManifest", out: Path, base: str | None) -> str:
     head: list[object] = ["label", "documents", *["found"] * is_tag, "precision", "recall", "F1"]
     rows = [head, *(row(*pair) for pair in manifest.quality.items()), row("all", manifest.overall)]
     lines = [table(rows), "", "These are per cent, by cross-validation over documents."]
+    if manifest.task == "judge":
+        lines.append("They are for the evidence. `unabridged evaluate` measures the verdicts.")
     few = [label for label, own in manifest.quality.items() if own.documents < ENOUGH]
     weak = [label for label, own in manifest.quality.items() if own.f1 < GOOD and label not in few]
     for labels, cause in ((few, f"in fewer than {ENOUGH} documents"), (weak, f"F1 under {GOOD}")):
@@ -65,5 +67,6 @@ def _report(manifest: "TaughtManifest", out: Path, base: str | None) -> str:
         effect = "helped, so it reads them" if manifest.base else "did not help, and are left out"
         lines.append(f"The vectors of {base} {effect}.")
     lines.append(f"Saved to {out}.")
-    lines.append(f"Next: unabridged {manifest.task} FILE --model {shlex.quote(str(out))}")
+    asked = " --statement TEXT" * (manifest.task == "judge")
+    lines.append(f"Next: unabridged {manifest.task} FILE{asked} --model {shlex.quote(str(out))}")
     return "\n".join(lines)

@@ -90,6 +90,8 @@ def finetune(
     from unabridged_model.datasets.loading import load_dataset
 
     dataset = load_dataset(data, task)
+    if dataset.task == "judge":
+        raise typer.BadParameter(f"{data} holds statements. Use `unabridged teach` for those.")
     held_out = (
         load_dataset(validation, "tag" if dataset.task == "tag" else task) if validation else None
     )

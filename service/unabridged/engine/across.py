@@ -84,4 +84,4 @@ def _joined(question: str, results: Sequence[QuestionResult]) -> QuestionResult:
 def _usage(replies: Sequence[QAReply]) -> FocusUsage:
     own = [cast("FocusUsage", reply.usage).model_dump() for reply in replies]
     sums = {name: sum(each[name] or 0 for each in own) for name in own[0]}
-    return FocusUsage(**sums | {"windows": sums["windows"] or None})
+    return FocusUsage.model_validate(sums | {"windows": sums["windows"] or None})

@@ -16,8 +16,8 @@ from unabridged_model.search.structure import Structure
 from unabridged_model.text.outline import Outline
 
 YES_OR_NO = (
-    "A question that asks for yes or no is `unsure`: an answer is a stretch of the text, which may "
-    "say either."
+    "A question that asks for yes or no cannot be answered by a stretch of the text, so it is "
+    "`unsure`. Put it as a statement to `unabridged judge`, /v1/judge or a field's `statement`."
 )
 
 _HITS = 8  # passages that are looked at before an answer is called absent

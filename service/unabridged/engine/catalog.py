@@ -8,20 +8,22 @@ from typing import Literal, overload
 from unabridged.config.settings import Settings
 from unabridged.engine.endpoints.table import ENDPOINTS
 from unabridged.engine.focus import Focus
+from unabridged.engine.judging import Judging
 from unabridged.engine.model import Matcher, Model, TaughtModel
 from unabridged.engine.plan import Encoder, Plan
-from unabridged.engine.sentences import SentencePlan
+from unabridged.engine.sentences import SentencePlan, plain
 from unabridged_client.errors import InputError, ModelError, NotFoundError
 from unabridged_client.schema.classify import ClassifyOptions
 from unabridged_client.schema.common import Options
 from unabridged_client.schema.embed import EmbedOptions
+from unabridged_client.schema.judge import JudgeOptions
 from unabridged_client.schema.rerank import RerankOptions
 from unabridged_client.schema.tag import WORDINGS, TagOptions
 from unabridged_model.tasks.tag_words import span_labels
 from unabridged_model.teaching import wordings
 
 AnyModel = Model | TaughtModel
-AnyPlan = Plan | Focus | SentencePlan
+AnyPlan = Plan | Focus | Judging | SentencePlan
 
 
 class Catalog:
@@ -56,11 +58,13 @@ class Catalog:
             return self._plan_wordings(options)
         model = self._choose(options)
         if isinstance(model, TaughtModel):
-            assert isinstance(options, TagOptions | ClassifyOptions)
+            assert isinstance(options, TagOptions | ClassifyOptions | JudgeOptions)
             return SentencePlan(options, model, self._encoder_of(model.base))
         plan = Plan(
             options, model, tuple(ENDPOINTS[options.task].plan(options, model, self._settings))
         )
+        if isinstance(options, JudgeOptions):
+            return Judging(plan, self.encoder)
         return Focus(plan, self.encoder) if options.is_focused else plan
 
     @property
@@ -121,6 +125,10 @@ class Catalog:
             suited += taught
         if isinstance(options, TagOptions) and (wanted := set(options.labels or ())):
             suited = [x for x in suited if wanted <= set(_labels(x))] or suited
+        if isinstance(options, JudgeOptions):  # one that was taught them judges them better
+            asked = {plain(statement) for statement in options.statements}
+            knowing = [x for x in taught if asked <= set(map(plain, x.manifest.labels))]
+            suited = [*(knowing or bundled or taught)]
         if name is None and len(suited) > 1:
             names = " or ".join(model.name for model in suited)
             raise InputError(f"Several models can do this. Set `model` to {names}.")

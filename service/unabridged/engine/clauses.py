@@ -6,17 +6,12 @@ from collections.abc import Mapping, Sequence
 from unabridged.engine.steps import Found
 from unabridged_client.schema.qa import Answer
 from unabridged_model.search.fusion import Hit
-from unabridged_model.search.spelling import COMMON
 from unabridged_model.search.structure import Structure
-from unabridged_model.search.words import terms_of
+from unabridged_model.search.words import content_terms
 
 _MAX_CLAUSE = 1200  # code points
-_COMMON = frozenset(terms_of(" ".join([*COMMON, "about s we our you there much many"])).tolist())
-_VAGUE = frozenset(
-    terms_of(
-        "agreement arrangement clause condition contract detail document policy provision rule say "
-        "term"
-    ).tolist()
+_VAGUE = content_terms(
+    "agreement arrangement clause condition contract detail document policy provision rule say term"
 )
 
 
@@ -24,7 +19,7 @@ def clause_about(
     question: str, hits: Sequence[Hit], found: Found, structures: Mapping[str, Structure]
 ) -> Answer | None:
     """With its section's title, it has most of the question's words, or one of only two."""
-    words = set(terms_of(question).tolist()) - _COMMON
+    words = content_terms(question)
     words = words - _VAGUE or words
 
     def title(document: str, start: int) -> str:
@@ -32,7 +27,7 @@ def clause_about(
         return re.sub(r"^[\d.]+\s*", "", own.outline.section_at(start) or "")
 
     def count(text: str) -> int:
-        return len(words & set(terms_of(text).tolist()))
+        return len(words & content_terms(text))
 
     def weight(hit: Hit) -> tuple[int, int]:
         heading = title(hit.document, hit.passage.start)

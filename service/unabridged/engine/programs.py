@@ -7,6 +7,7 @@ from unabridged.engine.answers import Searched, settled
 from unabridged.engine.catalog import AnyPlan
 from unabridged.engine.endpoints.table import ENDPOINTS
 from unabridged.engine.focus import Focus
+from unabridged.engine.judging import Judging, judged
 from unabridged.engine.plan import Plan, Source, about, is_read_whole, reply_to
 from unabridged.engine.search import Chosen
 from unabridged.engine.sentences import SentencePlan
@@ -35,8 +36,12 @@ def answer_each(plan: AnyPlan, sources: Sequence[Source]) -> Program[list[Reply]
             replies.append((yield from conclude(plan, readings, source)))
         return replies
     for source in sources:
-        own = _by_focus(plan, source) if isinstance(plan, Focus) else _by_sentences(plan, source)
-        replies.append((yield from own))
+        if isinstance(plan, Focus):
+            replies.append((yield from _by_focus(plan, source)))
+        elif isinstance(plan, Judging):
+            replies.append((yield from judged(plan, source)))
+        else:
+            replies.append((yield from _by_sentences(plan, source)))
     return replies
 
 

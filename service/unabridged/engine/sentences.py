@@ -9,23 +9,33 @@ from typing import Any
 
 import numpy as np
 
+from unabridged.engine.judging import judgement
 from unabridged.engine.model import Matcher, TaughtModel
-from unabridged.engine.plan import Encoder, Source, about, warnings_about
+from unabridged.engine.plan import Encoder, Source, about, is_read_whole, warnings_about
 from unabridged_client.errors import InputError
 from unabridged_client.schema.classify import ClassifyOptions, ClassifyReply, Evidence, Verdict
 from unabridged_client.schema.common import Reply, Usage
+from unabridged_client.schema.judge import Judgement, JudgeOptions, JudgeReply, Quote, Ruling
 from unabridged_client.schema.tag import TaggedSpan, TagOptions, TagReply
 from unabridged_model.bundle.scores import sigmoid, to_scores
 from unabridged_model.search.vectors import Vector
 from unabridged_model.teaching.clauses import THRESHOLD, ClauseHead, Scores, best_spans
 from unabridged_model.teaching.labels import LabelHead
 from unabridged_model.teaching.sentences import SLICE, Sentences, Sliced, whole
+from unabridged_model.teaching.statements import StatementHead
 from unabridged_model.teaching.wordings import Matching, Wording
+from unabridged_model.text.outline import Outline
 from unabridged_model.text.passages import Passage
 
 NO_VECTORS = "No vector model is served, so descriptions were matched by their words alone."
 
 _FOR_WINDOWS = "pooling", "window_scores", "by", "candidate_labels"
+_EVIDENCE = 3  # spans
+
+
+def plain(statement: str) -> str:
+    """Two statements are the same, however they are spaced and whatever their case."""
+    return " ".join(statement.casefold().replace("’", "'").split()).rstrip(".")
 
 
 @dataclass(frozen=True)
@@ -44,13 +54,20 @@ class _Text:
 
 @dataclass(frozen=True)
 class SentencePlan:
-    options: TagOptions | ClassifyOptions
+    options: TagOptions | ClassifyOptions | JudgeOptions
     model: TaughtModel | Matcher
     encoder: Encoder | None  # if it needs the document's vectors, and a model gives any
 
     def __post_init__(self) -> None:
         if isinstance(self.options, TagOptions):
             self.options.check_labels(self._labels)
+        elif isinstance(self.options, JudgeOptions):
+            known = set(map(plain, self._labels))
+            for other in (x for x in self.options.statements if plain(x) not in known):
+                raise InputError(
+                    f"The model {self.model.name!r} was not taught the statement {other!r:.200}. "
+                    f"Use one of its own, such as {self._labels[0]!r}, or an NLI model."
+                )
         elif unfit := self.options.model_dump(include={*_FOR_WINDOWS}, exclude_defaults=True):
             raise InputError(
                 f"The model {self.model.name!r} was taught, and weighs a whole document's "
@@ -78,6 +95,9 @@ class SentencePlan:
         )
         if isinstance(self.options, ClassifyOptions):
             return (yield from self._classify(self.options, read, common))
+        if isinstance(self.options, JudgeOptions):
+            results = yield from self._judge(self.options, read, is_read_whole(source))
+            return JudgeReply(**dict(common), results=results)
         if self.options.needs_vectors and not self.encoder:
             common.warnings.append(NO_VECTORS)
         return (yield from self._tag(self.options, read, vectors, common))
@@ -94,7 +114,7 @@ class SentencePlan:
         assert isinstance(self.model, TaughtModel)
         head, kind = self.model.taught.head, self.model.manifest.head
         assert isinstance(head, LabelHead)
-        assert kind != "sentences"
+        assert kind in ("single_label", "multi_label")
 
         def named(values: Sequence[float]) -> dict[str, float]:
             return dict(zip(self._labels, values, strict=True))
@@ -114,6 +134,26 @@ class SentencePlan:
             logits=named(logits.tolist()),
             evidence=[each for label in verdict.given for each in evidence(label)],
         )
+
+    def _judge(self, options: JudgeOptions, read: _Text, is_all: bool) -> Sliced[list[Judgement]]:
+        assert isinstance(self.model, TaughtModel)
+        head, known = self.model.taught.head, list(map(plain, self._labels))
+        assert isinstance(head, StatementHead)
+        table, outline = (yield from head.log_odds(read.sentences)), Outline.of(read.text)
+        results = []
+        for statement in options.statements:
+            own = table[:, (number := known.index(plain(statement)))]
+            yes, no = head.chances(read.sentences, number, own)
+            spans = enumerate(best_spans(read.sentences, sigmoid(own), 0, _EVIDENCE))
+            evidence = [
+                Quote(**read.quote(start, end), section=outline.section_at(start))
+                for rank, (start, end, score) in spans
+                if score >= THRESHOLD or not rank
+            ]
+            chances: dict[Ruling, float] = {"yes": yes, "no": no, "not_stated": 1 - yes - no}
+            results.append(judgement(statement, chances, evidence, is_all))
+            yield
+        return results
 
     def _tag(
         self, options: TagOptions, read: _Text, vectors: Sequence[Vector], common: Reply

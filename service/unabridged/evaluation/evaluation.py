@@ -97,6 +97,8 @@ def summary(predictions: Sequence[Prediction], own: Figures) -> Figures:
 
 def check(dataset: Dataset, name: str, task: str, choices: Choices) -> None:
     """That the data and the choices suit the model of this name and task."""
+    if task == "judge":
+        raise InputError(f"{name} was taught statements, and {dataset.path} holds none.")
     if task not in EVALUATORS:
         raise InputError(f"{name} gives vectors. Only labels, answers and spans are evaluated.")
     holds, wanted = (EVALUATORS[x].holds for x in (dataset.task, task))

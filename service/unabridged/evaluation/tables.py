@@ -10,6 +10,7 @@ from unabridged.terminal import printable
 
 # The keys and titles of the main figures: for each task, and for a taught model's clauses.
 _COLUMNS = {
+    "judge": {"accuracy": "accuracy"},
     "classify": {"accuracy": "accuracy", "macro_f1": "macro F1"},
     "qa": {"f1": "F1", "exact_match": "exact match"},
     "tag": {
@@ -38,8 +39,9 @@ def table(rows: Iterable[Sequence[object]]) -> str:
 
 def render(figures: Figures) -> str:
     kind = "clauses" if "untaught" in figures else figures["task"]
-    unit = "questions" if kind == "qa" else "documents"
+    unit = {"qa": "questions", "judge": "statements"}.get(kind, "documents")
     details = {"classify": _confusion, "qa": _answers, "tag": _spans, "clauses": _clauses}
+    details["judge"] = _statuses
     sections = [
         f"{figures['model']}, {figures['runtime']}\n{figures['count']:,} {unit} of "
         f"{figures['data']}; ± is one standard error",
@@ -84,6 +86,12 @@ def _answers(figures: Figures) -> Iterator[str]:
         yield f"no_answer_score tells them apart with a ROC AUC of {area:.3f}."
     if not figures["unanswerable"]["f1"] and "calibration" not in figures:
         yield "Every unanswerable question got an answer. --calibrate fits a threshold."
+
+
+def _statuses(figures: Figures) -> Iterator[str]:
+    groups = figures["statuses"] | {"first quote": figures["evidence"]}
+    groups = {name: own for name, own in groups.items() if own["count"]}
+    yield _breakdown("", groups, {"count": "count"}, _COLUMNS["judge"])
 
 
 def _spans(figures: Figures) -> Iterator[str]:

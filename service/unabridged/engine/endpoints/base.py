@@ -50,11 +50,11 @@ class Endpoint(ABC, Generic[T]):
     def plan(self, options: T, model: Model, settings: Settings) -> Sequence[AnyTask]:
         """Check a request, and give one task for each reading that it needs."""
 
-    @abstractmethod
     def reply(
         self, options: T, model: Model, readings: Sequence[AnyReading], common: Reply
     ) -> Reply:
         """The reply, which extends `common`. Readings in the background may be unfinished."""
+        raise NotImplementedError  # for a task whose program never reads every window
 
     def combine(self, options: T, replies: Sequence[Any]) -> Reply:
         """One reply from those about each text, for a request that can have several."""

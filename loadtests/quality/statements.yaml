@@ -1,0 +1,59 @@
+# Model-labelled statements about examples/contract.txt. They are for fitting only: ContractNLI has
+# few statements that a sentence plainly contradicts.
+"yes":
+  - The Customer may use other warehouses.
+  - The Operator must keep insurance.
+  - The agreement is governed by Dutch law.
+  - Either party can terminate the agreement by giving notice.
+  - The Customer may inspect the Warehouse.
+  - The Operator's liability is limited.
+  - The Goods belong to the Customer.
+  - The Warehouse must have a standby generator.
+  - Invoices must be paid within 45 days.
+  - The Operator may refuse an infested load.
+  - Each party must keep the other's prices secret.
+  - The duty of confidentiality continues after the agreement ends.
+  - The Operator may not sell the Goods.
+  - Vehicles must be washed before loading.
+  - Disputes are decided by the courts of Rotterdam.
+  - The Operator may use another carrier for a delivery.
+  - The Customer must give a forecast before each season.
+  - The Operator sends an invoice every month.
+"no":
+  - The Customer must not use other warehouses.
+  - The Operator's liability is unlimited.
+  - The agreement is governed by the law of France.
+  - The Operator may sell the Goods.
+  - The Goods become the property of the Operator.
+  - The Operator may pass on the storage of the Goods without consent.
+  - Invoices must be paid within 10 days.
+  - Charges include value added tax.
+  - The Customer may not inspect the Warehouse.
+  - A forecast is a promise.
+  - The Operator must open sealed cartons.
+  - Neither party may terminate the agreement.
+  - The duty of confidentiality ends when the agreement ends.
+  - Empty crates belong to the Operator.
+  - The Operator is answerable for natural ripening.
+  - The Operator may store the Goods beside fish or fuel.
+  - A shortage of staff is an event beyond control.
+  - The Operator may not serve other customers.
+not_stated:
+  - Late payments bear interest.
+  - The Customer must pay a deposit.
+  - The Operator's staff must wear uniforms.
+  - The Customer may not hire the Operator's employees.
+  - Prices rise each year with inflation.
+  - The Operator grants a licence to its trade marks.
+  - The agreement ends on a change of control.
+  - Personal data is stored in Europe.
+  - The Operator must give a bank guarantee.
+  - The Customer gets a discount for early payment.
+  - The vehicles must be electric.
+  - The Operator may use the Customer's name in advertising.
+  - Notices may be sent by fax.
+  - The Customer must buy a minimum volume.
+  - The Operator pays a penalty for late delivery.
+  - The Warehouse has a night guard.
+  - The agreement may be signed in counterparts.
+  - The Customer must comply with anti-bribery laws.
