@@ -22,8 +22,8 @@ from loadtests.quality.fields import figures
 from unabridged import Reader
 from unabridged.review.cells import Cutter
 from unabridged.review.rules.chances import ANY, CANDIDATES, Chances, signs_of
+from unabridged.review.rules.chooser import Chooser
 from unabridged.review.rules.cues import SIGNS
-from unabridged.review.rules.judge import Judge
 from unabridged.review.rules.opening import Opening
 from unabridged.review.rules.table import CLAUSE_RULES, OPENING_RULES
 from unabridged_client.schema.fields import BUILT_IN, load_fields
@@ -86,11 +86,11 @@ class Case:
         return found
 
     def cells(self, chances: Chances) -> dict[str, Cell]:
-        judge = Judge(self.cutter, chances)
+        chooser = Chooser(self.cutter, chances)
         return {
-            x: judge.of_clause(field, self.candidates[x])
+            x: chooser.of_clause(field, self.candidates[x])
             if field.clause
-            else judge.of_opening(field)
+            else chooser.of_opening(field)
             for x, field in FIELDS.items()
         }
 

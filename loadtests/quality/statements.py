@@ -74,7 +74,7 @@ def cross_validate(dataset: Dataset) -> list[tuple[str, bool]]:
 
 
 def fit_weights(documents: Sequence[Document]) -> None:
-    reader, examples = Reader(), []
+    reader, examples = Reader(), list[tuple[judging.Offer, int]]()
     for each in documents:
         plan = reader._models.plan(JudgeOptions(statements=list(each.verdicts)))
         _, offers, _ = reader._host.run(judging.offers(cast("judging.Judging", plan), each.text))

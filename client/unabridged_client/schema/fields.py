@@ -22,7 +22,7 @@ BUILT_IN = "contracts"
 MAX_FIELDS = 100
 OWN_COLUMNS = "file", "error", "warnings"
 
-Kind = Literal["question", "clause", "label", "entity", "classifier", "rule"]
+Kind = Literal["question", "clause", "label", "entity", "classifier", "rule", "statement", "choice"]
 ValueType = Annotated[
     Literal["date", "amount", "duration", "list", "parties", "text"],
     BeforeValidator(lambda given: given.lower() if isinstance(given, str) else given),
@@ -60,9 +60,10 @@ class Field(Strict):
     label: Name | None = pydantic.Field(default=None, description="One that `model` was taught.")
     entity: Name | None = pydantic.Field(default=None, description="Such as PER or ORG.")
     classifier: Name | None = pydantic.Field(default=None, description="A model's name.")
-    model: Name | None = pydantic.Field(
-        default=None, description="For a question, label or entity."
-    )
+    statement: _Text | None = pydantic.Field(default=None, description="Its cell is yes or no.")
+    choice: _Text | None = pydantic.Field(default=None, description="A statement, with `{}`.")
+    options: _Texts = pydantic.Field(default=[], description="What may stand in a choice's `{}`.")
+    model: Name | None = pydantic.Field(default=None, description="The one that fills it.")
     rule: Name | None = pydantic.Field(
         default=None, description="The built-in rule that scores it and reads its value."
     )
@@ -91,12 +92,24 @@ class Field(Strict):
         )
 
     @property
+    def statements(self) -> list[str]:
+        """Of a statement or a choice."""
+        form = self.choice if "{}" in (self.choice or "") else f"{self.choice} {{}}."
+        return (
+            [self.statement]
+            if self.statement
+            else [str(form).replace("{}", x) for x in self.options]
+        )
+
+    @property
     def _kinds(self) -> list[Kind]:
         given: dict[Kind, object] = {
             "clause": self.clause or self.examples,
             "label": self.label,
             "entity": self.entity,
             "classifier": self.classifier,
+            "statement": self.statement,
+            "choice": self.choice,
         }
         return [kind for kind in given if given[kind]]
 
@@ -108,7 +121,12 @@ class Field(Strict):
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
         if len(self._kinds) > 1 or not (self._kinds or self.question or self.rule):
-            raise ValueError("give one of `question`, `clause`, `label`, `entity` and `classifier`")
+            raise ValueError(
+                "give one of `question`, `clause`, `statement`, `choice`, `label`, `entity` and "
+                "`classifier`"
+            )
+        if self.choice and not 2 <= len(set(self.options)) == len(self.options):
+            raise ValueError("a `choice` needs two or more different `options`")
         own = {
             "question": {"question", "model", "type", "within"},
             "clause": {
@@ -121,6 +139,8 @@ class Field(Strict):
             "label": {"label", "model", "rule" if self.rule else "question", "type"},
             "entity": {"entity", "model", "type"},
             "classifier": {"classifier"},
+            "statement": {"statement", "model"},
+            "choice": {"choice", "options", "model"},
             "rule": {"rule", "type"},
         }[self.kind]
         if stray := sorted(self.model_dump(exclude_defaults=True).keys() - own - {"threshold"}):

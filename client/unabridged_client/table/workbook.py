@@ -111,6 +111,7 @@ def _meaning(field: Field) -> str:
         field.entity and f"Entities of the type {field.entity}.",
         field.classifier and f"The label that the model {field.classifier} gives.",
         field.question,
+        " ".join(field.statements),
         f"What the built-in rule {field.rule} reads." if field.kind == "rule" else None,
     ]
     return " ".join(filter(None, parts))

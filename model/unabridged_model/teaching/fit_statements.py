@@ -25,7 +25,7 @@ def fit_statements(
         rows, is_yes = [], []
         for document, text in zip(documents, texts, strict=True):
             evidence = (span for span in document.spans if span.label == statement)
-            for row in np.flatnonzero(right_spans(text.spans, evidence)):
+            for row in np.flatnonzero(right_spans(text.spans, evidence)).tolist():
                 rows.append(text.terms[row])
                 is_yes.append(document.verdicts[statement] == "yes")
         if len(set(is_yes)) == 2:

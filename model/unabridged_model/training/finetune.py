@@ -100,6 +100,7 @@ def finetune(
         record_layout(model, bundle.manifest, "window", "overlap", "memory", "pooling")
         if "reach" in layout:
             record_layout(model, bundle.manifest, "reach")
+        assert data.task != "judge"  # `teach` learns those
         make_examples, make_objective = _TASKS[data.task]
         examples = make_examples(training, bundle), examples_of(held_out, bundle)
         announce(bundle.manifest, walk, *examples, has_trained_head=has_trained_head)

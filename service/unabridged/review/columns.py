@@ -13,6 +13,7 @@ from unabridged_client.errors import InputError, NotFoundError
 from unabridged_client.schema.classify import ClassifyOptions
 from unabridged_client.schema.common import Options
 from unabridged_client.schema.fields import Field
+from unabridged_client.schema.judge import JudgeOptions
 from unabridged_client.schema.qa import QAOptions
 from unabridged_client.schema.tag import TagOptions
 
@@ -64,6 +65,8 @@ def _requests(
         )
     if field.kind == "rule":
         return None, None
+    if field.statements:
+        return JudgeOptions(model=field.model, statements=field.statements), None
     question = None
     if field.question:
         question = QAOptions(

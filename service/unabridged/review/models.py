@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from unabridged.config.settings import DEFAULT_MODELS, Settings
 from unabridged.engine.endpoints.table import ENDPOINTS
+from unabridged.engine.sentences import plain
 from unabridged_client.errors import InputError
 from unabridged_client.schema.fields import Field
 from unabridged_client.schema.service import ModelInfo
@@ -30,6 +31,7 @@ def with_taught(fields: Mapping[str, Field], models: Sequence[ModelInfo]) -> dic
             elif not field.model and (
                 (field.label or field.entity) in labels
                 or (field.kind, model.task) == ("question", "qa")
+                or (field.statements and _judges(model, field.statements))
             ):
                 chosen[name] = field.model_copy(update={"model": model.name})
     return chosen
@@ -42,7 +44,7 @@ def sources_for(
     known = {name: own.source for name, own in settings.model.items()}
     tasks, wanted = {model.task for model in given}, set[str | None]()
     if is_default := known == DEFAULT_MODELS:
-        known |= dict([ENDPOINTS["tag"].default_model])
+        known |= dict(ENDPOINTS[task].default_model for task in ("tag", "judge"))
     for name, field in fields.items():
         own = field.model or field.classifier
         if own not in (None, *known, *(model.name for model in given)):
@@ -57,13 +59,20 @@ def sources_for(
             wanted.add("qa")
         if _needs_vectors(field) and "embed" not in tasks:
             wanted.add("vectors")
+        if field.statements and not own:
+            wanted.add("judge")
         if field.entity and not own:
             wanted.add("entities")
     return {name: known[name] for name in known if name in wanted or not is_default}
 
 
+def _judges(model: ModelInfo, statements: Sequence[str]) -> bool:
+    taught = set(map(plain, model.labels)) if model.task == "judge" else set()
+    return model.zero_shot or set(map(plain, statements)) <= taught
+
+
 def _needs_vectors(field: Field) -> bool:
-    return (
+    return bool(field.statements) or (
         not field.examples
         if field.kind == "clause"
         else field.kind == "question" and not field.within

@@ -10,7 +10,8 @@ from unabridged.engine.steps import Program, Text
 from unabridged.review.cells import Cutter
 from unabridged.review.columns import Column, Planner
 from unabridged.review.rules.chances import Chances
-from unabridged.review.rules.judge import Judge
+from unabridged.review.rules.chooser import Chooser
+from unabridged.review.statements import of_judgements
 from unabridged.store.record import Record, digest
 from unabridged_client.schema.common import Options, Reply
 from unabridged_client.schema.qa import QAOptions
@@ -33,7 +34,7 @@ def fill(
     """A digest of the text, and the cells. Fields share a request where they can."""
     text = yield from Text(document)
     cutter, records = Cutter(text, document.caveats), {}
-    judge = Judge(cutter, Chances.shipped())
+    chooser = Chooser(cutter, Chances.shipped())
     for names in _groups(columns, min(max_questions, _QUESTIONS_AT_ONCE)):
         within, shared = columns[names[0]].field.within, list[Any]()
         if columns[names[0]].options and (not within or cutter.body[:within].strip()):
@@ -43,12 +44,14 @@ def fill(
         for number, name in enumerate(names):
             field, replies = columns[name].field, list(shared)
             if field.kind == "rule":
-                cell = judge.of_opening(field)
+                cell = chooser.of_opening(field)
             elif not shared:
                 cell = cutter.of_answers(field, [])
             elif field.kind == "question":
                 result = shared[0].results[number]
                 cell = cutter.of_answers(field, result.answers, 1 - result.no_answer_score)
+            elif field.statements:
+                cell = of_judgements(cutter, field, shared[0].results)
             elif field.kind == "classifier":
                 cell = cutter.of_verdict(field, shared[0])
             else:
@@ -56,7 +59,7 @@ def fill(
                 spans = [span for span in shared[0].spans if span.label == label]
                 spans = [x for x in spans if cutter.outline.without_furniture(x.start, x.end)]
                 of_spans = cutter.of_entities if field.entity else cutter.of_clause
-                cell = (judge.of_clause if field.rule else of_spans)(field, spans)
+                cell = (chooser.of_clause if field.rule else of_spans)(field, spans)
             if cell.quote and (follow_up := columns[name].follow_up):
                 quote = cutter.body[cell.start : cell.end]
                 replies.append((yield from answer(plan(follow_up), quote)))
@@ -83,9 +86,8 @@ def _groups(columns: Mapping[str, Column], max_questions: int) -> list[list[str]
     groups = defaultdict[object, list[str]](list)
     for name, column in columns.items():
         field, model = column.field, column.options and column.options.model
-        groups[field.kind, model, field.within, field.kind == "clause" and not field.rule].append(
-            name
-        )
+        apart = name if field.statements else field.kind == "clause" and not field.rule
+        groups[field.kind, model, field.within, apart].append(name)
     return [
         names[start : start + size]
         for names in groups.values()

@@ -8,7 +8,7 @@ from unabridged import Reader
 from unabridged.review.cells import Cutter
 from unabridged.review.models import with_taught
 from unabridged.review.rules.chances import Chances
-from unabridged.review.rules.judge import Judge
+from unabridged.review.rules.chooser import Chooser
 from unabridged_client.errors import InputError
 from unabridged_client.schema.fields import load_fields
 from unabridged_client.schema.service import ModelInfo
@@ -118,7 +118,7 @@ def test_a_taught_clause_still_gets_its_value_from_the_rule():
     assert field.label == "Renewal Term"
     for text, expected in [(RENEWAL, ("found", "2 years")), (OTHER, ("unsure", ""))]:
         span = TaggedSpan(text=text, start=0, end=len(text), page=None, score=0.6, label="x")
-        cell = Judge(Cutter(text), Chances.shipped()).of_clause(field, [span])
+        cell = Chooser(Cutter(text), Chances.shipped()).of_clause(field, [span])
         assert (cell.status, cell.shown, cell.score) == (*expected, 0.6)
 
 

@@ -14,6 +14,10 @@ from unabridged.cli import app
 from unabridged.config.settings import Settings
 from unabridged.engine import judging
 from unabridged.engine.model import Model
+from unabridged.review.cells import Cutter
+from unabridged.review.statements import of_judgements
+from unabridged_client.schema.fields import Field
+from unabridged_client.schema.judge import Judgement
 from unabridged_model.datasets.loading import load_dataset
 from unabridged_model.tasks import judge
 
@@ -102,3 +106,39 @@ def test_a_wrong_verdict_in_the_data_is_named(tmp_path):
     (file := tmp_path / "data.jsonl").write_text(json.dumps(record))
     with pytest.raises(InputError, match=r"line 1, statements\[0\]: .verdict. is 'maybe'"):
         load_dataset(file)
+
+
+@pytest.mark.parametrize(
+    ("options", "verdicts", "expected"),
+    [
+        ([], ["no found"], ("found", "no")),
+        ([], ["yes unsure"], ("unsure", "yes")),
+        ([], ["not_stated absent"], ("absent", None)),
+        ([], ["not_stated unsure"], ("unsure", None)),
+        (["a", "b"], ["no found", "yes found"], ("found", "b")),
+        (["a", "b"], ["yes found", "yes unsure"], ("unsure", "a")),
+        (["a", "b"], ["no found", "not_stated absent"], ("absent", None)),
+        (["a", "b"], ["no unsure", "not_stated absent"], ("unsure", None)),
+    ],
+)
+def test_a_cell_is_as_sure_as_its_verdicts(options, verdicts, expected):
+    field = Field(choice="It is {}.", options=options) if options else Field(statement="It is.")
+    results = [
+        Judgement(statement="", verdict=verdict, status=status, score=0.9, evidence=[])
+        for verdict, status in map(str.split, verdicts)
+    ]
+    cell = of_judgements(Cutter(TEXT), field, results)
+    assert (cell.status, cell.value) == expected
+
+
+def test_a_review_has_statements_and_choices(serve, nli, monkeypatch):
+    monkeypatch.setattr(judge, "for_and_against", lambda *_: (-8, 8))
+    fields = {
+        "assign": {"statement": ASSIGN},
+        "fee": {"choice": "The fee is", "options": ["due", "waived"]},
+    }
+    with Client(serve([nli]).url) as client:
+        [row] = client.review({"a": TEXT}, fields).rows
+    assign = row.cells["assign"]
+    assert (assign.status, assign.value, assign.quote) == ("found", "no", CLAUSE)
+    assert (row.cells["fee"].kind, row.cells["fee"].value) == ("choice", None)

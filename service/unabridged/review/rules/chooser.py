@@ -20,7 +20,7 @@ ABSENT = 0.08  # a cell is absent if no clause has this chance
 
 
 @dataclass(frozen=True)
-class Judge:
+class Chooser:
     """One document's."""
 
     cutter: Cutter
