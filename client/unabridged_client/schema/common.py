@@ -67,6 +67,10 @@ Section = Annotated[
     str | None,
     Field(exclude_if=operator.not_, description='Its number and heading, such as "6.1 General".'),
 ]
+SettledBy = Annotated[
+    str | None,
+    Field(exclude_if=operator.not_, description="The second reader's model, if that settled it."),
+]
 _Value = Name | bool | int | Annotated[float, Field(allow_inf_nan=False)] | Literal[""]
 _Values = _Value | Annotated[list[_Value], Field(max_length=64)]
 Metadata = Annotated[

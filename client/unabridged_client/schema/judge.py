@@ -11,6 +11,7 @@ from unabridged_client.schema.common import (
     Reply,
     Request,
     Section,
+    SettledBy,
     Status,
     readable,
 )
@@ -44,6 +45,7 @@ class Judgement(BaseModel):
     )
     score: float = Field(description="The chance that the verdict is right.")
     evidence: list[Quote] = Field(description="The sentences that bear on it, the best first.")
+    settled_by: SettledBy = None
 
 
 class JudgeReply(Reply):

@@ -8,7 +8,15 @@ import pydantic
 from pydantic import BaseModel
 
 from unabridged_client.errors import InputError
-from unabridged_client.schema.common import Among, Name, Section, Status, Strict, readable
+from unabridged_client.schema.common import (
+    Among,
+    Name,
+    Section,
+    SettledBy,
+    Status,
+    Strict,
+    readable,
+)
 from unabridged_client.schema.fields import Fields, Kind
 
 MAX_DOCUMENTS, MAX_CELLS = 10_000, 250_000  # in one review on the service
@@ -50,6 +58,7 @@ class Cell(BaseModel, frozen=True):
     score: float = 0
     note: str | None = pydantic.Field(default=None, description="Any doubt, or a table's headings.")
     kind: Kind | str  # a later version may have more
+    settled_by: SettledBy = None
     checked: bool = pydantic.Field(
         default=False,
         exclude_if=operator.not_,

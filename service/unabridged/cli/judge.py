@@ -30,6 +30,7 @@ def _lines(reply: JudgeReply, name: str, has_names: bool) -> Iterator[str]:
     for result in reply.results:
         yield printable(result.statement)
         verdict = typer.style(result.verdict.replace("_", " "), bold=True)
-        yield f"  {verdict}  ({result.status}, score {result.score:.3f})"
+        by = result.settled_by and f"settled by {printable(result.settled_by)}"
+        yield f"  {verdict}  ({result.status}, {by or f'score {result.score:.3f}'})"
         for quote in result.evidence:
             yield f"    {printable(quote.text)}  ({where(quote)})"

@@ -37,6 +37,7 @@ _MIB = 2**20
 _REDIS_STRING = 512 * _MIB
 _OPEN_REQUESTS = 4000  # besides event streams
 _ORIGIN = re.compile(r"([a-z][a-z0-9+.-]*://[a-z0-9._:\[\]-]+)/?")
+_SERVER = re.compile(r"https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::(\d+))?(?:/[\w.~%/-]*)?", re.ASCII)
 _DEFAULT_PORT = re.compile(r"^(http://.*):80$|^(https://.*):443$")
 
 
@@ -105,6 +106,11 @@ class Settings(BaseSettings, ReplicaSettings):
     allow_anonymous: bool = False
     allowed_hosts: Annotated[list[str], NoDecode, BeforeValidator(_split)] = []
     allowed_origins: Annotated[list[str], NoDecode, BeforeValidator(_split)] = []
+
+    second_reader: str | None = None
+    second_reader_model: str | None = None
+    second_reader_key: SecretStr | None = None
+    second_reader_timeout: PositiveFloat = 30
 
     max_request_size: ByteSize = ByteSize(32 * _MIB)
     max_size_in_flight: ByteSize = ByteSize(1024 * _MIB)
@@ -182,6 +188,27 @@ class Settings(BaseSettings, ReplicaSettings):
         if not all(matches):
             raise ValueError("write each in full and with no path, as in https://app.example.com")
         return [_DEFAULT_PORT.sub(r"\1\2", match[1]) for match in matches if match]
+
+    @field_validator("second_reader")
+    @classmethod
+    def _check_address(cls, address: str | None) -> str | None:
+        """It has no password and no query, since an address is not kept secret."""
+        if address and not ((own := _SERVER.fullmatch(address)) and int(own[1] or 0) < 2**16):
+            raise ValueError("write it as in http://127.0.0.1:8080/v1, with no password or query")
+        return address and address.rstrip("/")
+
+    @field_validator("second_reader_key")
+    @classmethod
+    def _check_token(cls, key: SecretStr | None) -> SecretStr | None:
+        if key and not re.fullmatch(r"[!-~]+", key.get_secret_value()):
+            raise ValueError("it may hold only printable ASCII characters, and no space")
+        return key
+
+    @model_validator(mode="after")
+    def _check_second_reader(self) -> Self:
+        if self.second_reader and not self.second_reader_model:
+            raise ValueError("second_reader needs second_reader_model, the name of its model")
+        return self
 
     @field_validator("data_dir", "index_dir")
     @classmethod

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal, overload
 
 from unabridged.config.settings import Settings
+from unabridged.engine.consulting import SecondReader
 from unabridged.engine.endpoints.table import ENDPOINTS
 from unabridged.engine.focus import Focus
 from unabridged.engine.judging import Judging
@@ -30,6 +31,7 @@ class Catalog:
     def __init__(self, models: Iterable[AnyModel], settings: Settings) -> None:
         self._models = {model.name: model for model in models}
         self._settings = settings
+        self.second = SecondReader.of(settings)
         for name, model in self._models.items():
             if isinstance(model, TaughtModel) and (base := model.manifest.base):
                 if not (found := [x for x in self if base.is_of(x.manifest)]):
@@ -59,12 +61,12 @@ class Catalog:
         model = self._choose(options)
         if isinstance(model, TaughtModel):
             assert isinstance(options, TagOptions | ClassifyOptions | JudgeOptions)
-            return SentencePlan(options, model, self._encoder_of(model.base))
+            return SentencePlan(options, model, self._encoder_of(model.base), self.second)
         plan = Plan(
             options, model, tuple(ENDPOINTS[options.task].plan(options, model, self._settings))
         )
         if isinstance(options, JudgeOptions):
-            return Judging(plan, self.encoder)
+            return Judging(plan, self.encoder, self.second)
         return Focus(plan, self.encoder) if options.is_focused else plan
 
     @property

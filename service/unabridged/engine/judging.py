@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
+from unabridged.engine.consulting import SecondReader
 from unabridged.engine.model import Model
 from unabridged.engine.plan import Encoder, Plan, Source, about, warnings_of
 from unabridged.engine.search import Chosen, find
@@ -36,6 +37,7 @@ WEIGHTS = np.array([[-2.12, 0.3, -0.09, 4.75], [-4.46, 0.23, 0.03, 6.49]])
 class Judging:
     plan: Plan
     encoder: Encoder | None
+    second: SecondReader | None = None
 
     @property
     def model(self) -> Model:

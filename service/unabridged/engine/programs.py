@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from unabridged.engine.across import focused
 from unabridged.engine.answers import Searched, settled
 from unabridged.engine.catalog import AnyPlan
+from unabridged.engine.consulting import reconsidered
 from unabridged.engine.endpoints.table import ENDPOINTS
 from unabridged.engine.focus import Focus
 from unabridged.engine.judging import Judging, judged
@@ -20,11 +21,20 @@ from unabridged.engine.steps import (
     pausing,
 )
 from unabridged_client.schema.common import Reply
+from unabridged_client.schema.judge import JudgeReply
 from unabridged_client.schema.qa import QAReply
 from unabridged_model.reading.reading import AnyReading
 
 
 def answer(plan: AnyPlan, source: Source) -> Program[Reply]:
+    reply = yield from first_answer(plan, source)
+    if isinstance(reply, JudgeReply) and isinstance(plan, Judging | SentencePlan) and plan.second:
+        return (yield from reconsidered(reply, plan.second, plan.encoder, source))
+    return reply
+
+
+def first_answer(plan: AnyPlan, source: Source) -> Program[Reply]:
+    """Without the second reader."""
     [reply] = yield from answer_each(plan, [source])
     return reply
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from unabridged.engine.consulting import SecondReader
 from unabridged.engine.judging import judgement
 from unabridged.engine.model import Matcher, TaughtModel
 from unabridged.engine.plan import Encoder, Source, about, is_read_whole, warnings_about
@@ -57,6 +58,7 @@ class SentencePlan:
     options: TagOptions | ClassifyOptions | JudgeOptions
     model: TaughtModel | Matcher
     encoder: Encoder | None  # if it needs the document's vectors, and a model gives any
+    second: SecondReader | None = None  # for statements
 
     def __post_init__(self) -> None:
         if isinstance(self.options, TagOptions):

@@ -112,6 +112,24 @@ class LookUp(Step[Found]):
     count: int
 
 
+@dataclass(frozen=True)
+class Prompt:
+    system: str
+    user: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    cause: str  # the end of a warning
+
+
+@dataclass(frozen=True)
+class Consult(Step[list[str | Failure]]):
+    """What the second reader says to each. Only a host knows how to reach it."""
+
+    prompts: Sequence[Prompt]
+
+
 class Pause(Step[None]):
     """Between two slices of a program's own work: a host may end it here, or let others go on."""
 

@@ -62,12 +62,11 @@ def evaluate_statements(
             on_progress(count / len(dataset.documents))
     [model] = reader.models()
     warned = {"warned": sum(bool(x.warnings) for x in predictions)}
-    return (
-        about(dataset, model, model.engine) | summary(predictions, _figures(predictions)) | warned
-    )
+    figures = _figures(predictions, bool(reader.second_reader))
+    return about(dataset, model, model.engine) | summary(predictions, figures) | warned
 
 
-def _figures(predictions: Sequence[StatementPrediction]) -> Figures:
+def _figures(predictions: Sequence[StatementPrediction], has_second_reader: bool) -> Figures:
     def accuracy(own: Sequence[float]) -> Figures:
         return {"count": len(own)} | (flat(accuracy=mean(own)) if own else {})
 
@@ -76,4 +75,14 @@ def _figures(predictions: Sequence[StatementPrediction]) -> Figures:
         for status in ("found", "absent", "unsure")
     }
     evidence = accuracy([x.has_evidence for x in predictions if x.has_evidence is not None])
-    return accuracy([x.credit for x in predictions]) | {"statuses": statuses, "evidence": evidence}
+    figures = accuracy([x.credit for x in predictions])
+    figures |= {"statuses": statuses, "evidence": evidence}
+    if has_second_reader:
+        settled = [x.credit for x in predictions if x.predicted.settled_by]
+        asked = len(settled) + statuses["unsure"]["count"]
+        figures["second_reader"] = {
+            "asked": asked,
+            "settled": len(settled),
+            "right": int(sum(settled)),
+        }
+    return figures

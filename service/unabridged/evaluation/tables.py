@@ -92,6 +92,11 @@ def _statuses(figures: Figures) -> Iterator[str]:
     groups = figures["statuses"] | {"first quote": figures["evidence"]}
     groups = {name: own for name, own in groups.items() if own["count"]}
     yield _breakdown("", groups, {"count": "count"}, _COLUMNS["judge"])
+    if second := figures.get("second_reader"):
+        yield (
+            f"The second reader settled {second['settled']:,} of {second['asked']:,} unsure "
+            f"statements, and {second['right']:,} of those were right."
+        )
 
 
 def _spans(figures: Figures) -> Iterator[str]:

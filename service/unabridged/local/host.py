@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar, cast
 
+from unabridged.chat import ChatServer
 from unabridged.engine import steps
 from unabridged.engine.plan import Plan, Source
 from unabridged.files.caveats import Caveat
@@ -46,8 +47,9 @@ class HeldDocument:
 
 
 class LocalHost:
-    def __init__(self, readers: Mapping[str, WindowReader]) -> None:
+    def __init__(self, readers: Mapping[str, WindowReader], chat: ChatServer | None = None) -> None:
         self._readers = readers
+        self._chat = chat
         self._vector = lru_cache(_NUM_QUERIES)(self._encode)
 
     def run(self, program: steps.Program[T], tell: Callable[[float], object] | None = None) -> T:
@@ -77,6 +79,8 @@ class LocalHost:
                 return [self._table(plan, _held(source)) for source in sources]
             case steps.Encode(plan, queries):
                 return [self._vector(plan.model.name, *plan.tasks, query) for query in queries]
+            case steps.Consult(prompts) if self._chat:
+                return [self._chat.ask_and_wait(prompt) for prompt in prompts]
         raise TypeError(f"Only a service can carry out {type(step).__name__}.")
 
     def _table(self, plan: Plan | None, document: HeldDocument) -> PassageTable:

@@ -8,7 +8,9 @@ from functools import partial
 from os import PathLike, fspath
 from typing import Any, cast
 
+from unabridged.chat import ChatServer
 from unabridged.config.loading import load_settings
+from unabridged.engine.consulting import SecondReader
 from unabridged.engine.programs import answer, answer_together
 from unabridged.engine.steps import Passages
 from unabridged.files.content import Content
@@ -50,7 +52,8 @@ class Reader(Methods):
             name: own.source for name, own in self._settings.model.items()
         }
         self._models = Models(sources, self._settings)
-        self._host = LocalHost(self._models.readers)
+        self._host = LocalHost(self._models.readers, ChatServer(self._settings))
+        self.second_reader = SecondReader.of(self._settings)
         self._documents: dict[str, HeldDocument] = {}
 
     def read(
@@ -87,7 +90,7 @@ class Reader(Methods):
         """
         loaded, named = load_fields(fields), by_name(sources)
         labelled_encoding(charset or "")
-        columns = plan_columns(loaded, self._models.sources, self._models.plan)
+        columns = plan_columns(loaded, self._models.sources, self._models.plan, self.second_reader)
         cache, rows = Cache() if keep else None, list[Row]()
         for name, source in named:
             if on_progress:

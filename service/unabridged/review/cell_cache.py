@@ -29,6 +29,8 @@ class CellCache:
     def add(self, records: Mapping[str, CellRecord]) -> dict[str, CellRecord]:
         """Keep the missing ones. Returns all, in the columns' order."""
         for name, record in records.items():
+            if not record.is_final:
+                continue
             row, version = self._names[name], self._versions.get(name, 0)
             self._store.put(
                 self._document, "readings", row, record.dump(), version, is_counted=True

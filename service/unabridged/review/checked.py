@@ -54,7 +54,7 @@ def corrected(field: Field, cell: Cell, said: Correction, text: str | None) -> C
     if not (value or (cell.quote or "").strip()):
         raise InputError("A cell that is found needs a quote or a value.")
     changes = {"status": "found", "value": value, "note": note, "checked": True, "outdated": False}
-    return cell.model_copy(update=changes)
+    return cell.model_copy(update=changes | {"settled_by": None})
 
 
 def quoting(cell: Cell, text: str, start: int, end: int) -> Cell:
@@ -85,7 +85,7 @@ def shown(field: Field, cell: Cell, correction: Cell | None) -> Cell:
         said = "absent" if correction.status == "absent" else correction.shown[:200]
         why = f"The file has changed since a person checked this{f' as: {said}' * bool(said)}"
         changes = {"status": "unsure", "outdated": True, "note": f"{why.rstrip('.')}."}
-        return cell.model_copy(update=changes)
+        return cell.model_copy(update=changes | {"settled_by": None})
     value, note = correction.value, correction.note
     if value and not isinstance(value, _TYPES.get(field.type or "", str)):  # it had another type
         value, note = typed(field, correction.shown)

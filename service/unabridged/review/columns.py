@@ -4,6 +4,7 @@ from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 
 from unabridged.engine.catalog import AnyPlan
+from unabridged.engine.consulting import SecondReader
 from unabridged.engine.endpoints.table import ENDPOINTS
 from unabridged.engine.plan import Plan
 from unabridged.review.rules.chances import CANDIDATES
@@ -29,10 +30,14 @@ class Column:
     options: Options | None  # the request that decides its status, unless a rule needs none
     follow_up: QAOptions | None  # asked of the quote
     key: str  # all that its cells depend on, besides the document
+    second: SecondReader | None = None  # who settles its unsure cells
 
 
 def plan_columns(
-    fields: Mapping[str, Field], served: Container[str], plan: Planner
+    fields: Mapping[str, Field],
+    served: Container[str],
+    plan: Planner,
+    second: SecondReader | None = None,
 ) -> dict[str, Column]:
     """Check every field against the models, before any document is read."""
     columns = {}
@@ -44,9 +49,13 @@ def plan_columns(
             raise InputError(f"The field {name!r}: {error}") from None
         encoder = plans[0].encoder if plans and not isinstance(plans[0], Plan) else None
         mark = encoder.passages.model.fingerprint if encoder else None
-        marks = [*(each.model.fingerprint for each in plans), mark]
+        marks = [
+            *(each.model.fingerprint for each in plans),
+            mark,
+            *([second.mark] if second else []),
+        ]
         key = digest(REVISION, name, field.model_dump(exclude_defaults=True), marks)
-        columns[name] = Column(field, options, follow_up, key)
+        columns[name] = Column(field, options, follow_up, key, second)
     return columns
 
 

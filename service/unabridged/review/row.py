@@ -4,13 +4,16 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import pydantic
+
 from unabridged.engine.plan import Document, warnings_about
-from unabridged.engine.programs import answer
-from unabridged.engine.steps import Program, Text
+from unabridged.engine.programs import first_answer
+from unabridged.engine.steps import Failure, Program, Text
 from unabridged.review.cells import Cutter
 from unabridged.review.columns import Column, Planner
 from unabridged.review.rules.chances import Chances
 from unabridged.review.rules.chooser import Chooser
+from unabridged.review.settling import second_look
 from unabridged.review.statements import of_judgements
 from unabridged.store.record import Record, digest
 from unabridged_client.schema.common import Options, Reply
@@ -26,6 +29,7 @@ class CellRecord(Record):
 
     cell: Cell
     warnings: tuple[str, ...] = ()
+    is_final: bool = pydantic.Field(default=True, exclude=True)  # or else it is not kept
 
 
 def fill(
@@ -40,7 +44,7 @@ def fill(
         if columns[names[0]].options and (not within or cutter.body[:within].strip()):
             options = _joined([columns[name].options for name in names])
             source = cutter.body[:within] if within else document
-            shared.append((yield from answer(plan(options), source)))
+            shared.append((yield from first_answer(plan(options), source)))
         for number, name in enumerate(names):
             field, replies = columns[name].field, list(shared)
             if field.kind == "rule":
@@ -62,10 +66,15 @@ def fill(
                 cell = (chooser.of_clause if field.rule else of_spans)(field, spans)
             if cell.quote and (follow_up := columns[name].follow_up):
                 quote = cutter.body[cell.start : cell.end]
-                replies.append((yield from answer(plan(follow_up), quote)))
+                replies.append((yield from first_answer(plan(follow_up), quote)))
                 cell = cutter.with_answer(field, cell, replies[-1].results[0].answers)
             warnings = _warnings(replies, warnings_about(document))
-            records[name] = CellRecord(cell=cell, warnings=warnings)
+            second = yield from second_look(columns[name], cell, chooser, document, plan)
+            if isinstance(second, Failure):
+                warnings += (f"The second reader left a cell unsure: {second.cause}.",)
+                records[name] = CellRecord(cell=cell, warnings=warnings, is_final=False)
+            else:
+                records[name] = CellRecord(cell=second, warnings=warnings)
     return digest(text)[:12], records
 
 

@@ -8,6 +8,8 @@ from functools import partial
 from typing import Any, TypeVar, cast
 from weakref import WeakValueDictionary
 
+from unabridged.chat import ChatServer
+from unabridged.config.settings import Settings
 from unabridged.engine import steps
 from unabridged.engine.plan import Plan, Source
 from unabridged.server.documents.documents import Documents
@@ -16,6 +18,7 @@ from unabridged.server.search.lookup import Lookup
 from unabridged.server.sharing.cache import FairCache
 from unabridged.server.sharing.tenant import current_tenant
 from unabridged.server.sharing.threads import compute, score
+from unabridged.server.sharing.turns import Turns
 from unabridged.server.state.records import DocumentRecord
 from unabridged.store.base import Store
 from unabridged_client.concurrency import each
@@ -35,6 +38,7 @@ _NUM_QUERIES = 4096  # whose vectors are kept, since a review asks the same of e
 _STRUCTURE_ENTRIES = 400_000  # that are kept for the next question: about 60 MB
 _SHORT = 2000  # characters. A longer text's structure takes too long for the event loop.
 _GROUPS_AT_ONCE = 8
+_PROMPTS_AT_ONCE = 4
 
 
 async def run(
@@ -64,10 +68,14 @@ def _is_heavy(step: steps.Step[Any], result: Any) -> bool:
 class ServerHost:
     """Work that is not urgent has no deadline, and comes after any request that waits."""
 
-    def __init__(self, documents: Documents, readings: Readings, lookup: Lookup) -> None:
+    def __init__(
+        self, documents: Documents, readings: Readings, lookup: Lookup, settings: Settings
+    ) -> None:
         self.documents = documents
         self.readings = readings
         self._lookup = lookup
+        self._chat, self._chat_turns = ChatServer(settings), Turns(lambda: _PROMPTS_AT_ONCE)
+        self._deadline = settings.deadline
         self._tables = FairCache[tuple[str, int, str | None], PassageTable](NUM_PASSAGES)
         self._vectors = FairCache[tuple[str, str], Vector](_NUM_QUERIES)
         self._structures = FairCache[tuple[str, int], Structure](_STRUCTURE_ENTRIES)
@@ -94,6 +102,8 @@ class ServerHost:
                 return await each(lambda x: self._table(plan, x, is_urgent), sources, WIDTH)
             case steps.Encode(plan, queries):
                 return await self._encode(plan, queries, is_urgent)
+            case steps.Consult(prompts):
+                return await self._consult(prompts, is_urgent)
             case steps.Members(collection):
                 return await self._lookup.names(collection)
         return await self._lookup.find(cast("steps.LookUp", step))
@@ -131,6 +141,22 @@ class ServerHost:
                 return await read([document])
 
         return [own for group in await each(read, groups, _GROUPS_AT_ONCE) for own in group]
+
+    async def _consult(
+        self, prompts: Sequence[steps.Prompt], is_urgent: bool
+    ) -> list[str | steps.Failure]:
+        """A slow server gets half of a request's time, so that the request still has a reply."""
+        said: dict[steps.Prompt, str | steps.Failure] = {}
+
+        async def ask(prompt: steps.Prompt) -> None:
+            async with self._chat_turns.taken():
+                said[prompt] = await self._chat.ask(prompt)
+
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(self._deadline / 2 if is_urgent else None):
+                await each(ask, prompts, _PROMPTS_AT_ONCE)
+        late = steps.Failure("it had used up its half of the request's deadline")
+        return [said.get(prompt, late) for prompt in prompts]
 
     async def _chunks(self, source: Source) -> Iterable[str]:
         if not isinstance(source, DocumentRecord):

@@ -83,7 +83,7 @@ class Ingress:
         self._readings = Readings(store, Dispatcher(replicas, capacity, self.metrics), settings)
         self._collections = Collections(store, settings, self.catalog.vectors)
         self.lookup = Lookup(store, self.documents, self._collections, notifier)
-        self._host = host = ServerHost(self.documents, self._readings, self.lookup)
+        self._host = host = ServerHost(self.documents, self._readings, self.lookup, settings)
         self.requests = Requests(self.catalog, host, capacity, settings)
         self.monitor = Monitor(store, self.catalog, replicas, self.requests, self.metrics, settings)
         self.peers = Peers(ingresses, store, notifier, self.monitor.own_metrics)

@@ -55,7 +55,10 @@ class Round:
                     if self._slots.is_owed:
                         await slot.aclose()
                         has_slot = False
-                if not has_slot:
+                if isinstance(step, steps.Consult):  # it needs no replica, and may take long
+                    await slot.aclose()
+                    has_slot = False
+                elif not has_slot:
                     await slot.enter_async_context(self._slots.taken())
                     has_slot = True
                 return await self._host.carry_out(step, is_urgent=False)

@@ -5,6 +5,8 @@ from typing import Any
 
 from unabridged.config.settings import Settings
 from unabridged.engine.catalog import AnyPlan
+from unabridged.engine.judging import Judging
+from unabridged.engine.sentences import SentencePlan
 from unabridged.server.notifier import AGENDA, Notifier
 from unabridged.server.sharing.threads import compute
 from unabridged.server.state.records import DocumentRecord, JobRecord
@@ -12,6 +14,7 @@ from unabridged.store.base import UNCOUNTED, Store
 from unabridged.store.record import digest
 from unabridged_client.errors import InputError, NotFoundError
 from unabridged_client.schema.documents import ReadingStatus
+from unabridged_client.schema.judge import JudgeReply
 
 
 class Jobs:
@@ -87,4 +90,8 @@ class Jobs:
 def _is_current(state: ReadingStatus, plan: AnyPlan) -> bool:
     """Whether a job is done, and by the version of the model that is served now."""
     result = state.result
+    if isinstance(result, JudgeReply) and isinstance(plan, Judging | SentencePlan):
+        open_to = (x for x in result.results if x.settled_by or x.status == "unsure")
+        if any(x.settled_by != (plan.second and plan.second.model) for x in open_to):
+            return False  # the second reader has changed, or may have failed
     return state.status == "done" and bool(result and result.fingerprint == plan.model.fingerprint)

@@ -130,7 +130,7 @@ class Reviews:
 
     def columns(self, fields: dict[str, Field]) -> dict[str, Column]:
         served = [model.name for model in self._catalog]
-        return plan_columns(fields, served, self._catalog.plan)
+        return plan_columns(fields, served, self._catalog.plan, self._catalog.second)
 
     def _states(self) -> list[ReviewStatus]:
         """The newest first."""
