@@ -18,7 +18,7 @@ _KEYS = 12  # cells that may name their row
 _OWN, _SECTION, _SUBJECT, _CAPTION = 1.0, 0.85, 0.85, 0.6
 # What a heading costs if the question has none of its words, and what their order adds.
 _SPARE_ROW, _SPARE_COLUMN, _SPARE_SECTION, _ORDER = 0.35, 0.12, 0.03, 0.06
-_OTHER_COLUMN = 0.25  # the cost of one that the question does not name
+_OTHER = 0.25  # the cost of a column that the question does not name, or of a qualified label
 _NEAR = 0.05
 _SLIGHT = 0.2  # the weight of a word that questions and headings use whatever they are about
 
@@ -34,6 +34,13 @@ _USUAL = frozenset(
         "amount balance between end ended ending figure fiscal fy many number period reported "
         "respectively total value year years january february march april may june july august "
         "september october november december 30 31"
+    ).tolist()
+)
+# A label with one of these is another thing than the same label without it.
+_QUALIFIERS = frozenset(
+    terms_of(
+        "accrued accumulated adjusted comprehensive cost current deferred diluted intangible "
+        "noncurrent other per prepaid restricted"
     ).tolist()
 )
 _CHANGE, _PERCENT = terms_of("change percent").tolist()
@@ -157,7 +164,8 @@ class _Question:
             if score := self._covered(cell, others, subject, beside, caption):
                 score -= _SPARE_ROW * min(map(self._spare, others or keys[:1]))
                 score -= _SPARE_COLUMN * self._spare(cell.column_name)
-                score -= _OTHER_COLUMN * (not is_column and len(cells) > 2)
+                score -= _OTHER * (not is_column and len(cells) > 2)
+                score -= _OTHER * bool(others and all(map(self._is_qualified, others)))
                 yield cell, score - _SPARE_SECTION * self._spare(cell.row.section)
 
     def _may_be(self, value: str) -> bool:
@@ -206,6 +214,9 @@ class _Question:
         pairs = {pair for x in (*headings, row.section) for pair in pairwise(self._terms(x))}
         order = len(pairs & set(pairwise(self._asked))) / max(len(self._asked) - 1, 1)
         return sum(_weight(x) * y for x, y in shares.items()) / _size(self.wanted) + _ORDER * order
+
+    def _is_qualified(self, label: str) -> bool:
+        return bool(self._set(label.partition("(")[0]) & _QUALIFIERS - self.wanted)
 
     def _spare(self, heading: str) -> float:
         """The share of its words that the question lacks. Those in brackets count for little."""

@@ -147,3 +147,12 @@ def test_every_cell_of_a_random_table_is_found(seed):
     for (label, year), value in cells.items():
         found = [x for x in match({"": index}, f"What was {label} in {year}?") if x.score > 0.7]
         assert [text[x.cell.value.start : x.cell.end] for x in found] == [value] * bool(value)
+
+
+@pytest.mark.parametrize(
+    ("label", "asked"), [("Cost of revenue", "revenue"), ("Current assets", "total assets")]
+)
+def test_a_qualified_label_is_a_poor_match_for_the_plain_one(label, asked):
+    index = {"": CellIndex(f"\t2031\t2030\n{label}\t5\t6\nRent\t1\t2\n")}
+    scores = [match(index, f"What was {x} in 2031?")[0].score for x in (asked, label)]
+    assert scores[0] < 0.6 < 0.9 < scores[1]
