@@ -108,6 +108,12 @@ class CellIndex:
             return [self.rows[n] for n in np.sort(best[np.lexsort((sizes, -scores[best]))[:_ROWS]])]
         return self.rows
 
+    def is_heading(self, start: int) -> bool:
+        """Whether a place is in a row of columns' headings."""
+        number = int(np.searchsorted(self._starts, start))
+        above = (line for _, row in self.rows[number : number + 1] for line in row.headers)
+        return any(line.start <= start < line.start + len(line.text) for line in above)
+
     def within(self, start: int, end: int) -> list[Cell]:
         """The cells that a span touches."""
         first, last = np.searchsorted(self._starts, [start, end - 1], side="right")

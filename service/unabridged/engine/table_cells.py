@@ -131,12 +131,16 @@ def _bare(value: str) -> str:
 def _within_cell(
     answer: Answer, indexes: Mapping[str, CellIndex], sources: Mapping[str, Source], most: float
 ) -> Answer | None:
-    """The model cannot tell a table's columns apart, so a span of its figures is no sure answer."""
-    id = answer.document_id or ""
-    touched = indexes[id].within(answer.start, answer.end) if id in indexes else []
+    """The model cannot tell a table's columns apart, so no figure or heading is a sure answer."""
+    if not (index := indexes.get(id := answer.document_id or "")):
+        return answer
+    touched = index.within(answer.start, answer.end)
     figures = [cell for cell in touched if cell.number and is_figure(cell.value.text)]
     if not figures:
-        return answer
+        is_heading = index.is_heading(answer.start)
+        return (
+            answer.model_copy(update={"score": min(answer.score, most)}) if is_heading else answer
+        )
     if len(figures) > 1:
         return None
     return _answer(id, figures[0], min(answer.score, most), sources[id])

@@ -60,6 +60,8 @@ def test_every_way_of_asking_gives_the_one_cell(api, models):
 def test_no_figure_is_a_sure_answer_unless_its_headings_match(api):
     reply = api.ask(text=TABLE, questions=["What was the impairment in 2031?"], top_k=20)
     figures = [x for x in reply["results"][0]["answers"] if x["end"] > TABLE.index("$")]
+    years = range(TABLE.index("\t"), TABLE.index("Road"))
+    assert max(x["score"] for x in reply["results"][0]["answers"] if x["start"] in years) <= 0.2
     assert figures
     for answer in figures:
         if any(map(str.isdigit, answer["text"])):
