@@ -27,6 +27,7 @@ from unabridged_client.schema.documents import (
     ReadingStatus,
 )
 from unabridged_client.schema.fields import FieldsSource
+from unabridged_client.schema.lessons import LessonsReport
 from unabridged_client.schema.qa import QAReply, QARequest
 from unabridged_client.schema.rerank import RerankReply, RerankRequest
 from unabridged_client.schema.reviews import ReviewStatus
@@ -234,6 +235,15 @@ class AsyncClient(AsyncMethods):
 
     async def cancel_review(self, review: ReviewStatus | str) -> ReviewStatus:
         return await self._connection.fetch(ReviewStatus, "DELETE", reviews.path(review))
+
+    async def teach(self, review: ReviewStatus | str) -> LessonsReport:
+        """Teach a review's fields from its corrections, for later reviews of its collection."""
+        body = {"review_id": review if isinstance(review, str) else review.id}
+        parts = {"json": body, "timeout": _NO_LIMIT}
+        return await self._connection.fetch(LessonsReport, "POST", "/v1/lessons", **parts)
+
+    async def forget_lessons(self, collection: str) -> None:
+        await self._connection.request("DELETE", "/v1/lessons", params={"collection": collection})
 
     async def _extraction(
         self, document: Stored, on_progress: OnProgress | None, reading: ReadingStatus | None = None

@@ -113,6 +113,8 @@ class Client(Methods):
     review_status = _blocking(AsyncClient.review_status)
     review_table = _blocking(AsyncClient.review_table)
     cancel_review = _blocking(AsyncClient.cancel_review)
+    teach = _blocking(AsyncClient.teach)
+    forget_lessons = _blocking(AsyncClient.forget_lessons)
     close = _blocking(AsyncClient.close)
 
     def events(self, document: Stored, reading: ReadingStatus | None = None) -> Iterator[Event]:

@@ -14,7 +14,7 @@ from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from unabridged_client.errors import InputError
 from unabridged_client.schema.common import Name, Strict, describe
-from unabridged_client.schema.tag import Wording
+from unabridged_client.schema.tag import MAX_WORDINGS, Wording
 from unabridged_client.text.checks import check_text
 from unabridged_client.text.files import read_text
 
@@ -46,7 +46,7 @@ _Text = Annotated[str, pydantic.Field(max_length=4000), AfterValidator(_readable
 _Texts = Annotated[
     list[_Text],
     BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
-    pydantic.Field(max_length=64),
+    pydantic.Field(max_length=MAX_WORDINGS),
 ]
 
 
@@ -133,6 +133,7 @@ class Field(Strict):
                 "clause",
                 "examples",
                 "counterexamples",
+                "model",
                 "rule" if self.rule else "question",
                 "type",
             },

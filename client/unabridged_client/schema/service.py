@@ -27,6 +27,12 @@ class ModelInfo(BaseModel):
         exclude_if=operator.not_,
         description="Whether an int8 draft reads first, and `precision` verifies its close calls.",
     )
+    lessons: dict[str, bool] = Field(
+        default={},
+        exclude_if=operator.not_,
+        description="The review fields that teaching tried, each as NAME:DIGEST of its wordings, "
+        "and whether it improved them.",
+    )
 
 
 class ModelList(BaseModel):

@@ -12,6 +12,7 @@ T = TypeVar("T")
 
 
 WORDINGS = "wordings"  # the `model` of a request that has them
+MAX_WORDINGS = 64  # examples of one clause, and counterexamples
 
 
 _Text = Annotated[str, Field(max_length=4000), readable("wording")]
@@ -21,9 +22,11 @@ class Wording(Strict):
     """A kind of clause, told in words, so that it can be found with no training."""
 
     description: _Text | None = Field(default=None, description="What such a clause does.")
-    examples: list[_Text] = Field(default=[], max_length=64, description="How it may be worded.")
+    examples: list[_Text] = Field(
+        default=[], max_length=MAX_WORDINGS, description="How it may be worded."
+    )
     counterexamples: list[_Text] = Field(
-        default=[], max_length=64, description="Sentences that look like it, but are not."
+        default=[], max_length=MAX_WORDINGS, description="Sentences that look like it, but are not."
     )
 
     @model_validator(mode="after")

@@ -17,7 +17,7 @@ from unabridged_model.teaching.labels import LabelHead
 from unabridged_model.teaching.statements import StatementHead
 from unabridged_model.teaching.vocabulary import Vocabulary
 
-FORMAT = 1  # It also stands for how words become terms.
+FORMAT = 2  # It also stands for how words become terms. Format 1 had no lessons.
 FILES = MANIFEST_FILE, ARRAYS_FILE = "taught.json", "taught.safetensors"
 
 _HEADS: dict[str, type[ClauseHead | LabelHead]] = {
@@ -48,6 +48,14 @@ class Quality(BaseModel, frozen=True):
     f1: float
 
 
+class Lesson(BaseModel, frozen=True):
+    """Further wordings for a review's clause field."""
+
+    definition: str  # a digest of the field that they were tried with
+    examples: tuple[str, ...] = ()
+    counterexamples: tuple[str, ...] = ()
+
+
 class TaughtManifest(BaseModel, frozen=True):
     format: int = FORMAT
     head: Literal["sentences", "statements", "single_label", "multi_label"]
@@ -56,6 +64,7 @@ class TaughtManifest(BaseModel, frozen=True):
     num_documents: int
     overall: Quality
     quality: dict[str, Quality]
+    lessons: dict[str, Lesson] = {}  # by field; empty for one that is best left as it is
     content_hash: str = ""  # of the arrays and the labels
 
     @property

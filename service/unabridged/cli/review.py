@@ -25,6 +25,7 @@ from unabridged.terminal import printable
 from unabridged_client.errors import InputError
 from unabridged_client.schema.fields import Field, join_fields
 from unabridged_client.schema.reviews import Row
+from unabridged_client.schema.service import ModelInfo
 from unabridged_client.sources import opened
 from unabridged_client.table.formats import format_of
 from unabridged_client.table.table import Table
@@ -50,7 +51,7 @@ def review(
         typer.Option(
             metavar="NAME=SOURCE",
             help="A model for the fields to use; with --url, only a served one's NAME. A taught "
-            "model takes over the clause fields that it has labels for. Repeat it for several.",
+            "model serves the clause fields that it was taught. Repeat it for several.",
         ),
     ] = None,
     keep: Annotated[
@@ -130,21 +131,19 @@ class FileReview:
         return [row for row in rows if row.seal or not is_untouched]
 
     def _served(self, client: "Client", fields: dict[str, Field]) -> dict[str, Field]:
-        from unabridged.review.models import with_taught
-
         served = {model.name: model for model in client.models()}
         if unknown := [name for name in self.models if name not in served]:
             raise InputError(f"There is no model {unknown[0]!r}. Served: {', '.join(served)}.")
-        return _announced(fields, with_taught(fields, [served[name] for name in self.models]))
+        return _with_models(fields, [served[name] for name in self.models])
 
     def _local(self, fields: dict[str, Field], **runtime: Any) -> tuple["Reader", dict[str, Field]]:
         from unabridged import Reader
-        from unabridged.review.models import sources_for, with_taught
+        from unabridged.review.models import sources_for
 
         named = settings_from(model=self.models).model if self.models else {}
         given = {name: own.source for name, own in named.items()}
         infos = Reader(given, **runtime).models() if given else []
-        fields = _announced(fields, with_taught(fields, infos))
+        fields = _with_models(fields, infos)
         return Reader(sources_for(fields, infos, settings_from()) | given, **runtime), fields
 
     def _text(self, row: Row, host: shared.Host) -> str:
@@ -196,7 +195,17 @@ def _receipt(table: bytes) -> Path:
     return cache_folder() / f"{hashlib.sha256(table).hexdigest()}.written"
 
 
-def _announced(before: Mapping[str, Field], after: dict[str, Field]) -> dict[str, Field]:
+def _with_models(before: Mapping[str, Field], models: list[ModelInfo]) -> dict[str, Field]:
+    from unabridged.review.models import passed_over, with_taught
+
+    after = with_taught(before, models)
+    for info in models:
+        if names := ", ".join(passed_over(after, info)):
+            said = (
+                f"The model {info.name} is not used for {names}, since it was not tried against "
+                "them. Teach it again with these --fields."
+            )
+            typer.echo(printable(said), err=True)
     taken = Counter(after[name].model for name in after if after[name] != before[name])
     for model, count in taken.items():
         typer.echo(f"The model {model} answers {_count(count, 'field')}.", err=True)

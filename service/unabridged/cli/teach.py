@@ -1,6 +1,7 @@
 """`unabridged teach`, and what it says of the result."""
 
 import shlex
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -8,12 +9,14 @@ import typer
 
 from unabridged.cli.options import DeviceOption, PrecisionOption
 from unabridged.terminal import printable
+from unabridged_client.schema.lessons import LessonsReport, Tally
 
 if TYPE_CHECKING:
     from unabridged_model.teaching.taught import Quality, TaughtManifest
 
 ENOUGH = 10  # documents with a label; with fewer, its figures say little
 GOOD = 60  # F1
+NAMED = 5  # documents, of those whose corrections taught a field nothing
 
 
 def teach(
@@ -34,17 +37,26 @@ def teach(
             metavar="SOURCE", help="Also try this model's vectors, and keep them if they help."
         ),
     ] = None,
+    fields: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FILE",
+            help="Your review's own fields, to improve on their wordings. The built-in ones are "
+            "always known. Repeat it to join.",
+        ),
+    ] = None,
     precision: PrecisionOption = None,
     device: DeviceOption = None,
 ) -> None:
     """Learn clauses, statements or document labels from a few examples, in seconds."""
     from unabridged.local.teaching import teach_into
 
-    taught = teach_into(out, data, task, base, precision=precision, device=device)
-    typer.echo(_report(taught.manifest, out, base))
+    runtime = {"precision": precision, "device": device}
+    taught, lessons = teach_into(out, data, task, base, fields or (), **runtime)
+    typer.echo(_report(taught.manifest, lessons, out, base))
 
 
-def _report(manifest: "TaughtManifest", out: Path, base: str | None) -> str:
+def _report(manifest: "TaughtManifest", lessons: LessonsReport, out: Path, base: str | None) -> str:
     from unabridged.evaluation.tables import table
 
     is_tag = manifest.task != "classify"
@@ -66,7 +78,34 @@ def _report(manifest: "TaughtManifest", out: Path, base: str | None) -> str:
     if base:
         effect = "helped, so it reads them" if manifest.base else "did not help, and are left out"
         lines.append(f"The vectors of {base} {effect}.")
+    lines += _of_lessons(lessons)
     lines.append(f"Saved to {out}.")
     asked = " --statement TEXT" * (manifest.task == "judge")
     lines.append(f"Next: unabridged {manifest.task} FILE{asked} --model {shlex.quote(str(out))}")
     return "\n".join(lines)
+
+
+def _of_lessons(report: LessonsReport) -> Iterator[str]:
+    from unabridged.evaluation.tables import table
+
+    def figures(own: Tally) -> list[object]:
+        return [own.settled, own.found_wrong + own.absent_wrong]
+
+    if report.fields:
+        head: list[object] = ["field", "cells", "settled", "wrong", "taught: settled", "wrong"]
+        rows = [
+            [
+                name,
+                x.untaught.cells,
+                *figures(x.untaught),
+                *figures(x.taught),
+                ("no", "yes")[x.kept],
+            ]
+            for name, x in report.fields.items()
+        ]
+        yield "\nIn a review, each of these fields keeps its own wordings, and adds what helps.\n"
+        yield table([[*head, "kept"], *rows]) + "\n"
+    for each in report.unused:
+        more = len(each.documents) - NAMED
+        names = ", ".join(each.documents[:NAMED]) + f" and {more:,} more" * (more > 0)
+        yield printable(f"{each.field} learnt nothing from {names}. {each.reason}")

@@ -75,7 +75,11 @@ class TaughtModel:
 
     def info(self) -> ModelInfo:
         own = {"name": self.name, "fingerprint": self.fingerprint, "task": self.manifest.task}
-        return ModelInfo.model_validate(_TAUGHT | dict(self.manifest) | own)
+        lessons = {
+            f"{name}:{x.definition}": bool(x.examples or x.counterexamples)
+            for name, x in self.manifest.lessons.items()
+        }
+        return ModelInfo.model_validate(_TAUGHT | dict(self.manifest) | own | {"lessons": lessons})
 
 
 @dataclass(frozen=True)

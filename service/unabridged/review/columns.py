@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from unabridged.engine.catalog import AnyPlan
 from unabridged.engine.consulting import SecondReader
 from unabridged.engine.endpoints.table import ENDPOINTS
+from unabridged.engine.model import TaughtModel
 from unabridged.engine.plan import Plan
+from unabridged.review.lessons import definition_of, with_lessons
 from unabridged.review.rules.chances import CANDIDATES
 from unabridged.review.rules.table import CLAUSE_RULES, OPENING_RULES
 from unabridged.store.record import digest
@@ -42,6 +44,8 @@ def plan_columns(
     """Check every field against the models, before any document is read."""
     columns = {}
     for name, field in fields.items():
+        if field.kind == "clause" and field.model:
+            field = _taught(name, field, plan)
         options, follow_up = _requests(name, field, served)
         try:
             plans = [plan(each) for each in (options, follow_up) if each]
@@ -57,6 +61,21 @@ def plan_columns(
         key = digest(REVISION, name, field.model_dump(exclude_defaults=True), marks)
         columns[name] = Column(field, options, follow_up, key, second)
     return columns
+
+
+def _taught(name: str, field: Field, plan: Planner) -> Field:
+    """With the further wordings that its model holds for it."""
+    try:
+        model = plan(TagOptions(model=field.model)).model
+    except (InputError, NotFoundError) as error:
+        raise InputError(f"The field {name!r}: {error}") from None
+    lessons = model.manifest.lessons if isinstance(model, TaughtModel) else {}
+    if name not in lessons or lessons[name].definition != definition_of(field):
+        raise InputError(
+            f"The model {field.model!r} was not taught the field {name!r} as it is defined here. "
+            "Teach it again with these --fields, or remove the field's `model`."
+        )
+    return with_lessons(field, [lessons[name]]).model_copy(update={"model": None})
 
 
 def _requests(

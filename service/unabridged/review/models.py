@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from unabridged.config.settings import DEFAULT_MODELS, Settings
 from unabridged.engine.endpoints.table import ENDPOINTS
 from unabridged.engine.sentences import plain
+from unabridged.review.lessons import definition_of
 from unabridged_client.errors import InputError
 from unabridged_client.schema.fields import Field
 from unabridged_client.schema.service import ModelInfo
@@ -14,19 +15,26 @@ from unabridged_model.tasks.tag_words import span_labels
 def with_taught(fields: Mapping[str, Field], models: Sequence[ModelInfo]) -> dict[str, Field]:
     """A field that names no model takes the last of these that can answer it.
 
-    For a clause, that is one with a label of the field's name, whatever its case and punctuation.
+    A clause takes a model's lesson for it. Only if teaching never saw the field, and it has no
+    rule, is it replaced by a label of its name.
     """
     chosen = dict(fields)
     for model in models:
         labels = list(model.labels if model.task == "tag" else ())
         if model.head != "sentences":
             labels = list(span_labels(tuple(labels)))
-        alike = {_plain(label): label for label in labels}
+        alike = {name_key(label): label for label in labels}
         for name, field in fields.items():
-            if field.kind == "clause" and _plain(name) in alike:
-                kept = field.model_dump(include={"question", "type", "rule"})
+            helps = _helps(model, name, field)
+            if field.kind == "clause" and (field.rule or field.model or helps is not None):
+                if helps and not field.model:
+                    chosen[name] = field.model_copy(update={"model": model.name})
+            elif field.kind == "clause" and name_key(name) in alike:
+                kept = field.model_dump(include={"question", "type"})
                 chosen[name] = Field(
-                    label=name if name in labels else alike[_plain(name)], model=model.name, **kept
+                    label=name if name in labels else alike[name_key(name)],
+                    model=model.name,
+                    **kept,
                 )
             elif not field.model and (
                 (field.label or field.entity) in labels
@@ -35,6 +43,17 @@ def with_taught(fields: Mapping[str, Field], models: Sequence[ModelInfo]) -> dic
             ):
                 chosen[name] = field.model_copy(update={"model": model.name})
     return chosen
+
+
+def passed_over(fields: Mapping[str, Field], model: ModelInfo) -> list[str]:
+    """The clause fields that it has a label for, but that teaching did not try as they are."""
+    labels = set(map(name_key, model.labels))
+    return [
+        name
+        for name, field in fields.items()
+        if field.kind == "clause" and not field.model and name_key(name) in labels
+        if model.task == "tag" and _helps(model, name, field) is None
+    ]
 
 
 def sources_for(
@@ -66,6 +85,11 @@ def sources_for(
     return {name: known[name] for name in known if name in wanted or not is_default}
 
 
+def _helps(model: ModelInfo, name: str, field: Field) -> bool | None:
+    """None unless teaching tried the field as it is."""
+    return model.lessons.get(f"{name}:{definition_of(field)}")
+
+
 def _judges(model: ModelInfo, statements: Sequence[str]) -> bool:
     taught = set(map(plain, model.labels)) if model.task == "judge" else set()
     return model.zero_shot or set(map(plain, statements)) <= taught
@@ -79,5 +103,6 @@ def _needs_vectors(field: Field) -> bool:
     )
 
 
-def _plain(name: str) -> str:
+def name_key(name: str) -> str:
+    """A label is a field's if this is the same for both."""
     return "".join(filter(str.isalnum, name.casefold()))

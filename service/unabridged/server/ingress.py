@@ -27,6 +27,7 @@ from unabridged.server.readings.jobs import Jobs
 from unabridged.server.readings.readings import Readings
 from unabridged.server.requests import Requests
 from unabridged.server.reviews.cells import Cells
+from unabridged.server.reviews.lessons import Lessons
 from unabridged.server.reviews.reviews import Reviews
 from unabridged.server.reviews.stored import PREFIX
 from unabridged.server.search.collections import Collections
@@ -89,12 +90,15 @@ class Ingress:
         self.peers = Peers(ingresses, store, notifier, self.monitor.own_metrics)
         feed = Feed(store, self._readings, self.catalog.encoder)
         self._indexer = Indexer(self._collections, self.documents, feed, self.peers, notifier)
+        self.lessons = Lessons(store, self.documents, self._collections)
         self.reviews = Reviews(store, self.catalog, self._collections, settings, notifier)
         self.cells = Cells(store, self.documents, self._collections)
         self._places = Places(store, self.documents, self._collections, self.jobs, settings)
         self._extractions = Extractions(store, self.documents, settings)
         self._job_turns = turns = JobTurns(self.catalog, self.jobs, host, capacity, settings)
-        self._review_turns = ReviewTurns(store, self.catalog, self.reviews, host, settings)
+        self._review_turns = ReviewTurns(
+            store, self.catalog, self.reviews, self.lessons, host, settings
+        )
         self._agenda = Agenda(store, self.documents, notifier, self._look, turns.most_slices)
         self._background: list[asyncio.Task[None]] = []
 

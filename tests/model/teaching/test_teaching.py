@@ -99,8 +99,8 @@ def test_a_saved_model_opens_the_same_and_a_damaged_one_not_at_all(data, tmp_pat
     arrays.write_bytes(arrays.read_bytes()[:-4])
     with pytest.raises(ModelError, match="does not go with"):
         Taught.open(folder)
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 2}))
-    with pytest.raises(ModelError, match="format 2"):
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 3}))
+    with pytest.raises(ModelError, match="format 3"):
         Taught.open(folder)
 
 

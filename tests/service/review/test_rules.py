@@ -6,12 +6,10 @@ import pytest
 
 from unabridged import Reader
 from unabridged.review.cells import Cutter
-from unabridged.review.models import with_taught
 from unabridged.review.rules.chances import Chances
 from unabridged.review.rules.chooser import Chooser
 from unabridged_client.errors import InputError
-from unabridged_client.schema.fields import load_fields
-from unabridged_client.schema.service import ModelInfo
+from unabridged_client.schema.fields import Field, load_fields
 from unabridged_client.schema.tag import TaggedSpan
 
 FIELDS = load_fields("contracts")
@@ -111,11 +109,7 @@ def test_a_threshold_is_the_least_chance_of_a_found_cell():
 
 
 def test_a_taught_clause_still_gets_its_value_from_the_rule():
-    model = ModelInfo.model_construct(
-        name="mine", task="tag", head="sentences", labels=["Renewal Term"]
-    )
-    field = with_taught(FIELDS, [model])["renewal_term"]
-    assert field.label == "Renewal Term"
+    field = Field(label="Renewal Term", rule="renewal_term", type="duration")
     for text, expected in [(RENEWAL, ("found", "2 years")), (OTHER, ("unsure", ""))]:
         span = TaggedSpan(text=text, start=0, end=len(text), page=None, score=0.6, label="x")
         cell = Chooser(Cutter(text), Chances.shipped()).of_clause(field, [span])

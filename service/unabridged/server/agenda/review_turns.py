@@ -21,6 +21,7 @@ from unabridged.review.row import fill, row_of
 from unabridged.server.agenda.turns import Due, Next, Turn
 from unabridged.server.host import ServerHost
 from unabridged.server.readings.readings import WIDTH
+from unabridged.server.reviews.lessons import Lessons
 from unabridged.server.reviews.reviews import Reviews
 from unabridged.server.reviews.stored import OrderRecord, StoredReview
 from unabridged.server.sharing.tenant import current_tenant
@@ -45,10 +46,17 @@ logger = logging.getLogger(__name__)
 
 class ReviewTurns:
     def __init__(
-        self, store: Store, catalog: Catalog, reviews: Reviews, host: ServerHost, settings: Settings
+        self,
+        store: Store,
+        catalog: Catalog,
+        reviews: Reviews,
+        lessons: Lessons,
+        host: ServerHost,
+        settings: Settings,
     ) -> None:
         self._store = store
         self._reviews = reviews
+        self._lessons = lessons
         self._host = host
         self._fill = partial(fill, plan=catalog.plan, max_questions=settings.max_questions)
         self._ttl = settings.document_ttl
@@ -78,8 +86,10 @@ class ReviewTurns:
         return Next.WHEN_WOKEN
 
     async def _complete(self, review: StoredReview, order: OrderRecord) -> None:
+        collection = (await to_thread(review.record)).state.collection
+        fields = await self._lessons.applied(collection, order.fields)
         try:
-            columns = await score(self._reviews.columns, order.fields)
+            columns = await score(self._reviews.columns, fields)
         except InputError as error:  # during an update, another ingress may have the model
             raise TemporaryError(str(error)) from None
         ids = list(order.names)

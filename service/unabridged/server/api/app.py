@@ -18,6 +18,7 @@ from unabridged.server.api.middleware.request_cap import RequestCap
 from unabridged.server.api.routes import (
     documents,
     inference,
+    lessons,
     monitoring,
     page,
     readings,
@@ -61,6 +62,7 @@ def build_app(ingress: Ingress) -> FastAPI:
         uploads,
         search,
         reviews,
+        lessons,
         openai,
         tei,
         hugging_face,
