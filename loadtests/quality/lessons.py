@@ -1,4 +1,4 @@
-"""The built-in clause fields on CUAD, before and after teaching.
+"""Clause fields on CUAD, before and after teaching: built in, and as a user might write them.
 
 Usage: python -m loadtests.quality.lessons TRAIN TEST
 
@@ -53,19 +53,27 @@ def _line(title: str, changed: Sequence[str], counts: Mapping[str, Counter[str]]
     return [title, x["found"], *(f"{100 * each:.1f}" for each in shares), ", ".join(changed) or "-"]
 
 
+def _figures(
+    fields: Mapping[str, Field], train: Sequence[Document], test: Sequence[Contract]
+) -> str:
+    untaught = _counts(fields, test)
+    lines = [_line("none", [], untaught)]
+    for count in (5, 10, 20):
+        lessons = whole(learn(fields, train[:count])).lessons
+        taught = {x: with_lessons(fields[x], (own.get(x) for own in lessons)) for x in fields}
+        changed = {name: field for name, field in taught.items() if field != fields[name]}
+        counts = untaught | (_counts(changed, test) if changed else {})
+        lines.append(_line(str(count), list(changed), counts))
+    heads = ["taught on", "found", "% right", "% of absent right", "% settled", "fields changed"]
+    return table([heads, *lines])
+
+
 def main(train: Path, test: Path) -> None:
     corrected = [_corrected(each) for each in load_dataset(train, "tag").documents]
     held_out = [Contract(x.text, list(x.spans), {}) for x in load_dataset(test, "tag").documents]
-    built_in = _counts(FIELDS, held_out)
-    lines = [_line("none", [], built_in)]
-    for count in (5, 10, 20):
-        lessons = whole(learn(FIELDS, corrected[:count])).lessons
-        taught = {x: with_lessons(FIELDS[x], (own.get(x) for own in lessons)) for x in FIELDS}
-        changed = {name: field for name, field in taught.items() if field != FIELDS[name]}
-        counts = built_in | (_counts(changed, held_out) if changed else {})
-        lines.append(_line(str(count), list(changed), counts))
-    heads = ["taught on", "found", "% right", "% of absent right", "% settled", "fields changed"]
-    typer.echo(table([heads, *lines]))
+    own = {name: Field(clause=x.clause, examples=x.examples[:2]) for name, x in FIELDS.items()}
+    for title, fields in (("Built in", FIELDS), ("With two examples and no rule", own)):
+        typer.echo(f"{title}\n{_figures(fields, corrected, held_out)}\n")
 
 
 if __name__ == "__main__":
