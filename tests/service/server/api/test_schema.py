@@ -1,11 +1,22 @@
 """Requests that schemathesis makes up from the OpenAPI document. None may cause a 5xx."""
 
 import schemathesis
-from hypothesis import HealthCheck, Phase, example, given, settings
+from hypothesis import HealthCheck, Phase, example, given, reject, settings
+from hypothesis import strategies as st
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
+from schemathesis.core.errors import UnsupportedSchema
 
 from tests.service.harness import TUS
+
+
+@st.composite
+def expressible(draw, cases):
+    """Schemathesis cannot negate every nested model of a review. Another request is drawn then."""
+    try:
+        return draw(cases)
+    except UnsupportedSchema:
+        reject()
 
 
 def test_no_request_causes_a_server_error(api):
@@ -30,7 +41,7 @@ def test_no_request_causes_a_server_error(api):
         for mode in GenerationMode:
             if mode.is_positive or operation.ok().body:
                 cases = operation.ok().as_strategy(generation_mode=mode)
-                sending = given(cases)(send)
+                sending = given(expressible(cases))(send)
                 if operation.ok().path.endswith("/readings"):  # few made-up ones suit a model
                     sending = example(
                         operation.ok().Case(body={}, path_parameters={"document_id": ""})
