@@ -11,7 +11,7 @@ from unabridged_model.text.scales import PERHAPS, SCALE, last_note, scale_of
 
 MAX_CELL = 120  # code points; a longer cell is prose, and is read as that
 
-_MAX_HEADERS = 5
+_MAX_HEADERS, _MAX_LABEL = 5, 12  # rows; words
 _ABOVE, _BELOW = 4000, 200  # code points around a table, where a note may give it a scale
 _CONTENTS = re.compile(r"(?i)\b(?:contents|pages?)\b")
 _FIGURE = re.compile(
@@ -103,7 +103,7 @@ def tables(text: str) -> Iterator[Table]:
             _read(grid, last_note(grid.before) or (far and PERHAPS + far.removeprefix(PERHAPS))),
             end,
         )
-        if table.rows and not _is_contents(table):
+        if table.rows and not _is_contents(table) and not _is_prose(table):
             yield table
 
 
@@ -115,6 +115,16 @@ def cells_of(table: Table, row: Row) -> list[Cell]:
 def is_figure(cell: str) -> bool:
     is_number = len(cell) <= MAX_CELL and _FIGURE.fullmatch(cell)
     return bool(is_number) and not _YEARS.fullmatch(cell) and not SCALE.search(cell)
+
+
+def _is_prose(table: Table) -> bool:
+    """It has no figures, and its tabs stand among spaces or after sentences."""
+    lines = table.grid.rows[:20]
+    rows = [[x.text for x in table.grid.cells(line)] for line in lines]
+    if any(is_figure(cell) for row in rows for cell in row[1:]):
+        return False
+    is_spaced = all(" \t " in line.text for line in lines)
+    return is_spaced or 2 * sum(len(row[0].split()) > _MAX_LABEL for row in rows) >= len(rows)
 
 
 def _is_contents(table: Table) -> bool:

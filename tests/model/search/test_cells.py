@@ -95,6 +95,7 @@ def test_a_cell_is_found_by_its_headings(text, question, value, row, scale):
         (INCOME, "What was the impairment in 2031?"),  # its cell is empty
         (INCOME, "What was the revenue from rail in 2030?"),
         (INCOME, "Why did total revenue rise in 2031?"),
+        ("We pay the fee \t in May, and\nfee \t notes are sent.\n", "What is the fee?"),
         (INCOME, "Who are the directors?"),
         ("\t2031\t2030\nFees\t1\t2\nRent\t3\t4\nImpairment\t75\n", "Impairment in 2031?"),
         ("2031\t2030\nFees\t1\t2\nImpairment\t75\nRent\t3\n", "Impairment in 2030?"),

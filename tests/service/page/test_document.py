@@ -78,7 +78,7 @@ def test_weak_guesses_are_set_apart_and_not_highlighted(page, serve, models):
     visit(
         page, serve([replace(models["qa"], calibration=Calibration(num_examples=20, threshold=1))])
     )
-    ask(page)
+    ask(page, "Who insures lorries?")
     expect(page.get_by_text("No answer found.")).to_be_visible()
     expect(page.locator(".answer").first).to_be_hidden()
     assert page.locator("mark").count() == 0
