@@ -15,14 +15,24 @@ _KIND = (
 )
 _WORD = rf"(?!(?i:{'|'.join(sorted(COMMON))}|{_KIND})\s)[^\W_][\w&.'’-]*"
 _PROPER = rf"(?=[^\W_a-z]){_WORD}(?:(?: &| and| of)? (?=[^\W_a-z]){_WORD}){{0,4}}"
+_ITS_KIND = rf"(?P<kind>(?i:{_KIND}))"
 # Each finds the words to leave out of the question, and the name among them.
 _WAYS = [
-    re.compile(rf"(?i:\bthe )(?P<out>(?P<name>{_WORD}(?: {_WORD}){{0,4}}?) )(?i:{_KIND})"),
-    re.compile(rf"\b(?i:{_KIND})(?P<out> (?:with|of|for|from) (?P<name>{_PROPER}))"),
-    re.compile(rf"(?P<out>(?P<name>{_PROPER})['’]s? )(?:\w+ )?(?i:{_KIND})"),
+    re.compile(rf"(?i:\bthe )(?P<out>(?P<name>{_WORD}(?: {_WORD}){{0,4}}?) ){_ITS_KIND}"),
+    re.compile(rf"\b{_ITS_KIND}(?P<out> (?:with|of|for|from) (?P<name>{_PROPER}))"),
+    re.compile(rf"(?P<out>(?P<name>{_PROPER})['’]s? )(?:\w+ )?{_ITS_KIND}"),
 ]
 _FILE = re.compile(r"(?:\b(?:in|of|from|per|according to) )?(?P<name>\w[\w./-]*\.[a-z]{2,4})\b")
 _ANY_NAME = re.compile(rf"(?<= ){_PROPER}")
+_ENDING = re.compile(r"\.(?:csv|docx?|eml|epub|html?|md|msg|odt|pdf|pptx|rtf|txt|xlsx)$")
+_SUBJECTS = "policy", "invoice"  # "the payment policy" is more often in a document than one itself
+# Roles and the like, which any contract may write with a capital letter.
+_PLAIN = frozenset(
+    "agent annual borrower buyer client company consultant contractor current customer "  # noqa: SIM905
+    "distributor employee employer entire final first initial landlord last lender lessee lessor "
+    "licensee licensor new operator original other parties party provider purchaser reseller same "
+    "seller supplier tenant total vendor whole".split()
+)
 
 
 @dataclass(frozen=True)
@@ -36,13 +46,18 @@ def named(question: str, scope: Scope, names: Mapping[str, str | None]) -> Progr
     """By the documents' names, or else by their text. `names` are by id."""
     if len(names) < 2:
         return Named(question)
-    if (file := _FILE.search(question)) and (ids := _called(file["name"], names)):
-        return Named(" ".join(question.replace(file[0], "").split()), ids)
     unknown = None
+    if file := _FILE.search(question):
+        if ids := _files(file["name"], names) or _called(file["name"], names):
+            rest = " ".join(question.replace(file[0], "").split())
+            return Named(rest if _words(rest) else question, ids)
+        if _ENDING.search(file["name"]) and not (yield from _holding(file["name"], scope)):
+            unknown = file["name"]
     for way in (way for pattern in _WAYS for way in pattern.finditer(question)):
         name = re.sub(r"['’]s?$", "", way["name"]).rstrip(".")
-        is_proper = not name.islower()
-        ids = _called(name, names)
+        is_plain = _is_plain(name) or (name.islower() and way["kind"].lower().startswith(_SUBJECTS))
+        is_proper = not (is_plain or name.islower())
+        ids = _called(f"{name} {way['kind']}" if is_plain else name, names)
         if is_proper and not ids:
             ids = yield from _holding(name, scope)
         if ids:
@@ -50,9 +65,22 @@ def named(question: str, scope: Scope, names: Mapping[str, str | None]) -> Progr
             return Named(rest + question[way.end("out") :], ids)
         unknown = unknown or (name if is_proper else None)
     for name in _ANY_NAME.findall(question):
-        if ids := _called(re.sub(r"['’]s?$", "", name), names):
+        own = re.sub(r"['’]s?$", "", name)
+        if not _is_plain(own) and re.search(r"[^\W\d_]", own) and (ids := _called(own, names)):
             return Named(question, ids)
     return Named(question, unknown=unknown)
+
+
+def _is_plain(name: str) -> bool:
+    """In "the Customer pay invoices", only the word with a capital letter could be a name."""
+    proper = " ".join(word for word in name.split() if not word.islower())
+    return set(_words(proper or name)) <= _PLAIN
+
+
+def _files(name: str, names: Mapping[str, str | None]) -> frozenset[str]:
+    """Those with just this name, in any folder."""
+    wanted = f"/{name}".casefold()
+    return frozenset(id for id, own in names.items() if f"/{own}".casefold().endswith(wanted))
 
 
 def _called(name: str, names: Mapping[str, str | None]) -> frozenset[str]:

@@ -91,6 +91,31 @@ def test_a_question_is_answered_from_the_documents_that_it_names(model):
         assert sorted(answer["document_id"] for answer in each["answers"]) == sorted(ids)
 
 
+def test_only_a_name_narrows_a_question(model):
+    api, text = model(ALWAYS), "The Customer and the Supplier agree. The fee is 7."
+    names = "north.txt", "north-2.txt", "Customer Terms.txt", "payment-services.txt"
+    ids = [api.store(text, name=name) for name in names]
+    named = {
+        "What is the fee in north.txt?": ids[:1],
+        "north.txt": ids[:1],
+        "What is the fee in the Customer Terms?": ids[2:3],
+        "What must the Customer pay?": ids,
+        "When must the Buyer pay invoices?": ids,
+        "When must the Customer report a loss?": ids,
+        "When is the Licensee's invoice due?": ids,
+        "What is the Total Contract Value?": ids,
+        "What is the payment policy?": ids,
+        "What is due in 2 days?": ids,
+    }
+    reply = api.ask(questions=list(named), document_ids=ids, per_document=True)
+    for each in reply["results"]:
+        own = {answer["document_id"] for answer in each["answers"]}
+        assert (each["status"], own) == ("found", {*named[each["question"]]}), each["question"]
+    other = api.ask(questions=["What is the fee in south.txt?"], document_ids=ids)
+    assert other["results"][0]["status"] == "unsure"
+    assert 'No document is named "south.txt", or has it.' in other["warnings"]
+
+
 def test_per_document_needs_several_documents_and_has_a_limit(model):
     api, asked = model(ALWAYS), {"questions": ["Who?"] * 60, "per_document": True}
     assert_problem(api.post("/v1/qa", json=asked | {"text": TEXT}), 422, "needs `collection`")
