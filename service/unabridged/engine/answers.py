@@ -60,7 +60,11 @@ def settled(plan: Plan, reply: QAReply, searched: Searched) -> Program[QAReply]:
         elif status == "absent":  # the model's doubt may be due to the question's wording
             if not found:
                 found = yield from find(None, Chosen([*sources.values()]), options.questions, _HITS)
-            if clause := clause_about(question, found.hits[number][:_HITS], found, structures):
+            hits = found.hits[number][:_HITS]
+            if "" not in sources:  # a hit may be in a document of which the model read nothing
+                ids = {hit.document for hit in hits} - structures.keys()
+                structures |= yield from structures_of({id: found.documents[id] for id in ids})
+            if clause := clause_about(question, hits, found, structures):
                 status = "unsure"
                 if options.allow_no_answer is None:
                     answers = [clause.model_copy(update={"score": best}), *_apart(answers, clause)]

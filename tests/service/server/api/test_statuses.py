@@ -8,6 +8,7 @@ import pytest
 from tests.service.harness import assert_problem, until
 from unabridged.engine.answers import YES_OR_NO, Searched, settled
 from unabridged.engine.endpoints.qa import unfiltered
+from unabridged.engine.focus import Focus
 from unabridged.local.host import LocalHost
 from unabridged_client.schema.common import Usage
 from unabridged_client.schema.qa import Answer, QAOptions, QAReply
@@ -45,6 +46,17 @@ def test_a_clause_with_the_questions_words_is_never_absent(model, focus, is_stor
     assert (found["status"], answer["section"]) == ("unsure", "7.1 Payment")
     assert TEXT[answer["start"] : answer["end"]] == answer["text"] == PAYMENT
     assert "document_id" not in answer
+
+
+def test_a_clause_names_its_document_even_if_the_model_read_none_of_that(model, monkeypatch):
+    def only_the_last(self, hits):
+        return packs(self, [own[-1:] for own in hits])
+
+    packs, api = Focus.packs, model(NEVER)
+    monkeypatch.setattr(Focus, "packs", only_the_last)
+    ids = [api.store(f"7. Payment\n\n{PAYMENT}"), api.store("Snow fell.")]
+    [answer] = result(api, "When is payment due?", document_ids=ids)["answers"]
+    assert (answer.get("document_id"), answer["section"]) == (ids[0], "7.2 Payment")
 
 
 def test_nothing_is_absent_from_a_text_that_is_not_all_there(model):
