@@ -17,15 +17,19 @@ from unabridged_model.text.outline import Outline
 
 YES_OR_NO = (
     "A question that asks for yes or no cannot be answered by a stretch of the text, so it is "
-    "`unsure`. Put it as a statement to `unabridged judge`, /v1/judge or a field's `statement`."
+    "never `found`. Put it as a statement to `unabridged judge`, /v1/judge or a field's "
+    "`statement`."
 )
 
 _HITS = 8  # passages that are looked at before an answer is called absent
 _MAX_SEARCHED = 2_000_000  # tokens. The passages of a longer text would take too much memory.
 _ASKS_WHERE = re.compile(r"(?i)\b(?:which|what) (?:article|clause|paragraph|section)\b")
 _ASKS_YES_OR_NO = re.compile(
-    r"(?is)\W*(?:am|is|are|was|were|do|does|did|can|could|may|must|shall|should|will|would|has|have)"
-    r"(?:n['’]?t)?\s(?!.*\b(?:or|what|which|who|when|where|how|tell)\b)"
+    r"(?is)\W*(?:(?:under|in|according to|if)\s(?!wh|how)[^,]*,\s+)?"
+    r"(?:can(?:not|['’]t)?|could|may|won['’]t|(?:am|is|are|was|were|do|does|did|must|shall|should"
+    r"|will|would|has|have)(?!.*\bor\b))(?:n['’]?t)?\s"
+    r"(?!.*\btell\b|(?:you|.*\b(?:know|say|show|specify|state))\b.*\b(?:what|which|who|when|where"
+    r"|how)\b)"
 )
 
 
@@ -48,7 +52,7 @@ def settled(plan: Plan, reply: QAReply, searched: Searched) -> Program[QAReply]:
     merged = yield from with_cells(plan, options.questions, spans, sources, structures)
     can_be_absent = searched.is_all and (found or reply.usage.tokens <= _MAX_SEARCHED)
     for number, question in enumerate(options.questions):
-        can_be_found = searched.is_meant and not _ASKS_YES_OR_NO.match(question)
+        can_be_found = searched.is_meant and not asks_yes_or_no(question)
         own = merged[number]
         if not _ASKS_WHERE.search(question):
             own = [x for x in own if not _outline(x, structures).is_number(x.start, x.text)]
@@ -82,8 +86,12 @@ def settled(plan: Plan, reply: QAReply, searched: Searched) -> Program[QAReply]:
                 no_answer_score=1 - best,
             )
         )
-    warnings = reply.warnings + [YES_OR_NO] * any(map(_ASKS_YES_OR_NO.match, options.questions))
+    warnings = reply.warnings + [YES_OR_NO] * any(map(asks_yes_or_no, options.questions))
     return reply.model_copy(update={"results": results, "warnings": warnings})
+
+
+def asks_yes_or_no(question: str) -> bool:
+    return bool(_ASKS_YES_OR_NO.match(question))
 
 
 def _outline(answer: Answer, structures: Mapping[str, Structure]) -> Outline:

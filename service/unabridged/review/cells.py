@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from unabridged.engine.answers import asks_yes_or_no
 from unabridged.files.caveats import Caveat, is_whole
 from unabridged.review.values.figures import value_of_cell
 from unabridged.review.values.mention import Mention
@@ -49,7 +50,8 @@ class Cutter:
         """From a question's answers, the best first. `score` is that of a guess left out."""
         score, status = (answers[0].score, answers[0].status) if answers else (score, "absent")
         if field.threshold and answers and (score >= field.threshold or status == "found"):
-            status = "found" if score >= field.threshold else "unsure"
+            is_sure = score >= field.threshold and not asks_yes_or_no(field.question or "")
+            status = "found" if is_sure else "unsure"
         if field.type == "parties" and (cell := self._introduced(field, answers, score)):
             return cell
         if status == "absent":

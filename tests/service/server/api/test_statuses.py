@@ -6,11 +6,13 @@ from dataclasses import replace
 import pytest
 
 from tests.service.harness import assert_problem, until
-from unabridged.engine.answers import YES_OR_NO, Searched, settled
+from unabridged.engine.answers import YES_OR_NO, Searched, asks_yes_or_no, settled
 from unabridged.engine.endpoints.qa import unfiltered
 from unabridged.engine.focus import Focus
 from unabridged.local.host import LocalHost
+from unabridged.review.cells import Cutter
 from unabridged_client.schema.common import Usage
+from unabridged_client.schema.fields import Field
 from unabridged_client.schema.qa import Answer, QAOptions, QAReply
 from unabridged_model.bundle.calibration import Calibration
 
@@ -72,6 +74,27 @@ def test_a_question_that_asks_for_yes_or_no_is_never_found(model):
     reply = model(ALWAYS).ask(text=TEXT, questions=questions)
     assert [each["status"] for each in reply["results"]] == ["unsure", "found", "found"]
     assert reply["warnings"] == [YES_OR_NO]
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("Can the buyer assign or transfer it?", True),
+        ("Can the seller stop when the buyer is late?", True),
+        ("Under the lease, can the tenant sublet?", True),
+        ("Can't the buyer assign?", True),
+        ("Won't it renew?", True),
+        ("Does it say who pays?", False),
+        ("Can you tell me the fee?", False),
+        ("Could you explain how it ends?", False),
+        ("In which year, did it end?", False),
+        ("In the lease, who pays?", False),
+    ],
+)
+def test_yes_or_no_is_asked_in_many_ways_and_no_threshold_makes_it_found(question, expected):
+    answer = Answer(text="Dutch", start=0, end=5, page=None, score=0.9)
+    cell = Cutter("Dutch.").of_answers(Field(question=question, threshold=0.5), [answer])
+    assert (asks_yes_or_no(question), cell.status) == (expected, "unsure" if expected else "found")
 
 
 def test_a_question_is_answered_from_the_documents_that_it_names(model):
