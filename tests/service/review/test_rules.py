@@ -8,6 +8,7 @@ from unabridged import Reader
 from unabridged.review.cells import Cutter
 from unabridged.review.rules.chances import Chances
 from unabridged.review.rules.chooser import Chooser
+from unabridged.review.rules.periods import auto_renews, cap_amount
 from unabridged_client.errors import InputError
 from unabridged_client.schema.fields import Field, load_fields
 from unabridged_client.schema.tag import TaggedSpan
@@ -45,6 +46,8 @@ def with_clause(clause):
         ("governing_law", f"{GOVERNED} the laws of Ontario and the laws of Canada.", "Ontario"),
         ("governing_law", f"{GOVERNED} the laws of Texas, or else the laws of Spain.", None),
         ("governing_law", f"{GOVERNED} THE LAWS OF THE SELLER'S STATE AND ITS DOCTRINES.", None),
+        ("governing_law", f"{GOVERNED} the laws of Washington, DC.", "District of Columbia"),
+        ("expiry_date", f"{TERM}, retroactive to 1 May 2030, for two years.", "2032-05-01"),
         ("expiry_date", f"{TERM} for eighteen (18) months.", "2032-09-04"),
         ("expiry_date", f"{TERM} until its third anniversary.", "2034-03-04"),
         ("expiry_date", f"{TERM} until 30 June 2035.", "2035-06-30"),
@@ -73,6 +76,24 @@ def test_a_clause_is_found_only_with_its_one_value(name, clause, value):
     assert (cell.status, cell.shown or None) == ("found" if value else "unsure", value)
     assert cell.quote in clause
     assert cell.score >= 0.8 if value else (cell.score, bool(cell.note)) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("words", "value"),
+    [
+        ("shall not renew for a further year unless the parties agree", None),
+        ("shall automatically terminate after a year, unless renewed for a further year", None),
+        ("does not auto-renew", "no"),
+        ("is not subject to automatic renewal", "no"),
+        ("shall on its expiry automatically renew for a year", "yes"),
+    ],
+)
+def test_a_contract_that_ends_by_itself_does_not_renew_by_itself(words, value):
+    assert auto_renews(f"This Agreement {words}.").value == value
+
+
+def test_the_sum_from_which_a_party_is_liable_is_no_cap():
+    assert cap_amount("Tarn shall not be liable until the losses exceed $50,000.").value is None
 
 
 def test_a_counted_expiry_gives_the_words_of_its_start_too():

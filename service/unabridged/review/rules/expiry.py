@@ -37,6 +37,7 @@ _MAX_YEARS = 200
 def expiry(clause: str, opening: Opening) -> Reading:
     """The day that it states, or else its start plus its length."""
     first = cue(_RENEWAL).split(clause, maxsplit=1)[0]
+    first = cue(r"\bretroactive(?:ly)? to\b").sub("as of", first)
     days = list(dates(first))
     ends = [each for each in days if before(_ENDS, first, each.start)]
     is_open = has(_EITHER, first)

@@ -54,6 +54,7 @@ _NO_PLACE = r"state|country|jurisdiction|territory|party|agreement|province|comm
 def place_of_law(clause: str) -> Reading:
     """A federation gives way to its member, as in "Ontario and the laws of Canada"."""
     clause = cue(_OF_A_PARTY).sub("", clause.replace("’", "'"))
+    clause = cue(r"\bWashington,? D\.? ?C\b").sub("District of Columbia", clause)
     named = (_NAMES.get((x[1] or x[2]).lower()) for x in cue(_KNOWN).finditer(clause))
     if cue(_THEREOF).search(clause):
         named = (

@@ -27,17 +27,19 @@ _YEARLY = (
     r"(?:ly)?\b|(?:renew|extend)\w* (?:\w+ ){0,5}(?:annual|monthly|(?:each|every) year)"
     r"|annual(?:ly)? renew"
 )
-_BY_ITSELF = (
-    r"automatic|auto-renew|evergreen|(?:shall|will) (?:\w+ ){0,2}(?:renew|extend|continue)\w*\b~"
-    r"(?:unless|until)|unless~(?:shall|will) (?:\w+ ){0,2}(?:renew|extend|continue)"
-)
+_GOES_ON = r"(?:shall|will) (?:(?!not )\w+ ){0,2}(?:renew|extend|continue)"
+_ENDS = r"\b(?:terminat|expir|end|laps)\w*"
+_ENDS_BY_ITSELF = rf"automatically {_ENDS}|{_ENDS} automatically(?! (?:be )?(?:renew|exten))"
+_BY_ITSELF = rf"automatic|auto-renew|evergreen|{_GOES_ON}\w*\b~(?:unless|until)|unless~{_GOES_ON}"
 _BY_CHOICE = (
     r"\b(?:may|can|option to|right to|elect to)\b(?:,[^,]*,)? (?:\w+ ){0,3}(?:renew|extend)"
     r"|(?:renew|exten)~(?:by|upon|with|subject to) (?:the )?(?:mutual|written agreement)"
 )
 _NOT_BY_ITSELF = (
-    r"\b(?:not|no|never) (?:be )?(?:automatic\w* (?:be )?(?:renew|exten)|renew\w* automatic)"
+    r"\b(?:not|no|never) (?:be )?(?:subject to )?"
+    r"(?:auto(?:matic\w*)?[ -](?:be )?(?:renew|exten)|renew\w* automatic)"
 )
+_FLOOR = r"\b(?:unless|until)\b[^.;,]*"
 _CAP = r"\b(?:exceed\w*|limited to|in excess of|(?:more|greater) than|capped at|maximum)\b"
 
 
@@ -77,7 +79,8 @@ def renewal_term(clause: str) -> Reading:
 def auto_renews(clause: str) -> Reading:
     if has(_NOT_BY_ITSELF, clause):
         return Reading("no", "stated")
-    is_automatic, is_chosen = has(_BY_ITSELF, clause), has(_BY_CHOICE, clause)
+    is_automatic = has(_BY_ITSELF, cue(_ENDS_BY_ITSELF).sub("ends", clause))
+    is_chosen = has(_BY_CHOICE, clause)
     if is_automatic == is_chosen:
         return Reading(None, note="It is not clear whether it renews by itself.")
     return Reading("yes" if is_automatic else "no", "stated")
@@ -107,6 +110,8 @@ def cap_amount(clause: str) -> Reading:
     sums = [x for x in amounts(clause) if before(rf"{_CAP}[^.;]*", clause, x.start)]
     if has(r"%|percent|\b(?:paid|payable)\b", clause):
         return Reading(None, note="The cap is not one fixed sum.")
+    if any(before(_FLOOR, clause, each.start) for each in sums):
+        return Reading(None, note="The sum may be where liability starts, and not its cap.")
     return _only(sums, "fixed sum")
 
 
