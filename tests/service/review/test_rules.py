@@ -48,6 +48,8 @@ def with_clause(clause):
         ("governing_law", f"{GOVERNED} THE LAWS OF THE SELLER'S STATE AND ITS DOCTRINES.", None),
         ("governing_law", f"{GOVERNED} the laws of Washington, DC.", "District of Columbia"),
         ("expiry_date", f"{TERM}, retroactive to 1 May 2030, for two years.", "2032-05-01"),
+        ("governing_law", f"{GOVERNED} the Seller's law, excluding California law.", None),
+        ("expiry_date", f"{TERM} indefinitely, and may be terminated after one year.", None),
         ("expiry_date", f"{TERM} for eighteen (18) months.", "2032-09-04"),
         ("expiry_date", f"{TERM} until its third anniversary.", "2034-03-04"),
         ("expiry_date", f"{TERM} until 30 June 2035.", "2035-06-30"),
@@ -83,6 +85,7 @@ def test_a_clause_is_found_only_with_its_one_value(name, clause, value):
     [
         ("shall not renew for a further year unless the parties agree", None),
         ("shall automatically terminate after a year, unless renewed for a further year", None),
+        ("has nothing that provides for automatic renewal", None),
         ("does not auto-renew", "no"),
         ("is not subject to automatic renewal", "no"),
         ("shall on its expiry automatically renew for a year", "yes"),

@@ -44,6 +44,8 @@ def expiry(clause: str, opening: Opening) -> Reading:
     if ends:
         way = "open" if is_open or ends[1:] else "stated"
         return Reading(ends[0].value, way, ends[0].doubt)
+    if has(r"\b(?:continue|remain)\w* (?:\w+ ){0,5}(?:indefinitely|in perpetuity)", first):
+        return Reading(None, note="It seems to run without an end.")
     lengths = [x.value for x in durations(first) if not is_notice(first, x)]
     yearly = cue(rf"({ORDINAL})\)? (?:\(\w+\) )?anniversary").finditer(first)
     lengths += [Duration(count=ordinal(each[1]), unit="year") for each in yearly]

@@ -46,6 +46,10 @@ _KNOWN = (
     rf"|\b({_PLACE})(?: (?:state|substantive|internal))? laws?\b"
 )
 _UNKNOWN = re.compile(rf"(?i:\blaws? of {_KIND})((?:[A-Z][a-zà-ÿ]+\b ?){{1,3}})")
+_EXCLUDED = (
+    rf"\b(?:excluding|other than|and not(?: by)?) (?:(?:{_PLACE}) laws?\b"
+    rf"|the laws? of {_KIND}(?:{_PLACE})\b)"
+)
 _THEREOF = r"\blaws (?:thereof|of (?:that|such|said) state)"
 _OF_A_PARTY = r"\b(?:organi[sz]ed|incorporated|existing|formed) (?:\w+ ){0,3}under the laws?"
 _NO_PLACE = r"state|country|jurisdiction|territory|party|agreement|province|commonwealth|conflict"
@@ -55,6 +59,7 @@ def place_of_law(clause: str) -> Reading:
     """A federation gives way to its member, as in "Ontario and the laws of Canada"."""
     clause = cue(_OF_A_PARTY).sub("", clause.replace("’", "'"))
     clause = cue(r"\bWashington,? D\.? ?C\b").sub("District of Columbia", clause)
+    clause = cue(_EXCLUDED).sub("", clause)
     named = (_NAMES.get((x[1] or x[2]).lower()) for x in cue(_KNOWN).finditer(clause))
     if cue(_THEREOF).search(clause):
         named = (

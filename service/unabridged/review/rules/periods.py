@@ -81,7 +81,7 @@ def auto_renews(clause: str) -> Reading:
         return Reading("no", "stated")
     is_automatic = has(_BY_ITSELF, cue(_ENDS_BY_ITSELF).sub("ends", clause))
     is_chosen = has(_BY_CHOICE, clause)
-    if is_automatic == is_chosen:
+    if is_automatic == is_chosen or has(r"\b(?:nothing|no provision)\b[^.;]*renew", clause):
         return Reading(None, note="It is not clear whether it renews by itself.")
     return Reading("yes" if is_automatic else "no", "stated")
 
