@@ -8,6 +8,7 @@ from unabridged_client.schema.qa import Answer
 from unabridged_model.search.fusion import Hit
 from unabridged_model.search.structure import Structure
 from unabridged_model.search.words import content_terms
+from unabridged_model.text.outline import Outline
 
 _MAX_CLAUSE = 1200  # code points
 _VAGUE = content_terms(
@@ -22,9 +23,11 @@ def clause_about(
     words = content_terms(question)
     words = words - _VAGUE or words
 
+    def outline_of(document: str) -> Outline:
+        return (structures.get(document) or structures.get("") or Structure()).outline
+
     def title(document: str, start: int) -> str:
-        own = structures.get(document) or structures.get("") or Structure()
-        return re.sub(r"^[\d.]+\s*", "", own.outline.section_at(start) or "")
+        return re.sub(r"^[\d.]+\s*", "", outline_of(document).section_at(start) or "")
 
     def count(text: str) -> int:
         return len(words & content_terms(text))
@@ -36,7 +39,7 @@ def clause_about(
     hit = max(hits, key=weight, default=None)
     if not hit or (is_named := weight(hit))[0] < (1 if len(words) < 3 else len(words) // 2 + 1):
         return None
-    outline = (structures.get(hit.document) or structures.get("") or Structure()).outline
+    outline = outline_of(hit.document)
     first, text = hit.passage, hit.passage.text
     if is_named[1] and (table := found.tables.get(hit.document)):  # then the whole section is meant
         for each in (x for x in table.passages if 0 < x.start - first.start < _MAX_CLAUSE):
