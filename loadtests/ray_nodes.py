@@ -11,7 +11,7 @@ from unabridged.cluster import launch
 
 _START = [sys.executable, "-m", "loadtests.ray_start"]
 _OPTIONS = ["--block", f"--object-store-memory={2**27}"]
-_ADDRESS = f"{HUB}:6380"
+ADDRESS = f"{HUB}:6380"
 
 
 class RayNodes:
@@ -27,7 +27,7 @@ class RayNodes:
 
     def start_worker(self, name: str) -> Host:
         """One at a time: the hosts share Ray's folder, and two would choose one socket's name."""
-        command = [*_START, "{address}", *_OPTIONS, f"--address={_ADDRESS}", "--num-cpus=1"]
+        command = [*_START, "{address}", *_OPTIONS, f"--address={ADDRESS}", "--num-cpus=1"]
         host = self._network.start_host(name, command, self._variables)
         self._network.wait_for_ray(name)
         return host
@@ -36,7 +36,7 @@ class RayNodes:
     def serving(
         self, bundle: Path, redis: str, settings: Mapping[str, str], out: Path
     ) -> Iterator[launch.Server]:
-        arguments = ["--ray-address", _ADDRESS, "--redis", redis, "--model", f"label={bundle}"]
+        arguments = ["--ray-address", ADDRESS, "--redis", redis, "--model", f"label={bundle}"]
         own = {"CPUS": "1", "PRECISION": "fp32", "DEVICE": "cpu", **settings}
         variables = {f"UNABRIDGED_{name}": value for name, value in own.items()}
         with (

@@ -12,8 +12,8 @@ import typer
 
 from unabridged.cli import options as shared
 from unabridged.cli.batch import PATIENCE, noting_faults
-from unabridged.cli.inputs import Input, gather
 from unabridged.cli.report import Report
+from unabridged.local.corpus.inputs import Input, gather
 from unabridged.terminal import printable
 from unabridged_client.concurrency import each
 from unabridged_client.errors import InputError

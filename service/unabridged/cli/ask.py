@@ -1,14 +1,15 @@
 """`unabridged ask`."""
 
 import os
-from collections.abc import Iterator
-from typing import Annotated
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any
 
 import typer
 
 from unabridged.cli import options as shared
 from unabridged.cli.batch import Batch
-from unabridged.cli.wording import where
+from unabridged.cli.wording import tolerate_any_text, where
+from unabridged.local.corpus.locations import is_uri
 from unabridged.terminal import printable
 from unabridged_client.schema.qa import Answer, QAReply
 
@@ -16,7 +17,9 @@ _CONTEXT = 80  # characters on each side of an answer
 
 
 def ask(
-    files: Annotated[list[str], typer.Argument(metavar="FILE... QUESTION...", help=shared.FILES)],
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE... QUESTION...", help=shared.DOCUMENTS)
+    ],
     top_k: Annotated[
         int | None, typer.Option(metavar="N", help="Answers for each question.")
     ] = None,
@@ -32,27 +35,75 @@ def ask(
     focus: Annotated[
         bool, typer.Option("--focus", help="Read only the passages that match best.")
     ] = False,
+    collection: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Ask a service's collection, and no files.")
+    ] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option("--where", metavar="KEY=VALUE", help="Only its files with this metadata."),
+    ] = None,
+    per_document: Annotated[
+        bool, typer.Option("--per-document", help="Give one answer for each of its documents.")
+    ] = False,
     *,
     batch: Batch,
 ) -> None:
-    """Answer questions about each file, reading all of it."""
+    """Answer questions about each file, reading all of it, or across a collection."""
     given = dict(locals())
+    if collection is not None:
+        among = {"collection": collection, "where": shared.pairs(only, "--where") or None}
+        options = batch.options("qa", given | {"questions": files}).model_dump()
+        _ask_across(batch, options | among | {"per_document": per_document, "model": batch.model})
+        return
+    if per_document or only:
+        raise typer.BadParameter(
+            "--per-document and --where need --collection. Files are always asked one by one."
+        )
     # The questions start at the first word, after the first, that names nothing on disk.
-    count = next((n for n in range(1, len(files)) if not os.path.lexists(files[n])), None)
+    count = next((n for n in range(1, len(files)) if not _is_file(files[n])), None)
     if count is None:
         raise typer.BadParameter('Put a question after the files: ask FILE "Who pays?"')
     given.update(files=files[:count], questions=files[count:])
     batch.run("qa", _lines, **given)
 
 
-def _lines(reply: QAReply, name: str, has_names: bool) -> Iterator[str]:
+def _is_file(word: str) -> bool:
+    return os.path.lexists(word) or is_uri(word)
+
+
+def _ask_across(batch: Batch, request: dict[str, Any]) -> None:
+    from unabridged_client.blocking import Client
+
+    if file := next(filter(_is_file, request["questions"]), None):
+        raise typer.BadParameter(f"Give either --collection or files, such as {printable(file)}.")
+    if batch != Batch(
+        url=batch.url, api_key=batch.api_key, model=batch.model, as_json=batch.as_json
+    ):
+        raise typer.BadParameter("--collection takes no options about files, results or workers.")
+    with Client(batch.url, batch.api_key) as client:
+        reply = client.ask_across(request.pop("questions"), **request)
+        for warning in reply.warnings:
+            typer.echo(f"Warning: {printable(warning)}", err=True)
+        tolerate_any_text()
+        if batch.as_json:
+            typer.echo(reply.model_dump_json(ensure_ascii=True))
+            return
+        ids = {answer.document_id for result in reply.results for answer in result.answers}
+        names = {id: client.document(id).name or id for id in ids if id}
+    typer.echo("\n".join(_lines(reply, "", False, names)))
+
+
+def _lines(
+    reply: QAReply, name: str, has_names: bool, documents: Mapping[str, str] | None = None
+) -> Iterator[str]:
     if has_names:
         yield f"== {printable(name)}"
     for result in reply.results:
         yield printable(result.question)
         for answer in result.answers:
             place = f"({answer.status}, score {answer.score:.3f}, {where(answer)})"
-            yield f"  {typer.style(printable(answer.text), bold=True)}  {place}"
+            of = f"{printable(documents[answer.document_id or ''])}: " if documents else ""
+            yield f"  {of}{typer.style(printable(answer.text), bold=True)}  {place}"
             cell = answer.table_cell
             yield f"    {printable(f'In a table: {cell}') if cell else _in_context(answer)}"
         if not result.answers:

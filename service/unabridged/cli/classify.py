@@ -16,7 +16,7 @@ _EVIDENCE = 200  # characters shown of each passage
 
 
 def classify(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=shared.FILES)],
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=shared.DOCUMENTS)],
     candidate_labels: Annotated[
         list[str] | None,
         typer.Option(

@@ -3,9 +3,9 @@
 import logging
 from pathlib import Path
 
-from unabridged.cli.inputs import Input, gather
 from unabridged.files.limits import Limits
 from unabridged.files.loading import load
+from unabridged.local.corpus.inputs import Input, gather
 from unabridged_client.errors import InputError
 from unabridged_model.datasets.dataset import Document
 from unabridged_model.datasets.loading import DATA_SUFFIXES, load_texts

@@ -13,7 +13,7 @@ from unabridged_client.schema.embed import EmbedReply
 
 
 def embed(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=shared.FILES)],
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=shared.DOCUMENTS)],
     by: Annotated[
         str | None, typer.Option(metavar="UNIT", help="document, or passage for a vector each.")
     ] = None,

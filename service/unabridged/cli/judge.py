@@ -13,7 +13,7 @@ from unabridged_client.schema.judge import JudgeReply
 
 
 def judge(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=shared.FILES)],
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=shared.DOCUMENTS)],
     statements: Annotated[
         list[str], typer.Option("--statement", metavar="TEXT", help="What to judge. Repeat it.")
     ],

@@ -40,6 +40,7 @@ TaskOption = Annotated[
 ]
 
 FILES = "Text, PDF, Office, HTML, EPUB, e-mail or picture files; folders; - for standard input."
+DOCUMENTS = f"{FILES} JSON Lines, CSV and Parquet are read as rows. A name can be an s3:// URI."
 
 UrlOption = Annotated[
     str | None, typer.Option("--url", metavar="URL", help="Use the service at this address.")

@@ -3,67 +3,67 @@
 import contextlib
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from unabridged.cli.inputs import Input
-from unabridged.cli.journal import Journal
 from unabridged.cli.wording import Lines
+from unabridged.local.corpus.inputs import Item
 from unabridged.terminal import printable
 from unabridged_client.methods import OnProgress
 from unabridged_client.schema.common import Reply
 from unabridged_client.schema.documents import DocumentSummary
 
 Outcome = Reply | DocumentSummary | str  # a reply, or why there is none
-Show = Callable[[Input, Outcome], None]
+Show = Callable[[Item, Outcome], None]
 
 _MAX_BARS = 8
 
 
-def write(journal: Journal) -> Show:
-    return lambda item, outcome: journal.add(item.name, _fields(outcome))
-
-
 def print_json(has_names: bool) -> Show:
-    def show(item: Input, outcome: Outcome) -> None:
+    def show(item: Item, outcome: Outcome) -> None:
         if has_names or not isinstance(outcome, str):
-            typer.echo(json.dumps(({"file": item.name} if has_names else {}) | _fields(outcome)))
+            typer.echo(json.dumps((item.origin() if has_names else {}) | fields_of(outcome)))
 
     return show
 
 
 def print_text(lines: Lines, has_names: bool) -> Show:
-    def show(item: Input, outcome: Outcome) -> None:
+    def show(item: Item, outcome: Outcome) -> None:
         if not isinstance(outcome, str):
-            typer.echo("\n".join(lines(outcome, item.name, has_names)))
+            typer.echo("\n".join(lines(outcome, item.title, has_names)))
 
     return show
 
 
-def in_order(inputs: list[Input], show: Show) -> Show:
-    """Hold back an outcome until those of all earlier files have been shown."""
-    waiting: dict[Input, Outcome] = {}
-    turns = inputs[::-1]
+def in_order(items: Iterable[Item], show: Show) -> tuple[Iterator[Item], Show]:
+    """Hold back an outcome until those of all the items that were taken before it are shown."""
+    turns, waiting = deque[Item](), dict[Item, Outcome]()
 
-    def show_in_turn(item: Input, outcome: Outcome) -> None:
+    def taken() -> Iterator[Item]:
+        for item in items:
+            turns.append(item)
+            yield item
+
+    def show_in_turn(item: Item, outcome: Outcome) -> None:
         waiting[item] = outcome
-        while turns and turns[-1] in waiting:
-            show(turns[-1], waiting.pop(turns.pop()))
+        while turns and turns[0] in waiting:
+            show(turns[0], waiting.pop(turns.popleft()))
 
-    return show_in_turn
+    return taken(), show_in_turn
 
 
-def _fields(outcome: Outcome) -> dict[str, Any]:
+def fields_of(outcome: Outcome) -> dict[str, Any]:
     return {"error": outcome} if isinstance(outcome, str) else outcome.model_dump(mode="json")
 
 
 class Report:
-    def __init__(self, num_files: int, show: Show) -> None:
-        self.num_failed = 0
+    def __init__(self, count: int, show: Show, unit: str = "files") -> None:
+        self.num_read = self.num_failed = 0
         self._show = show
         self.bars = Progress(
             TextColumn("{task.description}", markup=False),
@@ -75,12 +75,10 @@ class Report:
             redirect_stdout=sys.stdout.isatty(),  # results in a pipe must stay there
             disable=not sys.stderr.isatty(),
         )
-        self._all = self.bars.add_task(
-            f"{num_files:,} files", total=num_files, visible=num_files > 1
-        )
+        self._all = self.bars.add_task(f"{count:,} {unit}", total=count, visible=count > 1)
 
     @contextlib.contextmanager
-    def bar(self, item: Input) -> Iterator[OnProgress]:
+    def bar(self, item: Item) -> Iterator[OnProgress]:
         name = printable(item.name)[-40:]
         bar = self.bars.add_task(name, total=None, visible=len(self.bars.tasks) <= _MAX_BARS)
         stages: list[str] = []
@@ -96,12 +94,20 @@ class Report:
         finally:
             self.bars.remove_task(bar)
 
-    def add(self, item: Input, outcome: Outcome) -> None:
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """For what draws bars of its own, such as a download."""
+        self.bars.stop()
+        yield
+        self.bars.start()
+
+    def add(self, item: Item, outcome: Outcome) -> None:
         if isinstance(outcome, str):
             self.num_failed += 1
-            typer.echo(printable(f"Error: {item.name}: {outcome}"), file=sys.stderr)
+            typer.echo(printable(f"Error: {item.title}: {outcome}"), file=sys.stderr)
         else:
+            self.num_read += 1
             for warning in outcome.warnings:
-                typer.echo(printable(f"Warning: {item.name}: {warning}"), file=sys.stderr)
+                typer.echo(printable(f"Warning: {item.title}: {warning}"), file=sys.stderr)
         self._show(item, outcome)
         self.bars.advance(self._all)

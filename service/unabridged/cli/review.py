@@ -16,10 +16,10 @@ import typer
 
 from unabridged.cli import options as shared
 from unabridged.cli.batch import PATIENCE
-from unabridged.cli.inputs import Input, gather
 from unabridged.cli.options import settings_from
 from unabridged.cli.report import Report
 from unabridged.files.content import Content
+from unabridged.local.corpus.inputs import Input, gather
 from unabridged.review.edited import EditedRow, is_table, read_table
 from unabridged.terminal import printable
 from unabridged_client.errors import InputError

@@ -14,7 +14,7 @@ from unabridged_client.schema.tag import TagReply, Wording
 
 
 def tag(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=shared.FILES)],
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=shared.DOCUMENTS)],
     labels: Annotated[
         list[str] | None,
         typer.Option("--label", metavar="L", help="Give only spans of this label. Repeat it."),

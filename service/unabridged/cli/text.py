@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from unabridged.cli.inputs import Input
 from unabridged.cli.options import CharsetOption, settings_from
 from unabridged.cli.report import Report
 from unabridged.files.loading import load
+from unabridged.local.corpus.inputs import Input
 from unabridged.terminal import harmless, printable
 
 

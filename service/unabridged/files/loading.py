@@ -20,10 +20,14 @@ def load(
         check_text(source)
         return Content(source, "text", "utf-8"), len(source.encode())
     with opened(source) as file:
-        if (size := file.seek(0, io.SEEK_END)) > limits.size:
-            limit = ByteSize(limits.size).human_readable(separator=" ")
-            raise InputError(f"The document is larger than the limit of {limit}. Split it.")
+        check_size(size := file.seek(0, io.SEEK_END), limits)
         file.seek(0)
         content = read_file(file.read(), charset, limits, tell)
     check_text(content.text, "document")
     return content, size
+
+
+def check_size(size: int, limits: Limits) -> None:
+    if size > limits.size:
+        limit = ByteSize(limits.size).human_readable(separator=" ")
+        raise InputError(f"The document is larger than the limit of {limit}. Split it.")

@@ -1,0 +1,117 @@
+"""Which of a batch's files and rows have a result, so that a stopped batch resumes.
+
+The lines are indexed in a temporary database, because a corpus need not fit in memory.
+"""
+
+import contextlib
+import functools
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from typing import Any, Self
+
+from unabridged.local.corpus.inputs import Input, InputRow, Item, place_of
+from unabridged.local.corpus.output import Output
+from unabridged.local.corpus.parquet import storable
+from unabridged_client.errors import UnabridgedError
+
+# A whole file is row 0. `file` is its turn among the inputs, and a failure has no `stamp`.
+_TABLES = """
+CREATE TABLE earlier (place, row, stamp, has_text_id, line, UNIQUE (place, row));
+CREATE INDEX by_stamp ON earlier (place, stamp);
+CREATE TABLE results (file, row, stamp, has_text_id, line, UNIQUE (file, row));
+"""
+
+
+class Journal:
+    def __init__(self, output: Output) -> None:
+        self._output = output
+        self._database = sqlite3.connect("")  # on disk, and gone however the process ends
+        self._database.executescript(_TABLES)
+        self._place = functools.lru_cache(64)(lambda name: place_of(storable(name)))
+        self._turns: dict[str, int] = {}
+        self._stamps: dict[str, str | None] = {}  # of whole files, from before they were read
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        with contextlib.closing(self._database):
+            self._output.save()
+            if isinstance(error, sqlite3.OperationalError):
+                raise UnabridgedError(f"Cannot index the results: {error}. Set TMPDIR elsewhere.")
+            if not error:
+                self._write()
+
+    def resume(self, items: Iterable[Item]) -> tuple[int, int]:
+        """Keep the results that still hold. Returns how many items there are, and how many done."""
+        for line in self._output.earlier():
+            with contextlib.suppress(ValueError):  # cut short when the batch was stopped
+                fields = json.loads(line)
+                self._put("earlier", self._place(fields["file"]), fields, line.rstrip() + b"\n")
+        self._output.check_writable()
+        num_items, num_done, last_rows = 0, 0, dict[str, int]()
+        for item in items:
+            self._turns.setdefault(item.name, len(self._turns))
+            place, stamp = self._place(item.name), None if item.fault else item.stamp()
+            if isinstance(item, Input):
+                self._stamps[item.name] = stamp
+            # A table that cannot be read today keeps the results of the rows that were not reached.
+            is_unread = isinstance(item, Input) and not stamp
+            last_rows[place] = last_rows.get(place, 0) if is_unread else _row(item)
+            query = "SELECT line FROM earlier WHERE place = ? AND stamp = ? LIMIT 1"
+            for (line,) in self._database.execute(query, (place, stamp)).fetchall():
+                fields = json.loads(line)
+                if isinstance(item, InputRow):  # it may have moved
+                    line = _line(fields := fields | self._origin(item))
+                self._put("results", self._turns[item.name], fields, line)
+                num_done += 1
+            num_items += 1
+        for name in self._turns:
+            is_whole = self._stamps.get(name, True) is not None
+            query = "DELETE FROM earlier WHERE place = ? AND (? OR row <= ?)"
+            self._database.execute(query, (place := self._place(name), is_whole, last_rows[place]))
+        if self._output.is_appendable:
+            self._write()
+        return num_items, num_done
+
+    def is_done(self, item: Item) -> bool:
+        query = "SELECT 1 FROM results WHERE file = ? AND row = ? AND stamp = ?"
+        key = self._turns[item.name], _row(item), item.stamp()
+        return not item.fault and bool(self._database.execute(query, key).fetchone())
+
+    def add(self, item: Item, fields: dict[str, Any]) -> None:
+        line = _line(fields := self._output.header | self._origin(item) | fields)
+        self._output.append(line)
+        self._put("results", self._turns[item.name], fields, line)
+
+    def _origin(self, item: Item) -> dict[str, Any]:
+        if isinstance(item, InputRow):
+            return item.origin() | {"stamp": item.stamp()}
+        return {"id": item.name, "file": item.name, "stamp": self._stamps.get(item.name)}
+
+    def _put(self, table: str, key: object, fields: dict[str, Any], line: bytes) -> None:
+        id, stamp = fields.get("id", ""), None if fields.get("error") else fields["stamp"]
+        is_whole = id is None or (isinstance(id, int) and abs(id) < 2**63)
+        values = key, fields.get("row") or 0, stamp, not is_whole, line
+        self._database.execute(f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?, ?, ?)", values)
+
+    def _write(self) -> None:
+        """The results of files that this command does not name stay, and come first."""
+
+        def lines() -> Iterator[bytes]:
+            for query in ("earlier ORDER BY rowid", "results ORDER BY file, row"):
+                yield from (line for (line,) in self._database.execute(f"SELECT line FROM {query}"))
+
+        queries = (f"SELECT 1 FROM {x} WHERE has_text_id" for x in ("earlier", "results"))
+        self._output.replace(
+            lines(), not any(self._database.execute(x).fetchone() for x in queries)
+        )
+
+
+def _row(item: Item) -> int:
+    return item.number if isinstance(item, InputRow) else 0
+
+
+def _line(fields: dict[str, Any]) -> bytes:
+    return json.dumps(fields).encode() + b"\n"

@@ -1,0 +1,86 @@
+"""Results as Parquet. The columns follow from the reply's type, so every run has the same."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from types import NoneType, UnionType
+from typing import Annotated, Any, BinaryIO, Literal, Union, get_args, get_origin
+
+import pyarrow as pa
+from pyarrow import parquet
+from pydantic import BaseModel
+
+from unabridged_client.schema.common import Reply
+
+_KEY = b"unabridged"
+_SCALARS = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+_GROUP_BYTES = 2 * 2**20  # of JSON, which as Python's objects take several times that
+
+
+def schema_of(reply: type[Reply], has_whole_ids: bool) -> pa.Schema:
+    own = [each for each in _struct([reply]) if each.name != "document"]
+    id = "id", pa.int64() if has_whole_ids else pa.string()
+    origin = ("file", pa.string()), ("row", pa.int64()), ("stamp", pa.string())
+    return pa.schema([id, ("error", pa.string()), *own, *origin])
+
+
+def write(file: BinaryIO, lines: Iterable[bytes], schema: pa.Schema, header: object) -> None:
+    is_text = schema.field("id").type == pa.string()
+    with parquet.ParquetWriter(file, schema.with_metadata({_KEY: json.dumps(header)})) as writer:
+        for group in _groups(lines):
+            rows = [json.loads(line) for line in group]
+            for row in rows:
+                row["id"] = str(row["id"]) if is_text and row["id"] is not None else row["id"]
+                for name in ("id", "error", "file"):
+                    if isinstance(row.get(name), str):
+                        row[name] = storable(row[name])
+            writer.write_table(pa.Table.from_pylist(rows, schema))
+
+
+def read(file: BinaryIO, header: dict[str, Any]) -> Iterator[bytes] | None:
+    """Each row as a line. None unless the file was written with this header."""
+    try:
+        table = parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
+    except pa.ArrowException:
+        return None
+    if (table.schema_arrow.metadata or {}).get(_KEY) != json.dumps(header).encode():
+        return None
+    batches = table.iter_batches(64, use_threads=False)
+    rows = (row for batch in batches for row in batch.to_pylist(maps_as_pydicts="strict"))
+    return (json.dumps(header | row).encode() + b"\n" for row in rows)
+
+
+def storable(name: str) -> str:
+    """A file's name need not be UTF-8."""
+    return name.encode(errors="backslashreplace").decode()
+
+
+def _groups(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
+    group, size = [], 0
+    for line in lines:
+        group.append(line)
+        if (size := size + len(line)) >= _GROUP_BYTES:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def _type(annotation: Any) -> pa.DataType:
+    origin, inner = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        return _type(inner[0])
+    if origin is Literal:
+        return _type(type(inner[0]))
+    if origin is list:
+        return pa.list_(_type(inner[0]))
+    if origin is dict:
+        return pa.map_(_type(inner[0]), _type(inner[1]))
+    if origin in (Union, UnionType):
+        kinds = [each for each in inner if each is not NoneType]
+        return _struct(kinds) if kinds[1:] else _type(kinds[0])
+    return _SCALARS[annotation] if annotation in _SCALARS else _struct([annotation])
+
+
+def _struct(kinds: Sequence[type[BaseModel]]) -> pa.StructType:
+    fields = {name: own.annotation for kind in kinds for name, own in kind.model_fields.items()}
+    return pa.struct({name: _type(annotation) for name, annotation in fields.items()})
