@@ -1,6 +1,6 @@
 # make load-mixed, make load-soak ARGS='--seconds 120', and so on. docs/operations.md has the list.
 SCENARIOS := $(addprefix load-,short long uploads questions mixed)
-TRIALS := $(addprefix load-,autoscaling speedup overload fairness soak nodes failover monitoring sizing streaming)
+TRIALS := $(addprefix load-,autoscaling speedup overload fairness soak nodes failover monitoring sizing streaming corpus)
 
 .PHONY: $(SCENARIOS) $(TRIALS) bench bench-documents bench-split bench-vectors bench-review contracts entities up
 

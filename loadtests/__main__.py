@@ -142,10 +142,22 @@ def failover(out: Out = _OUT) -> None:
     _run_isolated("failover", out)
 
 
-def _run_isolated(trial: str, out: Path) -> None:
+@app.command()
+def corpus(
+    part: Literal["memory", "speedup", "hosts", "s3"],
+    classifier: Annotated[str | None, typer.Option(help="In place of a small XLNet.")] = None,
+    rows: Annotated[int | None, typer.Option(min=100)] = None,
+    out: Out = _OUT,
+) -> None:
+    """A corpus run's memory, its speed on two workers, the loss of a host, or a kill on S3."""
+    bundle = bundle_of(classifier) if classifier else None
+    _run_isolated("corpus", out / part, part, str(rows or 0), bundle=bundle)
+
+
+def _run_isolated(trial: str, out: Path, *more: str, bundle: Path | None = None) -> None:
     if not hosts.can_isolate():
         raise InputError("This needs Linux, iproute2, and root or user namespaces.")
-    arguments = str(small_xlnet()), str(out / trial)
+    arguments = str(bundle or small_xlnet()), str(out / trial), *more
     raise typer.Exit(subprocess.call(hosts.isolated(f"loadtests.trials.{trial}", *arguments)))
 
 

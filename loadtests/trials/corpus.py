@@ -28,6 +28,7 @@ from unabridged.local.corpus.locations import Location
 from unabridged_client.errors import InputError
 
 Process = subprocess.Popen[bytes]
+Points = list[tuple[float, float]]  # Unix times and values
 
 _PATIENCE = 1800  # seconds for one run
 _NUM_TEXTS = 97  # that differ; a prime, so that a row in the wrong place shows
@@ -88,7 +89,7 @@ def memory(trial: Trial, count: int) -> None:
 
     def peak(rows: int, *more: str) -> float:
         out = trial.folder / f"out{rows}{len(more)}.parquet"
-        process, points = trial.start(trial.rows(rows), out, *more), []
+        process, points = trial.start(trial.rows(rows), out, *more), Points()
         trial.report.series[f"MiB/{rows:,} rows {' '.join(more)}"] = points
 
         def look() -> None:
@@ -113,7 +114,11 @@ def speedup(trial: Trial, count: int) -> None:
     rows, rates, totals = trial.rows(count), list[float](), list[float]()
 
     def run(workers: int, out: Path) -> None:
-        started, process, points = time.time(), trial.start(rows, out, f"--workers={workers}"), []
+        started, process, points = (
+            time.time(),
+            trial.start(rows, out, f"--workers={workers}"),
+            Points(),
+        )
         trial.finish(process, lambda: points.append((time.time(), _num_lines(out))))
         totals.append(time.time() - started)
         trial.report.series[f"rows/{out.stem}"] = points
@@ -128,7 +133,7 @@ def speedup(trial: Trial, count: int) -> None:
     ratio, whole = (sum(x[1:3]) / sum(x[::3]) for x in (rates, totals))
     trial.report.check(
         ratio >= 1.6,
-        f"Two workers read {ratio:.2f} times as fast as one; with the start, {1 / whole:.2f} times.",
+        f"Two workers read {ratio:.2f} times as fast as one, or {1 / whole:.2f} with the start.",
     )
 
 
@@ -210,8 +215,8 @@ def s3(trial: Trial, count: int) -> None:
     strays = {(ip, port) for port, ip in found if ip not in own or port in ("53", "9090")}
     trial.report.check(
         len(found) > 3 and not strays and listeners <= own,
-        f"It listens on {sorted(listeners)}, and of {len(found)} addresses that it calls, these are "
-        f"outside loopback, a name server or Prometheus: {sorted(strays)}.",
+        f"It listens on {sorted(listeners)}, and of {len(found)} addresses that it calls, these "
+        f"are outside loopback, a name server or Prometheus: {sorted(strays)}.",
     )
 
 

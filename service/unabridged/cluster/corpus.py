@@ -9,6 +9,7 @@ import logging
 import math
 import os
 import pickle
+import warnings
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -31,7 +32,7 @@ _QUIET = {
     "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
 }
 _PARCELS_EACH = 4  # out at once, so that no worker waits for the command
-_MAX_BARREN = 6  # pipelines in a row that give nothing; finding a deadly item takes four
+_MAX_BARREN = 6  # pipelines in a row that give nothing; finding a deadly item takes five
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,7 @@ def _pipeline(
     context.target_max_block_size = 1  # so a block is one parcel, and none waits for the next
     context.execution_no_progress_timeout_s = -1  # a book, or a model's export, takes its time
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+    warnings.filterwarnings("ignore", "`ray_remote_args`")  # `max_retries` has no other spelling
     here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
     queue = Queue(actor_options={"num_cpus": 0, "label_selector": here})
     has_ended = False

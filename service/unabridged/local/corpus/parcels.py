@@ -84,11 +84,11 @@ class Dispatch:
         return list(zip(parcel.items, outcomes, strict=True)) if parcel else []
 
     def lost(self) -> Outcomes:
-        """All that is out goes again, but for an item that has ended a worker by itself."""
+        """All that is out goes again, but for an item that has twice ended a worker by itself."""
         failed: Outcomes = []
         while self._out:
             _, parcel = self._out.popitem()
-            if parcel.losses < _DOUBT:
+            if parcel.losses < _DOUBT + (len(parcel.items) == 1):
                 self._waiting.appendleft(Parcel(parcel.items, parcel.sources, parcel.losses + 1))
             elif parcel.items[1:]:
                 pairs = reversed(list(zip(parcel.items, parcel.sources, strict=True)))

@@ -11,6 +11,7 @@ from typing import Any, BinaryIO, cast
 
 from unabridged.local.corpus import records
 from unabridged.local.corpus.inputs import Input, InputRow, Item, RowId
+from unabridged.terminal import printable
 from unabridged_client.errors import InputError
 from unabridged_client.sources import opened
 from unabridged_client.text.checks import check_text
@@ -62,10 +63,8 @@ class Rows:
         columns = ", ".join(table.columns)[:300] or "none"
         if not (needs_rows or records.column_named(text, table.columns)):
             if table.columns and suffix != ".json":
-                said = (
-                    "%s has no `text` column, so it is one document. For rows, give --text-column."
-                )
-                log.warning(said, item.name)
+                name, cure = printable(item.name), "To read its rows, give --text-column."
+                log.warning("%s has no `text` column, so it is one document. %s", name, cure)
             self._whole.add(item.name)
             yield item
             return
