@@ -22,13 +22,18 @@ _ROLES = {
     "ServeReplica:": "replicas",
     "ProxyActor": "proxy",
 }
+_PACKAGES = ("client", "model", "export", "service")
 
 
 class Rig(contextlib.ExitStack):
-    """`config` is the service's config file. It runs at fp32, whose scores hold to 1e-4."""
+    """`config` is the service's config file. It runs at fp32, whose scores hold to 1e-4.
 
-    def __init__(self, out: Path, config: Json) -> None:
+    `code` is another checkout of the project, to serve with in place of this one.
+    """
+
+    def __init__(self, out: Path, config: Json, code: Path | None = None) -> None:
         super().__init__()
+        self._code = code
         self._out = out
         self._config = {"precision": "fp32", "device": "cpu"} | config
         self._redis_port = launch.free_port()
@@ -53,6 +58,9 @@ class Rig(contextlib.ExitStack):
         # The caller's own settings would win over the config file. An empty one counts as unset.
         own = (name for name in os.environ if name.startswith("UNABRIDGED_"))
         blank = dict.fromkeys(own, "")
+        if self._code:
+            folders = (str(self._code.resolve() / name) for name in _PACKAGES)
+            blank["PYTHONPATH"] = os.pathsep.join(folders)
         self._service = self.enter_context(launch.service(*arguments, log=log, environment=blank))
         self.url = self._service.url
         self.gauges = self.enter_context(Gauges(self.url))
@@ -82,6 +90,15 @@ class Rig(contextlib.ExitStack):
         with contextlib.suppress(psutil.Error):
             found["redis"].append(psutil.Process(self._redis.process.pid))
         return {role: sorted(each, key=psutil.Process.create_time) for role, each in found.items()}
+
+    def cpu_seconds(self) -> dict[str, float]:
+        """The processor time that each role has used so far."""
+        used: dict[str, float] = defaultdict(float)
+        for role, processes in self.processes().items():
+            for process in processes:
+                with contextlib.suppress(psutil.Error):
+                    used[role] += sum(process.cpu_times()[:2])
+        return used
 
     def replicas(self, model: str) -> list[psutil.Process]:
         found = []

@@ -1,12 +1,8 @@
 """What requests, documents and open uploads cost outside the model: CPU time and Redis memory."""
 
-import contextlib
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-
-import psutil
 
 from loadtests.cases import contract
 from loadtests.report import Report
@@ -45,11 +41,11 @@ def run(rig: Rig, num_uploads: int) -> Report:
         api.patch(uploads[-1 - number], content=page, headers=headers).raise_for_status()
 
     def measure(name: str, action: Callable[[int], object], count: int, width: int = 4) -> float:
-        before = _cpu_seconds(rig)
+        before = rig.cpu_seconds()
         with ThreadPoolExecutor(width) as threads:
             list(threads.map(action, range(count)))
         happens(lambda: api.read("backlog_documents") == 0, 60, pause=2)
-        used = {role: seconds - before[role] for role, seconds in _cpu_seconds(rig).items()}
+        used = {role: seconds - before[role] for role, seconds in rig.cpu_seconds().items()}
         rows.append([name, *(f"{1000 * used[role] / count:.1f}" for role in _ROLES)])
         return used["ingress"] / count
 
@@ -86,12 +82,3 @@ def run(rig: Rig, num_uploads: int) -> Report:
         f"{(after['keys'] - before['keys']) / num_uploads:.1f} keys in Redis, segment memory aside."
     )
     return report
-
-
-def _cpu_seconds(rig: Rig) -> dict[str, float]:
-    used: dict[str, float] = defaultdict(float)
-    for role, processes in rig.processes().items():
-        for process in processes:
-            with contextlib.suppress(psutil.Error):
-                used[role] += sum(process.cpu_times()[:2])
-    return used

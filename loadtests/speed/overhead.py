@@ -1,0 +1,145 @@
+"""What a request and a window cost in each process, when the network costs next to nothing.
+
+Usage: python -m loadtests.speed.overhead BOOK [--against CHECKOUT]
+"""
+
+import contextlib
+import itertools
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Annotated
+
+import psutil
+import typer
+from tokenizers import Tokenizer
+
+from loadtests.models import near_free
+from loadtests.rig import Rig
+from loadtests.speed.timing import machine, ratio
+from loadtests.workload import Json
+from unabridged.evaluation.tables import table
+
+TASKS = ("classify", "qa", "tag")
+QUESTIONS = ("Who is the captain?", "What is the ship called?", "Where do they sail?", "Who dies?")
+_ROLES = ("proxy", "ingress", "replicas", "rest of Ray", "redis")
+_OUT = Path("build/loadtests/overhead")
+_NUM_CHARS = 200_000  # of a long text
+_NUM_SHORT = 200
+_REST_SECONDS = 4
+_FOUR_QUESTIONS, _FOUR_TEXTS = "qa window: 4 questions on a text", "qa window: 4 texts at once"
+
+Work = Callable[[Rig], int]  # gives how many requests, windows or seconds it was
+
+
+def main(
+    book: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="UTF-8 text.")],
+    against: Annotated[
+        Path | None, typer.Option(exists=True, help="Another checkout, which takes turns.")
+    ] = None,
+    rounds: Annotated[int, typer.Option(min=1)] = 3,
+) -> None:
+    typer.echo(machine())
+    text, models = book.read_text(encoding="utf-8"), {task: near_free(task) for task in TASKS}
+    tokenizer = Tokenizer.from_file(f"{models['qa']}/tokenizer.json")
+    codes = {"this": None} | ({"other": against} if against else {})
+    used: dict[tuple[str, str], list[dict[str, float]]] = defaultdict(list)
+    plain = []
+    with contextlib.ExitStack() as stack:
+        rigs = {
+            name: stack.enter_context(Rig(_OUT / name, {"models": models, "threads": 1}, code))
+            for name, code in codes.items()
+        }
+        for name, rig in rigs.items():
+            typer.echo(f"At rest, {name} holds: {_megabytes(rig)}")
+            for task in TASKS:
+                _ask(rig, task, [text[:20_000]])
+        for number in range(rounds):
+            for (work, do), name in itertools.product(_works(text, number), rigs):
+                used[work, name].append(_cost(rigs[name], do))
+            plain.append(_tokenising(tokenizer, rigs["this"], text[:_NUM_CHARS]))
+
+    totals = {key: [sum(each.values()) for each in own] for key, own in used.items()}
+    rows = [["Processor time, ms", "code", *_ROLES, "all", "over the other's"]]
+    for (work, name), own in used.items():
+        costs = [
+            *(median(each[role] for each in own) for role in _ROLES),
+            median(totals[work, name]),
+        ]
+        share = (
+            ratio(totals[work, name], totals[work, "other"]) if name == "this" and against else ""
+        )
+        rows.append([work, name, *(f"{1000 * cost:.2f}" for cost in costs), share])
+    typer.echo(table(rows))
+    typer.echo(f"Tokenising a window's share of the text once takes {1000 * median(plain):.2f} ms.")
+    for work, name in itertools.product((_FOUR_QUESTIONS, _FOUR_TEXTS), rigs):
+        typer.echo(f"{work}, over that, for {name}: {ratio(totals[work, name], plain)}")
+
+
+def _works(book: str, number: int) -> Iterator[tuple[str, Work]]:
+    """Each long text is new to the service, so that it has kept nothing of it."""
+    starts = (1000 * number + 97 * each for each in itertools.count())
+    texts = (f"{start} {book[start : start + _NUM_CHARS]}" for start in starts)
+
+    def rest(rig: Rig) -> int:
+        time.sleep(_REST_SECONDS)
+        return _REST_SECONDS
+
+    def short(rig: Rig, task: str, width: int) -> int:
+        return _ask(rig, task, [f"The whale was seen {n} times." for n in range(_NUM_SHORT)], width)
+
+    yield "a second at rest", rest
+    for task in TASKS:
+        yield f"{task} request: one client", partial(short, task=task, width=1)
+    yield "classify request: 32 clients", partial(short, task="classify", width=32)
+    for task in ("classify", "tag"):
+        yield f"{task} window", partial(_ask, task=task, texts=[next(texts)])
+    yield _FOUR_QUESTIONS, partial(_ask, task="qa", texts=[next(texts)], questions=QUESTIONS)
+    yield _FOUR_TEXTS, partial(_ask, task="qa", texts=list(itertools.islice(texts, 4)), width=4)
+
+
+def _ask(
+    rig: Rig, task: str, texts: Sequence[str], width: int = 1, questions: Sequence[str] = ()
+) -> int:
+    """A request for each text. Gives the number of windows that were read."""
+    body: Json = {"questions": questions or QUESTIONS[:1], "focus": False} if task == "qa" else {}
+
+    def post(text: str) -> int:
+        reply = rig.gauges.post(f"/v1/{task}", json=body | {"text": text}, timeout=600)
+        return int(reply.raise_for_status().json()["usage"]["windows_read"])
+
+    with ThreadPoolExecutor(width) as threads:
+        return sum(threads.map(post, texts))
+
+
+def _cost(rig: Rig, work: Work) -> dict[str, float]:
+    before, count = rig.cpu_seconds(), work(rig)
+    return {role: (seconds - before[role]) / count for role, seconds in rig.cpu_seconds().items()}
+
+
+def _tokenising(tokenizer: Tokenizer, rig: Rig, text: str) -> float:
+    """The library's own seconds for ids and offsets, over the windows that a question takes."""
+    num_windows = _ask(rig, "qa", [text])
+    tokenizer.no_truncation()
+    started = time.process_time()
+    encoding = tokenizer.encode(text, add_special_tokens=False)
+    assert len(encoding.ids) == len(encoding.offsets)
+    return (time.process_time() - started) / num_windows
+
+
+def _megabytes(rig: Rig) -> str:
+    """Proportional sizes, so that a shared library counts once."""
+    sizes = {
+        role: sum(psutil.Process.memory_full_info(each).pss for each in processes) / 1e6
+        for role, processes in rig.processes().items()
+    }
+    parts = ", ".join(f"{role} {size:.0f}" for role, size in sizes.items())
+    return f"{sum(sizes.values()):.0f} MB ({parts})"
+
+
+if __name__ == "__main__":
+    typer.run(main)
