@@ -18,7 +18,7 @@ from unabridged_model.datasets.json_files import json_records
 from unabridged_model.datasets.questions import questions_of
 from unabridged_model.datasets.statements import with_statements
 from unabridged_model.datasets.tables import table_records
-from unabridged_model.tasks.tag_words import ends_word
+from unabridged_model.text.characters import ends_word
 
 log = logging.getLogger(__name__)
 

@@ -1,9 +1,9 @@
 """The answer to a question: spans ranked on one scale across windows."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.bundle.scores import sigmoid
 from unabridged_model.reading.task import Doubt, Step, Task
 from unabridged_model.runtime.passes import Heads, Pass
+from unabridged_model.text.characters import Characters
 from unabridged_model.text.tokens import Ids, Mark
 from unabridged_model.text.windows import Window
 
@@ -114,12 +115,17 @@ def null_of(manifest: Manifest, framed: Pass) -> int:
 def all_spans(heads: Heads, document: slice, null: int, max_tokens: int) -> SpanScores:
     """Every span, scored by its start and end logits less those of the `null` position."""
     start, end = (heads[name].astype(np.float64) for name in ("start_logits", "end_logits"))
-    num_tokens = document.stop - document.start
+    first, last = _all_pairs(document.stop - document.start, max_tokens)
+    log_odds = start[document].take(first) + end[document].take(last)
+    log_odds -= start[null]
+    log_odds -= end[null]
+    return SpanScores(first, last, log_odds)
+
+
+@lru_cache(16)
+def _all_pairs(num_tokens: int, max_tokens: int) -> tuple[Ids, Ids]:
     first, extra = np.nonzero(np.arange(num_tokens)[:, None] + np.arange(max_tokens) < num_tokens)
-    last = first + extra
-    return SpanScores(
-        first, last, start[document][first] + end[document][last] - start[null] - end[null]
-    )
+    return first.copy(), first + extra
 
 
 def beam_spans(heads: Heads, document: slice, max_tokens: int) -> SpanScores:
@@ -137,6 +143,20 @@ def beam_spans(heads: Heads, document: slice, max_tokens: int) -> SpanScores:
 
 def rank(known: tuple[Candidate, ...], spans: SpanScores, window: Window) -> tuple[Candidate, ...]:
     """Merge a window's spans into the best answers so far. Of two that overlap, one stays."""
+    if len(known) < MAX_ANSWERS:
+        return _merge(known, spans, window)
+    least = known[-1].log_odds
+    if not len(better := np.flatnonzero(spans.log_odds > least)):
+        return known
+    few = SpanScores(spans.first[better], spans.last[better], spans.log_odds[better])
+    ranked = _merge(known, few, window)
+    # A span that puts out two known answers makes room for a worse one.
+    return ranked if len(ranked) == MAX_ANSWERS else _merge(known, spans, window)
+
+
+def _merge(
+    known: tuple[Candidate, ...], spans: SpanScores, window: Window
+) -> tuple[Candidate, ...]:
     token_starts, token_ends = _tidy_offsets(window)
     starts = np.concatenate([np.array([a.start for a in known], int), token_starts[spans.first]])
     ends = np.concatenate([np.array([a.end for a in known], int), token_ends[spans.last]])
@@ -144,14 +164,18 @@ def rank(known: tuple[Candidate, ...], spans: SpanScores, window: Window) -> tup
     log_odds[starts >= ends] = -np.inf
 
     ranked: list[Candidate] = []
-    while len(ranked) < MAX_ANSWERS and log_odds.max(initial=-np.inf) > -np.inf:
-        best = int(log_odds.argmax())
+    while len(ranked) < MAX_ANSWERS and len(log_odds):
+        if log_odds[best := int(log_odds.argmax())] == -np.inf:
+            break
         start, end = int(starts[best]), int(ends[best])
-        if best < len(known):
-            ranked.append(known[best])
+        is_known = best < len(known)
+        ranked.append(
+            known[best] if is_known else _answer(window, start, end, float(log_odds[best]))
+        )
+        if is_known and end <= window.start.char:  # it overlaps nothing
+            log_odds[best] = -np.inf
         else:
-            ranked.append(_answer(window, start, end, float(log_odds[best])))
-        log_odds[(starts < end) & (ends > start)] = -np.inf
+            log_odds[(starts < end) & (ends > start)] = -np.inf
     return tuple(ranked)
 
 
@@ -171,12 +195,8 @@ def _answer(window: Window, start: int, end: int, log_odds: float) -> Candidate:
 def _tidy_offsets(window: Window) -> tuple[Ids, Ids]:
     """Where an answer that starts or ends at each token does so: inside spaces, outside accents."""
     folded = window.folded()
-    text, offsets = folded.text, folded.locate(window.offsets)
-    solid = np.array([-1, *(i for i, c in enumerate(text) if not c.isspace()), len(text)])
-    bases = np.array(
-        [*(i for i, c in enumerate(text) if unicodedata.category(c)[0] != "M"), len(text)]
-    )
-    firsts = solid[np.searchsorted(solid, offsets[:, 0])]
-    lasts = solid[np.searchsorted(solid, bases[np.searchsorted(bases, offsets[:, 1])]) - 1]
-    places = np.r_[folded.places, window.start.char + len(window.text), window.start.char - 1]
-    return places[firsts], places[lasts] + 1
+    characters, offsets = Characters(folded.text), folded.locate(window.offsets)
+    firsts = characters.skip_spaces(offsets[:, 0])
+    ends = characters.back_over_spaces(characters.skip_accents(offsets[:, 1]))
+    places = np.append(folded.places, [window.start.char + len(window.text), window.start.char - 1])
+    return places[firsts], places[ends - 1] + 1

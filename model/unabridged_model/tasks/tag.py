@@ -99,9 +99,13 @@ def _join(
             replace(span, end=end, text=text) if len(text) == end - span.start <= MAX_SPAN else None
         )
 
+    has_label = np.count_nonzero(words.is_inside, axis=1).tolist()
     for number in among:
         start, end = words.starts[number], words.ends[number]
         if end <= reached:
+            continue
+        if not (held or has_label[number]):
+            reached = end
             continue
         before, held = held, {}
         if start < reached:  # the rest of a word that the last window cut

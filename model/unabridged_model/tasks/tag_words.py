@@ -1,8 +1,6 @@
 """A window's words, and what a token classifier says of each. A word goes by its first token."""
 
 import re
-import string
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -12,16 +10,12 @@ from numpy.typing import NDArray
 
 from unabridged_model.bundle.scores import sigmoid
 from unabridged_model.reading.task import Step
+from unabridged_model.text.characters import Characters
 from unabridged_model.text.windows import Window
 
 OUTSIDE = "O"
 
 _PREFIXED = re.compile(r"([BIMELSU])[-_](.+)", re.DOTALL)
-# Thai, Lao, Myanmar, Khmer, kana and ideographs: with no spaces, each token is a word.
-_UNSPACED = re.compile(
-    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
-    "\U00020000-\U0003134f]"
-)
 
 
 def split_label(name: str) -> tuple[str, str]:
@@ -53,7 +47,7 @@ class Words:
     @classmethod
     def of(cls, step: Step) -> "Words":
         manifest = step.layout.manifest
-        found = np.array(find_words(step.window), int).reshape(-1, 3)
+        found = find_words(step.window)
         logits = step.heads["token_logits"][step.framed.document][found[:, 0]].astype(np.float64)
         columns = span_labels(manifest.labels)
         best = np.zeros((len(found), len(columns)), int)
@@ -72,32 +66,21 @@ class Words:
         return cls(tokens, starts, ends, list(columns), scores, is_inside, prefixes)
 
 
-def find_words(window: Window) -> list[list[int]]:
-    """Each word's first token, start and end. One that began before the window starts early."""
+def find_words(window: Window) -> NDArray[np.int64]:
+    """[words, 3]: first token, start and end. One that began before the window starts early."""
     folded = window.folded()
-    text, places = folded.text, folded.places.tolist()
-    words: list[list[int]] = []
-    space = None  # a token of white space alone, which a tokenizer counts as a word's first
-    for number, (start, end) in enumerate(folded.locate(window.offsets).tolist()):
-        token = text[start:end]
-        if not token.strip():
-            space = number
-            continue
-        first = space if space == number - 1 and not token[0].isspace() else number
-        start, end = end - len(token.lstrip()), start + len(token.rstrip())
-        while end < len(text) and unicodedata.category(text[end])[0] == "M":  # a dropped accent
-            end += 1
-        goes_on = start > 0 and not ends_word(text[start - 1]) and not ends_word(text[start])
-        stop = places[end - 1] + 1
-        if words and (goes_on or places[start] < words[-1][2]):
-            words[-1][2] = max(words[-1][2], stop)
-        else:
-            words.append([first or 0, places[start - (goes_on and window.index > 0)], stop])
-    return words
-
-
-@cache
-def ends_word(char: str) -> bool:
-    """Whether a word ends at this character, as BERT's tokenizer has it."""
-    is_punctuation = char in string.punctuation or unicodedata.category(char)[0] == "P"
-    return char.isspace() or is_punctuation or bool(_UNSPACED.match(char))
+    characters, offsets = Characters(folded.text), folded.locate(window.offsets)
+    starts = characters.skip_spaces(offsets[:, 0])
+    is_blank = starts >= offsets[:, 1]
+    # A tokenizer counts a token of white space alone as the first of the word after it.
+    takes_blank = np.append(False, is_blank[:-1]) & (starts == offsets[:, 0])
+    tokens = np.flatnonzero(~is_blank)
+    starts = starts[tokens]
+    ends = characters.skip_accents(characters.back_over_spaces(offsets[tokens, 1]))
+    goes_on = (starts > 0) & ~(characters.ends_word[starts - 1] | characters.ends_word[starts])
+    reached = np.maximum.accumulate(folded.places[ends - 1] + 1)
+    is_first = np.ones(len(tokens), bool)
+    is_first[1:] = ~goes_on[1:] & (folded.places[starts[1:]] >= reached[:-1])
+    starts = folded.places[starts - (goes_on & (window.index > 0))]
+    firsts = (tokens - takes_blank[tokens])[is_first]
+    return np.stack([firsts, starts[is_first], reached[np.roll(is_first, -1)]], 1)

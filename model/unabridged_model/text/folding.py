@@ -5,6 +5,7 @@ holds and by the character on each side. Characters are listed here, and not ask
 Unicode tables, so that a bundle reads alike on every version.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -15,6 +16,7 @@ JOINERS = "\u200c\u200d"
 _STRETCH = 8192  # code points folded at a time
 # Stands for what lies before a text. As a digit that is no sign, it keeps any space that could be.
 _START = "\U0001d7ce"
+_PLAIN = re.compile("[!-~]++(?: [!-~]++){0,200}+")  # as most short texts are: nothing to fold
 
 _SPACE, _LINE_END, _INVISIBLE, _SOFT_HYPHEN, _JOINER, _JOINS, _UNSPACED, _WIDE_STOP, _SIGN = (
     1 << bit for bit in range(9)
@@ -108,6 +110,8 @@ def fold(chunks: Iterable[str], origin: int = 0) -> Iterator[tuple[str, Folded]]
 
 def _fold(text: str) -> tuple[Folded, int]:
     """What follows the first character, which is visible. Also where the last visible one is."""
+    if _PLAIN.fullmatch(text, 1):
+        return Folded(text[1:], np.arange(1, len(text))), len(text) - 1
     codes = np.frombuffer(text.encode("utf-32-le"), "<u4").copy()
     kinds = _KINDS.take(codes)
     is_kept = kinds & (_SPACE | _INVISIBLE) == 0

@@ -1,5 +1,6 @@
 """Text to token ids with exact offsets, a piece at a time."""
 
+import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,8 +12,11 @@ from tokenizers import Tokenizer
 
 from unabridged_model.text.cutting import cut, cut_folded
 from unabridged_model.text.folding import Folded
+from unabridged_model.text.recent import RecentPieces, Tokens
 
 Ids = NDArray[np.int64]
+
+_RECENT = RecentPieces()
 
 
 @dataclass(frozen=True)
@@ -56,21 +60,19 @@ class TextTokenizer:
         self._tokenizer = Tokenizer.from_str(definition)
         self._tokenizer.encode_special_tokens = True
         self._keep_layout = keep_layout
+        self._name = hashlib.sha256(definition.encode()).digest(), keep_layout
 
     def pieces(
         self, chunks: Iterable[str], start: Mark = Mark(), *, is_complete: bool = True
     ) -> Iterator[Piece]:
         """Tokenise, as lazily as it is consumed, the text that follows `start`."""
         for text, folded in self._cut(chunks, start.char, is_complete):
-            if folded and not start.token:
-                folded = folded.trimmed()
-            seen = folded.text if folded else text
-            encoding = self._tokenizer.encode(seen, add_special_tokens=False)
-            spans = np.fromiter(chain.from_iterable(encoding.offsets), np.int64).reshape(-1, 2)
-            offsets = folded.unfold(spans) if folded else spans + start.char
-            piece = Piece(start, text, np.array(encoding.ids, np.int64), offsets, self._keep_layout)
-            yield piece
-            start = piece.end
+            if (tokens := _RECENT.get(key := (self._name, text, not start.token))) is None:
+                tokens = self._tokenise(text, folded, start)
+                _RECENT.put(key, tokens, len(text))
+            offsets = np.add(tokens[:, 1:], start.char, dtype=np.int64)
+            yield Piece(start, text, tokens[:, 0].astype(np.int64), offsets, self._keep_layout)
+            start = start.after(text, len(tokens))
 
     def ids(self, text: str) -> Iterator[int]:
         for piece in self.pieces([text]):
@@ -79,6 +81,16 @@ class TextTokenizer:
     def fold(self, text: str) -> str:
         """A text as it is tokenised."""
         return Folded.of(text, keep_layout=self._keep_layout).text
+
+    def _tokenise(self, text: str, folded: Folded | None, start: Mark) -> Tokens:
+        if folded and not start.token:
+            folded = folded.trimmed()
+        encoding = self._tokenizer.encode(folded.text if folded else text, add_special_tokens=False)
+        spans = np.fromiter(chain.from_iterable(encoding.offsets), np.int64).reshape(-1, 2)
+        tokens = np.empty((len(spans), 3), np.int32)
+        tokens[:, 0] = encoding.ids
+        tokens[:, 1:] = folded.unfold(spans) - start.char if folded else spans
+        return tokens
 
     def _cut(
         self, chunks: Iterable[str], origin: int, is_complete: bool

@@ -59,7 +59,7 @@ def token_targets(
 ) -> NDArray[np.float32]:
     """[tokens, labels]: 1 where a token should have a label. A span takes in whole words."""
     targets = np.zeros((len(window.ids), len(manifest.labels)), np.float32)
-    firsts, starts, ends = np.array(find_words(window), int).reshape(-1, 3).T
+    firsts, starts, ends = find_words(window).T
     stops = [*firsts[1:], len(window.ids)]
     for span in merged(spans):
         own = span_labels(manifest.labels)[span.label]

@@ -1,5 +1,6 @@
 """Span search, with logits chosen by the test in place of a network's."""
 
+import itertools
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
 
@@ -70,6 +71,32 @@ def test_one_window_gives_what_brute_force_gives(bundles, seed, num_words, max_t
     assert [(a.start, a.end, a.log_odds) for a in found] == [
         (4 * i, 4 * j + 3, pytest.approx(start[i] + end[j])) for i, j in expected[:MAX_ANSWERS]
     ]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_many_windows_give_what_brute_force_gives_window_by_window(bundles, seed):
+    bundle, draw, spans = bundles("bert", "span"), np.random.default_rng(seed), []
+    task = make_task(bundle, "Who?", max_answer_tokens=6)
+    step, firsts = Layout(bundle.manifest, task.question).step, itertools.count()
+
+    def run(passes):
+        [item], first = passes, next(firsts) * step
+        start, end = draw.normal(first / 300, size=(2, len(item.ids))).round(1)  # with ties
+        start[0] = end[0] = 0
+        at, size = item.document.start, len(item.ids[item.document])
+        own = [
+            (4 * (first + i), 4 * (first + j) + 3, start[at + i] + end[at + j])
+            for i in range(size)
+            for j in range(i, min(i + 6, size))
+        ]
+        ranked, spans[:] = sorted(spans + own, key=lambda span: -span[2]), []
+        for a, b, score in ranked:
+            if len(spans) < MAX_ANSWERS and all(b <= c or d <= a for c, d, _ in spans):
+                spans.append((a, b, score))
+        return [Output({"start_logits": start, "end_logits": end}, ())]
+
+    found = WindowReader(bundle, SimpleNamespace(run=run, batch_tokens=0)).read("fee " * 900, task)
+    assert [(each.start, each.end, each.log_odds) for each in found.state.answers] == spans
 
 
 @pytest.mark.parametrize(("architecture", "null"), [("bert", 0), ("xlnet", -1)])

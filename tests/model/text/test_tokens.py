@@ -8,11 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import AutoTokenizer
 
+from tests.service.harness import until
 from tests.texts import awkward_texts, cut_at, folded, laid_out, prose
 from unabridged_client.errors import InputError
 from unabridged_client.text.checks import check_text
 from unabridged_model.bundle.bundle import TOKENIZER_FILE
-from unabridged_model.text import folding
+from unabridged_model.text import folding, recent
+from unabridged_model.text import tokens as tokens_module
 from unabridged_model.text.cutting import MAX_PIECE, cut, cut_folded
 from unabridged_model.text.tokens import TextTokenizer
 
@@ -38,6 +40,13 @@ def tokenizer(architecture, bundles, keep_layout):
 @pytest.fixture(scope="module")
 def oracle(architecture, checkpoints):
     return AutoTokenizer.from_pretrained(checkpoints(architecture, "span"))
+
+
+@pytest.fixture(autouse=True)
+def _nothing_kept(monkeypatch):
+    """Or a second tokenising would be compared with its own copy."""
+    monkeypatch.setattr(recent, "MAX_TOKENS", 0)
+    monkeypatch.setattr(tokens_module, "_RECENT", recent.RecentPieces())
 
 
 def tokens(pieces):
@@ -90,6 +99,30 @@ def test_tokenising_resumes_at_any_mark(tokenizer):
         again = islice(tokenizer.pieces([rest], piece.start), 2)
         assert tokens(again) == tokens(pieces[number : number + 2])
         assert piece.start.page == text[: piece.start.char].count("\f")
+
+
+def test_models_that_share_a_tokenizer_tokenise_a_piece_once_wherever_it_lies(
+    architecture, bundles, keep_layout, monkeypatch
+):
+    definition = (bundles(architecture, "span").path / TOKENIZER_FILE).read_text("utf-8")
+    one, other = (TextTokenizer(definition, keep_layout=keep_layout) for _ in range(2))
+    texts = [laid_out(prose(300), 0) * 3, "\n" + laid_out(prose(300), 0)]
+    expected = [tokens(one.pieces([text])) for text in texts]
+    monkeypatch.setattr(recent, "MAX_TOKENS", 10_000)
+    assert [tokens(one.pieces([text])) for text in texts] == expected
+    monkeypatch.setattr(other, "_tokenizer", None)
+    assert [tokens(other.pieces([text])) for text in texts] == expected
+
+
+def test_recent_pieces_are_bounded_and_soon_forgotten(monkeypatch):
+    monkeypatch.setattr(recent, "MAX_TOKENS", 100)
+    pieces = recent.RecentPieces()
+    for key in "abc":
+        pieces.put(key, np.zeros((40, 3), np.int32), 0)
+    assert [pieces.get(key) is not None for key in "abc"] == [False, True, True]
+    monkeypatch.setattr(recent, "SECONDS", 0)
+    (pieces := recent.RecentPieces()).put("a", np.zeros((40, 3), np.int32), 0)
+    until(lambda: pieces.get("a") is None)
 
 
 def test_special_tokens_in_a_document_are_ordinary_text(tokenizer, oracle):
