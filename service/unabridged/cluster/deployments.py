@@ -1,10 +1,13 @@
 """What runs in Ray's replicas: thin shells round the worker and the ingress."""
 
 import asyncio
+import contextlib
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import ray
@@ -15,17 +18,16 @@ from ray.serve.exceptions import RayServeException
 from ray.serve.handle import DeploymentHandle
 from ray.serve.schema import ReplicaState, ServeStatus
 
-from unabridged.cluster import replica_loads
+from unabridged.cluster import lines, replica_loads, shortcut
 from unabridged.cluster.patches import listen_on_node_address
 from unabridged.config import logs
 from unabridged.config.settings import Settings
 from unabridged.engine.model import Model
-from unabridged.server.api.app import build_app
-from unabridged.server.ingress import Ingress
 from unabridged.server.peers import Notices, Scrape
 from unabridged.server.replica.worker import Worker
 from unabridged.server.state.work import Outcome, Work
 from unabridged.store.opening import open_store
+from unabridged.store.record import digest
 from unabridged_client.errors import ModelError, TemporaryError
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.runtime.choice import num_cpus, open_runner
@@ -37,14 +39,21 @@ _PEER_SECONDS = 2
 
 
 class ModelReplica(Worker):
-    def __init__(self, model: Model, settings: Settings) -> None:
+    async def __init__(self, model: Model, settings: Settings) -> None:  # type: ignore[misc]
         _prepare_process(settings)
+        self._listener = lines.Listener(self.try_to_do)
         if Bundle.open(model.bundle.path).manifest != model.bundle.manifest:
             raise ModelError(f"{model.bundle.path} changed after it was deployed. Deploy again.")
         own = settings.of_model(model.name)
         share = math.ceil(own.cpus) or max(_num_cpus() // own.most_replicas, 1)
         runner = open_runner(model.bundle, model.runtime, own.threads or share)
         super().__init__(model, runner, open_store(settings), settings)
+        if path := _line_to(model, settings):
+            await self._listener.open(path)
+
+    async def __del__(self) -> None:
+        """Ray Serve awaits this, once its own calls have ended."""
+        await self._listener.drain()
 
     async def try_to_do(self, work: Work) -> Outcome | Exception:
         """Ray would log an error that is raised, and its message may quote a document."""
@@ -73,10 +82,13 @@ _STATUS = _Status()
 @dataclass(frozen=True)
 class RayReplicas:
     handle: Handle
+    line: lines.Line
 
     async def do(self, work: Work) -> Outcome:
+        is_up = await self.line.is_up()
         with replica_loads.awaited(work):
-            outcome: Outcome | Exception = await self.handle.try_to_do.remote(work)
+            call = self.line.call if is_up else self.handle.try_to_do.remote
+            outcome: Outcome | Exception = await call(work)
         if isinstance(outcome, Exception):
             raise outcome
         return outcome
@@ -119,14 +131,29 @@ class IngressReplica:
     def __init__(
         self, settings: Settings, models: Sequence[Model], handles: Mapping[str, Handle], owner: str
     ) -> None:
+        from unabridged.server.ingress import Ingress  # here, so that no other process loads it
+
         _prepare_process(settings)
-        replicas = {name: RayReplicas(handle) for name, handle in handles.items()}
+        replicas = {
+            model.name: RayReplicas(handles[model.name], lines.Line(_line_to(model, settings)))
+            for model in models
+        }
         ingresses = RayIngresses() if settings.ingress_replicas > 1 else None
         self._ingress = Ingress(settings, models, replicas, open_store(settings), ingresses)
         self._owner = owner
 
     def __serve_build_asgi_app__(self) -> FastAPI:
-        return build_app(self._ingress)
+        from unabridged.server.api.app import build_app
+
+        return build_app(self._ingress, self._listening)
+
+    @contextlib.asynccontextmanager
+    async def _listening(self, app: FastAPI) -> AsyncIterator[None]:
+        self._listener = lines.Listener(partial(shortcut.answer, app))
+        if self._ingress.settings.ingress_replicas == 1 and (path := lines.path_of(lines.INGRESS)):
+            await self._listener.open(path)
+        yield
+        await self._listener.drain()
 
     async def check_health(self) -> None:
         """Ray Serve replaces a replica that fails this."""
@@ -139,7 +166,15 @@ class IngressReplica:
         """Say whether this is `owner`'s deployment, not a later one, and if so end its streams."""
         if owner == self._owner:
             self._ingress.events.close()
+            self._listener.hang_up()
         return owner == self._owner
+
+
+def _line_to(model: Model, settings: Settings) -> Path | None:
+    """Ray must see the work of a model that it scales, or whose replicas it chooses among."""
+    own = settings.of_model(model.name)
+    is_alone = own.fewest_replicas == own.most_replicas == 1
+    return lines.path_of(digest(model.name)[:12]) if is_alone else None
 
 
 def _prepare_process(settings: Settings) -> None:

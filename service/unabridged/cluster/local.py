@@ -13,13 +13,25 @@ from pathlib import Path
 
 import psutil
 
-from unabridged.cluster import environment, janitor
+from unabridged.cluster import environment, janitor, lines
 from unabridged.config.settings import Settings
 from unabridged.engine.model import Model
 from unabridged_client.errors import ServiceError
 
 _OBJECT_STORE_BYTES = 128 * 2**20  # texts and tensors travel through the store, not through Ray
 _TRIES = 10  # Ray gives a node 30 s to start, and has no setting for that
+# One node whose figures nobody collects has no need of Ray's reports, ten times a second.
+_AT_REST = {
+    "RAY_enable_metrics_collection": "0",
+    "RAY_event_stats": "0",
+    "RAY_task_events_report_interval_ms": "0",
+    "RAY_raylet_report_resources_period_milliseconds": "1000",
+    "RAY_gcs_pull_resource_loads_period_milliseconds": "10000",
+    "RAY_memory_monitor_refresh_ms": "1000",
+    "RAY_LOG_MONITOR_MANY_FILES_THRESHOLD": "0",  # it then looks for new files less often
+    "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "10000",
+    "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.25",
+}
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +39,7 @@ logger = logging.getLogger(__name__)
 @contextlib.contextmanager
 def serving(settings: Settings, models: Sequence[Model]) -> Iterator[None]:
     """Serve the models until the block ends, then finish open requests and stop."""
-    with private_ray():
+    with private_ray(absent=["pandas"]):  # Ray Serve would load it into every process
         from unabridged.cluster.hardware import shortage
         from unabridged.cluster.rollout import deployed
 
@@ -38,16 +50,22 @@ def serving(settings: Settings, models: Sequence[Model]) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def private_ray() -> Iterator[None]:
+def private_ray(absent: Sequence[str] = ()) -> Iterator[None]:
+    """Its processes run as if the `absent` packages were not installed."""
     with _private_home() as home, contextlib.ExitStack() as stack:
+        _hide(absent, home / "absent")
         os.environ.pop("RAY_ADDRESS", None)
         environment.prepare(
             **environment.LOOPBACK,
+            **_AT_REST,
+            **{lines.FOLDER_VARIABLE: str(home)},
             HOME=str(home),
             RAY_AUTH_MODE="token",  # other users of this machine cannot run code in it
             RAY_AUTH_TOKEN=secrets.token_hex(32),
             RAY_SERVE_PROXY_MIN_DRAINING_PERIOD_S="0.1",  # no load balancer has to be told
+            RAY_enable_pipe_based_agent_to_parent_health_check="1",  # agents end with the raylet
             RAY_enable_worker_prestart="0",
+            RAY_prestart_worker_first_driver="0",
             RAY_gcs_server_port_wait_time_s="120",
             RAY_worker_niceness="0",  # at Ray's 15, any busy process starves the service
         )
@@ -67,10 +85,21 @@ def private_ray() -> Iterator[None]:
         yield
 
 
+def _hide(packages: Sequence[str], folder: Path) -> None:
+    folder.mkdir()
+    for name in packages:
+        (folder / f"{name}.py").write_text(f"raise ModuleNotFoundError(name={name!r})")
+    sys.path.insert(0, str(folder))
+    paths = str(folder), os.environ.get("PYTHONPATH")
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+
+
 def _start(home: Path) -> None:
     import ray
 
-    with environment.own_sigterm():
+    from unabridged.cluster.patches import only_what_serves
+
+    with environment.own_sigterm(), only_what_serves():
         ray.init(
             address="local",
             include_dashboard=False,

@@ -1,7 +1,10 @@
 """Every reach into Ray's private modules. Check each when Ray's minor version changes."""
 
-from collections.abc import Collection
+import contextlib
+import shlex
+from collections.abc import Collection, Iterator
 from typing import Any
+from unittest.mock import patch
 
 import ray
 
@@ -17,6 +20,37 @@ def listen_on_node_address() -> None:
         return add_port_to_grpc_server(server, own)
 
     setattr(replica, "add_port_to_grpc_server", add_port)  # noqa: B010
+
+
+@contextlib.contextmanager
+def only_what_serves() -> Iterator[None]:
+    """For around `ray.init`: start no autoscaler, no dashboard and no agent for the dashboard."""
+    from ray._private import services
+
+    start = services.start_ray_process
+
+    def start_without_agent(command: list[str], *rest: Any, **options: Any) -> Any:
+        return start(list(map(_without_agent, command)), *rest, **options)
+
+    with (
+        patch("ray._private.node.Node.start_monitor"),
+        patch("ray._private.node.Node.start_api_server"),
+        patch.object(services, "start_ray_process", start_without_agent),
+    ):
+        yield
+
+
+def _without_agent(argument: str) -> str:
+    """The raylet waits for its agent's ports, and ends if the agent does. So `cat` stands in."""
+    core: Any = ray._raylet
+    name, _, command = argument.partition("=")
+    if name != "--dashboard_agent_command":
+        return argument
+    options = dict(word.partition("=")[::2] for word in shlex.split(command))
+    for port in ("METRICS_AGENT", "METRICS_EXPORT", "DASHBOARD_AGENT_LISTEN"):
+        own = getattr(core, f"{port}_PORT_NAME")
+        core.persist_port(options["--session-dir"], options["--node-id"], own, -1)  # not in use
+    return f'{name}=/bin/sh -c "exec cat"'
 
 
 def unplaced(apps: Collection[str]) -> bool:

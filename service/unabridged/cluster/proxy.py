@@ -8,7 +8,9 @@ from starlette.datastructures import Headers
 from starlette.middleware import Middleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from unabridged.cluster import lines
 from unabridged.cluster.shedding import Shedding
+from unabridged.cluster.shortcut import Shortcut
 from unabridged.config.settings import Settings
 from unabridged.server.api import tus
 from unabridged.server.api.middleware.access import Origins
@@ -42,6 +44,7 @@ def middleware(settings: Settings | None = None) -> list[Middleware]:
     settings, refusals = settings or Settings(), Refusals()
     return [
         Middleware(ProxyFlow, ("/v1/documents", tus.PREFIX), settings.idle_timeout),
+        Middleware(Shortcut, lines.Line(lines.path_of(lines.INGRESS))),
         Middleware(Report, refusals),
         Middleware(Shedding),
         Middleware(RequestCap, settings=settings),

@@ -16,6 +16,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from unabridged.server.api.middleware.observer import ROUTE
 from unabridged_client.errors import OverloadError
 
+IS_WHOLE = "unabridged.whole"  # in a scope: it asks a model, and all of its body has come
+
 _ASKS = re.compile(r"/v1/(?!documents|uploads|reviews)|/(models/|predict|embed|rerank)")
 _MODEL = re.compile(rb'"(?:model|rerank)"\s*:\s*("[^"]{0,200}"|true)')
 _MAX_BODY = 2**20  # bytes that are read here, to see which model they name
@@ -49,6 +51,7 @@ class Shedding:
             async with asyncio.timeout(_PEEK_SECONDS):
                 while not taken or taken[-1].get("more_body"):
                     taken.append(await receive())
+                scope[IS_WHOLE] = taken[-1]["type"] == "http.request"
         models = _MODEL.findall(b"".join(message.get("body", b"") for message in taken))[:4]
         key = headers.get("authorization"), scope["path"], scope["query_string"], *models
         alike = self._open.setdefault(key, _Alike())

@@ -22,7 +22,9 @@ class Capacity:
     def __init__(
         self, replicas: Mapping[str, Replicas], ingresses: Ingresses | None, settings: Settings
     ) -> None:
-        self._counted: dict[str, Replicas | Ingresses] = dict(replicas)
+        self._counted: dict[str, Replicas | Ingresses] = {
+            name: own for name, own in replicas.items() if settings.of_model(name).most_replicas > 1
+        }
         self._counts = {name: settings.of_model(name).fewest_replicas for name in replicas}
         if ingresses:
             self._counted[_INGRESS], self._counts[_INGRESS] = ingresses, settings.ingress_replicas

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from importlib.metadata import version
 
 from fastapi import FastAPI, Security
@@ -34,11 +34,18 @@ from unabridged.server.sharing.threads import FairThreads
 _STORE_THREADS = 12, 8  # that one tenant may take, and spare ones
 
 
-def build_app(ingress: Ingress) -> FastAPI:
+def build_app(
+    ingress: Ingress,
+    meanwhile: Callable[
+        [FastAPI], contextlib.AbstractAsyncContextManager[object]
+    ] = contextlib.nullcontext,
+) -> FastAPI:
+    """`meanwhile` is entered once the ingress runs, and left before it stops."""
+
     @contextlib.asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         asyncio.get_running_loop().set_default_executor(FairThreads(*_STORE_THREADS, "store"))
-        async with ingress.running():
+        async with ingress.running(), meanwhile(app):
             yield
 
     settings = ingress.settings

@@ -3,10 +3,9 @@
 import asyncio
 import contextvars
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from itertools import islice
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -55,7 +54,7 @@ _SCORING = FairThreads(2, 1, "scoring")
 
 async def compute(about: object, function: Callable[..., T], *arguments: object) -> T:
     """Call a function whose work grows with `about`: off the event loop, if that is large."""
-    if not any(islice(_values(about), _LARGE, None)):
+    if not _is_large(about):
         return function(*arguments)
     return await _run_in(_COMPUTING, function, *arguments)
 
@@ -70,13 +69,18 @@ async def _run_in(threads: FairThreads, function: Callable[..., T], *arguments: 
     return await asyncio.wrap_future(threads.submit(run, function, *arguments))
 
 
-def _values(about: object) -> Iterator[bool]:
-    """One for each value in it. Bytes are JSON, at some 16 to a value."""
-    yield True
-    if isinstance(about, bytes):
-        yield from (True for _ in range(0, len(about), 16))
-    elif isinstance(about, list | tuple):
-        for value in about:
-            yield from _values(value)
-    elif isinstance(about, BaseModel) or hasattr(about, "__dataclass_fields__"):
-        yield from _values(list(getattr(about, "__dict__", {}).values()))
+def _is_large(about: object) -> bool:
+    """By the values in it. Bytes are JSON, at some 16 to a value."""
+    values, num_parsed = [about], 0
+    for value in values:  # which grows
+        if type(value) in (str, int, float):
+            continue
+        if isinstance(value, bytes):
+            num_parsed += len(value) // 16
+        elif isinstance(value, list | tuple):
+            values += value[:_LARGE]
+        elif hasattr(type(value), "__dataclass_fields__") or isinstance(value, BaseModel):
+            values += getattr(value, "__dict__", {}).values()
+        if len(values) + num_parsed > _LARGE:
+            return True
+    return False
