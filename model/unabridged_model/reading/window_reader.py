@@ -1,6 +1,7 @@
 """The reading step: window and memory in, reading and memory out."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import chain, islice, pairwise
 
@@ -22,6 +23,7 @@ from unabridged_model.text.tokens import Mark
 from unabridged_model.text.windows import Window, slide
 
 Progress = Callable[[float], object]  # is told the share done, from 0 to 1
+Outputs = tuple[Iterable[tuple[Window, Heads]], Memory]
 
 _PASSAGES_AT_ONCE = 32
 
@@ -39,6 +41,32 @@ class WindowReader:
         """Read one window, or one of `groups`."""
         heads, memory = self._run(in_hand(task, reading)[0], memory, windows)
         return self.fold(task, reading, zip(windows, heads, strict=True)), memory
+
+    def outputs(
+        self, task: AnyTask, reading: AnyReading, memory: Memory, groups: Iterable[list[Window]]
+    ) -> Iterator[Outputs]:
+        """For each group, what `fold` takes and the memory after it.
+
+        A device runs each while the next is tokenised and the last is folded. On a CPU those would
+        only take cores from the network.
+        """
+        task = in_hand(task, reading)[0]
+
+        def run(group: list[Window]) -> Outputs:
+            nonlocal memory
+            heads, memory = self._run(task, memory, group)
+            return zip(group, heads, strict=True), memory
+
+        if not self.runner.batch_tokens:
+            yield from map(run, groups)
+            return
+        with ThreadPoolExecutor(1, "device") as device:
+            running: list[Future[Outputs]] = []
+            for group in groups:
+                done = [each.result() for each in running]
+                running = [device.submit(run, group)]
+                yield from done
+            yield from (each.result() for each in running)
 
     def fold(
         self, task: AnyTask, reading: AnyReading, outputs: Iterable[tuple[Window, Heads]]
@@ -113,10 +141,10 @@ class WindowReader:
         tell = on_progress or (lambda share: None)
         for task in tasks:
             reading: AnyReading = Reading(task.start())
-            memory: Memory = ()
             choice, parts = self.choose(task, blocks), list[object]()
-            for group in self.groups(task, self.windows(PlainText(text), task, reading, choice)):
-                reading, memory = self.step(task, replace(reading, parts=()), memory, *group)
+            groups = self.groups(task, self.windows(PlainText(text), task, reading, choice))
+            for outputs, _ in self.outputs(task, reading, (), groups):
+                reading = self.fold(task, replace(reading, parts=()), outputs)
                 parts += reading.parts  # kept apart, or every step would copy them all
                 tell((len(readings) + reading.marks[-1].char / len(text)) / len(tasks))
             reading = replace(reading, parts=tuple(parts))

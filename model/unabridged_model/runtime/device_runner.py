@@ -1,5 +1,6 @@
 """The runner for a GPU. Memory stays on the device from one window to the next."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal, cast
@@ -11,8 +12,9 @@ from unabridged_client.errors import ModelError
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.manifest import Precision
 from unabridged_model.runtime.batch import MEMORY, NEXT_MEMORY, stack, unstack
+from unabridged_model.runtime.device_rows import MAX_ROWS, DeviceRows
 from unabridged_model.runtime.onnx_runner import onnxruntime, open_session
-from unabridged_model.runtime.passes import Memory, Output, Pass
+from unabridged_model.runtime.passes import Memory, Output, Pass, memory_length
 
 BATCH_TOKENS = 8192
 
@@ -36,7 +38,9 @@ class DeviceMemory:
 
 
 class DeviceRunner:
-    """Windows with memory run one at a time: a batch of memories would be stacked on the host."""
+    """Windows whose memories are equally long, as all full ones are, share a batch."""
+
+    batch_tokens = BATCH_TOKENS
 
     def __init__(
         self, bundle: Bundle, precision: Precision, threads: int, device: Literal["cuda", "cpu"]
@@ -53,26 +57,37 @@ class DeviceRunner:
         self._inputs = {each.name for each in self._session.get_inputs()}
         self._kept = [NEXT_MEMORY.format(n) for n in range(bundle.manifest.memory_layers)]
         self._heads = [x.name for x in self._session.get_outputs() if x.name not in self._kept]
-        self.batch_tokens = 0 if bundle.manifest.memory else BATCH_TOKENS
+        self._rows = DeviceRows(self._dtype, device, provider)
 
     def run(self, passes: Sequence[Pass]) -> list[Output]:
+        alike: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
+        for number, each in enumerate(passes):
+            alike[memory_length(each.memory), len(each.keep)].append(number)
+        outputs: dict[int, Output] = {}
         try:
-            return [self._run([each])[0] for each in passes] if self._kept else self._run(passes)
+            for lengths, numbers in alike.items():
+                size = MAX_ROWS if any(lengths) else len(numbers)
+                for batch in (numbers[at : at + size] for at in range(0, len(numbers), size)):
+                    outputs.update(zip(batch, self._run([passes[n] for n in batch]), strict=True))
         except Exception:
             # After most CUDA faults every later call in the process fails, but not after all.
             self.is_broken = not _runs_a_kernel(_PROVIDERS[self._device])
             raise
+        return [outputs[number] for number in range(len(passes))]
 
     def _run(self, passes: Sequence[Pass]) -> list[Output]:
         binding, inputs = self._session.io_binding(), stack(passes, self._without_layers)
         for name in self._inputs & inputs.keys():
             binding.bind_cpu_input(name, inputs[name])
-        empty = np.empty((0, self._manifest.memory_width), self._dtype)
-        for number, layer in enumerate(passes[0].memory or [empty] * len(self._kept)):
-            if isinstance(layer, DeviceMemory):
-                binding.bind_ortvalue_input(MEMORY.format(number), layer.value)
-            else:
-                binding.bind_cpu_input(MEMORY.format(number), layer[None])
+        empty = np.empty((len(passes), 0, self._manifest.memory_width), self._dtype)
+        memories = [
+            self._joined([each.memory[number] for each in passes])
+            if passes[0].memory
+            else _value(empty)
+            for number in range(len(self._kept))
+        ]
+        for number, value in enumerate(memories):
+            binding.bind_ortvalue_input(MEMORY.format(number), value)
         for name in [*self._heads, *self._kept]:
             binding.bind_output(name, self._device if name in self._kept else "cpu")
         self._session.run_with_iobinding(binding)
@@ -82,8 +97,20 @@ class DeviceRunner:
         outputs = unstack(heads, passes, self._without_layers)
         if not len(passes[0].keep):
             return outputs
-        memory = tuple(DeviceMemory(value) for value in values[len(self._heads) :])
-        return [replace(outputs[0], memory=cast("Memory", memory))]
+        layers = [self._rows.part(x) if passes[1:] else [x] for x in values[len(self._heads) :]]
+        return [
+            replace(output, memory=cast("Memory", tuple(map(DeviceMemory, own))))
+            for output, *own in zip(outputs, *layers, strict=True)
+        ]
+
+    def _joined(self, layers: Sequence[Any]) -> Any:
+        """One layer of each pass's memory, which is on the host if it comes from the store."""
+        rows = [x.value if isinstance(x, DeviceMemory) else _value(x[None]) for x in layers]
+        return self._rows.join(rows) if rows[1:] else rows[0]
+
+
+def _value(array: NDArray[Any]) -> Any:
+    return onnxruntime.OrtValue.ortvalue_from_numpy(np.ascontiguousarray(array))
 
 
 def cuda_obstacle() -> str | None:

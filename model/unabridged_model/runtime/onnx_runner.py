@@ -19,7 +19,9 @@ import onnxruntime as onnxruntime
 onnxruntime.disable_telemetry_events()
 
 
-def open_session(graph: Path, threads: int, providers: Sequence[Any], is_wide: bool = False) -> Any:
+def open_session(
+    graph: Path | bytes, threads: int, providers: Sequence[Any], is_wide: bool = False
+) -> Any:
     """`is_wide` takes slower products, in which weights of all 8 bits cannot overflow on AVX2."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
@@ -30,7 +32,7 @@ def open_session(graph: Path, threads: int, providers: Sequence[Any], is_wide: b
     try:
         return onnxruntime.InferenceSession(graph, options, providers, enable_fallback=0)
     except Exception as error:  # its errors have no common class
-        raise ModelError(f"Cannot load {graph}: {error}. Export the model again.") from error
+        raise ModelError(f"Cannot load {graph!s:.500}: {error}. Export the model again.") from error
 
 
 class OnnxRunner:

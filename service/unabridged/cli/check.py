@@ -17,14 +17,17 @@ def check(
     ] = None,
 ) -> None:
     """Compare a model on this GPU or CPU with fp32 on the CPU, and print its speed."""
+    from unabridged.engine.model import Model
+    from unabridged.local.pace import measure
     from unabridged_export.cache import resolve
     from unabridged_export.describe import describe_trial
+    from unabridged_export.sample import read_sample
     from unabridged_export.trial import try_runtime
-    from unabridged_model.runtime.choice import choose_runtime
 
     settings = settings_from(precision=precision, device=device)
     bundle = resolve(source, settings.precision)
-    runtime = choose_runtime(bundle, settings.precision, settings.device)
-    trial = try_runtime(bundle, runtime, sample)
-    typer.echo(describe_trial(bundle, runtime, trial))
+    model = Model.of("model", bundle, settings)
+    trial = try_runtime(bundle, model.runtime, sample)
+    typer.echo(describe_trial(bundle, model.runtime, trial))
+    typer.echo(measure(model, settings, read_sample(sample)))
     raise typer.Exit(0 if trial.fidelity.has_passed else 1)

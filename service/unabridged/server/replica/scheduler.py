@@ -1,10 +1,12 @@
 """Shares one runner among a replica's open slices, window by window.
 
-Tenants take turns, and each one's turn goes to its most urgent slice.
+Tenants take turns, and each one's turn goes to its most urgent slice. A device runs many
+slices' windows at once. On a CPU only short texts gain by that.
 """
 
 import contextlib
 import itertools
+import math
 import threading
 import time
 from collections import Counter, defaultdict
@@ -13,9 +15,12 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 
 from unabridged.server.state.cost import Cost
+from unabridged_model.runtime.batch import run_by_length
 from unabridged_model.runtime.passes import Output, Pass, Runner
 
 _PATIENCE = 0.02  # seconds to wait for slices that are between two windows
+_SHORT = 128  # tokens in a pass that shares a batch on a CPU
+_SHORT_BATCH_TOKENS = 512  # about a window, so that it holds nothing up for longer
 _FAIR_EVERY = 16  # every so many of a tenant's turns go to its longest wait, so nothing starves
 
 
@@ -29,6 +34,9 @@ class _QueuedPasses:
     output: Future[list[Output]] = field(default_factory=Future)
     since: float = field(default_factory=time.perf_counter)
 
+    def __post_init__(self) -> None:
+        self.length = max(len(item.ids) for item in self.items)
+
 
 @dataclass(eq=False)
 class SliceRunner:
@@ -40,6 +48,7 @@ class SliceRunner:
     abandoned: threading.Event
     cost: Cost
     batch_tokens: int = 0
+    is_short: bool = False  # it reads short texts
 
     def run(self, passes: Sequence[Pass]) -> list[Output]:
         return self.scheduler.submit(self, passes).result()
@@ -57,11 +66,18 @@ class Scheduler:
 
     @contextlib.contextmanager
     def runner(
-        self, tenant: str, urgency: float, abandoned: threading.Event, cost: Cost
+        self,
+        tenant: str,
+        urgency: float,
+        abandoned: threading.Event,
+        cost: Cost,
+        is_short: bool = False,
     ) -> Iterator[SliceRunner]:
         """A runner for one slice. A lower `urgency` goes first; among equals, the older slice."""
         order = urgency, next(self._arrivals)
-        client = SliceRunner(self, tenant, order, abandoned, cost, self._runner.batch_tokens)
+        client = SliceRunner(
+            self, tenant, order, abandoned, cost, self._runner.batch_tokens, is_short
+        )
         try:
             yield client
         finally:
@@ -79,7 +95,7 @@ class Scheduler:
         for number in itertools.count(1):
             with self._changed:
                 self._changed.wait_for(lambda: any(self._clients.values()))
-                self._changed.wait_for(lambda: all(self._clients.values()), _PATIENCE)
+                self._changed.wait_for(self._is_ready, _PATIENCE)
                 batch = self._take_batch()
             for tenant in dict.fromkeys(client.tenant for client, _ in batch):
                 self._num_turns[tenant] += 1
@@ -87,6 +103,12 @@ class Scheduler:
             if batch:
                 self._run(batch)
             del batch  # an idle replica holds no memory
+
+    def _is_ready(self) -> bool:
+        """A device that has a full batch works on while the other slices fold and tokenise."""
+        waiting = list(filter(None, self._clients.values()))
+        num_tokens = sum(each.length * len(each.items) for each in waiting)
+        return len(waiting) == len(self._clients) or 0 < self._runner.batch_tokens <= num_tokens
 
     def _in_order(self) -> list[tuple[SliceRunner, _QueuedPasses]]:
         """The first of each tenant, from the one served longest ago; then the second of each."""
@@ -103,23 +125,31 @@ class Scheduler:
 
     def _take_batch(self) -> list[tuple[SliceRunner, _QueuedPasses]]:
         batch: list[tuple[SliceRunner, _QueuedPasses]] = []
-        longest, count = 0, 0
+        longest, count, room = 0, 0, math.inf
         for client, queued in self._in_order():
-            length = max(longest, *(len(item.ids) for item in queued.items))
+            length, own_room = max(longest, queued.length), min(room, self._room(client, queued))
             if client.abandoned.is_set():
                 queued.output.set_exception(AbandonedError())
-            elif not batch or length * (count + len(queued.items)) <= self._runner.batch_tokens:
+            elif not batch or length * (count + len(queued.items)) <= own_room:
                 batch.append((client, queued))
-                longest, count = length, count + len(queued.items)
+                longest, count, room = length, count + len(queued.items), own_room
             else:
                 continue
             self._clients[client] = None
         return batch
 
+    def _room(self, client: SliceRunner, queued: _QueuedPasses) -> int:
+        """The most tokens in a batch that these passes share."""
+        is_short = client.is_short and queued.length <= _SHORT
+        return self._runner.batch_tokens or _SHORT_BATCH_TOKENS * is_short
+
     def _run(self, batch: list[tuple[SliceRunner, _QueuedPasses]]) -> None:
         started, items = time.perf_counter(), [x for _, queued in batch for x in queued.items]
         try:
-            outputs = iter(self._runner.run(items))
+            is_one_run = len(batch) == 1 or self._runner.batch_tokens
+            outputs = iter(
+                self._runner.run(items) if is_one_run else run_by_length(self._runner, items)
+            )
         except Exception as error:
             if len(batch) == 1:
                 batch[0][1].output.set_exception(error)

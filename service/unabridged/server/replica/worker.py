@@ -4,10 +4,11 @@ import asyncio
 import contextlib
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
 
 from unabridged.config.settings import Settings
 from unabridged.engine.model import Model
@@ -34,6 +35,7 @@ from unabridged_model.reading.memory import dump_memory, load_memory
 from unabridged_model.reading.reading import AnyReading
 from unabridged_model.reading.window_reader import WindowReader, finish
 from unabridged_model.runtime.passes import Memory, Runner
+from unabridged_model.text.windows import Window
 
 
 class Worker:
@@ -67,7 +69,8 @@ class Worker:
         self, work: Work, abandoned: threading.Event, cost: Cost
     ) -> list[ReadingRecord] | ReadAhead:
         with contextlib.ExitStack() as turn:
-            opened = self._scheduler.runner(work.tenant, _class(work), abandoned, cost)
+            is_short = isinstance(work, ShortTexts)
+            opened = self._scheduler.runner(work.tenant, _class(work), abandoned, cost, is_short)
             runner = turn.enter_context(opened)
             reader = WindowReader(self._model.bundle, runner)
             if isinstance(work, ShortTexts):
@@ -126,18 +129,29 @@ class Worker:
         groups = cost.timed(
             "tokenise", reader.groups(task, reader.windows(text, task, reading, choice))
         )
-        with contextlib.suppress(AbandonedError):  # what was read is still worth committing
+        is_at_end, has_folded = False, memory is not None
+
+        def within_slice(groups: Iterable[list[Window]], num_passes: int) -> Iterator[list[Window]]:
+            nonlocal is_at_end
             for count, group in enumerate(groups):
-                if memory is None:
-                    replay = partial(reader.recall, text, task, reading, choice)
-                    memory = self._recall(document.id, name, reading, replay, cost)
-                elif count >= max_windows or sum(cost.seconds.values()) >= max_seconds:
-                    break
-                room = stop - reading.num_passes if stop and stop > reading.num_passes else None
-                reading, memory = reader.step(task, reading, memory, *group[:room])
-                if reading.num_passes == stop:
-                    break
-            else:
+                is_late = count >= max_windows or sum(cost.seconds.values()) >= max_seconds
+                if is_late and (count or has_folded):
+                    return
+                own = group[: stop - num_passes if stop and stop > num_passes else None]
+                yield own
+                if (num_passes := num_passes + len(own)) == stop:
+                    return
+            is_at_end = True
+
+        with contextlib.suppress(AbandonedError):  # what was read is still worth committing
+            first = list(islice(groups, 1))
+            if first and memory is None:
+                replay = partial(reader.recall, text, task, reading, choice)
+                memory = self._recall(document.id, name, reading, replay, cost)
+            wanted = within_slice(chain(first, groups), reading.num_passes)
+            for outputs, after in reader.outputs(task, reading, memory or (), wanted):
+                reading, memory = reader.fold(task, reading, outputs), after
+            if is_at_end:
                 text_size = max(text_size, document.text_size)
                 if is_whole:
                     reading, memory = finish(task, reading, choice), None

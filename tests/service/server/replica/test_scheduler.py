@@ -27,11 +27,11 @@ class Bench:
         self.batches.append(names)
         return list(names)
 
-    def open(self, name, num_windows, urgency, abandoned=None, tenant=""):
+    def open(self, name, num_windows, urgency, abandoned=None, tenant="", is_short=False, size=10):
         def read():
             gone = abandoned or threading.Event()
-            with self.scheduler.runner(tenant, urgency, gone, Cost()) as lane:
-                return [lane.run([SimpleNamespace(ids=name * 10)])[0] for _ in range(num_windows)]
+            with self.scheduler.runner(tenant, urgency, gone, Cost(), is_short) as lane:
+                return [lane.run([SimpleNamespace(ids=name * size)])[0] for _ in range(num_windows)]
 
         num_clients = len(self.scheduler._clients)
         future = self.threads.submit(read)
@@ -66,6 +66,25 @@ def test_batches_fill_the_token_budget_and_a_lone_window_does_not_wait():
     bench.gate.set()
     assert ["".join(future.result()) for future in slices] == ["aa", "bb", "cc"]
     assert bench.batches == ["a", "ab", "bc", "c"]
+
+
+def test_on_a_cpu_short_texts_share_a_batch_and_nothing_else_does():
+    bench = Bench()
+    slices = [bench.open("j", 2, BACKGROUND), bench.open("w", 1, 2, is_short=True, size=200)]
+    slices += [bench.open(name, 1, 1, is_short=True, size=128) for name in "abcde"]
+    bench.gate.set()
+    assert ["".join(future.result()) for future in slices] == ["jj", *"wabcde"]
+    assert bench.batches == ["j", "abcd", "e", "w", "j"]
+
+
+def test_a_device_with_a_full_batch_does_not_wait_for_a_slice_that_is_folding():
+    bench = Bench(batch_tokens=20)
+    with bench.scheduler.runner("", 0, threading.Event(), Cost()) as folding:
+        first = bench.threads.submit(folding.run, [SimpleNamespace(ids="f")])
+        bench.began.wait()
+        slices = [bench.open(name, 1, 1) for name in "ab"]
+        bench.gate.set()
+        assert [each.result(30) for each in (first, *slices)] == [["f"], ["a"], ["b"]]
 
 
 def test_only_the_pass_at_fault_fails():
