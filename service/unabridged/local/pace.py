@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from unabridged.config.settings import Settings
 from unabridged.engine.catalog import Catalog
@@ -32,7 +33,9 @@ class _Timed:
 
 
 def measure(model: Model, settings: Settings, sample: str) -> str:
-    asked = {"questions": ["What is this about?"]} if model.manifest.task == "qa" else {}
+    asked: dict[str, Any] = {}
+    if model.manifest.task == "qa":
+        asked = {"questions": ["What is this about?"]}
     if is_nli(model.manifest):
         asked = {"labels": ["law"]}
     plan = Catalog([model], settings).plan(TASKS[model.manifest.task].options(**asked))
