@@ -26,6 +26,11 @@ def models(bundles):
 
 
 @pytest.fixture(scope="session")
+def vectors(bundles):
+    return Model.of("vectors", bundles("bert", "vector"), Settings(precision="fp32"))
+
+
+@pytest.fixture(scope="session")
 def shared_redis(tmp_path_factory):
     need(launch.has_redis(), NO_REDIS)
     with launch.private_redis(tmp_path_factory.mktemp("redis"), "--appendonly", "no") as server:
