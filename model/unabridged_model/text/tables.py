@@ -1,6 +1,7 @@
 """A grid as a person reads it: which rows are headings, and what they say about each cell."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -29,6 +30,7 @@ class Row:
     headers: Sequence[Line]
     columns: Sequence[Sequence[str]]  # each one's headings, from the top down
     note: str  # the words above it that give its figures a scale
+    origin: int  # where its own table starts, since a grid may hold several
 
 
 @dataclass(frozen=True)
@@ -78,10 +80,10 @@ class Cell:
     def context(self, limit: int) -> tuple[str, int]:
         """The table down to this row, and its start. Rows are left out if that is over `limit`."""
         grid, line = self.table.grid, self.row.line
-        before = grid.before
+        lines = grid.rows[bisect_left(grid.rows, self.row.origin, key=lambda x: x.start) :]
+        before = grid.before * (len(lines) == len(grid.rows))
         scale = max((found.start() for found in SCALE.finditer(before)), default=len(before))
         lead = before[before.rfind("\n", 0, scale) + 1 :].lstrip() if before[scale:] else ""
-        lines = grid.rows
         if line.start - lines[0].start > limit:
             titles = [x for x in lines[:_MAX_HEADERS] if SCALE.search(x.text)]
             above = dict.fromkeys(x.text for x in (*titles, *self.row.headers))
@@ -144,7 +146,8 @@ def _read(grid: Grid, note: str) -> Table:
     rows: list[Row] = []
     headers: list[tuple[Line, list[str]]] = []
     titles: list[str] = []
-    template, sections, is_heading = Row(grid.rows[0], "", (), [()] * width, ""), list[str](), True
+    template = Row(grid.rows[0], "", (), [()] * width, "", grid.rows[0].start)
+    sections, is_heading, resumes = list[str](), True, 0  # after the last row of values
     above: list[str] = []  # the last row of values
     for line in grid.rows:
         cells = [cell.text for cell in grid.cells(line)]
@@ -162,12 +165,16 @@ def _read(grid: Grid, note: str) -> Table:
         is_other = is_apart and not (is_heading or is_again) and _opens_another(cells, above)
         is_later = not is_heading and _are_years(cells[1:]) and _are_years(_lowest(headers))
         if is_again or is_other or is_later or _is_header(cells, headers if is_heading else None):
+            is_titled = bool(sections) and not (is_again and is_overleaf)
+            is_renamed = bool(headers) and cells[0] not in ("", headers[0][1][0])
+            if not is_heading and (is_other or is_titled or is_renamed):
+                template, own = replace(template, origin=resumes), last_note("\n".join(sections))
+                note = own if is_other or own else note and PERHAPS + note.removeprefix(PERHAPS)
             if is_again and is_overleaf:
                 sections = sections or [template.section]
             titles += sections * (not rows)
             headers = [*headers * is_heading, (line, cells)]
             is_heading, sections = True, sections * bool(rows)
-            note = last_note("\n".join(sections)) if is_other else note
             continue
         if is_heading:
             columns, common = _columns([own for _, own in headers], width)
@@ -177,6 +184,7 @@ def _read(grid: Grid, note: str) -> Table:
         if sections or is_heading:
             template = replace(template, section=" ".join(sections[-_MAX_HEADERS:]))
         is_heading, sections, above = False, [], cells
+        resumes = line.start + 1
         if cells[0] or template.headers:
             rows.append(replace(template, line=line, note=note))
         if not cells[0] or cells[0].lower().startswith("total"):

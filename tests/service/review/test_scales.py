@@ -58,6 +58,12 @@ def test_a_scale_is_read_however_it_is_written(note, times, currency):
         ("Item|Unit|2031\nRevenue|$m|250\nCapex|$k|«12", 12_000, "$"),
         ("Item|Amount|Currency\nRent|250|GBP\nFuel|«300|USD", 300, "USD"),
         ("Item|Price|Seats\nBasic|$5|3\nPlus|$9|«10", 10, None),
+        ("Item|Cost|Tax\nRent|$5|$1\nStock||\nPart|Left|Sold\nBolts|«40|7", 40, None),
+        ("Costs in EUR||\n|2031|2030\nRent|5|4\nOhio||\n|2031|2030\nFuel|«40|7", 40, None),
+        ("EUR||\n|2031|2030\nRent|5|4\nOhio (USD)||\n|2031|2030\nFuel|«40|7", 40, "USD"),
+        ("Cost|2031|2030\nRent|$5|$4\nStock|2031|2030\nBolts|«40|7", 40, None),
+        ("$m|2031|2030\nRent|5|4\nStock||\nPart|Left|Sold\nBolts|«40|7", 40, None),
+        ("|2031|2030\nRent|$5|$4\nOffices:||\nFuel|«40|7", 40, "$"),
     ],
 )
 def test_a_cell_has_its_own_scale_and_currency(marked, amount, currency):
@@ -72,6 +78,7 @@ def test_a_cell_has_its_own_scale_and_currency(marked, amount, currency):
         SHARES + "Employees|«412|398",
         SHARES + "Per share:||\nBasic|$9.10|$8.20\nRevenue|«$250|$200",
         YEARS + "Tax|1|2\nShares (in millions):||\nFor earnings per share|«1,305.7|1,300.5",
+        "(in millions)" + YEARS + "Rent|5|4\nOhio||\n|2031|2030\nFuel|«40|7",
         "(in hundreds)" + YEARS + "Revenue|«250|200",
         "It resulted in millions more." + YEARS + "Revenue|«250|200",
         "(in thousands)\n" + "It is unaudited. " * 30 + YEARS + "Revenue|«250|200",

@@ -188,10 +188,34 @@ def _compound(text: str, first: Quantity, second: Quantity) -> Quantity | None:
         is_between(_RANGE)
         or (is_between(rf"{RATE} and ") and before("between ", text, first.start))
         or (is_between(",? ?") and text.startswith("00", second.start))  # as in 1, 000
+        or _may_be_cut(text, first, second)
+        or _may_add_up(between, first, second)
         or (is_between(_TOUCHING) and _may_be_one(text, first, second))
     ):
         return None
     return replace(whole, doubt=None).doubted(text, NOT_PLAIN, first.start, second.end)
+
+
+def _may_be_cut(text: str, first: Quantity, second: Quantity) -> bool:
+    """At a space beside its point or comma, as in "4. 5%", "4, 5%" and "$1 .5 million"."""
+    if second.is_spelt or not text[first.end - 1].isdigit():
+        return False
+    if not re.compile(r"(?:[^\S\n\t]?[.,]\s|[^\S\n\t][.,])\d").match(text, first.end):
+        return False
+    if second.start > first.end + 3 or (first.unit and second.unit and first.kind != "sum"):
+        return False
+    if first.unit:  # or else the next clause's number follows a sum: "$500. 6. Notices"
+        return bool(second.unit or second.scale > 1 or after(r" (?-i:[a-z])", text, second.end))
+    is_a_year = before(r"\b(?:19|20)\d\d", text, first.end)
+    is_a_label = before(r"\b(?:section|clause|article|schedule|tier) [\d.]+", text, first.end)
+    return not (is_a_year or is_a_label or before(r"(?:^|\n)[^\S\n]*[\d.]+", text, first.end))
+
+
+def _may_add_up(between: str, first: Quantity, second: Quantity) -> bool:
+    """As in "$5 million and $200,000", which may be one sum or two."""
+    is_joined = pattern(",? (?:and|&|plus) ").fullmatch(between)
+    is_smaller = (second.number or 0) < (first.number or 0)
+    return bool(is_joined and is_smaller and first.kind == second.kind == "sum")
 
 
 def _may_be_one(text: str, first: Quantity, second: Quantity) -> bool:

@@ -6,15 +6,19 @@ from unabridged.review.values.amounts import amounts, under_heading
 from unabridged.review.values.dates import TO, dates
 from unabridged.review.values.durations import durations
 from unabridged.review.values.lists import items, parties
-from unabridged.review.values.mention import Mention, doubted, pattern
+from unabridged.review.values.mention import Mention, after, before, doubted, pattern
 from unabridged.review.values.relative import ENDS, STARTS
 from unabridged_client.schema.fields import Field
 
 FINDERS = {"date": dates, "amount": amounts, "duration": durations}
 
+_BEYOND = 60  # characters
+
 
 def value_in(field: Field, text: str, quote: tuple[int, int], start: int, end: int) -> Mention:
     """The one in the quote that overlaps `text[start:end]`, since an answer is often a part."""
+    if field.type in ("amount", "duration"):
+        quote = _uncut(text, *quote)
     origin, own = quote[0], text[slice(*quote)]
     start, end = start - origin, end - origin
     if field.type in (None, "text"):
@@ -35,6 +39,15 @@ def value_in(field: Field, text: str, quote: tuple[int, int], start: int, end: i
         one = Mention(start, end, None, doubt if known else one.doubt, period)
     one = replace(one, start=origin + one.start, end=origin + one.end)
     return _asked_for(field, text, one) if one.period else under_heading(text, one)
+
+
+def _uncut(text: str, start: int, end: int) -> tuple[int, int]:
+    """A sentence seems to end inside "4. 5%", so the words beyond such an end count too."""
+    if before(r"\d ?\. ?", text, start) and after(r" ?\d", text, start):
+        start = max(start - _BEYOND, 0)
+    if before(r"\d ?\.", text, end) and after(r" \d", text, end):
+        end += _BEYOND
+    return start, end
 
 
 def _asked_for(field: Field, text: str, found: Mention) -> Mention:
