@@ -16,6 +16,7 @@ from unabridged_client.schema.tag import TaggedSpan
 FIELDS = load_fields("contracts")
 PARTIES = 'between Tarn Ltd ("Tarn") and Brot GmbH ("Brot")'
 OPENING = f'This Agreement is made on 4 March 2031 (the "Effective Date") {PARTIES}.'
+MADE = "This Agreement is made between"
 OTHER = "Fuel is charged at cost. Deliveries are made by road."
 GOVERNED = "This Agreement shall be governed by and construed in accordance with"
 TERM = "The term of this Agreement shall commence on the Effective Date and continue"
@@ -99,6 +100,11 @@ def test_the_sum_from_which_a_party_is_liable_is_no_cap():
     assert cap_amount("Tarn shall not be liable until the losses exceed $50,000.").value is None
 
 
+def test_one_who_acts_for_another_may_not_be_the_party():
+    text = f'{MADE} Tarn Ltd ("Tarn") and Ida Voss, director of Brot ("Brot").'
+    assert cell_of("parties", text).status == "unsure"
+
+
 def test_a_counted_expiry_gives_the_words_of_its_start_too():
     cell = cell_of("expiry_date", with_clause(f"{TERM} for three (3) years."))
     assert 'This Agreement is made on 4 March 2031 (the "Effective Date")' in cell.note
@@ -111,6 +117,17 @@ def test_a_counted_expiry_gives_the_words_of_its_start_too():
             "parties",
             f"Between\nTARN LTD\nand\nSUPPLY AGREEMENT\n\n{OPENING}",
             "Tarn Ltd; Brot GmbH",
+        ),
+        ("parties", f'{MADE} Tarn Ltd ("Tarn") and Ida Voss ("Artist").', "Tarn Ltd; Ida Voss"),
+        (
+            "parties",
+            f'{MADE} Tarn Trust, a Utah trust ("Tarn"), and e-brot, a Utah corporation ("Brot").',
+            "Tarn Trust; e-brot",
+        ),
+        (
+            "effective_date",
+            "Dated 1 May 2031. The term shall commence upon 2 June 2031.",
+            "2031-06-02",
         ),
         ("parties", "This Agreement is made between Buyer and Seller.", None),
         ("parties", f"{OTHER} Trade between France and Spain is barred.", None),

@@ -16,7 +16,7 @@ _TITLE = 1000  # characters in which a date needs no such phrase
 _MAX_PHRASES = 20
 
 _RECITALS = r"\bwhereas\b|(?-i:\bRECITALS?\b|\bW ?I ?T ?N ?E ?S ?S ?E ?T ?H)(?![\s.]*\d+\s*\n)"
-_ON = r"(?:(?:as|of|on|at|from|this|the|and|into|in|effective|is)\b[\s,:]*)*"
+_ON = r"(?:(?:as|of|on|upon|at|from|this|the|and|into|in|effective|is)\b[\s,:]*)*"
 _MADE = rf"\b(?:made|entered|dated?|executed|signed|concluded)\b[\s,:]*{_ON}"
 _EFFECTIVE = rf"\b(?:effective(?: date)?|with effect)\b[\s,:]*{_ON}"
 _ANOTHER = (
@@ -32,6 +32,8 @@ _COMMENCES = (
     r"|into (?:force|effect)) " + _ON
 )
 _DESCRIBED = r", an? (?:[\w-]+ ){0,4}(?:corporation|company|partnership)\b"
+_SHORT_NAMED = r"\.?(?: ?\(|,| (?-i:of) )[^\"“]*[\"“]"
+_STANDS_IN = r"\Aamong|\b(?:(?:director|officer|division|unit) of|(?:agent|trustee) for)\b"
 ITS_DATE = (
     r"date (?:hereof|of this (?:agreement|contract)|(?:first )?(?:above|written|set forth above))"
     r"|\bits date|agreement date"
@@ -54,6 +56,7 @@ class Opening:
         for way in (
             "described",
             "companies",
+            "named",
             "several",
             "mixed",
             "unintroduced",
@@ -143,12 +146,23 @@ class Opening:
             return "several" if companies == len(names) else "bare"
         if companies == 2:
             return "described" if short_names > 1 else "companies"
+        if _are_named(names, words):
+            return "named"
         return "mixed" if short_names > 1 else "bare"
 
 
 def _names(found: Mention) -> list[str]:
     assert isinstance(found.value, list)
     return found.value
+
+
+def _are_named(names: list[str], words: str) -> bool:
+    """Two that need no legal form: each is given a short name, and acts for nobody else."""
+    words = " ".join(words.split())
+    first, _, second = words.partition(names[0])[2].partition(names[1])
+    return not pattern(_STANDS_IN).search(words) and all(
+        after(_SHORT_NAMED, rest, 0) for rest in (first, second)
+    )
 
 
 def _first_words(found: Mention) -> set[str]:

@@ -26,6 +26,11 @@ _NAME = re.compile(
     rf"|{_SPACE})){{0,12}}"
     rf"(?:(?<=[\s,]){_FORM}|{_WORD})"
 )
+# A name without a capital is known by what follows it: e-tarn, Inc. or tarn, a Utah corporation
+_PLAIN_NAME = re.compile(
+    r"(?!(?:the|an?|its|each|any|you|such|all|with|for|of)\s)[a-z][\w.-]*(?:\s[a-z][\w.-]*)?"
+    r"(?:,\s+(?:Inc|LLC|Ltd)\b\.?|(?=,\s+an?\s+(?:[A-Z]\w+\s+){1,2}(?:corporation|company)\b))"
+)
 _FORM_PART = r"\((?:publ|haftungsbeschränkt)\)|(?i:de\s+C\.?V\b\.?|(?<=limited\s)partnership\b)"
 _HAS_FORM = re.compile(rf"[\s,]{_FORM}(?:(?:[\s,]+|\s*&\s*(?=(?i:co)\b))(?:{_FORM}|{_FORM_PART}))*")
 # More of a name, between a legal form and the short name: Example S.A. & Cie ("Example")
@@ -137,7 +142,10 @@ def _parties(text: str) -> Iterator[tuple[int, int]]:
     """Each name opens a stretch that goes on to describe it: its kind, address and short name."""
     end = 0
     for border in _BORDER.finditer(text):
-        if border.end() < end or not (match := _NAME.match(text, border.end())):
+        match = _NAME.match(text, border.end())
+        if not match and (border["and"] or not border.start()):
+            match = _PLAIN_NAME.match(text, border.end())
+        if border.end() < end or not match:
             continue
         form = _HAS_FORM.search(match[0])
         name = match[0][: form.end()] if form and not _goes_on(match[0], form.end()) else match[0]
