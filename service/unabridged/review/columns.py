@@ -8,7 +8,7 @@ from unabridged.engine.consulting import SecondReader
 from unabridged.engine.endpoints.table import ENDPOINTS
 from unabridged.engine.model import TaughtModel
 from unabridged.engine.plan import Plan
-from unabridged.review.lessons import definition_of, with_lessons
+from unabridged.review.lessons import TaughtField, definition_of, with_lessons
 from unabridged.review.rules.chances import CANDIDATES
 from unabridged.review.rules.table import CLAUSE_RULES, OPENING_RULES
 from unabridged.store.record import digest
@@ -20,7 +20,7 @@ from unabridged_client.schema.judge import JudgeOptions
 from unabridged_client.schema.qa import QAOptions
 from unabridged_client.schema.tag import TagOptions
 
-REVISION = 8  # Raise it whenever the same replies would give another cell.
+REVISION = 9  # Raise it whenever the same replies would give another cell.
 
 
 Planner = Callable[[Options], AnyPlan]
@@ -33,6 +33,7 @@ class Column:
     follow_up: QAOptions | None  # asked of the quote
     key: str  # all that its cells depend on, besides the document
     second: SecondReader | None = None  # who settles its unsure cells
+    untaught: "Column | None" = None  # the same without its lesson, if it has one
 
 
 def plan_columns(
@@ -59,7 +60,10 @@ def plan_columns(
             *([second.mark] if second else []),
         ]
         key = digest(REVISION, name, field.model_dump(exclude_defaults=True), marks)
-        columns[name] = Column(field, options, follow_up, key, second)
+        untaught = None
+        if isinstance(field, TaughtField):
+            untaught = plan_columns({name: field.untaught}, served, plan)[name]
+        columns[name] = Column(field, options, follow_up, key, second, untaught)
     return columns
 
 
@@ -75,7 +79,7 @@ def _taught(name: str, field: Field, plan: Planner) -> Field:
             f"The model {field.model!r} was not taught the field {name!r} as it is defined here. "
             "Teach it again with these --fields, or remove the field's `model`."
         )
-    return with_lessons(field, [lessons[name]]).model_copy(update={"model": None})
+    return with_lessons(field.model_copy(update={"model": None}), [lessons[name]])
 
 
 def _requests(

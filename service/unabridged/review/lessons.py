@@ -2,6 +2,9 @@
 
 A clause that the field missed becomes an example, and a quote that it should not have given a
 counterexample. Each document is then reviewed with what the other documents taught.
+
+Further examples raise the score of every sentence that is a little like one of them, and so few
+documents seldom show it. So a lesson changes what is `found` only where it is nearly certain.
 """
 
 from collections import Counter, defaultdict
@@ -27,10 +30,18 @@ from unabridged_model.teaching.sentences import Sliced
 from unabridged_model.teaching.taught import Lesson
 
 MIN_GAIN = 3  # further cells that a lesson must settle. On CUAD's training part, 2 was luck.
+NEARLY_CERTAIN = 0.9  # a score. There, 0.8 still let some lessons lower a field's precision.
 
 UNTEACHABLE = "Only a clause field that has `examples` can be taught."
+_ONLY_TAUGHT = "It is like a corrected clause, but not enough so to be sure."
 _NO_GAIN = "They did not make the field better on the other documents."
 _NO_ROOM = f"A field holds {MAX_WORDINGS} examples and {MAX_WORDINGS} counterexamples."
+
+
+class TaughtField(Field):
+    """With a lesson's wordings among its own."""
+
+    untaught: Field
 
 
 @dataclass(frozen=True)
@@ -67,37 +78,52 @@ def joined(field: Field, lessons: Iterable[Lesson | None]) -> Lesson:
 
 def with_lessons(field: Field, lessons: Iterable[Lesson | None]) -> Field:
     more = joined(field, lessons)
-    return field.model_copy(
-        update={
-            "examples": [*field.examples, *more.examples],
-            "counterexamples": [*field.counterexamples, *more.counterexamples],
-        }
-    )
+    if not (more.examples or more.counterexamples):
+        return field
+    wordings = {
+        "examples": [*field.examples, *more.examples],
+        "counterexamples": [*field.counterexamples, *more.counterexamples],
+    }
+    return TaughtField.model_validate(dict(field) | wordings | {"untaught": field})
+
+
+def is_decisive(taught: Cell) -> bool:
+    return taught.status == "absent" or taught.score >= NEARLY_CERTAIN
+
+
+def weighed(taught: Cell, untaught: Cell) -> Cell:
+    """Unless a lesson is decisive, the field by itself says what is `found`."""
+    if is_decisive(taught):
+        return taught
+    if untaught.status == "found":
+        return untaught
+    doubted = taught.model_copy(update={"status": "unsure", "note": _ONLY_TAUGHT})
+    return doubted if taught.status == "found" else taught
 
 
 def learn(fields: Mapping[str, Field], documents: Sequence[Document]) -> Sliced[Learnt]:
     """The fields are teachable, and the documents' labels are their names."""
     before, after = (defaultdict[str, Counter[str]](Counter) for _ in range(2))
-    lessons, outcomes = list[dict[str, Lesson]](), list[dict[str, str]]()
+    lessons, untaught = list[dict[str, Lesson]](), list[dict[str, Cell]]()
     for document in documents:
         known = {x: fields[x] for x in fields if x in document.labels or x not in document.unknown}
         cutter, own = Cutter(document.text), dict[str, Lesson]()
-        outcomes.append({})
+        untaught.append({})
         for name, (cell, spans) in (yield from _cells(known, cutter)).items():
             clauses = _clauses(document, name)
-            outcomes[-1][name] = outcome = _outcome(cell, clauses)
+            untaught[-1][name], outcome = cell, _outcome(cell, clauses)
             before[name].update(["cells", outcome])
             if not outcome.endswith("right"):
                 own[name] = _lesson(fields[name], cutter, cell, spans, clauses)
         lessons.append(own)
     for number, document in enumerate(documents):
-        others, own_outcomes = lessons[:number] + lessons[number + 1 :], outcomes[number]
-        taught = {x: with_lessons(fields[x], (y.get(x) for y in others)) for x in own_outcomes}
+        others, cells = lessons[:number] + lessons[number + 1 :], untaught[number]
+        taught = {x: with_lessons(fields[x], (y.get(x) for y in others)) for x in cells}
         changed = {name: field for name, field in taught.items() if field != fields[name]}
-        cells = yield from _cells(changed, Cutter(document.text))
-        own_outcomes |= {x: _outcome(cells[x][0], _clauses(document, x)) for x in cells}
-        for name, outcome in own_outcomes.items():
-            after[name].update(["cells", outcome])
+        for name, (cell, _) in (yield from _cells(changed, Cutter(document.text))).items():
+            cells[name] = weighed(cell, cells[name])
+        for name, cell in cells.items():
+            after[name].update(["cells", _outcome(cell, _clauses(document, name))])
     trials = {x: _trial(Tally(**before[x]), Tally(**after[x])) for x in fields if x in before}
     kept = [{name: x for name, x in own.items() if trials[name].kept} for own in lessons]
     unused = [

@@ -11,15 +11,17 @@ from unabridged.engine.programs import first_answer
 from unabridged.engine.steps import Failure, Program, Text
 from unabridged.review.cells import Cutter
 from unabridged.review.columns import Column, Planner
+from unabridged.review.lessons import is_decisive, weighed
 from unabridged.review.rules.chances import Chances
 from unabridged.review.rules.chooser import Chooser
 from unabridged.review.settling import second_look
 from unabridged.review.statements import of_judgements
 from unabridged.store.record import Record, digest
 from unabridged_client.schema.common import Options, Reply
+from unabridged_client.schema.fields import Field
 from unabridged_client.schema.qa import QAOptions
 from unabridged_client.schema.reviews import Cell, Row
-from unabridged_client.schema.tag import TagOptions
+from unabridged_client.schema.tag import TagOptions, TagReply
 
 _QUESTIONS_AT_ONCE = 8
 
@@ -59,11 +61,10 @@ def fill(
             elif field.kind == "classifier":
                 cell = cutter.of_verdict(field, shared[0])
             else:
-                label = field.label or field.entity or name
-                spans = [span for span in shared[0].spans if span.label == label]
-                spans = [x for x in spans if cutter.outline.without_furniture(x.start, x.end)]
-                of_spans = cutter.of_entities if field.entity else cutter.of_clause
-                cell = (chooser.of_clause if field.rule else of_spans)(field, spans)
+                cell = _of_spans(chooser, name, field, shared[0])
+            if (untaught := columns[name].untaught) and untaught.options and not is_decisive(cell):
+                reply = yield from first_answer(plan(untaught.options), document)
+                cell = weighed(cell, _of_spans(chooser, name, untaught.field, reply))
             if cell.quote and (follow_up := columns[name].follow_up):
                 quote = cutter.body[cell.start : cell.end]
                 replies.append((yield from first_answer(plan(follow_up), quote)))
@@ -89,6 +90,15 @@ def row_of(
         cells={name: record.cell for name, record in records.items()},
         warnings=list(dict.fromkeys([*warnings_about(document), *own])),
     )
+
+
+def _of_spans(chooser: Chooser, name: str, field: Field, reply: Reply) -> Cell:
+    assert isinstance(reply, TagReply)
+    cutter, label = chooser.cutter, field.label or field.entity or name
+    spans = [span for span in reply.spans if span.label == label]
+    spans = [x for x in spans if cutter.outline.without_furniture(x.start, x.end)]
+    of_spans = cutter.of_entities if field.entity else cutter.of_clause
+    return (chooser.of_clause if field.rule else of_spans)(field, spans)
 
 
 def _groups(columns: Mapping[str, Column], max_questions: int) -> list[list[str]]:

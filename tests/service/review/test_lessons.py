@@ -9,11 +9,12 @@ from typer.testing import CliRunner
 from tests.service.harness import leftovers
 from unabridged import Client, InputError, Reader
 from unabridged.cli import app
-from unabridged.review.lessons import learn, with_lessons
+from unabridged.review.lessons import definition_of, learn, with_lessons
 from unabridged_client.errors import NotFoundError
-from unabridged_client.schema.fields import load_fields
+from unabridged_client.schema.fields import Field, load_fields
 from unabridged_model.datasets.dataset import Annotation, Document
 from unabridged_model.teaching.sentences import whole
+from unabridged_model.teaching.taught import Lesson
 
 BUILT_IN = load_fields("contracts")
 FIELDS = {name: BUILT_IN[name] for name in ("audit_rights", "insurance", "parties")}
@@ -81,6 +82,25 @@ def test_a_lesson_that_makes_a_found_cell_wrong_is_not_kept_whatever_it_gains():
     assert AUDIT.format("A") in with_lessons(fields["audit_rights"], lessons).examples
     other = fields["audit_rights"].model_copy(update={"clause": "Something else."})
     assert with_lessons(other, lessons) == other
+
+
+def test_a_lesson_alone_makes_a_cell_found_only_if_it_is_nearly_certain():
+    field = Field(examples=[INSURANCE])
+    lesson = Lesson(definition=definition_of(field), examples=(AUDIT.format("Acorn"),))
+    taught = with_lessons(field, [lesson])
+    fields = {"own": field, "taught": taught, "merged": Field(examples=taught.examples)}
+    texts = [
+        "Elm gets a quarterly walkthrough of every ledger.",
+        AUDIT.format("Elm"),
+        "The Supplier shall maintain general liability insurance.",
+    ]
+    rows = Reader().review([f"Prices are fixed.\n\n{x}" for x in texts], fields).rows
+    assert [[cell.status for cell in row.cells.values()] for row in rows] == [
+        ["absent", "unsure", "found"],
+        ["absent", "found", "found"],
+        ["found", "found", "found"],
+    ]
+    assert rows[2].cells["taught"] == rows[2].cells["own"] != rows[2].cells["merged"]
 
 
 def test_a_taught_model_changes_only_the_field_that_it_improves(tmp_path, serve):
