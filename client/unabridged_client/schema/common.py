@@ -2,7 +2,7 @@
 
 import json
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import (
@@ -157,6 +157,13 @@ class Usage(BaseModel):
         exclude_if=lambda count: count is None,
         description="If an int8 draft read them: how many were then read again, more exactly.",
     )
+
+    @classmethod
+    def total(cls, parts: Sequence["Usage"]) -> Self:
+        """A count is null only if it is null in all of them."""
+        counts = {name: [getattr(each, name) for each in parts] for name in cls.model_fields}
+        known = {name: [x for x in own if x is not None] for name, own in counts.items()}
+        return cls.model_validate({name: sum(own) if own else None for name, own in known.items()})
 
 
 class FocusUsage(Usage):

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from unabridged_model.search.words import terms_of
+from unabridged_model.search.words import common_terms, terms_of
 from unabridged_model.text.tables import MAX_CELL, Cell, Row, Table, cells_of, is_figure, tables
 
 _OPENING = 2000  # code points at the start of a document, which say what it is about
@@ -22,16 +22,12 @@ _OTHER = 0.25  # the cost of a column that the question does not name, or of a q
 _NEAR = 0.05
 _SLIGHT = 0.2  # the weight of a word that questions and headings use whatever they are about
 
-_EMPTY = frozenset(
-    terms_of(
-        "a an and are as at be been by company company's did do does during for from had has have "
-        "how in is it its much of on or our s that the their there this to was we were what "
-        "when where which who with"
-    ).tolist()
-)
+# Unlike in prose, these common words may be a heading's, and these others say nothing.
+_EMPTY = common_terms() - set(terms_of("i may no not").tolist())
+_EMPTY |= set(terms_of("company company's during had").tolist())
 _USUAL = frozenset(
     terms_of(
-        "amount balance between end ended ending figure fiscal fy many number period reported "
+        "amount balance between end ended ending figure fiscal fy number period reported "
         "respectively total value year years january february march april may june july august "
         "september october november december 30 31"
     ).tolist()

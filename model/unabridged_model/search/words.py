@@ -50,11 +50,11 @@ def terms_of(text: str) -> NDArray[np.uint32]:
 
 def content_terms(text: str) -> set[int]:
     """Those of `terms_of`, less words such as "the" and "what"."""
-    return set(terms_of(text).tolist()) - _common_terms()
+    return set(terms_of(text).tolist()) - common_terms()
 
 
 @cache
-def _common_terms() -> frozenset[int]:
+def common_terms() -> frozenset[int]:
     return frozenset(terms_of(" ".join([*COMMON, "about many much our s we you"])).tolist())
 
 

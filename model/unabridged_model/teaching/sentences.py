@@ -57,6 +57,7 @@ class Sentences:
     borders: NDArray[np.int64]  # [sentences + 1] among the words
     passages: NDArray[np.int64]  # of each, as a row of `passage_vectors`
     passage_vectors: NDArray[np.floating]  # [passages, dimensions], or [1, 0] without any
+    outline: Outline  # of the whole document
 
     @classmethod
     def of(cls, text: str, passages: Sequence[Passage] = ()) -> "Sentences":
@@ -86,7 +87,8 @@ class Sentences:
         if passages:
             vectors = unit(np.array([decode(each.vector) for each in passages]))
         quoted, borders = np.asarray(quotes, np.int64).reshape(-1, 2), np.cumsum(sizes)
-        return cls(places, quoted, np.asarray(lengths), np.asarray(words), borders, rows, vectors)
+        stems = np.asarray(words)
+        return cls(places, quoted, np.asarray(lengths), stems, borders, rows, vectors, outline)
 
     def __len__(self) -> int:
         return len(self.spans)

@@ -25,7 +25,6 @@ from unabridged_model.teaching.labels import LabelHead
 from unabridged_model.teaching.sentences import SLICE, Sentences, Sliced, whole
 from unabridged_model.teaching.statements import StatementHead
 from unabridged_model.teaching.wordings import Matching, Wording
-from unabridged_model.text.outline import Outline
 from unabridged_model.text.passages import Passage
 
 NO_VECTORS = "No vector model is served, so descriptions were matched by their words alone."
@@ -141,7 +140,7 @@ class SentencePlan:
         assert isinstance(self.model, TaughtModel)
         head, known = self.model.taught.head, list(map(plain, self._labels))
         assert isinstance(head, StatementHead)
-        table, outline = (yield from head.log_odds(read.sentences)), Outline.of(read.text)
+        table, outline = (yield from head.log_odds(read.sentences)), read.sentences.outline
         results = []
         for statement in options.statements:
             own = table[:, (number := known.index(plain(statement)))]

@@ -43,10 +43,7 @@ class RerankEndpoint(Endpoint[RerankOptions]):
 
     def combine(self, options: RerankOptions, replies: Sequence[RerankReply]) -> RerankReply:
         results = [x.results[0].model_copy(update={"index": n}) for n, x in enumerate(replies)]
-        usages = [reply.usage.model_dump() for reply in replies]
-        counts = {name: sum(each[name] for each in usages) for name in usages[0]}
+        usage = Usage.total([reply.usage for reply in replies])
         warnings = [f"Document {n}: {each}" for n, x in enumerate(replies) for each in x.warnings]
         best = sorted(results, key=lambda result: -result.logit)[: options.top_n]
-        return replies[0].model_copy(
-            update={"results": best, "usage": Usage(**counts), "warnings": warnings}
-        )
+        return replies[0].model_copy(update={"results": best, "usage": usage, "warnings": warnings})
