@@ -15,6 +15,7 @@ from pydantic import AfterValidator, BeforeValidator, model_validator
 from unabridged_client.errors import InputError
 from unabridged_client.schema.common import Name, Strict, describe
 from unabridged_client.schema.tag import MAX_WORDINGS, Wording
+from unabridged_client.schema.yes_or_no import asks_yes_or_no
 from unabridged_client.text.checks import check_text
 from unabridged_client.text.files import read_text
 
@@ -144,7 +145,8 @@ class Field(Strict):
             "choice": {"choice", "options", "model"},
             "rule": {"rule", "type"},
         }[self.kind]
-        if stray := sorted(self.model_dump(exclude_defaults=True).keys() - own - {"threshold"}):
+        given = self.model_dump(include={*Field.model_fields}, exclude_defaults=True)
+        if stray := sorted(given.keys() - own - {"threshold"}):
             beside = "rule" if self.rule and stray[0] == "question" else self.kind
             raise ValueError(f"`{stray[0]}` does not go with `{beside}`")
         return self
@@ -186,9 +188,21 @@ def _named(entry: Any) -> tuple[Any, Any]:
     return entry, entry  # a question, which heads its own column
 
 
+def _answerable(fields: dict[str, Field]) -> dict[str, Field]:
+    """Only of a new review. A stored one may have such a question, whose cells are unsure."""
+    for name, field in fields.items():
+        if asks_yes_or_no(field.question or ""):
+            raise ValueError(
+                f"the field {name!r} asks for yes or no, which a quote cannot answer. Give it a "
+                "`statement` to judge instead, such as `statement: The Customer may assign it.`"
+            )
+    return fields
+
+
 Fields = Annotated[
     dict[str, Field],
     BeforeValidator(_by_name, json_schema_input_type=Literal["contracts"] | dict[str, Field | str]),
+    AfterValidator(_answerable),
 ]
 FieldsSource = str | PathLike[str] | Mapping[str, Any] | Sequence[Any]
 

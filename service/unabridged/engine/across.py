@@ -1,14 +1,14 @@
 """Focused questions: of one document, of those that a question names, or of each in turn."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import cast
 
 from unabridged.engine.answers import Searched, settled
 from unabridged.engine.focus import Focus
 from unabridged.engine.naming import Named, named
 from unabridged.engine.search import Chosen, Scope, find, sources_of
 from unabridged.engine.steps import Collection, Members, Program, ReadWindows
+from unabridged.files.content import listing
 from unabridged_client.errors import InputError
 from unabridged_client.schema.common import MAX_TEXTS, FocusUsage
 from unabridged_client.schema.qa import QAReply, QuestionResult
@@ -40,9 +40,10 @@ def answer_across(focus: Focus, scope: Scope, per_document: bool = False) -> Pro
             own.append((yield from focused(alone, _narrowed(scope, ids), not meaning.unknown)))
         replies += own
         results.append(_joined(question, [reply.results[0] for reply in own]))
-    unknown = [f'No document is named "{x.unknown}", or has it.' for x in meanings if x.unknown]
-    warnings = dict.fromkeys([*unknown, *(x for reply in replies for x in reply.warnings)])
-    changes = {"results": results, "warnings": list(warnings), "usage": _usage(replies)}
+    notes = (note for meaning in meanings for note in _notes(meaning, names))
+    warnings = dict.fromkeys([*notes, *(x for reply in replies for x in reply.warnings)])
+    usage = FocusUsage.total([reply.usage for reply in replies])
+    changes = {"results": results, "warnings": list(warnings), "usage": usage}
     return replies[0].model_copy(update=changes)
 
 
@@ -62,6 +63,17 @@ def _names(scope: Scope) -> Program[Mapping[str, str | None]]:
     return {x.id: x.name for x in scope.sources if not isinstance(x, str)}
 
 
+def _notes(meaning: Named, names: Mapping[str, str | None]) -> Iterator[str]:
+    if meaning.unknown:
+        yield f'No document is named "{meaning.unknown}", or has it.'
+    if meaning.ids and len(meaning.ids) < len(names):
+        read = listing(sorted(names.get(id) or id for id in meaning.ids))
+        yield (
+            f'"{meaning.name}" was taken for a name, so only {len(meaning.ids):,} of '
+            f"{len(names):,} documents were asked: {read}."
+        )
+
+
 def _narrowed(scope: Scope, ids: frozenset[str] | None) -> Scope:
     if ids is None:
         return scope
@@ -79,9 +91,3 @@ def _joined(question: str, results: Sequence[QuestionResult]) -> QuestionResult:
         answers=sorted(answers, key=lambda answer: -answer.score),
         no_answer_score=min(result.no_answer_score for result in results),
     )
-
-
-def _usage(replies: Sequence[QAReply]) -> FocusUsage:
-    own = [cast("FocusUsage", reply.usage).model_dump() for reply in replies]
-    sums = {name: sum(each[name] or 0 for each in own) for name in own[0]}
-    return FocusUsage.model_validate(sums | {"windows": sums["windows"] or None})

@@ -10,10 +10,12 @@ from unabridged.engine.plan import Plan, Source
 from unabridged.engine.search import Chosen, find
 from unabridged.engine.steps import Found, Program, structures_of
 from unabridged.engine.table_cells import with_cells
+from unabridged_client.errors import InputError
+from unabridged_client.schema.common import Options, Status
 from unabridged_client.schema.qa import Answer, QAOptions, QAReply, QuestionResult
+from unabridged_client.schema.yes_or_no import asks_yes_or_no
 from unabridged_model.bundle.calibration import Calibration
 from unabridged_model.search.structure import Structure
-from unabridged_model.text.outline import Outline
 
 YES_OR_NO = (
     "A question that asks for yes or no cannot be answered by a stretch of the text, so it is "
@@ -24,13 +26,6 @@ YES_OR_NO = (
 _HITS = 8  # passages that are looked at before an answer is called absent
 _MAX_SEARCHED = 2_000_000  # tokens. The passages of a longer text would take too much memory.
 _ASKS_WHERE = re.compile(r"(?i)\b(?:which|what) (?:article|clause|paragraph|section)\b")
-_ASKS_YES_OR_NO = re.compile(
-    r"(?is)\W*(?:(?:under|in|according to|if)\s(?!wh|how)[^,]*,\s+)?"
-    r"(?:can(?:not|['’]t)?|could|may|won['’]t|(?:am|is|are|was|were|do|does|did|must|shall|should"
-    r"|will|would|has|have)(?!.*\bor\b))(?:n['’]?t)?\s"
-    r"(?!.*\btell\b|(?:you|.*\b(?:know|say|show|specify|state))\b.*\b(?:what|which|who|when|where"
-    r"|how)\b)"
-)
 
 
 @dataclass(frozen=True)
@@ -43,59 +38,92 @@ class Searched:
     is_meant: bool = True  # or else the question is about some other document
 
 
+def refuse_yes_or_no(options: Options) -> None:
+    """For a new request. One that was stored goes on, and is never `found`."""
+    if isinstance(options, QAOptions) and options.allow_no_answer is not False:
+        for question in filter(asks_yes_or_no, options.questions):
+            raise InputError(
+                f"{question!r:.200} asks for yes or no, which a stretch of the text cannot say. "
+                'Put it as a statement, as in `unabridged judge FILE --statement "The Customer '
+                'may assign it."` or with /v1/judge. To get the likeliest stretch all the same, '
+                "set `allow_no_answer` to false."
+            )
+
+
 def settled(plan: Plan, reply: QAReply, searched: Searched) -> Program[QAReply]:
     """`reply` has every span. Tables' cells join them, and page furniture goes."""
     options, calibration = cast("QAOptions", plan.options), plan.model.calibration
-    sources, found, results = searched.sources, searched.found, []
-    structures = yield from structures_of(sources)
+    questions, structures = options.questions, (yield from structures_of(searched.sources))
     spans = [result.answers for result in reply.results]
-    merged = yield from with_cells(plan, options.questions, spans, sources, structures)
-    can_be_absent = searched.is_all and (found or reply.usage.tokens <= _MAX_SEARCHED)
-    for number, question in enumerate(options.questions):
-        can_be_found = searched.is_meant and not asks_yes_or_no(question)
-        own = merged[number]
-        if not _ASKS_WHERE.search(question):
-            own = [x for x in own if not _outline(x, structures).is_number(x.start, x.text)]
-        answers = [*_placed(own, structures, calibration, can_be_found)]
-        best = answers[0].score if answers else 0
-        status = answers[0].status if answers else "absent"
-        if status == "absent" and not can_be_absent:
+    merged = yield from with_cells(plan, questions, spans, searched.sources, structures)
+    placed = [
+        list(_placed(question, own, structures, calibration, searched.is_meant))
+        for question, own in zip(questions, merged, strict=True)
+    ]
+    can_be_absent = searched.is_all and bool(searched.found or reply.usage.tokens <= _MAX_SEARCHED)
+    empty = [n for n, own in enumerate(placed) if can_be_absent and _status(own) == "absent"]
+    clauses = yield from _clauses(questions, empty, searched, structures)
+    results = []
+    for number, answers in enumerate(placed):
+        status, clause = _status(answers), clauses.get(number)
+        if status == "absent" and (clause or not can_be_absent):
             status = "unsure"
-        elif status == "absent":  # the model's doubt may be due to the question's wording
-            if not found:
-                found = yield from find(None, Chosen([*sources.values()]), options.questions, _HITS)
-            hits = found.hits[number][:_HITS]
-            if "" not in sources:  # a hit may be in a document of which the model read nothing
-                ids = {hit.document for hit in hits} - structures.keys()
-                structures |= yield from structures_of({id: found.documents[id] for id in ids})
-            if clause := clause_about(question, hits, found, structures):
-                status = "unsure"
-                if options.allow_no_answer is None:
-                    answers = [clause.model_copy(update={"score": best}), *_apart(answers, clause)]
-        if options.allow_no_answer:
-            answers = [answer for answer in answers if answer.score >= calibration.threshold]
-        elif options.allow_no_answer is None and status == "absent":
-            answers = []
-        elif options.allow_no_answer is None and calibration.is_fitted:
-            answers[1:] = [answer for answer in answers[1:] if answer.status != "absent"]
         results.append(
             QuestionResult(
-                question=question,
+                question=questions[number],
                 status=status,
-                answers=answers[: options.top_k],
-                no_answer_score=1 - best,
+                answers=_shown(answers, clause, status, options, calibration)[: options.top_k],
+                no_answer_score=1 - _score(answers),
             )
         )
-    warnings = reply.warnings + [YES_OR_NO] * any(map(asks_yes_or_no, options.questions))
+    warnings = reply.warnings + [YES_OR_NO] * any(map(asks_yes_or_no, questions))
     return reply.model_copy(update={"results": results, "warnings": warnings})
 
 
-def asks_yes_or_no(question: str) -> bool:
-    return bool(_ASKS_YES_OR_NO.match(question))
+def _status(answers: Sequence[Answer]) -> Status:
+    return answers[0].status if answers else "absent"
 
 
-def _outline(answer: Answer, structures: Mapping[str, Structure]) -> Outline:
-    return structures[answer.document_id or ""].outline
+def _score(answers: Sequence[Answer]) -> float:
+    return answers[0].score if answers else 0
+
+
+def _clauses(
+    questions: Sequence[str],
+    numbers: Sequence[int],
+    searched: Searched,
+    structures: Mapping[str, Structure],
+) -> Program[dict[int, Answer | None]]:
+    """What these questions are about, since the model's doubt may be due to their wording."""
+    if not numbers:
+        return {}
+    scope = Chosen([*searched.sources.values()])
+    found = searched.found or (yield from find(None, scope, questions, _HITS))
+    hits = {number: found.hits[number][:_HITS] for number in numbers}
+    if "" not in searched.sources:  # a hit may be in a document of which the model read nothing
+        ids = {hit.document for own in hits.values() for hit in own} - structures.keys()
+        more = yield from structures_of({id: found.documents[id] for id in ids})
+        structures = {**structures, **more}
+    return {n: clause_about(questions[n], hits[n], found, structures) for n in numbers}
+
+
+def _shown(
+    answers: list[Answer],
+    clause: Answer | None,
+    status: Status,
+    options: QAOptions,
+    calibration: Calibration,
+) -> list[Answer]:
+    """Those that `allow_no_answer` asks for."""
+    if options.allow_no_answer is not None:
+        least = calibration.threshold if options.allow_no_answer else 0
+        return [answer for answer in answers if answer.score >= least]
+    if status == "absent":
+        return []
+    if clause:
+        answers = [clause.model_copy(update={"score": _score(answers)}), *_apart(answers, clause)]
+    others = (x for x in answers[1:] if x.status != "absent" or not calibration.is_fitted)
+    return [*answers[:1], *others]
 
 
 def _apart(answers: Sequence[Answer], other: Answer) -> Iterator[Answer]:
@@ -106,14 +134,18 @@ def _apart(answers: Sequence[Answer], other: Answer) -> Iterator[Answer]:
 
 
 def _placed(
+    question: str,
     answers: Sequence[Answer],
     structures: Mapping[str, Structure],
     calibration: Calibration,
-    can_be_found: bool,
+    is_meant: bool,
 ) -> Iterator[Answer]:
     """Each with its section and its status, and none in page furniture."""
+    can_be_found = is_meant and not asks_yes_or_no(question)
     for answer in answers:
-        outline, whole = _outline(answer, structures), (answer.start, answer.end)
+        outline, whole = structures[answer.document_id or ""].outline, (answer.start, answer.end)
+        if outline.is_number(answer.start, answer.text) and not _ASKS_WHERE.search(question):
+            continue
         if span := whole if answer.table_cell else outline.without_furniture(*whole):
             start, end = (place - answer.start for place in span)
             status = calibration.status(answer.score)

@@ -26,6 +26,7 @@ _FILE = re.compile(r"(?:\b(?:in|of|from|per|according to) )?(?P<name>\w[\w./-]*\
 _ANY_NAME = re.compile(rf"(?<= ){_PROPER}")
 _ENDING = re.compile(r"\.(?:csv|docx?|eml|epub|html?|md|msg|odt|pdf|pptx|rtf|txt|xlsx)$")
 _SUBJECTS = "policy", "invoice"  # "the payment policy" is more often in a document than one itself
+_TITLED = "agreement", "contract", "lease"  # "the hosting agreement" is one, whatever its file is
 # Roles and the like, which any contract may write with a capital letter.
 _PLAIN = frozenset(
     "agent annual borrower buyer client company consultant contractor current customer "  # noqa: SIM905
@@ -39,6 +40,7 @@ _PLAIN = frozenset(
 class Named:
     question: str  # without the name, which its answer's passage seldom has
     ids: frozenset[str] | None = None  # None for all
+    name: str = ""  # the words that chose them
     unknown: str | None = None  # a proper name that no document has
 
 
@@ -50,7 +52,7 @@ def named(question: str, scope: Scope, names: Mapping[str, str | None]) -> Progr
     if file := _FILE.search(question):
         if ids := _files(file["name"], names) or _called(file["name"], names):
             rest = " ".join(question.replace(file[0], "").split())
-            return Named(rest if _words(rest) else question, ids)
+            return Named(rest if _words(rest) else question, ids, file["name"])
         if _ENDING.search(file["name"]) and not (yield from _holding(file["name"], scope)):
             unknown = file["name"]
     for way in (way for pattern in _WAYS for way in pattern.finditer(question)):
@@ -58,16 +60,18 @@ def named(question: str, scope: Scope, names: Mapping[str, str | None]) -> Progr
         is_plain = _is_plain(name) or (name.islower() and way["kind"].lower().startswith(_SUBJECTS))
         is_proper = not (is_plain or name.islower())
         ids = _called(f"{name} {way['kind']}" if is_plain else name, names)
-        if is_proper and not ids:
+        is_title = not (is_plain or is_proper) and way["kind"].lower() in _TITLED
+        name = f"{name} {way['kind']}" if is_title else name
+        if (is_proper or is_title) and not ids:
             ids = yield from _holding(name, scope)
         if ids:
             rest = question[: way.start("out")] + "the " * (way.re is _WAYS[2])
-            return Named(rest + question[way.end("out") :], ids)
-        unknown = unknown or (name if is_proper else None)
+            return Named(rest + question[way.end("out") :], ids, name)
+        unknown = unknown or (name if is_proper or is_title else None)
     for name in _ANY_NAME.findall(question):
         own = re.sub(r"['’]s?$", "", name)
         if not _is_plain(own) and re.search(r"[^\W\d_]", own) and (ids := _called(own, names)):
-            return Named(question, ids)
+            return Named(question, ids, own)
     return Named(question, unknown=unknown)
 
 

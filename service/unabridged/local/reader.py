@@ -10,6 +10,7 @@ from typing import Any, cast
 
 from unabridged.chat import ChatServer
 from unabridged.config.loading import load_settings
+from unabridged.engine.answers import refuse_yes_or_no
 from unabridged.engine.consulting import SecondReader
 from unabridged.engine.programs import answer, answer_together
 from unabridged.engine.steps import Passages
@@ -64,6 +65,7 @@ class Reader(Methods):
         on_progress: OnProgress | None = None,
     ) -> Reply:
         """Carry out a request of any task."""
+        refuse_yes_or_no(options)
         document = self._document(source, charset, on_progress)
         tell = partial(on_progress, "reading") if on_progress else None
         return self._host.run(answer(self._models.plan(options), document), tell)
@@ -112,6 +114,7 @@ class Reader(Methods):
 
     def prepare(self, options: Options) -> None:
         """Load the model that a request needs, and check the request against it."""
+        refuse_yes_or_no(options)
         self._models.plan(options)
 
     def models(self) -> list[ModelInfo]:

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from textwrap import shorten
 
-from unabridged.engine.answers import asks_yes_or_no
 from unabridged.files.caveats import Caveat, is_whole
 from unabridged.review.values.figures import value_of_cell
 from unabridged.review.values.mention import Mention
@@ -17,6 +17,7 @@ from unabridged_client.schema.fields import Field
 from unabridged_client.schema.qa import Answer
 from unabridged_client.schema.reviews import Cell, Value
 from unabridged_client.schema.tag import TaggedSpan
+from unabridged_client.schema.yes_or_no import asks_yes_or_no
 from unabridged_model.text.outline import Outline
 from unabridged_model.text.sentences import whole_sentences
 
@@ -24,6 +25,7 @@ THRESHOLD = 0.5
 
 _UNSURE_SPAN = 0.5  # the share of the threshold from which a cell is unsure
 _REACH = 1500  # characters on each side in which a sentence's ends are looked for
+_NOTED = 100  # characters of an answer that a note repeats
 _RIVAL = 1.0  # another value whose log-odds are this near the best makes a cell unsure
 
 
@@ -62,7 +64,8 @@ class Cutter:
         start, end, best = self._read(field, answers[0])
         doubt = best.doubt
         if best.value is None:
-            doubt = doubt or f'The answer, "{_folded(answers[0].text)}", holds no {field.type}.'
+            words = shorten(answers[0].text, _NOTED, placeholder="…")
+            doubt = doubt or f'The answer, "{words}", holds no {field.type}.'
         elif field.type in FINDERS:
             near = (x for x in answers[1:] if _log_odds(score) - _log_odds(x.score) < _RIVAL)
             others = (self._read(field, answer)[2].value for answer in near)

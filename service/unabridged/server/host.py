@@ -13,6 +13,7 @@ from unabridged.config.settings import Settings
 from unabridged.engine import steps
 from unabridged.engine.plan import Plan, Source
 from unabridged.server.documents.documents import Documents
+from unabridged.server.documents.receiver import Receiver
 from unabridged.server.readings.readings import WIDTH, Readings
 from unabridged.server.search.lookup import Lookup
 from unabridged.server.sharing.cache import FairCache
@@ -69,9 +70,15 @@ class ServerHost:
     """Work that is not urgent has no deadline, and comes after any request that waits."""
 
     def __init__(
-        self, documents: Documents, readings: Readings, lookup: Lookup, settings: Settings
+        self,
+        documents: Documents,
+        receiver: Receiver,
+        readings: Readings,
+        lookup: Lookup,
+        settings: Settings,
     ) -> None:
         self.documents = documents
+        self._receiver = receiver
         self.readings = readings
         self._lookup = lookup
         self._chat, self._chat_turns = ChatServer(settings), Turns(lambda: _PROMPTS_AT_ONCE)
@@ -137,7 +144,7 @@ class ServerHost:
                 return [await self.readings.read(plan, first, is_urgent=is_urgent)]
             if len(first) <= limit:
                 return await self.readings.read_short(plan.model, plan.tasks, group, is_urgent)
-            async with self.documents.transient(first) as document:
+            async with self._receiver.transient(first) as document:
                 return await read([document])
 
         return [own for group in await each(read, groups, _GROUPS_AT_ONCE) for own in group]

@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import AsyncIterable, AsyncIterator, Mapping, Sequence
 
 from unabridged.config.settings import Settings
+from unabridged.engine.answers import refuse_yes_or_no
 from unabridged.engine.catalog import Catalog
 from unabridged.engine.model import Model, taught_models
 from unabridged.files.decoding import VERBATIM, Decoding
@@ -16,6 +17,7 @@ from unabridged.server.capacity import Capacity
 from unabridged.server.documents.documents import Documents, new_id
 from unabridged.server.documents.events import Events
 from unabridged.server.documents.extractions import Extractions
+from unabridged.server.documents.receiver import Receiver
 from unabridged.server.host import ServerHost
 from unabridged.server.metrics import Metrics
 from unabridged.server.monitor import Monitor
@@ -78,13 +80,16 @@ class Ingress:
         self.catalog = Catalog([*models, *taught_models(settings)], settings)
         self.metrics = Metrics()
         self.documents = Documents(store, settings, notifier)
+        self.receiver = Receiver(store, self.documents, settings, notifier)
         self.jobs = Jobs(store, settings, notifier)
         self.events = Events(store, settings, notifier)
         self.capacity = capacity = Capacity(replicas, ingresses, settings)
         self._readings = Readings(store, Dispatcher(replicas, capacity, self.metrics), settings)
         self._collections = Collections(store, settings, self.catalog.vectors)
         self.lookup = Lookup(store, self.documents, self._collections, notifier)
-        self._host = host = ServerHost(self.documents, self._readings, self.lookup, settings)
+        self._host = host = ServerHost(
+            self.documents, self.receiver, self._readings, self.lookup, settings
+        )
         self.requests = Requests(self.catalog, host, capacity, settings)
         self.monitor = Monitor(store, self.catalog, replicas, self.requests, self.metrics, settings)
         self.peers = Peers(ingresses, store, notifier, self.monitor.own_metrics)
@@ -164,6 +169,8 @@ class Ingress:
         """
         if requests := options.all_readings:
             self.jobs.check_count(len(requests), requests[-1].task)
+        for request in requests:
+            refuse_yes_or_no(request)
         plans = await compute(requests, lambda: list(map(self.catalog.plan, requests)))
         asked = options.model_dump(
             include=DocumentOptions.model_fields.keys() - {"name"}, exclude_defaults=True
@@ -199,7 +206,7 @@ class Ingress:
             upload = document.id
             for plan in plans:
                 await self.jobs.start(document, plan)
-            document = await self.documents.receive(document, 0, chunks, is_all=is_all)
+            document = await self.receiver.receive(document, 0, chunks, is_all=is_all)
             if is_all or document.is_only_placing:
                 document = await self._places.awaited(document, held)
                 if document.status != "extracting":  # a long file is kept, and goes on
@@ -224,6 +231,7 @@ class Ingress:
         )
 
     async def start(self, document: DocumentRecord, options: Options) -> ReadingStatus:
+        refuse_yes_or_no(options)
         plan = self.catalog.plan(options)
         await self.documents.touch(document)
         return await self.jobs.start(document, plan)

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Sequence
 from unabridged.config.settings import Settings
 from unabridged.engine import programs
 from unabridged.engine.across import answer_across
+from unabridged.engine.answers import refuse_yes_or_no
 from unabridged.engine.catalog import AnyModel, Catalog
 from unabridged.engine.focus import Focus
 from unabridged.engine.model import Matcher
@@ -40,6 +41,7 @@ class Requests:
         self.queues: defaultdict[str, Room] = defaultdict(lambda: Room(0))  # by model
 
     async def ask(self, request: Request) -> Reply:
+        refuse_yes_or_no(request)
         plan = self._catalog.plan(request)
         async with self._admitted(plan.model):
             if request.texts:

@@ -14,7 +14,7 @@ from starlette.datastructures import Headers, MutableHeaders, UploadFile
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from unabridged.server.api.problems import problem
-from unabridged.server.documents.documents import APPEND_SIZE, chunks_of
+from unabridged.server.documents.receiver import APPEND_SIZE, chunks_of
 from unabridged_client.errors import BadRequestError, ChecksumError, StoreFullError, TooLargeError
 
 PREFIX = "/v1/uploads"

@@ -1,15 +1,14 @@
-"""The life of a document: created, appended to, used, deleted."""
+"""The life of a document: created, used, deleted."""
 
 import asyncio
 import contextlib
 import hashlib
 import logging
-import math
 import re
 import secrets
 import time
 from asyncio import to_thread
-from collections.abc import AsyncIterable, AsyncIterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from weakref import WeakValueDictionary
 
@@ -20,11 +19,9 @@ from unabridged.server.sharing.tenant import current_tenant
 from unabridged.server.state import text
 from unabridged.server.state.records import DocumentRecord, ForwardRecord
 from unabridged.server.state.text import StoredText
-from unabridged.store.base import RECORD, UNCOUNTED, Addition, Store
+from unabridged.store.base import RECORD, UNCOUNTED, Store
 from unabridged.store.record import digest
 from unabridged_client.errors import (
-    BadRequestError,
-    ConflictError,
     DamagedError,
     InputError,
     NoDocumentError,
@@ -34,22 +31,16 @@ from unabridged_client.errors import (
 )
 from unabridged_client.schema.documents import DocumentList, DocumentOptions, Outcome
 
-APPEND_SIZE = 256 * 1024  # the most bytes in one write, so that none holds the store up
-
 _FORWARD, _FORWARD_TTL = "forward-", 3600  # before an id; seconds
 _LONGEST_KEEP = 1000  # seconds
 _ID = re.compile(r"[0-9a-f]{32}")
-_REUSED_KEY = "This Idempotency-Key was used for a different request. Choose a new key."
+REUSED_KEY = "This Idempotency-Key was used for a different request. Choose a new key."
 
 logger = logging.getLogger(__name__)
 
 
 def new_id() -> str:
     return secrets.token_hex(16)
-
-
-async def chunks_of(data: bytes) -> AsyncIterator[bytes]:
-    yield data
 
 
 class _ExtractionWait:
@@ -101,7 +92,7 @@ class Documents:
             await to_thread(self._store.charge, id, len(record) - UNCOUNTED)
         document = await (self.get if id == draft.id else self.confirmed)(id)
         if document.origin != origin or len({length, document.length} - {None}) > 1:
-            raise InputError(_REUSED_KEY)
+            raise InputError(REUSED_KEY)
         return document
 
     async def open(self, id: str) -> DocumentRecord:
@@ -268,53 +259,6 @@ class Documents:
     def text_so_far(self, document: DocumentRecord) -> StoredText:
         return StoredText(self._store, document, document.is_complete)
 
-    async def receive(
-        self,
-        document: DocumentRecord,
-        offset: int,
-        chunks: AsyncIterable[bytes],
-        *,
-        is_all: bool = False,
-    ) -> DocumentRecord:
-        """Store bytes as they arrive. Those before `document.size` are a retry, and must match."""
-        async for chunk in chunks:
-            for start in range(0, len(chunk), APPEND_SIZE):
-                data = chunk[start : start + APPEND_SIZE]
-                if repeated := data[: document.size - offset]:
-                    end = offset + len(repeated)
-                    known = await to_thread(text.read_exactly, self._store, document, offset, end)
-                    if repeated != known:
-                        raise InputError(_REUSED_KEY)
-                if fresh := data[len(repeated) :]:
-                    if is_all and document.has_all_bytes:
-                        raise InputError(_REUSED_KEY)
-                    document = await self._append(document, fresh, document.length)
-                offset += len(data)
-        if is_all and offset != document.size:
-            raise InputError(_REUSED_KEY)
-        return await self.declare_length(document, offset) if is_all else document
-
-    async def declare_length(self, document: DocumentRecord, length: int) -> DocumentRecord:
-        if length == document.length:
-            return document
-        if document.length is not None or length < document.size:
-            known = document.size if document.length is None else document.length
-            raise BadRequestError(f"The length cannot become {length}: it is {known} already.")
-        return await self._append(document, b"", length)
-
-    @contextlib.asynccontextmanager
-    async def transient(self, content: str) -> AsyncIterator[DocumentRecord]:
-        """A document for one request. Its expiry covers a process that dies meanwhile."""
-        data, id = content.encode(), new_id()
-        ttl = min(math.ceil(self._settings.deadline) + 60, self._settings.max_document_ttl)
-        creating = asyncio.ensure_future(
-            self.create(id, None, DocumentOptions(ttl=ttl), length=len(data))
-        )
-        try:
-            yield await self.receive(await asyncio.shield(creating), 0, chunks_of(data))
-        finally:
-            await self.discard(id, after=creating)
-
     async def discard(self, id: str, after: asyncio.Future[DocumentRecord] | None = None) -> None:
         """Delete a document that nobody knows of, even if the caller is being cancelled."""
 
@@ -336,40 +280,3 @@ class Documents:
         if size > self._settings.max_document_size:
             limit = self._settings.max_document_size.human_readable(separator=" ")
             raise TooLargeError(f"The document is larger than the limit of {limit}. Split it.")
-
-    async def _append(
-        self, document: DocumentRecord, data: bytes, length: int | None
-    ) -> DocumentRecord:
-        if not document.error:
-            document = await to_thread(self._append_now, document, data, length)
-            self._notifier.notify(document.id, AGENDA, *[COLLECTIONS] * bool(document.collection))
-        if document.error:
-            raise InputError(document.error)
-        return document
-
-    def _append_now(
-        self, document: DocumentRecord, data: bytes, length: int | None
-    ) -> DocumentRecord:
-        size = document.size + len(data)
-        self.check_size(length or size)
-        if length is not None and size > length:
-            raise TooLargeError(f"These bytes go past the document's length, {length} bytes.")
-        document = text.reconsider(self._store, document, data)
-        grown = document.model_copy(update={"size": size, "length": length})
-        additions = [Addition("bytes", document.size, data)]
-        if not document.is_packed:
-            start = document.decoding.num_bytes
-            held = text.read_exactly(self._store, document, start, document.size)
-            grown, own = text.extend(grown, held + data)
-            self.check_size(grown.text_size)
-            additions += [Addition("text", document.own_size, own)] if own else []
-        version = self._store.append(
-            document.id, grown.dump(), document.version, additions, document.ttl
-        )
-        if version is None:
-            raise ConflictError(
-                "Another request appended to this document first. Ask for its offset and resume."
-            )
-        if grown.has_all_bytes:
-            self._store.trim(document.id)
-        return grown.model_copy(update={"version": version})

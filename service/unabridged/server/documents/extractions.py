@@ -12,7 +12,8 @@ from unabridged.config.settings import Settings
 from unabridged.files.content import Content
 from unabridged.files.extraction import Progress, extract
 from unabridged.server.documents import saved
-from unabridged.server.documents.documents import APPEND_SIZE, Documents
+from unabridged.server.documents.documents import Documents
+from unabridged.server.documents.receiver import APPEND_SIZE
 from unabridged.server.sharing.turns import Turns
 from unabridged.server.state.records import DocumentRecord
 from unabridged.server.state.text import read_blocks

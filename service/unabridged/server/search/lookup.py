@@ -63,6 +63,7 @@ class Lookup:
         for match in (each for own in matches for each in own if each.document in only):
             extents[match.document].add(match.extent)
         documents, passages = {}, {}
+        is_all = status.indexed == status.documents and all(x.is_whole for x in wanted.values())
         for id in sorted(extents):
             try:
                 document = await self._documents.open(id)
@@ -72,6 +73,7 @@ class Lookup:
                 continue
             except DamagedError as error:
                 warnings.append(f"{wanted[id].name or id}: {error}")
+                is_all = False
 
         def hits(own: Sequence[Match]) -> list[Hit]:
             living = (each for each in own if each.document in documents)
@@ -84,7 +86,7 @@ class Lookup:
             status.passages,
             [*warnings, *status.warnings],
             documents,
-            is_all=status.indexed == status.documents and all(x.is_whole for x in wanted.values()),
+            is_all=is_all,
         )
 
     def _passages(self, document: DocumentRecord, extents: set[Extent]) -> dict[Extent, Passage]:

@@ -6,14 +6,17 @@ from dataclasses import replace
 import pytest
 
 from tests.service.harness import assert_problem, until
-from unabridged.engine.answers import YES_OR_NO, Searched, asks_yes_or_no, settled
+from unabridged import Client, InputError, Reader
+from unabridged.engine.answers import YES_OR_NO, Searched, settled
 from unabridged.engine.endpoints.qa import unfiltered
 from unabridged.engine.focus import Focus
 from unabridged.local.host import LocalHost
 from unabridged.review.cells import Cutter
+from unabridged_client.errors import DamagedError
 from unabridged_client.schema.common import Usage
 from unabridged_client.schema.fields import Field
 from unabridged_client.schema.qa import Answer, QAOptions, QAReply
+from unabridged_client.schema.yes_or_no import asks_yes_or_no
 from unabridged_model.bundle.calibration import Calibration
 
 PAYMENT = "7.1 The buyer shall pay the fee.\n\n7.2 Invoices are due in 45 days."
@@ -69,9 +72,48 @@ def test_nothing_is_absent_from_a_text_that_is_not_all_there(model):
         assert result(api, "Who insures the lorry?", document_id=each)["status"] == "unsure"
 
 
-def test_a_question_that_asks_for_yes_or_no_is_never_found(model):
+def test_a_question_that_asks_for_yes_or_no_is_refused_with_the_way_to_ask_it(api):
+    id, asked = api.store(TEXT), {"questions": ["Who pays?", "Can the buyer assign?"]}
+    for path, body in {
+        "/v1/qa": asked | {"text": TEXT},
+        f"/v1/documents/{id}/readings": asked,
+        "/v1/documents": {"text": TEXT, "readings": [asked]},
+    }.items():
+        assert_problem(api.post(path, json=body), 422, "/v1/judge")
+    review = {"fields": {"x": asked["questions"][1]}, "document_ids": [id]}
+    assert_problem(api.post("/v1/reviews", json=review), 422, "Give it a `statement`")
+    with pytest.raises(InputError, match="asks for yes or no"):
+        Reader().ask(TEXT, **asked)
+    with pytest.raises(InputError, match="Give it a `statement`"):
+        Reader().review([TEXT], {"x": {"clause": "Assignment.", "question": "Is it allowed?"}})
+
+
+def test_a_stored_review_that_asks_for_yes_or_no_goes_on(model):
+    api = model(ALWAYS)
+    body = {"fields": {"x": "Can the buyer assign?"}, "document_ids": [api.store(TEXT)]}
+    with pytest.MonkeyPatch.context() as patch:  # as version 0.1 took it
+        patch.setattr("unabridged_client.schema.fields.asks_yes_or_no", lambda _: False)
+        id = api.ok(api.post("/v1/reviews", json=body))["id"]
+    with Client(api.url) as client:
+        [row] = client.review_table(id).rows
+    assert (row.cells["x"].status, YES_OR_NO in row.warnings) == ("unsure", True)
+
+
+def test_nothing_is_absent_from_a_collection_with_a_damaged_document(model, monkeypatch):
+    def damaged(*_):
+        raise DamagedError("Its text is lost.")
+
+    api, asked = model(NEVER), {"question": "Who insures the lorry?", "collection": "c"}
+    api.store(TEXT, name="north", collection="c")
+    until(lambda: api.ok(api.get("/v1/collections/c"))["indexed"])
+    assert result(api, **asked)["status"] == "absent"
+    monkeypatch.setattr(api.ingress.lookup, "_passages", damaged)
+    assert result(api, **asked)["status"] == "unsure"
+
+
+def test_a_guess_at_a_question_that_asks_for_yes_or_no_is_never_found(model):
     questions = ["Can the buyer assign?", "Is the fee in euros or pounds?", "Who pays?"]
-    reply = model(ALWAYS).ask(text=TEXT, questions=questions)
+    reply = model(ALWAYS).ask(text=TEXT, questions=questions, allow_no_answer=False)
     assert [each["status"] for each in reply["results"]] == ["unsure", "found", "found"]
     assert reply["warnings"] == [YES_OR_NO]
 
@@ -88,6 +130,9 @@ def test_a_question_that_asks_for_yes_or_no_is_never_found(model):
         ("Can you tell me the fee?", False),
         ("Could you explain how it ends?", False),
         ("In which year, did it end?", False),
+        ("May 2031 revenue?", False),
+        ("Is there a fee, and if so how much?", False),
+        ("Does it end? When?", False),
         ("In the lease, who pays?", False),
     ],
 )
@@ -101,7 +146,7 @@ def test_a_question_is_answered_from_the_documents_that_it_names(model):
     api = model(ALWAYS)
     texts = {
         "QUAKERCHEMICALCORP_2019.txt": "The fee is due in May.",
-        "north.txt": "This is made with Orrel Freight Ltd. The fee is 7.",
+        "north.txt": "Hosting Agreement. It is made with Orrel Freight Ltd. The fee is 7.",
         "TarnGas-lease.txt": "The fee is the fee. It is the fee of the agreement.",
     }
     ids = [api.store(text, name=name, collection="c") for name, text in texts.items()]
@@ -112,6 +157,7 @@ def test_a_question_is_answered_from_the_documents_that_it_names(model):
         "What is the fee in north.txt?": 1,
         "What is the fee in our contract with Orrel Freight?": 1,
         "What is the fee in Orrel Freight's supply contract?": 1,
+        "What is the fee in the hosting agreement?": 1,
         "What fee does Tarn Gas pay?": 2,
     }
     for scope in ({"collection": "c"}, {"document_ids": ids}):
@@ -122,6 +168,7 @@ def test_a_question_is_answered_from_the_documents_that_it_names(model):
         other = api.ask(questions=["What is the fee in the Velmar agreement?"], **scope)
         assert other["results"][0]["status"] == "unsure"
         assert 'No document is named "Velmar", or has it.' in other["warnings"]
+        assert result(api, "What is the fee in the loan agreement?", **scope)["status"] == "unsure"
         each = result(api, "What is the fee?", per_document=True, top_k=5, **scope)
         assert sorted(answer["document_id"] for answer in each["answers"]) == sorted(ids)
 
@@ -146,6 +193,11 @@ def test_only_a_name_narrows_a_question(model):
     for each in reply["results"]:
         own = {answer["document_id"] for answer in each["answers"]}
         assert (each["status"], own) == ("found", {*named[each["question"]]}), each["question"]
+    narrowed = api.ask(questions=["What is the fee in the services agreement?"], document_ids=ids)
+    assert narrowed["warnings"][0] == (
+        '"services agreement" was taken for a name, so only 1 of 4 documents were asked: '
+        "payment-services.txt."
+    )
     other = api.ask(questions=["What is the fee in south.txt?"], document_ids=ids)
     assert other["results"][0]["status"] == "unsure"
     assert 'No document is named "south.txt", or has it.' in other["warnings"]

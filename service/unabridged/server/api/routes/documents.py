@@ -22,7 +22,7 @@ from unabridged.server.api.context import (
     ignored,
 )
 from unabridged.server.api.streams import text_response
-from unabridged.server.documents.documents import chunks_of
+from unabridged.server.documents.receiver import chunks_of
 from unabridged.server.sharing.threads import compute
 from unabridged_client.errors import InputError
 from unabridged_client.schema.common import validated

@@ -90,8 +90,8 @@ async def append(request: Request, document: TheDocument, ingress: TheIngress) -
         raise TooLargeError(f"These bytes go past the document's length, {length} bytes.")
     async with tus.body(request) as chunks:
         if declared is not None:
-            document = await ingress.documents.declare_length(document, declared)
-        document = await ingress.documents.receive(document, offset, chunks)
+            document = await ingress.receiver.declare_length(document, declared)
+        document = await ingress.receiver.receive(document, offset, chunks)
     if document.size == offset:  # it wrote nothing, and its reply still counts those bytes
         document = await ingress.documents.confirmed(document.id)
     if document.is_only_placing:
