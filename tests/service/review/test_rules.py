@@ -7,7 +7,7 @@ import pytest
 from unabridged import Reader
 from unabridged.review.cells import Cutter
 from unabridged.review.rules.chances import Chances
-from unabridged.review.rules.chooser import Chooser
+from unabridged.review.rules.chooser import ABSENT, Chooser
 from unabridged.review.rules.periods import auto_renews, cap_amount
 from unabridged_client.errors import InputError
 from unabridged_client.schema.fields import Field, load_fields
@@ -98,6 +98,11 @@ def test_a_contract_that_ends_by_itself_does_not_renew_by_itself(words, value):
 
 def test_the_sum_from_which_a_party_is_liable_is_no_cap():
     assert cap_amount("Tarn shall not be liable until the losses exceed $50,000.").value is None
+
+
+def test_a_clause_that_is_plainly_said_in_other_words_is_not_absent():
+    cell = cell_of("renewal_term", with_clause("The licence is extendable by one month."))
+    assert (cell.status, cell.score < ABSENT) == ("unsure", True)
 
 
 def test_one_who_acts_for_another_may_not_be_the_party():

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from unabridged.review.cells import Cutter
 from unabridged.review.rules.chances import Chances, signs_of
-from unabridged.review.rules.cues import has
+from unabridged.review.rules.cues import CUES, has
 from unabridged.review.rules.opening import Opening
 from unabridged.review.rules.reading import Reading
 from unabridged.review.rules.table import CLAUSE_RULES, OPENING_RULES
@@ -16,7 +16,7 @@ from unabridged_client.schema.reviews import Cell
 from unabridged_client.schema.tag import TaggedSpan
 
 FOUND_CLAUSE, FOUND_VALUE = 0.7, 0.8  # the least chances of a cell that is found
-ABSENT = 0.08  # a cell is absent if no clause has this chance
+ABSENT = 0.08  # a cell is absent if no clause has this chance, or plainly says such a thing
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,10 @@ class Chooser:
             key=lambda each: -each[0],
         )
         least = min(ABSENT, field.threshold or 1)
-        if not (likely := [each for each in ranked if each[0] >= least]):
+        likely = [each for each in ranked if each[0] >= least] or [
+            each for each in ranked if CUES[rule.clause].is_said(cutter.folded(*each[1:]))
+        ]
+        if not likely:
             return cutter.absent(field, ranked[0][0] if ranked else 0)
         if not rule.read:
             chance, start, end = likely[0]

@@ -21,6 +21,9 @@ class Cues:
         own = self.needs, self.says, self.supports, self.against
         return [*(has(each, clause) for each in own), has(self.heading, heading)]
 
+    def is_said(self, clause: str) -> bool:
+        return has(self.needs, clause) and has(self.says, clause) and not has(self.against, clause)
+
 
 @cache
 def cue(source: str) -> re.Pattern[str]:
