@@ -75,8 +75,11 @@ def checkpoints(tmp_path_factory):
     @functools.cache
     def make(architecture, head):
         from tests.checkpoints import tiny_encoder, tiny_spanbert, tiny_xlnet
+        from tests.decoders import DECODERS, tiny_decoder
 
         folder = tmp_path_factory.mktemp(f"{architecture}-{head}")
+        if architecture in DECODERS:
+            return tiny_decoder(folder, architecture, head)
         if architecture == "xlnet":
             return tiny_xlnet(folder, head)
         if architecture == "spanbert":

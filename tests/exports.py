@@ -19,6 +19,7 @@ INPUTS = (
     "export/**/*",
     "model/**/*",
     "tests/checkpoints.py",
+    "tests/decoders.py",
     "tests/exports.py",
     "tests/release/scripts/export_bundles.py",
 )

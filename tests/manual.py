@@ -113,6 +113,7 @@ def tiny(bundles):
         "vectors": bundles("bert", "vector"),
         "reranker": bundles("bert", "one_logit"),
         "judge": bundles("bert", "nli"),
+        "language": bundles("llama", "language", window=32, overlap=0, memory=512),
     }
 
 

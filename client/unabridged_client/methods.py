@@ -9,6 +9,7 @@ from unabridged_client.schema.classify import ClassifyOptions, ClassifyReply
 from unabridged_client.schema.common import validated
 from unabridged_client.schema.embed import EmbedOptions, EmbedReply
 from unabridged_client.schema.judge import JudgeOptions, JudgeReply
+from unabridged_client.schema.perplexity import PerplexityOptions, PerplexityReply
 from unabridged_client.schema.qa import QAOptions, QAReply
 from unabridged_client.schema.tag import TagOptions, TagReply
 from unabridged_client.sources import Source, checked
@@ -93,6 +94,19 @@ class Methods:
         request = validated(EmbedOptions, options)
         return cast("EmbedReply", self.read(checked(source), request, charset, on_progress))
 
+    def perplexity(
+        self,
+        /,
+        source: Source,
+        *,
+        charset: str | None = None,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> PerplexityReply:
+        """Say how surprising a language model finds it. `options` are those of /v1/perplexity."""
+        request = validated(PerplexityOptions, options)
+        return cast("PerplexityReply", self.read(checked(source), request, charset, on_progress))
+
 
 async def tell(on_progress: OnProgress | None, stage: Stage, share: float) -> None:
     if on_progress and inspect.isawaitable(told := on_progress(stage, share)):
@@ -117,3 +131,4 @@ class AsyncMethods:
     judge = _awaited(Methods.judge)
     tag = _awaited(Methods.tag)
     embed = _awaited(Methods.embed)
+    perplexity = _awaited(Methods.perplexity)

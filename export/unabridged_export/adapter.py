@@ -26,6 +26,7 @@ _HEADS: dict[tuple[str, str], Head] = {
     ("SEQ_CLS", "SequenceClassification"): "single_label",
     ("TOKEN_CLS", "TokenClassification"): "tokens",
     ("QUESTION_ANS", "QuestionAnswering"): "span",
+    ("CAUSAL_LM", "ForCausalLM"): "language",
 }
 
 
@@ -76,7 +77,7 @@ def _settings(source: CheckpointFiles) -> Any:
         settings: Any = PeftConfig.from_pretrained(str(source.folder))
     except Exception as error:  # a wrong field can raise nearly anything
         raise ModelError(f"Cannot use the {ADAPTER_FILE} of {source.name}: {error!r}") from error
-    if settings.task_type in ("CAUSAL_LM", "SEQ_2_SEQ_LM"):
+    if settings.task_type == "SEQ_2_SEQ_LM":
         raise no_head(source, f"a {settings.task_type} adapter", can_generate=True)
     if settings.is_prompt_learning:
         raise ModelError(
@@ -105,7 +106,8 @@ def _head(source: CheckpointFiles, settings: Any, config: Any, has_modules: bool
     declared = settings.task_type or saved_from or " ".join(config.architectures or ())
     family = family_of(config)
     for names, head in _HEADS.items():
-        if declared.endswith(names) and family.offers(head, config):
+        is_pooled = head == "language" and has_modules
+        if declared.endswith(names) and family.offers(head, config) and not is_pooled:
             return head
     if not has_modules:
         raise no_head(source, "an adapter", family.can_generate)

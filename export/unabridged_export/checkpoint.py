@@ -68,7 +68,7 @@ def _check_before_weights(source: CheckpointFiles) -> None:
     fields, _ = PreTrainedConfig.get_config_dict(source.folder)
     is_tuned = any(map(fields.get, ("id2label", "num_labels", "_num_labels", "finetuning_task")))
     may_have_head = (is_tuned and not can_generate) or source.modules or source.has_adapter
-    if _UNTUNED.search(declared) and not may_have_head:
+    if _UNTUNED.search(declared) and not (may_have_head or family_of(config).is_causal):
         raise no_head(source, declared, can_generate)
 
 
@@ -82,7 +82,11 @@ def _load_model(source: CheckpointFiles, config: PreTrainedConfig) -> tuple[PreT
         heads.clear()  # their heads have a classifier's names and another meaning
     if "TokenClassification" in declared or not declared:
         heads.append("multi_label_tokens" if _label_head(config) == "multi_label" else "tokens")
-    if source.modules:  # a reranker lists modules too, and declares its head
+    if family.is_causal and "ForCausalLM" in declared:
+        heads = ["language"]
+    is_scored = any(each.kind == "LogitScore" for each in source.modules)  # by its next token
+    if source.modules and not (is_scored and "language" in heads):
+        # A reranker lists modules too, and declares its head.
         has_head = "Classification" in declared or "QuestionAnswering" in declared
         heads = [*heads, "vector"] if has_head else ["vector"]
 

@@ -14,7 +14,9 @@ _HEADS = {
     "tokens": "token labelling",
     "multi_label_tokens": "token labelling, with labels that may overlap",
     "vector": "vectors",
+    "language": "language model",
 }
+_FRAMED = {"chat": "judge, candidate labels", "rerank": "rerank"}
 
 
 def describe(bundle: Bundle) -> str:
@@ -29,10 +31,12 @@ def describe(bundle: Bundle) -> str:
     rows[2:2] = [(name, text) for name, text in origins.items() if text]
     if manifest.task == "embed":
         rows.append(("Vectors", _vectors(manifest)))
+    if manifest.task == "perplexity":
+        rows.append(("Tasks", ", ".join(["perplexity", *(_FRAMED[x] for x in manifest.frames)])))
     if checked := manifest.verification:
         error = f"{checked.max_error:.1e} of the checkpoint on {checked.num_passes} windows"
         rows.append(("Verified", f"fp32 is within {error}"))
-    unit = "tokens" if manifest.task == "tag" else "windows"
+    unit = _unit(manifest)
     rows += [(name, _fidelity(name, each, unit)) for name, each in manifest.precisions.items()]
     if draft := manifest.draft:
         rows.append(("Draft", _draft(draft)))
@@ -43,12 +47,16 @@ def describe(bundle: Bundle) -> str:
 
 
 def describe_trial(bundle: Bundle, runtime: Runtime, trial: Trial) -> str:
-    unit = "tokens" if bundle.manifest.task == "tag" else "windows"
+    unit = _unit(bundle.manifest)
     return (
         f"{runtime} {_fidelity(runtime.precision, trial.fidelity, unit)}.\n"
         f"A full window takes {1000 * trial.seconds:.1f} ms, and "
         f"{1000 * trial.reference_seconds:.1f} ms with {REFERENCE}."
     )
+
+
+def _unit(manifest: Manifest) -> str:
+    return "tokens" if manifest.task in ("tag", "perplexity") else "windows"
 
 
 def _draft(draft: Draft) -> str:

@@ -37,6 +37,8 @@ def can_draft(manifest: Manifest, traced: ir.Model) -> bool:
     """Only one winner can be verified cheaply. With memory, an answer's window needs a replay."""
     is_label = manifest.head == "single_label" and manifest.pooling == "mean"
     is_answer = manifest.head == "span" and not manifest.memory
+    if manifest.is_causal:  # no draft of one has been measured
+        return False
     if not (draft_bits() and (is_answer or (is_label and len(manifest.labels) > 1))):
         return False
     layers = products_of(Editor(traced)).values()

@@ -3,7 +3,7 @@
 A sample of twenty windows cannot show 98% agreement by counting. So the check measures two things
 that every window tells: the lead of fp32's best label or span over the runner-up, and how much the
 lower precision moves such leads. The best one changes where the drift is larger than the lead.
-Vectors choose nothing, and are compared by their cosines.
+Vectors choose nothing, and are compared by their cosines; language models by their losses.
 """
 
 import math
@@ -23,6 +23,7 @@ FLOOR = 0.98  # of windows with the same label or best span as fp32
 # apart. Which of them wins says nothing about a precision.
 TIE = 0.01
 MIN_COSINE = 0.999  # of every window's vector with that of fp32
+MAX_TOKEN_SHIFT, MAX_LOSS_SHIFT = 0.25, 0.01  # nats: of one token's loss, and of the mean
 _NUM_RIVALS = 2  # those further down seldom overtake, and share less of the error of the best
 
 
@@ -39,8 +40,8 @@ class Alternatives:
         if manifest.task == "tag":
             rows = output.heads["token_logits"][window.document].astype(np.float64)
             return [cls(np.arange(len(logits)), logits) for logits in rows]
-        if manifest.task in ("classify", "embed"):
-            logits = output.heads["vector" if manifest.task == "embed" else "logits"].astype(float)
+        if manifest.task != "qa":
+            [logits] = (each.astype(float) for each in output.heads.values())
             return [cls(np.arange(len(logits)), logits)]
         spans = spans_of(manifest, window, output.heads)
         return [cls(spans.first * manifest.window + spans.last, spans.log_odds)]
@@ -64,6 +65,10 @@ def compare(
 ) -> Fidelity:
     if manifest.task == "embed":
         return _of_vectors(*(np.stack([one.log_odds for one in each]) for each in (exact, lower)))
+    if manifest.task == "perplexity":  # a window's last token is asked about no real one
+        return _of_losses(
+            *(np.concatenate([x.log_odds[:-1] for x in each]) for each in (exact, lower))
+        )
     pairs = list(zip(exact, lower, strict=True))
     if not all(np.isfinite(verdict.log_odds).all() for verdict in lower):
         changes = []
@@ -110,6 +115,19 @@ def _of_vectors(exact: NDArray[np.float64], lower: NDArray[np.float64]) -> Fidel
         tolerance=2 * float(np.abs(exact - lower).max()),
         has_passed=bool(agrees.all()),
         lowest_cosine=float(cosines.min()),
+    )
+
+
+def _of_losses(exact: NDArray[np.float64], lower: NDArray[np.float64]) -> Fidelity:
+    shifts = np.nan_to_num(lower - exact, nan=99, posinf=99, neginf=-99)
+    agrees = np.abs(shifts) <= MAX_TOKEN_SHIFT
+    return Fidelity(
+        num_windows=len(shifts),
+        num_agreeing=int(agrees.sum()),
+        mean_drift=float(np.abs(shifts).mean()),
+        expected_agreement=float(agrees.mean()),
+        tolerance=float(np.abs(shifts).max()) / 2,
+        has_passed=bool(agrees.mean() >= FLOOR and abs(shifts.mean()) <= MAX_LOSS_SHIFT),
     )
 
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel, NonNegativeInt, ValidationError
 
 from unabridged_client.errors import ModelError
 from unabridged_export.checkpoint import Checkpoint
+from unabridged_export.frames import frames_of
 from unabridged_export.sentence_modules import SentenceModules
 from unabridged_model.bundle.manifest import NO_TOKEN, Manifest, Pooling, Slot
 from unabridged_model.runtime.layout import Layout
@@ -45,10 +46,12 @@ def plan(checkpoint: Checkpoint, asked: LayoutSettings) -> Manifest:
             "head needs them: save the tokenizer that the model was trained with."
         )
     names: dict[Any, str] = config.id2label or {}
-    labels = () if is_qa else tuple(str(names[number]) for number in sorted(names))
+    is_language = checkpoint.head == "language"
+    labels = () if is_qa or is_language else tuple(str(names[number]) for number in sorted(names))
     null = template[-1 if family.is_document_first else 0].part
     window = _window(checkpoint, settings)
     memory = _memory(checkpoint, settings, window)
+    overlap = 0 if family.is_causal and memory else min(OVERLAP, window // 4)
     manifest = Manifest(
         source=checkpoint.source.name,
         revision=checkpoint.source.revision,
@@ -60,16 +63,18 @@ def plan(checkpoint: Checkpoint, asked: LayoutSettings) -> Manifest:
         reach=settings.reach or None,
         is_single_logit=len(labels) == 1 and config.problem_type != "regression",
         template=template,
-        pair_template=() if is_qa else _template(checkpoint, "document", "question"),
+        pair_template=_template(checkpoint, "document", "question") if labels else (),
+        frames=frames_of(tokenizer) if is_language else {},
         cls_id=null if isinstance(null, int) else NO_TOKEN,
         pad_id=tokenizer.pad_token_id or 0,
         unknown_id=tokenizer.unk_token_id,
-        keep_layout=bool(settings.keep_layout),
+        keep_layout=family.is_causal if settings.keep_layout is None else settings.keep_layout,
+        is_causal=family.is_causal,
         window=window,
-        overlap=min(OVERLAP, window // 4) if settings.overlap is None else settings.overlap,
+        overlap=overlap if settings.overlap is None else settings.overlap,
         memory=memory,
         memory_layers=config.num_hidden_layers if memory else 0,
-        memory_width=2 * config.hidden_size if memory else 0,
+        memory_width=family.memory_width(config) if memory else 0,
     )
     if checkpoint.modules:
         manifest = _for_vectors(manifest, checkpoint.modules, family.is_document_first)
@@ -151,13 +156,17 @@ def _window(checkpoint: Checkpoint, settings: LayoutSettings) -> int:
 def _memory(checkpoint: Checkpoint, settings: LayoutSettings, window: int) -> int:
     family, limit = checkpoint.family, checkpoint.family.num_positions(checkpoint.model)
     if settings.memory is None:
-        return 0 if settings.question_first or checkpoint.modules else family.default_memory
+        modules = checkpoint.modules
+        is_last = family.is_causal and modules and list(modules.head.modes) == ["lasttoken"]
+        if settings.question_first or (modules and not is_last):
+            return 0
+        return min(family.default_memory, limit - window) if limit else family.default_memory
     if settings.memory < 0:
         raise ModelError(f"Memory cannot be {settings.memory} tokens. Use 0 for none.")
     if settings.memory and not family.takes_memory:
         raise ModelError(
-            f"A {checkpoint.model.config.model_type} model cannot use memory: that takes XLNet's "
-            "or ModernBERT's relative positions. Use --memory 0; windows still overlap."
+            f"A {checkpoint.model.config.model_type} model cannot use memory: that takes relative "
+            "positions, as in XLNet, ModernBERT or Llama. Use --memory 0; windows still overlap."
         )
     if limit and window + settings.memory > limit:
         raise ModelError(

@@ -89,10 +89,10 @@ def _real_windows(checkpoint: Checkpoint, bundle: Bundle) -> Iterator[tuple[Pass
         texts = (text if part == "document" else question for part in order)
         own = checkpoint.tokenizer(*texts, return_token_type_ids=True, return_tensors="np")
         [places] = np.nonzero(np.array(own.sequence_ids()) == order.index("document"))
-        document, keep = slice(places[0], places[-1] + 1), np.empty(0, np.int64)
+        document, ours = slice(places[0], places[-1] + 1), layout.frame(np.array(tokens))
         segments = own["token_type_ids"][0] * checkpoint.is_given_segments
-        theirs = Pass(own["input_ids"][0], segments, document, (), keep)
-        yield layout.frame(np.array(tokens)), theirs
+        keep = np.empty(0, np.int64)
+        yield ours, Pass(own["input_ids"][0], segments, document, (), keep, asked=ours.asked)
 
 
 def difference(one: Output, other: Output) -> float:

@@ -48,7 +48,7 @@ def test_code_that_comes_with_a_checkpoint_is_not_run(copy, tmp_path):
         (lambda folder: (folder / "config.json").write_text("{"), "Cannot use the config.json"),
         (lambda folder: (folder / "tokenizer.json").unlink(), "tokenizer"),
         (lambda folder: (folder / "model.safetensors").write_text("x"), "Cannot load the weights"),
-        (lambda folder: edit_config(folder, model_type="llama"), "of no family"),
+        (lambda folder: edit_config(folder, model_type="gemma"), "of no family"),
         (lambda folder: edit_config(folder, architectures=["BertForMultipleChoice"]), "head"),
     ],
 )

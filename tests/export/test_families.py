@@ -11,6 +11,7 @@ import transformers
 from sentence_transformers import SentenceTransformer
 
 from tests.checkpoints import ENGLISH, LABELS, tiny_encoder
+from tests.decoders import DECODERS
 from tests.export import oracles
 from tests.texts import folded
 from unabridged_client.errors import ModelError
@@ -156,7 +157,7 @@ def test_memory_is_as_the_table_says(checkpoints, family):
 
 
 def test_the_table_has_every_family_and_no_cell_without_a_test():
-    assert TABLE.keys() >= FAMILIES.keys()
+    assert TABLE.keys() | DECODERS.keys() >= FAMILIES.keys()  # test_decoders.py has those
     assert len(cells("Yes")) + len(cells("No head")) == len(HEADS) * len(TABLE)
 
 

@@ -70,7 +70,7 @@ def test_storing_memory_changes_nothing(bundles, precision):
     bundle = bundles("xlnet", "span", precision=precision)
     runner, layout = RUNNERS[precision](bundle), Layout(bundle.manifest, (11,))
     [first] = runner.run([layout.frame(random_ids(layout.room))])
-    stored = load_memory(dump_memory(first.memory, "owner"), "owner")
+    stored = load_memory(dump_memory(first.memory, layout, "owner"), "owner")
     one, other = (runner.run([layout.frame(random_ids(9), m)])[0] for m in (first.memory, stored))
     assert largest_change(one.heads, other.heads) == 0
     assert isinstance(first.memory[0], DeviceMemory) == (precision == "fp16")

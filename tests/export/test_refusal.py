@@ -63,7 +63,7 @@ def test_a_model_that_cannot_be_traced_is_refused_without_the_trace(refusal, tmp
         ("openai-gpt", {"architectures": ["OpenAIGPTLMHeadModel"]}),
         ("t5", {"architectures": ["T5ForConditionalGeneration"]}),
         ("bart", {"architectures": ["BartForConditionalGeneration"]}),
-        ("bert", {"model_type": "llama"}),
+        ("bert", {"model_type": "gemma"}),
         ("bert", {"model_type": "marian"}),
     ],
 )

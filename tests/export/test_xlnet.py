@@ -133,6 +133,6 @@ def test_memory_stays_the_same_size_when_the_checkpoint_sets_no_limit(full_size)
         memory = runner.run([Layout(bundle.manifest).frame(random_ids(510, seed), memory)])[
             0
         ].memory
-        sizes.append(len(dump_memory(memory, "owner")))
+        sizes.append(sum(map(len, dump_memory(memory, Layout(bundle.manifest), "a").values())))
     assert len(set(sizes[1:])) == 1
     assert [layer.shape for layer in memory] == [(384, 64)] * 2

@@ -31,6 +31,13 @@ def vectors(bundles):
 
 
 @pytest.fixture(scope="session")
+def decoder(bundles):
+    """A Llama with a chat template, whose memory holds 16 windows."""
+    bundle = bundles("llama", "language", window=32, overlap=0, memory=512)
+    return Model.of("lm", bundle, Settings(precision="fp32", device="cpu"))
+
+
+@pytest.fixture(scope="session")
 def shared_redis(tmp_path_factory):
     need(launch.has_redis(), NO_REDIS)
     with launch.private_redis(tmp_path_factory.mktemp("redis"), "--appendonly", "no") as server:

@@ -157,13 +157,21 @@ class Usage(BaseModel):
         exclude_if=lambda count: count is None,
         description="If an int8 draft read them: how many were then read again, more exactly.",
     )
+    memory_tokens: int | None = Field(
+        default=None,
+        exclude_if=lambda count: count is None,
+        description="If it was read with memory: the most tokens that this held.",
+    )
 
     @classmethod
     def total(cls, parts: Sequence["Usage"]) -> Self:
         """A count is null only if it is null in all of them."""
         counts = {name: [getattr(each, name) for each in parts] for name in cls.model_fields}
         known = {name: [x for x in own if x is not None] for name, own in counts.items()}
-        return cls.model_validate({name: sum(own) if own else None for name, own in known.items()})
+        totals = {name: sum(own) if own else None for name, own in known.items()}
+        return cls.model_validate(
+            totals | {"memory_tokens": max(known["memory_tokens"], default=None)}
+        )
 
 
 class FocusUsage(Usage):

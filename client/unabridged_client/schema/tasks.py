@@ -8,6 +8,11 @@ from unabridged_client.schema.classify import ClassifyOptions, ClassifyReply, Cl
 from unabridged_client.schema.common import Options, Reply, Request
 from unabridged_client.schema.embed import EmbedOptions, EmbedReply, EmbedRequest
 from unabridged_client.schema.judge import JudgeOptions, JudgeReply, JudgeRequest
+from unabridged_client.schema.perplexity import (
+    PerplexityOptions,
+    PerplexityReply,
+    PerplexityRequest,
+)
 from unabridged_client.schema.qa import QAOptions, QAReply, QARequest
 from unabridged_client.schema.rerank import RerankOptions, RerankReply, RerankRequest
 from unabridged_client.schema.tag import TagOptions, TagReply, TagRequest
@@ -26,6 +31,7 @@ TASKS = {
     "embed": Schemas(EmbedOptions, EmbedRequest, EmbedReply),
     "rerank": Schemas(RerankOptions, RerankRequest, RerankReply),
     "judge": Schemas(JudgeOptions, JudgeRequest, JudgeReply),
+    "perplexity": Schemas(PerplexityOptions, PerplexityRequest, PerplexityReply),
 }
 
 

@@ -7,6 +7,7 @@ from unabridged_client.errors import ModelError
 from unabridged_export.families.bart import BartFamily
 from unabridged_export.families.decoder import DecoderFamily
 from unabridged_export.families.encoder import EncoderFamily, MPNetFamily
+from unabridged_export.families.llama import LlamaFamily
 from unabridged_export.families.longformer import LongformerFamily
 from unabridged_export.families.modernbert import ModernBertFamily
 from unabridged_export.families.t5 import T5Family
@@ -22,6 +23,7 @@ FAMILIES = {
     "t5": T5Family(),
     "xlnet": XLNetFamily(),
     **dict.fromkeys(("gpt2", "openai-gpt"), DecoderFamily()),
+    **dict.fromkeys(("llama", "mistral", "qwen2", "qwen3"), LlamaFamily()),
     **dict.fromkeys(("bert", "electra", "roberta", "xlm-roberta"), EncoderFamily(BERT_PARTS)),
 }
 
@@ -33,8 +35,8 @@ def family_of(config: PreTrainedConfig) -> EncoderFamily:
         return EncoderFamily()
     raise ModelError(
         f"This {config.model_type} model is of no family that Unabridged serves, and text "
-        "generation is out of scope: use a text encoder such as BERT, or a GPT, GPT-2, BART or T5 "
-        "that was fine-tuned to classify."
+        "generation is out of scope: use a text encoder such as BERT, a Llama, Mistral, Qwen2 or "
+        "Qwen3, or a GPT, GPT-2, BART or T5 that was fine-tuned to classify."
     )
 
 

@@ -1,8 +1,9 @@
 """GPT and GPT-2: a token sees only those before it, so a window is judged at its last."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
+from torch import Tensor
 
 from unabridged_export.families.encoder import EncoderFamily, EncoderNetwork, Oracle
 from unabridged_export.graphs.rewrites import with_plain_products
@@ -19,16 +20,19 @@ class DecoderNetwork(EncoderNetwork):
 
 
 class DecoderClassifier(DecoderNetwork):
-    """It finds padding by the mask too, since many decoders have no token for it."""
-
     def forward(self, inputs: Inputs, past: Past | None) -> Outputs:
         ids, mask = inputs["input_ids"], inputs["attention_mask"]
         hidden = self.body(ids, attention_mask=mask, **self.options).last_hidden_state
-        places = torch.arange(ids.shape[1], device=ids.device) * mask
-        if (padding := getattr(self.model.config, "pad_token_id", None)) is not None:
-            places = places * (ids != padding)  # as transformers, even if the template adds it
-        last = take_rows(hidden, places.amax(1, keepdim=True))
-        return {"logits": self.model.score(last[:, 0])}, ()
+        return {"logits": self.model.score(last_states(self.model, hidden, inputs))}, ()
+
+
+def last_states(model: Any, hidden: Tensor, inputs: Inputs) -> Tensor:
+    """[batch, width]. Padding is found by the mask too, as many decoders have no token for it."""
+    ids = inputs["input_ids"]
+    places = torch.arange(ids.shape[1], device=ids.device) * inputs["attention_mask"]
+    if (padding := getattr(model.config, "pad_token_id", None)) is not None:
+        places = places * (ids != padding)  # as transformers, even if the template adds it
+    return take_rows(hidden, places.amax(1, keepdim=True))[:, 0]
 
 
 class DecoderOracle(Oracle):
@@ -39,7 +43,7 @@ class DecoderOracle(Oracle):
 class DecoderFamily(EncoderFamily):
     can_generate = True
     needs_special_tokens = False
-    oracle = DecoderOracle
+    oracle: ClassVar[type[Oracle]] = DecoderOracle
 
     def takes_segments(self, model: Any) -> bool:
         """It would look a segment's number up as a word, and add that word to every token."""

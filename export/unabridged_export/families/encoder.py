@@ -86,6 +86,7 @@ class EncoderFamily:
     default_window: ClassVar[int] = 512
     can_generate: ClassVar[bool] = False  # so a checkpoint with no head is one that writes text
     needs_special_tokens: ClassVar[bool] = True
+    is_causal: ClassVar[bool] = False  # so that its memory is exact
     takes_memory: ClassVar[bool] = False
     default_memory: ClassVar[int] = 0
     # Then the document follows its memory at once, and the token for "no answer" comes last.
@@ -121,6 +122,10 @@ class EncoderFamily:
         embeddings = getattr(model.base_model, "embeddings", None)
         padding = getattr(getattr(embeddings, "position_embeddings", None), "padding_idx", None)
         return limit if padding is None else limit - int(padding) - 1  # RoBERTa counts on from it
+
+    def memory_width(self, config: Any) -> int:
+        """The floats of one token's keys and values in one layer."""
+        return int(2 * config.hidden_size)
 
     def network(self, model: Any, manifest: Manifest) -> Learner:
         """From a bundle's inputs to its heads and next memory. Training runs this."""

@@ -7,6 +7,7 @@ import torch
 from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
 
+from unabridged_export.graphs.repeats import fill_in
 from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.networks.xlnet import Past
 from unabridged_model.runtime.batch import MEMORY, NEXT_MEMORY
@@ -43,6 +44,7 @@ def trace(network: nn.Module, manifest: Manifest) -> ir.Model:
         verbose=False,
     )
     assert program is not None
+    fill_in(program.model, network)
     graph = program.model.graph
     for unused in [value for value in graph.inputs if not value.uses()]:
         graph.inputs.remove(unused)
@@ -65,6 +67,9 @@ def _example(manifest: Manifest) -> tuple[dict[str, Tensor], dict[str, Any]]:
         "document_mask": full(length, 1),
     }
     axes = {name: {0: "batch", 1: "length"} for name in inputs}
+    if manifest.head == "language":
+        inputs |= {"asked_places": full(5, 0), "asked_ids": full(5, 0)}
+        axes |= {name: {0: "batch", 1: "asked"} for name in ("asked_places", "asked_ids")}
     if manifest.memory:
         inputs |= {"keep": full(kept, 0), "memory_mask": full(remembered, 1)}
         for number in range(manifest.memory_layers):

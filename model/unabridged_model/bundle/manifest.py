@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-FORMAT = 2  # 1 had no `keep_layout`, and its readers would not fold
+FORMAT = 3  # 1 had no `keep_layout`, and 2 no `is_causal`
 # As `cls_id`. No token has it, so "no answer" is at a window's first, as in transformers.
 NO_TOKEN = -1
 
@@ -17,8 +17,10 @@ Head = Literal[
     "tokens",
     "multi_label_tokens",
     "vector",
+    "language",
 ]
-TaskName = Literal["classify", "qa", "tag", "embed"]
+TaskName = Literal["classify", "qa", "tag", "embed", "perplexity"]
+FrameName = Literal["chat", "rerank"]
 Pooling = Literal["mean", "max"]
 Precision = Literal["auto", "fp32", "bf16", "int8", "fp16"]
 Graph = Precision | Literal["draft"]
@@ -29,6 +31,7 @@ _TASKS: dict[Head, TaskName] = {
     "tokens": "tag",
     "multi_label_tokens": "tag",
     "vector": "embed",
+    "language": "perplexity",
 }
 
 
@@ -37,6 +40,13 @@ class Slot(BaseModel, frozen=True):
 
     part: Literal["document", "question"] | int
     segment: int
+
+
+class Frame(BaseModel, frozen=True):
+    """The tokens around what a language model is asked. Its answer starts right after them."""
+
+    before: tuple[int, ...]
+    after: tuple[int, ...]
 
 
 class Verification(BaseModel, frozen=True):
@@ -95,11 +105,14 @@ class Manifest(BaseModel, frozen=True):
     template: tuple[Slot, ...]
     # A classifier's template for the document and then a hypothesis, in the "question" slot.
     pair_template: tuple[Slot, ...] = ()
+    frames: dict[FrameName, Frame] = {}
     cls_id: int  # the template token at which a QA model says "no answer here"
     pad_id: int
     unknown_id: int | None
     keep_layout: bool = True  # if not, white space and invisible characters are folded
 
+    # Then windows and memory are one text, read in order, and `window` counts only the document.
+    is_causal: bool = False
     window: int
     overlap: int
     memory: int

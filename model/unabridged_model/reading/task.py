@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
+import numpy as np
+
 from unabridged_client.errors import InputError
 from unabridged_client.text.checks import check_text
 from unabridged_model.bundle.bundle import Bundle
@@ -50,6 +52,7 @@ class Task(ABC, Generic[State, Part]):
 
     types: ClassVar[tuple[Any, Any]]  # of the state, whose defaults come first, and of a part
     is_counted: ClassVar[bool] = False  # whether its readings count toward a tenant's quota
+    pools: ClassVar[bool] = False  # whether it judges each window, or each stretch, as a whole
 
     question: tuple[int, ...] = ()  # or a hypothesis: tokens that every window holds
     unit: Literal["paragraph", "passage"] | None = None  # each is read apart from the others
@@ -65,7 +68,7 @@ class Task(ABC, Generic[State, Part]):
         return Layout(manifest, self.question)
 
     def frame(self, bundle: Bundle, window: Window, memory: Memory = ()) -> Pass:
-        framed = self.layout(bundle.manifest).frame(window.ids, memory)
+        framed = self.layout(bundle.manifest).frame(window.ids, memory, window.following)
         return replace(framed, is_draft=self.drafts(window))
 
     def drafts(self, window: Window) -> bool:
@@ -91,13 +94,30 @@ class Task(ABC, Generic[State, Part]):
 AnyTask = Task[Any, Any]
 
 
+def frame_after(lead: str, bundle: Bundle, layout: Layout, window: Window, memory: Memory) -> Pass:
+    """A decoder's pass. The layout's question ends with `lead`, less its last white space.
+
+    In the first pass that is tokenised with the text: in byte-level BPE, a space starts a word.
+    """
+    if not lead or window.index:
+        return layout.frame(window.ids, memory)
+    ids = bundle.tokenizer.ids
+    joined = list(ids(lead + window.text))
+    start = max(len(joined) - len(list(ids(window.text))), 0)
+    before = layout.question[: -len(list(ids(lead.rstrip())))]
+    tokens = np.array(joined[start:][: len(window.ids)], np.int64)
+    return replace(layout, question=(*before, *joined[:start])).frame(tokens, memory)
+
+
 def tokenise_question(
     bundle: Bundle, text: str, name: str = "question", max_tokens: int = MAX_QUESTION_TOKENS
 ) -> tuple[int, ...]:
     """The tokens of a question or hypothesis, which must leave room for the document."""
     check_text(text, name)
-    ids = tuple(islice(bundle.tokenizer.ids(text.strip()), max_tokens + 1))
     manifest = bundle.manifest
+    if manifest.is_causal:  # its positions and its memory are made for no more
+        max_tokens = min(max_tokens, MAX_QUESTION_TOKENS)
+    ids = tuple(islice(bundle.tokenizer.ids(text.strip()), max_tokens + 1))
     if not ids:
         raise InputError(f"The {name} holds nothing that this model can read.")
     if len(ids) > max_tokens:

@@ -10,17 +10,18 @@ import numpy as np
 from unabridged_client.errors import InputError, ModelError
 from unabridged_client.text.checks import check_text
 from unabridged_model.bundle.bundle import Bundle
-from unabridged_model.reading.reading import AnyReading, Reading
+from unabridged_model.reading.reading import AnyReading, OpenParagraph, Reading
+from unabridged_model.reading.stretch import Stretch
 from unabridged_model.reading.task import AnyTask, Step
 from unabridged_model.runtime.batch import run_by_length
-from unabridged_model.runtime.passes import Heads, Memory, Runner
+from unabridged_model.runtime.passes import Heads, Memory, Runner, blank_memory, memory_length
 from unabridged_model.search.index import Block, index
 from unabridged_model.search.ranking import Choice, choose
 from unabridged_model.text.paragraphs import paragraphs
 from unabridged_model.text.passages import passages
 from unabridged_model.text.source import PlainText, Text
 from unabridged_model.text.tokens import Mark
-from unabridged_model.text.windows import Window, slide
+from unabridged_model.text.windows import Window
 
 Progress = Callable[[float], object]  # is told the share done, from 0 to 1
 Outputs = tuple[Iterable[tuple[Window, Heads]], Memory]
@@ -77,9 +78,9 @@ class WindowReader:
         for window, heads in outputs:
             if not all(np.isfinite(values).all() for values in heads.values()):
                 raise ModelError(f"The model gave NaN or infinity on window {window.index}.")
-            step = Step(layout, window, task.frame(self.bundle, window), heads)
-            state, parts = task.fold(own.state, step)
-            own = replace(own.past(step), state=state, parts=(*own.parts, *parts))
+            memory = blank_memory(layout.count_remembered(len(own.marks) - 1))
+            framed = task.frame(self.bundle, window, memory)
+            own = _folded(task, own, Step(layout, window, framed, heads))
         return replace(reading, second=own) if reading.second else own
 
     def read_ahead(
@@ -184,8 +185,21 @@ class WindowReader:
         count = len(reading.marks) - 1
         memory: Memory = ()
         for window in islice(self.windows(text, task, reading, choice, count), count):
-            memory = self.runner.run([task.frame(self.bundle, window, memory)])[0].memory
+            if window.index and not memory:
+                memory = self._pinned(text, task, reading.paragraph.start)
+            memory = self._run(task, memory, [window])[1]
         return memory
+
+    def _pinned(self, text: Text, task: AnyTask, origin: Mark) -> Memory:
+        """What a decoder keeps for good, of the text or the paragraph that starts at `origin`."""
+        if not (count := task.layout(self.bundle.manifest).num_pinned):
+            return ()
+        unread: AnyReading = Reading(None, marks=(origin,), paragraph=OpenParagraph(origin))
+        memory: Memory = ()
+        for window in self.windows(text, task, unread):
+            if memory_length(memory := self._run(task, memory, [window])[1]) >= count:
+                break
+        return tuple(np.asarray(layer)[:count] for layer in memory)
 
     def _run(
         self, task: AnyTask, memory: Memory, windows: Sequence[Window]
@@ -208,8 +222,7 @@ class WindowReader:
         self, chunks: Iterable[str], task: AnyTask, first: int, start: Mark, is_whole: bool = True
     ) -> Iterator[Window]:
         pieces = self.bundle.tokenizer.pieces(chunks, start, is_complete=is_whole)
-        room, overlap = task.layout(self.bundle.manifest).room, self.bundle.manifest.overlap
-        return slide(pieces, room=room, overlap=overlap, first=first, is_complete=is_whole)
+        return task.layout(self.bundle.manifest).windows(pieces, first, is_whole)
 
     def _chosen_windows(
         self, text: Text, task: AnyTask, choice: Choice, first: int
@@ -241,6 +254,17 @@ class WindowReader:
                     window = replace(window, next_start=None, restart=paragraph.end)
                 yield replace(window, paragraph=paragraph)
             first = 0
+
+
+def _folded(task: AnyTask, reading: AnyReading, step: Step) -> AnyReading:
+    moved, window = reading.past(step), step.window
+    if task.pools and step.layout.stretch > 1:
+        stretch = (reading.stretch or Stretch.at(window)).through(window)
+        if not step.layout.ends_stretch(window):
+            return replace(moved, stretch=stretch)
+        step = replace(step, window=stretch.as_window(window))
+    state, parts = task.fold(reading.state, step)
+    return replace(moved, state=state, parts=(*reading.parts, *parts), stretch=None)
 
 
 def in_hand(

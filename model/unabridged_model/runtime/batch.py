@@ -64,7 +64,15 @@ def stack(passes: Sequence[Pass], manifest: Manifest, dtype: DTypeLike = np.floa
         "token_type_ids": segments,
         "document_mask": document,
         **(_stack_memory(passes, manifest, dtype) if manifest.memory else {}),
+        **(_stack_asked(passes) if manifest.head == "language" else {}),
     }
+
+
+def _stack_asked(passes: Sequence[Pass]) -> Tensors:
+    asked = np.zeros((2, len(passes), max(len(each.asked) for each in passes)), np.int64)
+    for row, each in enumerate(passes):
+        asked[:, row, : len(each.asked)] = each.asked.T
+    return {"asked_places": asked[0], "asked_ids": asked[1]}
 
 
 def _stack_memory(passes: Sequence[Pass], manifest: Manifest, dtype: DTypeLike) -> Tensors:
@@ -92,13 +100,16 @@ def _stack_memory(passes: Sequence[Pass], manifest: Manifest, dtype: DTypeLike) 
 def unstack(outputs: Tensors, passes: Sequence[Pass], manifest: Manifest) -> list[Output]:
     heads = dict(outputs)
     layers = [heads.pop(NEXT_MEMORY.format(n)) for n in range(manifest.memory_layers)]
-    per_token = {name for name in heads if name.endswith("_logits") and heads[name].ndim > 1}
+
+    def unpadded(name: str, row: int, each: Pass) -> NDArray[Any]:
+        head = heads[name][row, ...]
+        if name == "log_chances":
+            return head[: len(each.asked)]
+        return head[: len(each.ids)] if name.endswith("_logits") and head.ndim else head
+
     return [
         Output(
-            heads={
-                name: head[row, : len(each.ids)] if name in per_token else head[row, ...]
-                for name, head in heads.items()
-            },
+            heads={name: unpadded(name, row, each) for name in heads},
             memory=tuple(layer[row, : len(each.keep)] for layer in layers if len(each.keep)),
         )
         for row, each in enumerate(passes)

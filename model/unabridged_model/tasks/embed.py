@@ -7,7 +7,7 @@ import numpy as np
 
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.manifest import Manifest
-from unabridged_model.reading.task import Step, Task
+from unabridged_model.reading.task import Step, Task, frame_after
 from unabridged_model.runtime.layout import Layout
 from unabridged_model.runtime.passes import Memory, Pass
 from unabridged_model.search.vectors import Vector, encode, unit
@@ -30,7 +30,7 @@ class Embed(Task[EmbedState, Passage]):
     """Its `question` is the model's prompt. Its parts are the passages, if it reads those apart."""
 
     types = EmbedState, Passage
-    is_counted = True
+    is_counted = pools = True
 
     prompt_name: str = ""
 
@@ -45,7 +45,11 @@ class Embed(Task[EmbedState, Passage]):
 
         That can change its first word: in byte-level BPE, a prompt's last space belongs to it.
         """
-        manifest, apart = bundle.manifest, super().frame(bundle, window, memory)
+        manifest = bundle.manifest
+        if manifest.is_causal:
+            lead = manifest.prompts[self.prompt_name] if self.question else ""
+            return frame_after(lead, bundle, self.layout(manifest), window, memory)
+        apart = super().frame(bundle, window, memory)
         if not self.question or window.index or len(apart.ids) == manifest.window:
             return apart
         ids = bundle.tokenizer.ids(manifest.prompts[self.prompt_name] + window.text)

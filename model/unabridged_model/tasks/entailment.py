@@ -19,6 +19,11 @@ def is_nli(manifest: Manifest) -> bool:
     )
 
 
+def takes_hypotheses(manifest: Manifest) -> bool:
+    """An NLI model does, and so does a language model that follows instructions."""
+    return is_nli(manifest) or "chat" in manifest.frames
+
+
 def reduce(logits: NDArray[np.float32], manifest: Manifest) -> NDArray[np.float32]:
     entailment, contradiction = _find(manifest, "entail"), _find(manifest, "contradict")
     assert entailment is not None

@@ -14,6 +14,9 @@ class JudgeState:
     yes: float = -99
     no: float = -99
 
+    def best_of(self, yes: float, no: float) -> "JudgeState":
+        return JudgeState(max(self.yes, yes), max(self.no, no))
+
 
 @dataclass(frozen=True)
 class Judge(Task[JudgeState, None]):
@@ -23,5 +26,4 @@ class Judge(Task[JudgeState, None]):
         return "judge", self.question
 
     def fold(self, state: JudgeState, step: Step) -> tuple[JudgeState, Sequence[None]]:
-        yes, no = for_and_against(step.heads["logits"], step.layout.manifest)
-        return JudgeState(max(state.yes, yes), max(state.no, no)), ()
+        return state.best_of(*for_and_against(step.heads["logits"], step.layout.manifest)), ()

@@ -25,6 +25,7 @@ class Window:
     restart: Mark | None = None  # in place of that: where reading goes on without this memory
     paragraph: Paragraph | None = None  # if it is read apart
     keep_layout: bool = True
+    following: int = 0  # the next token, if the windows look ahead and there is one
 
     def folded(self) -> Folded:
         """`text` as it was tokenised. What a task finds in this does not depend on layout."""
@@ -33,17 +34,29 @@ class Window:
     def excerpt(self, start: int, end: int) -> str:
         return self.text[max(start - self.start.char, 0) : end - self.start.char]
 
+    def appended_to(self, text: str, start: int) -> str:
+        """A text from `start` on, carried to the end of this. What has no tokens is left blank."""
+        size = self.start.char - start
+        return text[:size].ljust(size) + self.text if size > 0 else self.text[-size:]
+
     def page_at(self, char: int) -> int:
         """The page, from 1, that form feeds put a character on."""
         return 1 + self.start.page + self.text.count("\f", 0, char - self.start.char)
 
 
 def slide(
-    pieces: Iterable[Piece], *, room: int, overlap: int, first: int = 0, is_complete: bool = True
+    pieces: Iterable[Piece],
+    *,
+    room: int,
+    overlap: int,
+    first: int = 0,
+    is_complete: bool = True,
+    looks_ahead: bool = False,
 ) -> Iterator[Window]:
     """Yield windows from number `first` on; the short last one only if the text is complete.
 
     Window k holds tokens [k * step, k * step + room). `pieces` starts at or before window `first`.
+    If it `looks_ahead`, a window waits for one more token, so the last never has a `next_start`.
     """
     step = room - overlap
     held: deque[Piece] = deque()
@@ -53,7 +66,8 @@ def slide(
         while held[0].start.token + len(held[0].ids) <= index * step:
             held.popleft()
         begin = index * step - held[0].start.token
-        ids = np.concatenate([piece.ids for piece in held])[begin : begin + room]
+        onward = np.concatenate([piece.ids for piece in held])[begin:]
+        ids = onward[:room]
         starts = [piece.start for piece in held if piece.start.token <= (index + 1) * step]
         return Window(
             index=index,
@@ -64,12 +78,13 @@ def slide(
             text="".join(piece.text for piece in held),
             next_start=starts[-1] if is_full else None,
             keep_layout=held[0].keep_layout,
+            following=int(onward[room]) if looks_ahead and is_full else 0,
         )
 
     for piece in pieces:
         held.append(piece)
         num_tokens = piece.start.token + len(piece.ids)
-        while num_tokens >= index * step + room:
+        while num_tokens >= index * step + room + looks_ahead:
             yield take(is_full=True)
             index += 1
     if is_complete and num_tokens > (index * step + overlap if index else 0):

@@ -14,7 +14,7 @@ from unabridged_model.datasets.dataset import Annotation, Document, Span
 from unabridged_model.reading.task import tokenise_question
 from unabridged_model.runtime.layout import Layout
 from unabridged_model.text.tokens import Ids, Piece
-from unabridged_model.text.windows import Window, slide
+from unabridged_model.text.windows import Window
 
 PASSAGE_WINDOWS = 8
 
@@ -96,5 +96,4 @@ def _runs(pieces: Sequence[Piece], layout: Layout, length: int = sys.maxsize) ->
 
 
 def _slide(pieces: Sequence[Piece], layout: Layout, first: int = 0) -> Iterator[Window]:
-    rest = pieces_from(pieces, first * layout.step)
-    return slide(rest, room=layout.room, overlap=layout.manifest.overlap, first=first)
+    return layout.windows(pieces_from(pieces, first * layout.step), first)

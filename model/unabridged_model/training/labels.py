@@ -1,7 +1,7 @@
 """Classification: the loss is on a document's pooled logits, as serving pools them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 import numpy as np
@@ -12,6 +12,7 @@ from torch.nn import functional
 from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.bundle.scores import PooledLogits, weight_of
 from unabridged_model.datasets.scoring import overlap_f1
+from unabridged_model.text.windows import Window
 from unabridged_model.training.examples import Example
 from unabridged_model.training.learners import Heads
 from unabridged_model.training.objective import Objective, Scores
@@ -84,7 +85,7 @@ class LabelObjective(Objective):
             for logits, (batch, _) in zip(outputs, results, strict=True):
                 rows = slice(len(logits))
                 if self.manifest.pooling == "mean":
-                    new = slope.new_tensor([weight_of(x, self.manifest) for x in batch.windows])
+                    new = slope.new_tensor(_weights(batch))
                     share = (new / weights[rows])[:, None]
                 else:
                     share = winners[rows] == batch.windows[0].index
@@ -101,7 +102,22 @@ def _count(
     for results in slices:
         for batch, heads in results:
             logits = heads["logits"].detach().float().cpu().numpy()
-            for row, window in enumerate(batch.windows):
-                winners[row, logits[row] > (votes[row].peak or -np.inf)] = window.index
-                votes[row] = votes[row].add(logits[row], weight_of(window, manifest))
+            for row, weight in enumerate(_weights(batch)):
+                if weight:
+                    is_higher = logits[row] > (votes[row].peak or -np.inf)
+                    winners[row, is_higher] = batch.windows[row].index
+                    votes[row] = votes[row].add(logits[row], weight)
     return votes, torch.from_numpy(winners)
+
+
+def _weights(batch: Batch) -> list[int]:
+    """The last window of a stretch has the weight of them all, and the others none."""
+    layout = batch.examples[0].layout
+
+    def weight(window: Window) -> int:
+        num_earlier = window.index % layout.stretch
+        is_first = num_earlier and num_earlier == window.index  # whose overlap is new too
+        count = window.num_new + num_earlier * layout.step + is_first * layout.manifest.overlap
+        return weight_of(replace(window, num_new=count), layout.manifest)
+
+    return [weight(each) * layout.ends_stretch(each) for each in batch.windows]

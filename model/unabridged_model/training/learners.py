@@ -1,5 +1,6 @@
 """A transformers model as the network that training runs: the one that export traces."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -8,6 +9,7 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
+from transformers.pytorch_utils import Conv1D
 
 from unabridged_client.errors import ModelError
 from unabridged_model.bundle.manifest import Manifest
@@ -33,13 +35,17 @@ class Learner(nn.Module, ABC):
 
     def freeze(self, recipe: Recipe) -> None:
         """No gradient is computed below the lowest layer that learns."""
-        if not recipe.head_only and recipe.freeze is None:
+        if not (recipe.head_only or recipe.lora) and recipe.freeze is None:
             return
         for name, weight in self.body.named_parameters():
             weight.requires_grad_(name.startswith("pooler"))  # BERT's, which is part of its head
-        if not recipe.head_only and recipe.freeze is not None:
-            layers = self._layers("--freeze")
-            recipe.check_freeze(len(layers))
+        if recipe.head_only:
+            return
+        layers = self._layers("--lora" if recipe.lora else "--freeze")
+        recipe.check_freeze(len(layers))
+        if recipe.lora:
+            self._add_lora(layers[recipe.freeze :], recipe.lora)
+        else:
             layers[recipe.freeze :].requires_grad_(True)
 
     def rate_factor(self, name: str) -> float:
@@ -58,6 +64,9 @@ class Learner(nn.Module, ABC):
     def checkpoint_activations(self) -> None:
         for layer in self._layers("--checkpoint-activations"):
             layer.forward = partial(checkpoint, layer.forward, use_reentrant=False)
+
+    def _add_lora(self, layers: nn.Module, rank: int) -> None:
+        raise ModelError("An XLNet cannot be trained with LoRA. Use --freeze in place of --lora.")
 
     def _layers(self, option: str) -> Any:
         if self.stacks:
@@ -102,6 +111,22 @@ class SharingLearner(Learner):
     def __init__(self, model: Any, body: nn.Module) -> None:
         super().__init__()
         self.body, self.model = body, model
+        self._adapted: list[Any] = []  # in a list, lest its weights be counted twice
 
     def trained(self) -> Any:
-        return self.model
+        """A LoRA is merged into a copy, so the checkpoint is a plain one."""
+        return copy.deepcopy(self._adapted[0]).merge_and_unload() if self._adapted else self.model
+
+    def _add_lora(self, layers: nn.Module, rank: int) -> None:
+        from peft import LoraConfig, LoraModel  # it takes a second to import
+
+        products = {x for x in layers.modules() if isinstance(x, nn.Linear | Conv1D)}
+        names = [name for name, each in self.model.named_modules() if each in products]
+        learning = [weight for weight in self.parameters() if weight.requires_grad]
+        is_transposed = any(isinstance(each, Conv1D) for each in products)
+        settings = LoraConfig(
+            r=rank, lora_alpha=2 * rank, target_modules=names, fan_in_fan_out=is_transposed
+        )
+        self._adapted = [LoraModel(self.model, settings, "default")]
+        for weight in learning:  # the head's, which peft has frozen
+            weight.requires_grad_(True)

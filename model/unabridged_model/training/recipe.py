@@ -1,10 +1,10 @@
 """The settings of a training run."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
-from unabridged_client.errors import ModelError
+from unabridged_client.errors import InputError, ModelError
 
 
 class Recipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -18,13 +18,20 @@ class Recipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     weight_decay: float = Field(default=0.01, ge=0)
     freeze: int | None = Field(default=None, ge=0)  # the embeddings, and so many layers above
     head_only: bool = False
+    lora: int | None = Field(default=None, ge=1)  # the rank of the changes to the layers' weights
     validation_share: float = Field(default=0.1, ge=0, lt=1)
     validate_every: int | None = Field(default=None, ge=1)  # steps; each epoch ends with one anyway
     seed: int = Field(default=0, ge=0, lt=2**31)
 
     @property
     def peak_rate(self) -> float:
-        return self.learning_rate or (1e-3 if self.head_only else 5e-5)
+        return self.learning_rate or (1e-3 if self.head_only else 3e-4 if self.lora else 5e-5)
+
+    @model_validator(mode="after")
+    def _learns_one_way(self) -> Self:
+        if self.lora and self.head_only:
+            raise InputError("--lora trains the layers, and --head-only does not. Choose one.")
+        return self
 
     def check_freeze(self, num_layers: int) -> None:
         if self.freeze is not None and self.freeze > num_layers:

@@ -15,7 +15,7 @@ from torch import Tensor
 from unabridged_client.errors import InputError
 from unabridged_model.networks.xlnet import Past
 from unabridged_model.runtime.batch import stack
-from unabridged_model.runtime.passes import Pass
+from unabridged_model.runtime.passes import Pass, blank_memory
 from unabridged_model.text.windows import Window
 from unabridged_model.training.examples import Example
 from unabridged_model.training.learners import Inputs
@@ -104,7 +104,7 @@ class Walk:
         lengths = [0] * len(group)
         while windows := [window for each in streams if (window := next(each, None))]:
             passes = [
-                example.layout.frame(window.ids, (np.empty((length, 0), np.float32),))
+                example.layout.frame(window.ids, blank_memory(length))
                 for example, window, length in zip(group, windows, lengths, strict=False)
             ]
             lengths = [len(each.keep) for each in passes]

@@ -35,12 +35,13 @@ class Run:
     max_steps: Annotated[int | None, _recipe("Take this many steps, in place of --epochs.")] = None
     batch_size: Annotated[int | None, _recipe("Examples in one step; 8 unless set.")] = None
     learning_rate: Annotated[
-        float | None, _recipe("AdamW's peak; 5e-5, or 1e-3 with --head-only.")
+        float | None, _recipe("AdamW's peak; 5e-5, 3e-4 with --lora, 1e-3 with --head-only.")
     ] = None
     warmup: Annotated[float | None, _recipe("Share of steps up to the peak; 0.1 unless set.")] = (
         None
     )
     weight_decay: Annotated[float | None, _recipe("AdamW's weight decay; 0.01 unless set.")] = None
+    lora: Annotated[int | None, _recipe("Learn changes of this rank, such as 8: less RAM.")] = None
     freeze: Annotated[int | None, _recipe("Freeze the embeddings and this many layers.")] = None
     seed: Annotated[int | None, _recipe("For the split, the order and new weights.")] = None
     validation_share: Annotated[float | None, _validation("To hold out; 0.1 unless set.")] = None

@@ -122,9 +122,10 @@ class Catalog:
                 f"No model here {endpoint.verb}. Served: {served}. Start the service with one, as "
                 f"in --model {'='.join(endpoint.default_model)}."
             )
-        suited: list[AnyModel] = [*endpoint.suited(options, bundled)]
+        bundled = endpoint.suited(options, bundled)
+        suited: list[AnyModel] = [*bundled]
         if not getattr(options, "candidate_labels", None):
-            suited += taught
+            suited = [*(x for x in bundled if x.manifest.head != "language"), *taught] or suited
         if isinstance(options, TagOptions) and (wanted := set(options.labels or ())):
             suited = [x for x in suited if wanted <= set(_labels(x))] or suited
         if isinstance(options, JudgeOptions):  # one that was taught them judges them better

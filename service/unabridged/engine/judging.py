@@ -1,4 +1,7 @@
-"""Statements that an NLI model judges: a search finds a few sentences, and it reads each alone."""
+"""Judging statements. A search finds a few sentences for each, and an NLI model reads each alone.
+
+A language model reads the whole document instead, and those sentences are only its evidence.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,11 +13,12 @@ from numpy.typing import NDArray
 
 from unabridged.engine.consulting import SecondReader
 from unabridged.engine.model import Model
-from unabridged.engine.plan import Encoder, Plan, Source, about, warnings_of
+from unabridged.engine.plan import Encoder, Plan, Source, about, common_to, warnings_of
 from unabridged.engine.search import Chosen, find
-from unabridged.engine.steps import Found, Program, ReadWindows, Structures
+from unabridged.engine.steps import Found, Program, Read, ReadWindows, Structures
 from unabridged_client.schema.common import FocusUsage, Status
 from unabridged_client.schema.judge import Judgement, JudgeOptions, JudgeReply, Quote, Ruling
+from unabridged_model.bundle.scores import to_scores
 from unabridged_model.reading.reading import AnyReading
 from unabridged_model.search.fusion import Hit
 from unabridged_model.search.words import content_terms
@@ -67,16 +71,23 @@ class Offer:
         return np.asarray(np.exp(np.einsum("vw,vws->vs", weights, self.signals)))
 
 
-def offers(
+def _candidates(
     judging: Judging, source: Source
-) -> Program[tuple[Found, list[Offer], list[AnyReading]]]:
-    statements, plan = judging.options.statements, judging.plan
+) -> Program[tuple[Found, list[list[tuple[Quote, float]]]]]:
+    statements = judging.options.statements
     found = yield from find(judging.encoder, Chosen([source]), statements, _PASSAGES)
     [structure] = yield from Structures([source])
-    chosen = [
+    return found, [
         _sentences(statement, hits, found, structure.outline)
         for statement, hits in zip(statements, found.hits, strict=True)
     ]
+
+
+def offers(
+    judging: Judging, source: Source
+) -> Program[tuple[Found, list[Offer], list[AnyReading]]]:
+    plan = judging.plan
+    found, chosen = yield from _candidates(judging, source)
     asked = [(x.text, task) for task, own in zip(plan.tasks, chosen, strict=True) for x, _ in own]
     readings = yield from ReadWindows(plan.model, asked)
     states = (reading.state for reading in readings)
@@ -84,6 +95,8 @@ def offers(
 
 
 def judged(judging: Judging, source: Source) -> Program[JudgeReply]:
+    if judging.model.manifest.frames:
+        return (yield from _asked(judging, source))
     found, read, readings = yield from offers(judging, source)
     plan, tokens = judging.plan, sum(reading.num_tokens for reading in readings)
     return JudgeReply(
@@ -104,6 +117,23 @@ def judged(judging: Judging, source: Source) -> Program[JudgeReply]:
             for statement, offer in zip(judging.options.statements, read, strict=True)
         ],
     )
+
+
+def _asked(judging: Judging, source: Source) -> Program[JudgeReply]:
+    """A language model's scores are not fitted chances, so none of its verdicts is sure."""
+    statements = judging.options.statements
+    [[reading]] = yield from Read(judging.plan, [source])
+    chosen: list[list[tuple[Quote, float]]] = [[] for _ in statements]
+    if reading.is_finished:
+        _, chosen = yield from _candidates(judging, source)
+    results = []
+    for statement, state, own in zip(statements, reading.state.each, chosen, strict=True):
+        yes, no, neither = to_scores(np.array([state.yes, state.no, 0]), "single_label")
+        chances: dict[Ruling, float] = {"yes": yes, "no": no, "not_stated": neither}
+        evidence = [quote for quote, share in own[:_EVIDENCE] if share]
+        result = judgement(statement, chances, evidence, is_whole=False)
+        results.append(result.model_copy(update={"status": "unsure"}))
+    return JudgeReply(**dict(common_to(judging.plan, [reading], source)), results=results)
 
 
 def judgement(

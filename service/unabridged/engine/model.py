@@ -8,7 +8,7 @@ from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.bundle.calibration import Calibration
 from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.runtime.choice import Runtime, choose_runtime, draft_of, fingerprint
-from unabridged_model.tasks.entailment import is_nli
+from unabridged_model.tasks.entailment import takes_hypotheses
 from unabridged_model.teaching.taught import Taught, TaughtManifest, is_taught
 
 _TAUGHT = {
@@ -52,8 +52,8 @@ class Model:
 
     def info(self) -> ModelInfo:
         fields = dict(self.manifest) | vars(self.runtime) | vars(self)
-        abilities = {"zero_shot": is_nli(self.manifest), "calibrated": self.calibration.is_fitted}
-        return ModelInfo.model_validate(fields | abilities | {"task": self.manifest.task})
+        fields |= {"task": self.manifest.task, "calibrated": self.calibration.is_fitted}
+        return ModelInfo.model_validate(fields | {"zero_shot": takes_hypotheses(self.manifest)})
 
 
 @dataclass(frozen=True)

@@ -66,10 +66,16 @@ class Encoder:
 
 def reply_to(plan: Plan, readings: Sequence[AnyReading], source: Source = "") -> Reply:
     """The reply to a request, from one reading for each of its tasks."""
+    common = common_to(plan, readings, source)
+    return ENDPOINTS[plan.options.task].reply(plan.options, plan.model, readings, common)
+
+
+def common_to(plan: Plan, readings: Sequence[AnyReading], source: Source) -> Reply:
     num_read = sum(reading.num_windows for reading in readings)
     num_windows = num_read + sum(reading.num_skipped for reading in readings)
     verified = [each.num_verified for each in readings if each.num_verified is not None]
-    common = Reply(
+    held = [each.num_remembered for each in readings if each.num_remembered is not None]
+    return Reply(
         model=plan.model.name,
         fingerprint=plan.model.fingerprint,
         usage=Usage(
@@ -77,11 +83,11 @@ def reply_to(plan: Plan, readings: Sequence[AnyReading], source: Source = "") ->
             windows=num_windows if all(reading.is_finished for reading in readings) else None,
             windows_read=num_read,
             windows_verified=sum(verified) if verified else None,
+            memory_tokens=max(held, default=None),
         ),
         warnings=[*warnings_about(source), *warnings_of(plan, readings)],
         document=about(source),
     )
-    return ENDPOINTS[plan.options.task].reply(plan.options, plan.model, readings, common)
 
 
 def warnings_of(plan: Plan, readings: Sequence[AnyReading]) -> list[str]:

@@ -1,6 +1,6 @@
 """What the service needs from a store. The store gives the rows no meaning; the ingress does."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -185,10 +185,13 @@ class Store(Protocol):
         rank 0 evicts only rank 0.
         """
 
-    def put_memory(self, document: str, reading: str, blob: bytes) -> bool:
-        """Store memory if its reservation stands and the store has space."""
+    def put_memory(self, document: str, reading: str, blocks: Mapping[str, bytes]) -> bool:
+        """Hold just these blocks, if the reservation stands and the store has space.
 
-    def get_memory(self, document: str, reading: str) -> bytes | None: ...
+        One whose name is held already is not written again.
+        """
+
+    def get_memory(self, document: str, reading: str) -> dict[str, bytes]: ...
 
     def release_memory(self, document: str, reading: str) -> None: ...
 

@@ -68,6 +68,11 @@ local function charge(document, size, max_bytes)
   call('HINCRBY', USAGE, tenant, size)
 end
 
+-- A hash of blocks by name, and the field '#reserved'.
+local function memory_of(document, reading)
+  return key(document, 'memory:blocks:' .. reading)
+end
+
 local function release(memory)
   call('DEL', memory)
   call('HDEL', LEDGER, memory)
@@ -288,7 +293,7 @@ end
 
 function op.reserve_memory(document, reading, size, rank, ttl, budget, tenant)
   require_document(document)
-  local memory = key(document, 'memory:' .. reading)
+  local memory = memory_of(document, reading)
   if call('EXISTS', memory) == 0 then
     local others, held, evicted, excess = reservations(), {[tenant] = 0}, {}, size - budget
     for _, other in ipairs(others) do
@@ -306,15 +311,26 @@ function op.reserve_memory(document, reading, size, rank, ttl, budget, tenant)
     end
     if excess > 0 then return false end
     for _, other in ipairs(evicted) do release(other) end
-    call('SET', memory, '')
+    call('HSET', memory, '#reserved', '')
   end
   call('PEXPIRE', memory, ttl)
   call('HSET', LEDGER, memory, size .. ' ' .. rank .. ' ' .. tenant)
   return true
 end
 
+-- After new blocks were added. They made a key of their own if the reservation had just gone.
+function op.keep_blocks(document, reading, ...)
+  local memory, wanted = memory_of(document, reading), {['#reserved'] = true}
+  if call('HEXISTS', memory, '#reserved') == 0 then return release(memory) end
+  for _, name in ipairs({...}) do wanted[name] = true end
+  for _, name in ipairs(call('HKEYS', memory)) do
+    if not wanted[name] then call('HDEL', memory, name) end
+  end
+  return true
+end
+
 function op.release_memory(document, reading)
-  release(key(document, 'memory:' .. reading))
+  release(memory_of(document, reading))
 end
 
 function op.shed_memory()
@@ -325,7 +341,11 @@ end
 
 function op.memory_bytes()
   local total = 0
-  for _, memory in ipairs(call('HKEYS', LEDGER)) do total = total + call('STRLEN', memory) end
+  for _, memory in ipairs(call('HKEYS', LEDGER)) do
+    -- Until it expires, the ledger may list a string that an earlier format wrote.
+    local names = call('TYPE', memory).ok == 'hash' and call('HKEYS', memory) or {}
+    for _, name in ipairs(names) do total = total + call('HSTRLEN', memory, name) end
+  end
   return total
 end
 

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple
 from importlib.resources import files
 from typing import Any
@@ -191,18 +191,24 @@ class RedisStore:
         arguments = document, reading, size, rank, _ms(ttl), budget, tenant
         return bool(self._call("reserve_memory", *arguments))
 
-    def put_memory(self, document: str, reading: str, blob: bytes) -> bool:
-        # Not through Lua, which would block the server while it copies the blob.
+    def put_memory(self, document: str, reading: str, blocks: Mapping[str, bytes]) -> bool:
+        # Not through Lua, which would block the server while it copies the blocks.
+        key = _memory_key(document, reading)
         with contextlib.suppress(StoreFullError), self._reaching():
-            return bool(
-                self._redis.set(_memory_key(document, reading), blob, xx=True, keepttl=True)
-            )
+            names: Any = self._redis.hkeys(key)
+            if not (held := {name.decode() for name in names}):
+                return False
+            with self._redis.pipeline() as atomic:
+                for name in blocks.keys() - held:
+                    atomic.hset(key, name, blocks[name])
+                self._script(args=("keep_blocks", document, reading, *blocks), client=atomic)
+                return bool(atomic.execute()[-1])
         return False
 
-    def get_memory(self, document: str, reading: str) -> bytes | None:
+    def get_memory(self, document: str, reading: str) -> dict[str, bytes]:
         with self._reaching():
-            blob: Any = self._redis.get(_memory_key(document, reading))
-        return blob or None
+            blocks: Any = self._redis.hgetall(_memory_key(document, reading))
+        return {name.decode(): data for name, data in blocks.items() if data}
 
     def release_memory(self, document: str, reading: str) -> None:
         self._call("release_memory", document, reading)
@@ -279,7 +285,7 @@ class RedisStore:
 
 
 def _memory_key(document: str, reading: str) -> str:
-    return f"unabridged:1:{{{document}}}:memory:{reading}"
+    return f"unabridged:1:{{{document}}}:memory:blocks:{reading}"
 
 
 def _ms(seconds: float) -> int:

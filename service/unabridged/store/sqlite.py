@@ -5,7 +5,7 @@ import json
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ from unabridged.store.base import (
     Table,
 )
 from unabridged.store.sqlite_file import Mode, SqliteFile
+from unabridged.store.sqlite_rebuild import Rebuild
 from unabridged_client.errors import StoreFullError, TooManyBytesError, TooManyDocumentsError
 
 _PURGE_BATCH = 64  # rows
@@ -35,6 +36,7 @@ class SqliteStore:
     def __init__(self, path: Path, quota: Quota) -> None:
         self._quota = quota
         self._file = SqliteFile(path)
+        self._rebuild = Rebuild(self._file)
         self._transaction = self._file.transaction
 
     def check(self) -> list[str]:
@@ -141,8 +143,8 @@ class SqliteStore:
             self._purge(document)
         with self._transaction("write") as db:
             db.execute("DELETE FROM reservations WHERE expires_at <= ?", (time.time(),))
+        self._rebuild.advance()
         self._file.shrink()
-        self._file.rebuild_if_due()
         self._file.empty_log()
 
     def get(self, document: str, table: Table, names: Sequence[str]) -> list[Row | None]:
@@ -228,18 +230,24 @@ class SqliteStore:
             db.execute("INSERT OR IGNORE INTO holders VALUES (?, ?)", (id, tenant))
             return True
 
-    def put_memory(self, document: str, reading: str, blob: bytes) -> bool:
-        writing = self._transaction("write", adds=len(blob), erases=False)  # the new one covers it
+    def put_memory(self, document: str, reading: str, blocks: Mapping[str, bytes]) -> bool:
+        size = sum(map(len, blocks.values()))
+        writing = self._transaction("write", adds=size, erases=False)  # the new cover the old
         with contextlib.suppress(StoreFullError), writing as db:
-            if reservation := db.execute(_RESERVATION, (document, reading, time.time())).fetchone():
-                db.execute("REPLACE INTO memories VALUES (?, ?)", (*reservation, blob))
-                return True
+            if not (found := db.execute(_RESERVATION, (document, reading, time.time())).fetchone()):
+                return False
+            query = "SELECT name FROM blocks WHERE reservation = ?"
+            held = {name for [name] in db.execute(query, found)}
+            old = [(*found, name) for name in held - blocks.keys()]
+            db.executemany("DELETE FROM blocks WHERE reservation = ? AND name = ?", old)
+            new = [(*found, name, blocks[name]) for name in blocks.keys() - held]
+            db.executemany("INSERT INTO blocks VALUES (?, ?, ?)", new)
+            return True
         return False
 
-    def get_memory(self, document: str, reading: str) -> bytes | None:
-        query = f"SELECT blob FROM memories WHERE reservation = ({_RESERVATION})"
-        found = self._select(query, document, reading, time.time())
-        return found[0][0] if found else None
+    def get_memory(self, document: str, reading: str) -> dict[str, bytes]:
+        query = f"SELECT name, data FROM blocks WHERE reservation = ({_RESERVATION})"
+        return dict(self._select(query, document, reading, time.time()))
 
     def release_memory(self, document: str, reading: str) -> None:
         with self._transaction("write") as db:
@@ -247,7 +255,7 @@ class SqliteStore:
             db.execute(query, (document, reading))
 
     def memory_bytes(self) -> int:
-        return int(self._select("SELECT total(length(blob)) FROM memories")[0][0])
+        return int(self._select("SELECT total(length(data)) FROM blocks")[0][0])
 
     def _select(self, query: str, *values: object) -> list[Any]:
         with self._transaction("read") as db:
@@ -264,7 +272,7 @@ class SqliteStore:
                 ]
                 if max(done) < _PURGE_BATCH:
                     db.execute("DELETE FROM documents WHERE id = ?", (document,))
-                    self._file.has_scraps = True
+                    self._rebuild.is_wanted = True
                     return
 
 

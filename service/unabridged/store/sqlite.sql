@@ -1,4 +1,5 @@
--- Format 2 of the embedded store. It can be run on format 1. Times are seconds since the epoch.
+-- Format 3 of the embedded store. It can be run on earlier ones.
+-- Times are seconds since the epoch.
 
 CREATE TABLE IF NOT EXISTS documents (
     id         TEXT PRIMARY KEY,
@@ -47,10 +48,13 @@ CREATE TABLE IF NOT EXISTS holders (
     tenant      TEXT NOT NULL
 );
 
--- Apart from its reservation, so that renewing one does not rewrite the blob.
-CREATE TABLE IF NOT EXISTS memories (
-    reservation INTEGER PRIMARY KEY REFERENCES reservations ON DELETE CASCADE,
-    blob        BLOB NOT NULL
+-- Segment memory. Earlier formats kept each in one blob; a reading rebuilds what it lacks.
+DROP TABLE IF EXISTS memories;
+CREATE TABLE IF NOT EXISTS blocks (
+    reservation INTEGER NOT NULL REFERENCES reservations ON DELETE CASCADE,
+    name        TEXT NOT NULL,
+    data        BLOB NOT NULL,
+    PRIMARY KEY (reservation, name)
 );
 
-PRAGMA user_version = 2;
+PRAGMA user_version = 3;

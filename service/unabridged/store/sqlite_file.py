@@ -13,27 +13,23 @@ from typing import Literal
 
 from unabridged_client.errors import NoDocumentError, ServiceError, StoreDownError, StoreFullError
 
-FORMAT = 2
-REBUILD_SECONDS = 120.0  # between two rebuilds, at the least
+FORMAT = 3
 Mode = Literal["read", "write", "durable"]
 
 # Deleting writes to the log before it frees anything. So the store stops growing this far from the
 # disk's end, and keeps as much in a file of its own, in case another program fills the disk.
 _RESERVE = 4 * 2**20
+# With recursive triggers, a row that is replaced counts as deleted, which a rebuild must hear of.
 _PRAGMAS = """PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 67108864;
-              PRAGMA wal_autocheckpoint = 256"""
+              PRAGMA wal_autocheckpoint = 256; PRAGMA recursive_triggers = ON"""
 _BUSY_SECONDS = 10
 _ERASING_ROOM = 2**30  # bytes of log, which is more than a transaction frees
-_REBUILT_SIZE = 2**27  # bytes. Rebuilding a larger file would hold requests up for too long.
-_REBUILT_RATE = 2**17  # bytes a second, on average
 _SHRINK_PAGES = 128  # in one transaction, whose log must fit the reserve
 _FULL = "The embedded store's disk is full. What it holds is safe. Delete documents, or free space."
 
 
 class SqliteFile:
     def __init__(self, path: Path) -> None:
-        self.has_scraps = True  # an earlier process may have deleted something
-        self._rebuilt_at = time.monotonic()
         self._lock = threading.Lock()
         self._path = path
         self._reserve = path.with_name(f"{path.name}-reserve")
@@ -66,13 +62,17 @@ class SqliteFile:
                 self._make_room(adds)
             db.execute(f"PRAGMA synchronous = {'FULL' if mode == 'durable' else 'NORMAL'}")
             if mode != "read":
-                erases = erases and self.has_room(min(self._path.stat().st_size, _ERASING_ROOM))
+                erases = erases and self.has_room(min(self.size, _ERASING_ROOM))
                 db.execute(f"PRAGMA secure_delete = {'ON' if erases else 'FAST'}")
             db.execute("BEGIN" if mode == "read" else "BEGIN IMMEDIATE")
             query = "SELECT 1 FROM documents WHERE id = ? AND expires_at > ?"
             if document and not db.execute(query, (document, time.time())).fetchone():
                 raise NoDocumentError(document)
             yield db
+
+    @property
+    def size(self) -> int:
+        return self._path.stat().st_size
 
     def has_room(self, size: int = 2**18) -> bool:
         """Bytes take their size twice: in the log, then in the file. The default is an append."""
@@ -94,18 +94,6 @@ class SqliteFile:
             with self._translated(), self._lock:
                 self._db.executescript("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def rebuild_if_due(self) -> None:
-        """A row that moves to another page leaves a scrap behind, which its deletion misses."""
-        with self._translated(), self._lock:
-            size, waited = self._path.stat().st_size, time.monotonic() - self._rebuilt_at
-            is_due = self.has_scraps and waited >= max(REBUILD_SECONDS, size / _REBUILT_RATE)
-            if is_due and size <= _REBUILT_SIZE and self.has_room(2 * size):
-                self._rebuilt_at = time.monotonic()
-                self._db.executescript(
-                    "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY; VACUUM"
-                )
-                self.has_scraps = False
-
     def empty_log(self) -> None:
         """It holds earlier copies of pages. If a long read is in the way, the next call does it."""
         with self._translated(), self._lock:
@@ -116,7 +104,7 @@ class SqliteFile:
                 self._db.execute(f"PRAGMA busy_timeout = {1000 * _BUSY_SECONDS}")
 
     def _upgrade(self) -> None:
-        """The script only adds what is missing, so it serves a new file and an old one."""
+        """The script serves a new file and an old one alike."""
         self._db.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
         self._db.executescript((files(__package__) / "sqlite.sql").read_text())
 

@@ -8,6 +8,7 @@ from unabridged_model.reading.memory import dump_memory, load_memory, stored_siz
 from unabridged_model.reading.reading import Reading
 from unabridged_model.reading.window_reader import WindowReader
 from unabridged_model.runtime.choice import REFERENCE, open_runner
+from unabridged_model.runtime.layout import Layout
 from unabridged_model.text.source import PlainText
 
 
@@ -30,19 +31,21 @@ def test_replay_rebuilds_memory_exactly_and_its_size_stays_bounded(bundles, head
     for reading, memory in states(reader, text, task):
         np.testing.assert_allclose(reader.recall(text, task, reading), memory, atol=1e-6)
         assert len(reading.marks) <= 5  # two layers, each reaching two windows back
-        sizes.append(len(dump_memory(memory, "owner")))
+        blocks = dump_memory(memory, task.layout(reader.bundle.manifest), "owner")
+        sizes.append(sum(map(len, blocks.values())))
     assert len(sizes) > 50
     assert len(set(sizes[1:])) == 1
     assert sizes[-1] <= stored_size(reader.bundle.manifest)
 
 
-def test_damaged_or_foreign_memory_is_not_loaded():
+def test_damaged_or_foreign_memory_is_not_loaded(bundles):
     memory = (np.ones((3, 4), np.float32), np.zeros((3, 4), np.float32))
-    blob = dump_memory(memory, "a")
-    np.testing.assert_array_equal(load_memory(blob, "a"), memory)
-    assert load_memory(blob, "b") is None
-    for damaged in (blob[:-1], blob[:-1] + b"\x01", b"junk"):
-        assert load_memory(damaged, "a") is None
+    blocks = dump_memory(memory, Layout(bundles("xlnet", "span").manifest), "a")
+    np.testing.assert_array_equal(load_memory(blocks, "a"), memory)
+    assert load_memory(blocks, "b") is None
+    for name, blob in blocks.items():
+        for damaged in (blob[:-1], blob[:-1] + b"\x01", b"junk"):
+            assert load_memory(blocks | {name: damaged}, "a") is None
 
 
 def test_characters_lost_to_the_unknown_token_are_counted_once(bundles):

@@ -52,6 +52,7 @@ class Cluster(contextlib.ExitStack):
         served = {
             "label": {"source": str(models["label"].bundle.path), "replicas": 2},
             "qa": str(models["qa"].bundle.path),
+            "lm": str(models["lm"].bundle.path),
         }
         settings = {"precision": "fp32", "device": "cpu", "threads": 1, "slice_windows": 3}
         config = {"models": served, "max_request_size": "1MiB"} | settings
@@ -74,7 +75,7 @@ class Cluster(contextlib.ExitStack):
         if self.service.process.poll() is not None:
             self.start()
         patiently(lambda: self.api.get("/readyz"))
-        eventually(lambda: self.api.metric("replicas") == 3 == len(self.replicas()), 120)
+        eventually(lambda: self.api.metric("replicas") == 4 == len(self.replicas()), 120)
 
     def replicas(self, model=""):
         return titled(self.service.process, f"ServeReplica:unabridged-model-{model}")

@@ -19,8 +19,8 @@ CHUNK = 100
 
 
 def kill_a_replica_of_each_model(cluster):
-    cluster.replicas("label")[0].kill()
-    cluster.replicas("qa")[0].kill()
+    for model in ("label", "qa", "lm"):
+        cluster.replicas(model)[0].kill()
 
 
 def kill_the_ingress(cluster):
@@ -61,8 +61,8 @@ def upload(api, id, acknowledged):
 @pytest.mark.parametrize(
     "kill", [kill_a_replica_of_each_model, kill_the_ingress, kill_redis, kill_the_whole_service]
 )
-def test_a_kill_during_an_upload_loses_nothing(cluster, api, models, kill):
-    readings = [{"model": "label"}, ASK]
+def test_a_kill_during_an_upload_loses_nothing(cluster, api, models, decoder, kill):
+    readings = [{"model": "label"}, ASK, {"task": "perplexity"}]
     id, acknowledged = api.begin_upload(len(DATA), readings=readings), [0]
     stranded = api.store(TEXT, readings=readings)  # no client touches this one again
     with ThreadPoolExecutor() as threads:
@@ -76,6 +76,7 @@ def test_a_kill_during_an_upload_loses_nothing(cluster, api, models, kill):
     expected = {
         "label": read_directly(models["label"], TEXT),
         "qa": read_directly(models["qa"], TEXT, **ASK),
+        "lm": read_directly(decoder, TEXT, task="perplexity"),
     }
     for document in (id, stranded):
         assert api.get(f"/v1/documents/{document}/text").content == DATA

@@ -51,13 +51,17 @@ def test_bad_memory_is_rebuilt_by_a_bounded_replay(serve, redis_url, client, mod
     first = serve(redis=redis_url)
     id = half_read(first)
     [key] = client.keys("*:memory:*")
-    old = client.get(key)
+    old = client.hgetall(key)
     first.append_all(id, [DATA[2500:3200]], 2500)
     first.ask(document_id=id)
     if fault == "lost":
         client.delete(key)
+    elif fault == "stale":
+        client.hdel(key, *client.hkeys(key))
+        client.hset(key, mapping=old)
     else:
-        client.set(key, old if fault == "stale" else client.get(key)[:-4] + b"junk", keepttl=True)
+        name, block = max(client.hgetall(key).items(), key=lambda pair: len(pair[1]))
+        client.hset(key, name, block[:-4] + b"junk")
 
     other = serve(redis=redis_url)
     other.append_all(id, [DATA[3200:]], 3200)

@@ -35,7 +35,7 @@ def fill(store, document, ttl):
     store.put(document, "readings", "r", b"x", 0)
     store.put(document, "status", "job", b"x", 0, wake=True)
     reserve(store, "r", document=document)
-    store.put_memory(document, "r", b"tensor")
+    store.put_memory(document, "r", {"block": b"tensor"})
     store.append(
         document, b"longer", 1, [Addition("bytes", 0, b"bytes"), Addition("text", 0, b"text")], ttl
     )
@@ -96,7 +96,7 @@ def test_deleting_leaves_nothing_and_late_writes_bring_nothing_back(store, setti
     [claim] = store.claim(9, HOUR)
     assert store.delete("b")
     assert not store.delete("b")
-    assert not store.put_memory("b", "r", b"late")
+    assert not store.put_memory("b", "r", {"block": b"late"})
     store.postpone("b", 0)
     store.settle(claim)
     for late in (
@@ -147,35 +147,34 @@ def test_a_wake_during_a_turn_is_not_lost(store):
 
 
 def test_memory_needs_a_reservation_and_equals_wait_their_turn(store):
-    assert not store.put_memory("a", "r1", b"0123456789")
+    blocks = {"one": b"0123", "two": b"456789"}
+    assert not store.put_memory("a", "r1", blocks)
     assert [reserve(store, name) for name in ("r1", "r2", "r3", "r4", "r1")] == [1, 1, 1, 0, 1]
-    assert store.get_memory("a", "r1") is None
-    assert store.put_memory("a", "r1", b"0123456789")
-    assert (store.get_memory("a", "r1"), store.memory_bytes()) == (b"0123456789", 10)
+    assert store.get_memory("a", "r1") == {}
+    assert store.put_memory("a", "r1", blocks)
+    assert (store.get_memory("a", "r1"), store.memory_bytes()) == (blocks, 10)
+    assert store.put_memory("a", "r1", {"two": b"is held already", "three": b"0"})
+    assert store.get_memory("a", "r1") == {"two": b"456789", "three": b"0"}
     store.release_memory("a", "r1")
-    assert (store.get_memory("a", "r1"), store.memory_bytes()) == (None, 0)
+    assert (store.get_memory("a", "r1"), store.memory_bytes()) == ({}, 0)
     assert reserve(store, "r4")
 
 
 def test_a_higher_rank_evicts_the_lowest_and_no_more_than_it_needs(store):
     for name, rank in (("job", 1), ("idle", 0), ("request", 2)):
         reserve(store, name, rank)
-        store.put_memory("a", name, b"x")
+        store.put_memory("a", name, {"x": b"x"})
     assert not reserve(store, "huge", 2, size=30)
     assert store.memory_bytes() == 3
     assert reserve(store, "new", 2)
-    assert [store.get_memory("a", name) for name in ("job", "idle", "request")] == [
-        b"x",
-        None,
-        b"x",
-    ]
+    assert [len(store.get_memory("a", name)) for name in ("job", "idle", "request")] == [1, 0, 1]
 
 
 def test_expired_memory_makes_room(store):
     reserve(store, "old", size=30, ttl=0.05)
-    store.put_memory("a", "old", b"x")
+    store.put_memory("a", "old", {"x": b"x"})
     until(lambda: reserve(store, "new"))
-    assert store.get_memory("a", "old") is None
+    assert store.get_memory("a", "old") == {}
 
 
 def test_the_two_streams_grow_apart(store):

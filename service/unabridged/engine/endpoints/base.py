@@ -31,8 +31,11 @@ class Endpoint(ABC, Generic[T]):
         return manifest.task == self.name
 
     def suited(self, options: T, models: list[Model]) -> list[Model]:
-        """Of the models that it accepts, those that a request may mean."""
-        return models
+        """Of the models that it accepts, those that a request may mean.
+
+        A model that was trained for the task leaves no doubt beside a language model.
+        """
+        return [model for model in models if model.manifest.head != "language"] or models
 
     def check_lengths(self, options: T, settings: Settings) -> None:
         """No option is longer than a question may be, in characters."""

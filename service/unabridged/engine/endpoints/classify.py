@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from unabridged.config.settings import DEFAULT_MODELS, Settings
 from unabridged.engine.endpoints.base import Endpoint, tokenise_all
@@ -16,9 +17,12 @@ from unabridged_client.schema.classify import (
     WindowScores,
 )
 from unabridged_client.schema.common import Place, Reply
+from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.reading.reading import AnyReading
+from unabridged_model.reading.task import AnyTask
+from unabridged_model.tasks.asking import AskLabels
 from unabridged_model.tasks.classify import Classify
-from unabridged_model.tasks.entailment import is_nli
+from unabridged_model.tasks.entailment import takes_hypotheses
 from unabridged_model.tasks.evidence import Excerpt
 from unabridged_model.tasks.scorers import TrainedScorer, ZeroShotScorer
 
@@ -29,38 +33,49 @@ class ClassifyEndpoint(Endpoint[ClassifyOptions]):
     name, verb = "classify", "classifies"
     default_model = "sentiment", DEFAULT_MODELS["sentiment"]
 
-    def suited(self, options: ClassifyOptions, models: list[Model]) -> list[Model]:
-        nli = {model.name: model for model in models if is_nli(model.bundle.manifest)}
-        if not options.candidate_labels:  # NLI models and rerankers leave no doubt beside another
-            own = [model for model in models if model.name not in nli] or models
-            return [model for model in own if not model.bundle.manifest.is_single_logit] or own
-        if not nli or options.model not in (None, *nli):
-            other = "Serve one, such as facebook/bart-large-mnli"
-            raise InputError(
-                "`candidate_labels` need an NLI model, one of whose labels is entailment. "
-                f"{'Use ' + ' or '.join(nli) if nli else other}."
-            )
-        return list(nli.values())
+    def accepts(self, manifest: Manifest) -> bool:
+        return manifest.task == self.name or takes_hypotheses(manifest)
 
-    def plan(self, options: ClassifyOptions, model: Model, settings: Settings) -> list[Classify]:
+    def suited(self, options: ClassifyOptions, models: list[Model]) -> list[Model]:
+        able = {model.name: model for model in models if takes_hypotheses(model.manifest)}
+        if not options.candidate_labels:  # those and rerankers leave no doubt beside another
+            own = [x for x in models if x.name not in able] or super().suited(options, models)
+            return [model for model in own if not model.manifest.is_single_logit] or own
+        if not able or options.model not in (None, *able):
+            other = "Serve one, such as facebook/bart-large-mnli"
+            cure = f"Use {' or '.join(able)}" if able else other
+            raise InputError(
+                "`candidate_labels` need an NLI model, one of whose labels is entailment, or a "
+                f"language model with a chat template. {cure}."
+            )
+        return super().suited(options, list(able.values()))
+
+    def plan(self, options: ClassifyOptions, model: Model, settings: Settings) -> list[AnyTask]:
         labels, template = options.candidate_labels or [], options.hypothesis_template
         asked = tokenise_all(labels, "candidate label", "hypothesis", model, settings, template)
+        unit = None if options.by == "document" else options.by
+        if model.manifest.frames:
+            if not labels:
+                raise InputError(
+                    f"{model.name!r} has no labels of its own. Give `candidate_labels`."
+                )
+            task = AskLabels.of(
+                model.bundle, [template.replace("{}", x.strip(), 1) for x in labels]
+            )
+            return [replace(task, unit=unit, lists_windows=options.window_scores)]
         # A draft verifies one call: the label of the whole text, by the mean.
-        has_more = labels or options.window_scores or options.by != "document"
+        has_more = labels or options.window_scores or unit
         margin = None if has_more or options.pooling == "max" else model.margin
         return [
-            Classify(
-                tokens,
-                None if options.by == "document" else options.by,
-                lists_windows=options.window_scores,
-                margin=margin,
-            )
+            Classify(tokens, unit, lists_windows=options.window_scores, margin=margin)
             for tokens in asked or [()]
         ]
 
     def reply(
         self, options: ClassifyOptions, model: Model, readings: Sequence[AnyReading], common: Reply
     ) -> ClassifyReply:
+        if model.manifest.frames:
+            readings = AskLabels.apart(*readings)
         scorer, states = _scorer(model, options), [reading.state for reading in readings]
         has_pages = any(reading.has_pages for reading in readings)
 

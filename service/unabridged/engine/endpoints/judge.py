@@ -5,7 +5,9 @@ from unabridged.engine.endpoints.base import Endpoint, tokenise_all
 from unabridged.engine.model import Model
 from unabridged_client.schema.judge import JudgeOptions
 from unabridged_model.bundle.manifest import Manifest
-from unabridged_model.tasks.entailment import is_nli
+from unabridged_model.reading.task import AnyTask
+from unabridged_model.tasks.asking import AskVerdicts
+from unabridged_model.tasks.entailment import takes_hypotheses
 from unabridged_model.tasks.judge import Judge
 
 
@@ -16,8 +18,10 @@ class JudgeEndpoint(Endpoint[JudgeOptions]):
     default_model = "judge", "cross-encoder/nli-deberta-v3-small"
 
     def accepts(self, manifest: Manifest) -> bool:
-        return is_nli(manifest)
+        return takes_hypotheses(manifest)
 
-    def plan(self, options: JudgeOptions, model: Model, settings: Settings) -> list[Judge]:
+    def plan(self, options: JudgeOptions, model: Model, settings: Settings) -> list[AnyTask]:
         asked = tokenise_all(options.statements, "statement", "statement", model, settings)
+        if model.manifest.frames:
+            return [AskVerdicts.of(model.bundle, options.statements)]
         return [Judge(tokens) for tokens in asked]

@@ -14,7 +14,8 @@ from unabridged_client.schema.rerank import Relevance, RerankOptions, RerankRepl
 from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.bundle.scores import sigmoid
 from unabridged_model.reading.reading import AnyReading
-from unabridged_model.reading.task import tokenise_question
+from unabridged_model.reading.task import AnyTask, tokenise_question
+from unabridged_model.tasks.asking import AskRelevance
 from unabridged_model.tasks.rerank import Rerank
 
 
@@ -26,11 +27,15 @@ class RerankEndpoint(Endpoint[RerankOptions]):
 
     def accepts(self, manifest: Manifest) -> bool:
         has_one_output = manifest.task == "classify" and len(manifest.labels) == 1
-        return has_one_output and bool(manifest.pair_template)
+        return (has_one_output and bool(manifest.pair_template)) or "rerank" in manifest.frames
 
-    def plan(self, options: RerankOptions, model: Model, settings: Settings) -> list[Rerank]:
-        limit = settings.max_question_tokens
-        return [Rerank(tokenise_question(model.bundle, options.query, "query", limit))]
+    def plan(self, options: RerankOptions, model: Model, settings: Settings) -> list[AnyTask]:
+        query = tokenise_question(
+            model.bundle, options.query, "query", settings.max_question_tokens
+        )
+        if model.manifest.frames:
+            return [AskRelevance.of(model.bundle, options.query.strip())]
+        return [Rerank(query)]
 
     def reply(
         self, options: RerankOptions, model: Model, readings: Sequence[AnyReading], common: Reply

@@ -6,6 +6,7 @@ from unabridged.engine.endpoints.base import Endpoint
 from unabridged.engine.endpoints.classify import ClassifyEndpoint
 from unabridged.engine.endpoints.embed import EmbedEndpoint
 from unabridged.engine.endpoints.judge import JudgeEndpoint
+from unabridged.engine.endpoints.perplexity import PerplexityEndpoint
 from unabridged.engine.endpoints.qa import QAEndpoint
 from unabridged.engine.endpoints.rerank import RerankEndpoint
 from unabridged.engine.endpoints.tag import TagEndpoint
@@ -19,5 +20,6 @@ ENDPOINTS: dict[str, Endpoint[Any]] = {
         EmbedEndpoint(),
         RerankEndpoint(),
         JudgeEndpoint(),
+        PerplexityEndpoint(),
     )
 }

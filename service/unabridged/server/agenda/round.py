@@ -96,7 +96,7 @@ class Round:
             )
         self.has_memory = bool(plan.model.manifest.memory)
         readings = [record.reading for record in records]
-        if not any(reading.num_windows for reading in readings):
+        if not any(reading.has_result for reading in readings):
             raise _NoReplyError
         # Until the end only the latest parts, or the job's record would grow with each slice.
         return (

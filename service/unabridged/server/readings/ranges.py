@@ -103,6 +103,8 @@ class Ranges:
         if work.task.selection or choice:
             return None
         layout = work.task.layout(model.manifest)
+        if layout.num_pinned:  # a decoder's replay is as long as most documents
+            return None
         width = self._dispatcher.num_idle(model.name)
         if layout.memory and model.runtime.device == "cuda":
             width *= _GPU_RANGES

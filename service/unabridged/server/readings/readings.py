@@ -13,6 +13,7 @@ from weakref import WeakValueDictionary
 
 from unabridged.config.settings import Settings
 from unabridged.engine.catalog import AnyPlan
+from unabridged.engine.judging import Judging
 from unabridged.engine.model import Model
 from unabridged.engine.plan import Plan
 from unabridged.server.notifier import POLL_SECONDS
@@ -159,6 +160,8 @@ class Readings:
 
     async def release(self, plan: AnyPlan | None, document: DocumentRecord) -> None:
         """Give up the memory of a request that has stopped. Only stored readings hold any."""
+        if isinstance(plan, Judging):
+            plan = plan.plan
         if not isinstance(plan, Plan):
             return
         for task in plan.tasks:

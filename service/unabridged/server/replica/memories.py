@@ -5,6 +5,7 @@ from collections import OrderedDict
 
 from unabridged.store.base import Store
 from unabridged_model.reading.memory import dump_memory, load_memory
+from unabridged_model.runtime.layout import Layout
 from unabridged_model.runtime.passes import Memory
 
 HELD_SECONDS = 60.0  # so that nothing of a deleted document stays. The store has a copy.
@@ -27,10 +28,13 @@ class Memories:
             held_window, memory = self._held.get((document, reading), (None, ()))
         if held_window == window:
             return memory
-        blob = self._store.get_memory(document, reading)
-        return load_memory(blob, f"{document}/{reading}/{window}") if blob else None
+        blocks = self._store.get_memory(document, reading)
+        stored = load_memory(blocks, f"{document}/{reading}/{window}")
+        if blocks and stored is None:  # a damaged block would pass for the sound one of its name
+            self._store.put_memory(document, reading, {})
+        return stored
 
-    def put(self, document: str, reading: str, window: int, memory: Memory) -> None:
+    def put(self, document: str, reading: str, window: int, memory: Memory, layout: Layout) -> None:
         with self._lock:
             self._held[document, reading] = window, memory
             self._held.move_to_end((document, reading))
@@ -38,8 +42,8 @@ class Memories:
                 self._held.popitem(last=False)
             if not self._clearing:
                 self._watch()
-        blob = dump_memory(memory, f"{document}/{reading}/{window}")
-        self._store.put_memory(document, reading, blob)
+        blocks = dump_memory(memory, layout, f"{document}/{reading}/{window}")
+        self._store.put_memory(document, reading, blocks)
 
     def drop(self, document: str, reading: str) -> None:
         with self._lock:

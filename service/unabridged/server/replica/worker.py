@@ -34,6 +34,7 @@ from unabridged_client.errors import ModelError
 from unabridged_model.reading.memory import dump_memory, load_memory
 from unabridged_model.reading.reading import AnyReading
 from unabridged_model.reading.window_reader import WindowReader, finish
+from unabridged_model.runtime.layout import Layout
 from unabridged_model.runtime.passes import Memory, Runner
 from unabridged_model.text.windows import Window
 
@@ -99,7 +100,8 @@ class Worker:
         heads, memory = reader.read_ahead(text, work.task, work.reading, wanted)
         if not (memory and work.gives_memory):
             return ReadAhead(first, heads)
-        return ReadAhead(first, heads, dump_memory(memory, f"{name}/{first + len(heads)}"))
+        owner = f"{name}/{first + len(heads)}"
+        return ReadAhead(first, heads, dump_memory(memory, self._layout(work), owner))
 
     def _move(
         self,
@@ -147,7 +149,7 @@ class Worker:
             first = list(islice(groups, 1))
             if first and memory is None:
                 replay = partial(reader.recall, text, task, reading, choice)
-                memory = self._recall(document.id, name, reading, replay, cost)
+                memory = self._recall(work, name, reading, replay, cost)
             wanted = within_slice(chain(first, groups), reading.num_passes)
             for outputs, after in reader.outputs(task, reading, memory or (), wanted):
                 reading, memory = reader.fold(task, reading, outputs), after
@@ -158,9 +160,15 @@ class Worker:
         return record.model_copy(update={"reading": reading, "text_size": text_size}), memory
 
     def _recall(
-        self, id: str, name: str, reading: AnyReading, replay: Callable[[], Memory], cost: Cost
+        self,
+        work: Slice | Tail,
+        name: str,
+        reading: AnyReading,
+        replay: Callable[[], Memory],
+        cost: Cost,
     ) -> Memory:
-        if not (self._model.bundle.manifest.memory and len((reading.second or reading).marks) > 1):
+        id, layout = work.document.id, self._layout(work)
+        if not (layout.memory and len((reading.second or reading).marks) > 1):
             return ()
         with cost.timing("store"):
             memory = self._memories.get(id, name, reading.num_passes)
@@ -168,8 +176,11 @@ class Worker:
             cost.num_rebuilds += 1
             memory = replay()
             with cost.timing("store"):
-                self._memories.put(id, name, reading.num_passes, memory)
+                self._memories.put(id, name, reading.num_passes, memory, layout)
         return memory
+
+    def _layout(self, work: Work) -> Layout:
+        return work.task.layout(self._model.manifest)
 
     def _load(self, work: Slice | Tail, name: str) -> ReadingRecord:
         return ReadingRecord.at(self._store.get(work.document.id, "readings", [name])[0], work.task)
@@ -194,7 +205,7 @@ class Worker:
         if reading.is_finished and self._model.bundle.manifest.memory:
             self._memories.drop(document, name)
         elif memory:
-            self._memories.put(document, name, reading.num_passes, memory)
+            self._memories.put(document, name, reading.num_passes, memory, self._layout(work))
         return record
 
 

@@ -8,6 +8,7 @@ from typing import Protocol
 from unabridged.server.sharing.tenant import current_tenant
 from unabridged.server.state.cost import Cost
 from unabridged.server.state.records import DocumentRecord, ReadingRecord
+from unabridged_model.reading.memory import Blocks
 from unabridged_model.reading.reading import AnyReading
 from unabridged_model.reading.task import AnyTask
 from unabridged_model.runtime.passes import Heads
@@ -38,7 +39,7 @@ class ReadAhead:
 
     first: int  # as `Reading.num_passes` counts
     heads: Sequence[Heads]
-    memory: bytes = b""  # after the last of them, in its stored form
+    memory: Blocks = field(default_factory=dict)  # after the last of them
 
 
 @dataclass(frozen=True)

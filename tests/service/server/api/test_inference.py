@@ -34,7 +34,7 @@ def test_two_replicas_take_turns_through_redis_and_memory_does_not_grow(
     api, text, sizes = serve(redis=redis_url, replicas=2), prose(1200), []
     with redis.Redis.from_url(redis_url) as client:
         api.runners["label"].before = lambda _: sizes.extend(
-            client.strlen(key) for key in client.keys("*:memory:*")
+            sum(map(len, client.hvals(key))) for key in client.keys("*:memory:*")
         )
         reply = api.ask(text=text)
     assert reply == same_as(read_directly(models["label"], text))
