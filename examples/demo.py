@@ -1,4 +1,4 @@
-"""Start the service, ask a contract questions as it streams in, then review a few contracts."""
+"""Start the service, stream a contract to questions and to a decoder, then review a few more."""
 
 import base64
 import contextlib
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import httpx
+from prometheus_client.parser import text_string_to_metric_families
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -31,7 +32,7 @@ QUESTIONS = [
     "Which law governs the agreement?",
 ]
 SOURCES = {name: DEFAULT_MODELS[name] for name in ("qa", "vectors")}
-SOURCES["entities"] = "dslim/bert-base-NER"
+SOURCES |= {"entities": "dslim/bert-base-NER", "language": "HuggingFaceTB/SmolLM2-135M"}
 MODELS = [f"--model={name}={source}" for name, source in SOURCES.items()]
 NUM_CHUNKS = 5
 TUS = {"Tus-Resumable": "1.0.0"}
@@ -40,6 +41,7 @@ TUS = {"Tus-Resumable": "1.0.0"}
 def main() -> None:
     with running_service() as url:
         stream(url)
+        remember(url)
         review(url)
 
 
@@ -51,7 +53,7 @@ def stream(url: str) -> None:
         data = CONTRACT.read_bytes()
         print(f"\nStreaming {CONTRACT.name}, {len(data.split()):,} words. Its answers come last.")
         started = time.perf_counter()
-        id = begin_upload(http, len(data))
+        id = begin_upload(http, len(data), {"questions": QUESTIONS}, {"task": "tag"})
         size = -(-len(data) // NUM_CHUNKS)
         for offset in range(0, len(data), size):
             sent_at = time.perf_counter()
@@ -60,6 +62,32 @@ def stream(url: str) -> None:
             show(http, id)
         ended = time.perf_counter()
         print(f"\nRead in {ended - started:.1f} s, {ended - sent_at:.1f} s after the last chunk.")
+
+
+def remember(url: str) -> None:
+    """A decoder reads each window after the keys and values of those before it."""
+    data = CONTRACT.read_bytes()
+    print(f"\nStreaming {CONTRACT.name} through a decoder, whose memory is in the store.")
+    with httpx.Client(base_url=url, timeout=300, trust_env=False) as http:
+
+        def ask(memory: bool) -> Any:
+            request = {"document_id": id, "memory": memory}
+            return http.post("/v1/perplexity", json=request).raise_for_status().json()
+
+        id = begin_upload(http, len(data), {"task": "perplexity"})
+        append(http, id, 0, data[:-1])
+        while not (readings := http.get(f"/v1/documents/{id}").json()["readings"])[0]["error"]:
+            if readings[0]["progress"] > 0.5:
+                break
+            time.sleep(0.5)
+        samples = text_string_to_metric_families(http.get("/metrics").text)
+        [size] = next(x for x in samples if x.name == "unabridged_memory_bytes").samples
+        print(f"  Part of the way through, its memory takes {size.value / 1e6:.0f} MB.", flush=True)
+        append(http, id, len(data) - 1, data[-1:])
+        whole, alone = ask(memory=True), ask(memory=False)
+    held = "{memory_tokens:,} of {tokens:,} tokens".format(**whole["usage"])
+    print(f"  Perplexity with memory: {whole['perplexity']:.2f}. It held up to {held}.")
+    print(f"  Perplexity without it: {alone['perplexity']:.2f}. Lower is better.")
 
 
 def review(url: str) -> None:
@@ -97,7 +125,7 @@ def running_service() -> Iterator[str]:
         else:
             store = ["--data-dir", folder]
             print("Store: embedded, since redis-server is not on PATH.")
-        print("Starting the service. The first run downloads and exports three models.", flush=True)
+        print("Starting the service. The first run downloads and exports four models.", flush=True)
         quiet = {"UNABRIDGED_LOG_FORMAT": "text", "UNABRIDGED_LOG_LEVEL": "warning"}
         log = stack.enter_context(tempfile.TemporaryFile())  # shown only if something fails
         try:
@@ -111,9 +139,9 @@ def running_service() -> Iterator[str]:
             raise
 
 
-def begin_upload(http: httpx.Client, length: int) -> str:
+def begin_upload(http: httpx.Client, length: int, *asked: dict[str, Any]) -> str:
     """The readings named here start with the first bytes."""
-    readings = json.dumps([{"questions": QUESTIONS}, {"task": "tag"}])
+    readings = json.dumps(asked)
     metadata = f"readings {base64.b64encode(readings.encode()).decode()}"
     headers = TUS | {"Upload-Length": str(length), "Upload-Metadata": metadata}
     response = http.post("/v1/uploads", headers=headers).raise_for_status()

@@ -26,6 +26,7 @@ from unabridged.config.settings import DEFAULT_MODELS
 from unabridged.evaluation.statistics import bootstrap
 from unabridged.evaluation.tables import table
 from unabridged.evaluation.taught import ClausePrediction
+from unabridged_client.methods import Methods
 from unabridged_export.cache import resolve
 from unabridged_model.datasets.dataset import Document
 from unabridged_model.datasets.loading import load_dataset
@@ -71,6 +72,15 @@ class Result:
     windows: int
 
     @classmethod
+    def by(cls, reader: Methods, documents: Sequence[Document], way: str | None = None) -> "Result":
+        labels, predictions = sorted({label for each in documents for label in each.labels}), []
+        for document in documents:
+            reply = reader.tag(document.text, model=way)
+            reply.spans.sort(key=lambda span: -span.score)  # a cell takes the first
+            predictions.append(ClausePrediction.of(document, reply, reply.model, 0, unknown=()))
+        return cls.of(predictions, labels)
+
+    @classmethod
     def of(cls, predictions: Sequence[ClausePrediction], labels: Sequence[str]) -> "Result":
         cells = np.array([[each.cell(x) for x in labels] for each in predictions]).sum(axis=1)
         characters = np.array([each.counts(None, character_counts) for each in predictions])
@@ -98,36 +108,37 @@ def compared(results: dict[str, Result]) -> Iterator[Sequence[object]]:
         yield way, each.windows, *by_characters, *figures(each.cells, memory.cells)
 
 
+def write(documents: Sequence[Document], folder: Path) -> Path:
+    """With their spans or, if none has any, their labels."""
+    has_spans = any(each.spans for each in documents)
+    records = (
+        {"id": x.id, "text": x.text} | ({"spans": x.spans} if has_spans else {"label": x.labels[0]})
+        for x in documents
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    (data := folder / "train.jsonl").write_text("\n".join(map(json.dumps, records)), "utf-8")
+    return data
+
+
 def train(documents: Sequence[Document], folder: Path, base: str, steps: int) -> dict[str, Path]:
     """Where each way's model is."""
-    folder.mkdir(parents=True, exist_ok=True)
-    records = (json.dumps({"id": x.id, "text": x.text, "spans": x.spans}) for x in documents)
-    (data := folder / "train.jsonl").write_text("\n".join(records), encoding="utf-8")
+    data = write(documents, folder)
     if not (folder / TAUGHT).exists():
-        _unabridged("teach", data, "--out", folder / TAUGHT)
+        unabridged("teach", data, "--out", folder / TAUGHT)
     for way, (overlap, memory) in WAYS.items():
         size = STEP_WINDOWS // (WINDOWS_WITH_MEMORY if memory else 1)
         options = f"{RECIPE} --overlap {overlap} --memory {memory} --batch-size {size}".split()
         arguments = "--base", base, "--out", folder / way, "--max-steps", steps, *options
-        _unabridged("finetune", data, *arguments)
+        unabridged("finetune", data, *arguments)
     return {way: resolve(str(folder / way)).path for way in WAYS} | {TAUGHT: folder / TAUGHT}
 
 
 def read(models: dict[str, Path], documents: Sequence[Document], out: Path) -> dict[str, Result]:
-    labels = sorted({label for each in documents for label in each.labels})
-    results = {}
     with Rig(out, {"models": models, "precision": "auto"}) as rig, Client(rig.url) as client:
-        for way in models:
-            predictions = []
-            for document in documents:
-                reply = client.tag(document.text, model=way)
-                reply.spans.sort(key=lambda span: -span.score)  # a cell takes the first
-                predictions.append(ClausePrediction.of(document, reply, way, 0, unknown=()))
-            results[way] = Result.of(predictions, labels)
-    return results
+        return {way: Result.by(client, documents, way) for way in models}
 
 
-def _unabridged(*arguments: Any) -> None:
+def unabridged(*arguments: Any) -> None:
     subprocess.run([sys.executable, "-m", "unabridged", *map(str, arguments)], check=True)
 
 
