@@ -68,7 +68,7 @@ def ask(
 
 
 def _is_file(word: str) -> bool:
-    return os.path.lexists(word) or is_uri(word)
+    return os.path.lexists(word) or (is_uri(word) and " " not in word)
 
 
 def _ask_across(batch: Batch, request: dict[str, Any]) -> None:

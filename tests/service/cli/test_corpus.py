@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
@@ -115,14 +116,43 @@ def test_a_stopped_run_goes_on_and_follows_its_input(classify, out, folder, monk
 @pytest.mark.parametrize("out", OUTS[:2])
 def test_results_outlast_a_missing_input_another_input_and_another_request(classify, out):
     classify("rows.jsonl", "--out", out)
-    Path("rows.jsonl").rename("other.jsonl")
+    Path("rows.jsonl").unlink()
     assert classify("rows.jsonl", "--out", out).exit_code == 1
+    save([(1, "Another.")], "other.jsonl")
     classify("other.jsonl", "--out", out)
     with pytest.raises(InputError, match="other than this request's"):
         classify("other.jsonl", "--pooling=max", "--out", out)
     save(TEXTS.items())
     assert "0 read, 0 failed, 4 done before" in classify("rows.jsonl", "--out", out).stderr
-    assert [str(row["id"]) for row in table(out)] == [*map(str, TEXTS)] * 2
+    assert [str(row["id"]) for row in table(out)] == ["1", *map(str, TEXTS)]
+
+
+def test_a_table_that_has_moved_is_not_there_twice(classify):
+    save([*TEXTS.items(), (14, "")])
+    classify("rows.jsonl", "--out=out.parquet")
+    Path("rows.jsonl").rename("moved.jsonl")
+    assert "0 read, 1 failed, 4 done before" in classify("moved.jsonl", "--out=out.parquet").stderr
+    assert [row["id"] for row in table("out.parquet")] == [*TEXTS, 14]
+
+
+def test_a_folder_of_shards_may_hold_an_empty_one_and_a_marker(classify):
+    Path("set").mkdir()
+    Path("set/_SUCCESS").touch()
+    rows = pa.table({"id": list(TEXTS), "text": list(TEXTS.values())})
+    for number, shard in enumerate([rows[:1], rows[:0], rows[1:]]):
+        parquet.write_table(shard, f"set/{number}.parquet")
+    assert classify("set", "--out=out.parquet").exit_code == 0
+    assert [row["id"] for row in table("out.parquet")] == list(TEXTS)
+
+
+def test_lines_under_a_parquet_name_are_kept(classify):
+    Path("a.txt").write_text("The fee.")
+    classify("a.txt", "--out=out.jsonl")
+    [line] = table("out.jsonl")
+    id = line.pop("id")  # which the release did not write
+    Path("out.parquet").write_text(json.dumps(line) + "\n")
+    assert "1 done before" in classify("a.txt", "--out=out.parquet").stderr
+    assert [(x["id"], x["logits"]) for x in table("out.parquet")] == [(id, line["logits"])]
 
 
 def test_a_table_can_be_read_whole_and_is_never_its_own_out(classify):

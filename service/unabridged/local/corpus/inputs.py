@@ -14,6 +14,8 @@ from unabridged_client.sources import File
 
 STDIN = "-"
 
+_MARKERS = "_SUCCESS", "_metadata", "_common_metadata"  # Spark and Dask leave them among shards
+
 RowId = str | int | None
 
 
@@ -104,7 +106,8 @@ def gather_anywhere(names: list[str], out: Location | None) -> list[Input]:
     results = out and place_of(out.name)
     for name in names:
         for item in _remote(Location.of(name)) if is_uri(name) else gather([name], None):
-            if place_of(item.name) != results:
+            is_marker = item.name != name and Path(item.name).name in _MARKERS
+            if place_of(item.name) != results and not is_marker:
                 inputs.setdefault(place_of(item.name), item)
     if out and not inputs:
         raise InputError(f"There is nothing to read but {out.name}. Choose another --out.")

@@ -6,11 +6,14 @@ The lines are indexed in a temporary database, because a corpus need not fit in 
 import contextlib
 import functools
 import json
+import math
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
-from unabridged.local.corpus.inputs import Input, InputRow, Item, place_of
+from unabridged.local.corpus.inputs import InputRow, Item, place_of
+from unabridged.local.corpus.locations import is_uri
 from unabridged.local.corpus.output import Output
 from unabridged.local.corpus.parquet import storable
 from unabridged_client.errors import UnabridgedError
@@ -18,8 +21,9 @@ from unabridged_client.errors import UnabridgedError
 # A whole file is row 0. `file` is its turn among the inputs, and a failure has no `stamp`.
 _TABLES = """
 CREATE TABLE earlier (place, row, stamp, has_text_id, line, UNIQUE (place, row));
-CREATE INDEX by_stamp ON earlier (place, stamp);
 CREATE TABLE results (file, row, stamp, has_text_id, line, UNIQUE (file, row));
+CREATE INDEX earlier_stamps ON earlier (stamp, place);
+CREATE INDEX result_stamps ON results (stamp);
 """
 
 
@@ -50,27 +54,23 @@ class Journal:
                 fields = json.loads(line)
                 self._put("earlier", self._place(fields["file"]), fields, line.rstrip() + b"\n")
         self._output.check_writable()
-        num_items, num_done, last_rows = 0, 0, dict[str, int]()
+        num_items, num_done = 0, 0
+        reached: dict[str, float] = {}  # by place: the last row whose earlier line gives way
         for item in items:
             self._turns.setdefault(item.name, len(self._turns))
             place, stamp = self._place(item.name), None if item.fault else item.stamp()
-            if isinstance(item, Input):
+            if isinstance(item, InputRow):
+                reached[place] = item.number
+            else:
                 self._stamps[item.name] = stamp
-            # A table that cannot be read today keeps the results of the rows that were not reached.
-            is_unread = isinstance(item, Input) and not stamp
-            last_rows[place] = last_rows.get(place, 0) if is_unread else _row(item)
-            query = "SELECT line FROM earlier WHERE place = ? AND stamp = ? LIMIT 1"
-            for (line,) in self._database.execute(query, (place, stamp)).fetchall():
-                fields = json.loads(line)
-                if isinstance(item, InputRow):  # it may have moved
-                    line = _line(fields := fields | self._origin(item))
-                self._put("results", self._turns[item.name], fields, line)
-                num_done += 1
-            num_items += 1
-        for name in self._turns:
-            is_whole = self._stamps.get(name, True) is not None
-            query = "DELETE FROM earlier WHERE place = ? AND (? OR row <= ?)"
-            self._database.execute(query, (place := self._place(name), is_whole, last_rows[place]))
+                reached.setdefault(place, 0)
+            num_items, num_done = num_items + 1, num_done + self._reuse(item, place, stamp)
+        # Only a table that cannot be read to its end today keeps its later rows' results.
+        reached |= {self._place(x): math.inf for x in self._turns if self._stamps.get(x, True)}
+        self._database.executemany(
+            "DELETE FROM earlier WHERE place = ? AND row <= ?", reached.items()
+        )
+        self._drop_moved()
         if self._output.is_appendable:
             self._write()
         return num_items, num_done
@@ -84,6 +84,30 @@ class Journal:
         line = _line(fields := self._output.header | self._origin(item) | fields)
         self._output.append(line)
         self._put("results", self._turns[item.name], fields, line)
+
+    def _reuse(self, item: Item, place: str, stamp: str | None) -> bool:
+        if isinstance(item, InputRow):  # it may have moved, even to another file
+            found = self._database.execute("SELECT line FROM earlier WHERE stamp = ?", (stamp,))
+        else:
+            query = "SELECT line FROM earlier WHERE stamp = ? AND place = ?"
+            found = self._database.execute(query, (stamp, place))
+        if not (own := found.fetchone()):
+            return False
+        fields = json.loads(line := own[0])
+        if isinstance(item, InputRow):
+            line = _line(fields := fields | item.origin())
+        self._put("results", self._turns[item.name], fields, line)
+        return True
+
+    def _drop_moved(self) -> None:
+        """A table that was renamed, or is named from another folder, must not be there twice."""
+        run = self._database.execute
+        for (place,) in run("SELECT DISTINCT place FROM earlier WHERE row").fetchall():
+            if is_uri(place) or os.path.lexists(place):
+                continue
+            query = "DELETE FROM earlier WHERE place = ? AND row AND "
+            if run(f"{query} stamp IN (SELECT stamp FROM results)", (place,)).rowcount:
+                run(f"{query} stamp IS NULL", (place,))
 
     def _origin(self, item: Item) -> dict[str, Any]:
         if isinstance(item, InputRow):

@@ -42,8 +42,7 @@ class Output:
         parts = [each for each, _ in self._parts.files() if each.base.endswith(".jsonl")]
         for location in [own] * bool(own.info().size) + parts:
             with location.open() as file, location.reading():
-                lines = parquet.read(file, self.header) if is_parquet(location.name) else file
-                for line in [b"?"] if lines is None else lines:
+                for line in parquet.read(file, self.header) or file:
                     if not (line.startswith(start) or start.startswith(line)):
                         raise InputError(
                             f"{(own if location is own else self._parts).name} holds something "

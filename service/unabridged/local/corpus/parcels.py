@@ -9,6 +9,7 @@ from itertools import count
 from unabridged.files.limits import Limits
 from unabridged.files.loading import check_size
 from unabridged.local.corpus.inputs import Item
+from unabridged.local.corpus.locations import cause_of
 from unabridged_client.errors import InputError
 from unabridged_client.schema.common import Reply
 from unabridged_client.sources import opened
@@ -53,6 +54,8 @@ def _content(item: Item, limits: Limits) -> str | bytes | InputError:
             return file.read()
     except InputError as error:
         return InputError(str(error))  # without the frames
+    except OSError as error:
+        return InputError(f"Cannot read the file: {cause_of(error)}.")
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """Results as Parquet. The columns follow from the reply's type, so every run has the same."""
 
+import contextlib
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from types import NoneType, UnionType
@@ -29,7 +30,8 @@ def write(file: BinaryIO, lines: Iterable[bytes], schema: pa.Schema, header: obj
         for group in _groups(lines):
             rows = [json.loads(line) for line in group]
             for row in rows:
-                row["id"] = str(row["id"]) if is_text and row["id"] is not None else row["id"]
+                id = row.get("id", row["file"])
+                row["id"] = str(id) if is_text and id is not None else id
                 for name in ("id", "error", "file"):
                     if isinstance(row.get(name), str):
                         row[name] = storable(row[name])
@@ -37,12 +39,13 @@ def write(file: BinaryIO, lines: Iterable[bytes], schema: pa.Schema, header: obj
 
 
 def read(file: BinaryIO, header: dict[str, Any]) -> Iterator[bytes] | None:
-    """Each row as a line. None unless the file was written with this header."""
-    try:
+    """Each row as a line. None, with the file at its start, unless it has this header."""
+    metadata: dict[bytes, bytes] = {}
+    with contextlib.suppress(pa.ArrowException):
         table = parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
-    except pa.ArrowException:
-        return None
-    if (table.schema_arrow.metadata or {}).get(_KEY) != json.dumps(header).encode():
+        metadata = table.schema_arrow.metadata or {}
+    if metadata.get(_KEY) != json.dumps(header).encode():
+        file.seek(0)
         return None
     batches = table.iter_batches(64, use_threads=False)
     rows = (row for batch in batches for row in batch.to_pylist(maps_as_pydicts="strict"))

@@ -4,7 +4,7 @@ import contextlib
 import gzip
 import logging
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any, BinaryIO, cast
@@ -33,7 +33,7 @@ class Rows:
     charset: str | None = None
     _whole: set[str] = field(default_factory=set)  # the files that were found to have no rows
 
-    def of(self, inputs: Iterable[Input]) -> Iterator[Item]:
+    def of(self, inputs: Sequence[Input]) -> Iterator[Item]:
         """A file that breaks off gives its rows so far, and then itself with the fault."""
         for item in inputs:
             suffix = PurePath(item.name.lower().removesuffix(".gz")).suffix
@@ -45,7 +45,12 @@ class Rows:
                     file = stack.enter_context(opened(item.source()))
                     if item.name.lower().endswith(".gz"):
                         file = cast("BinaryIO", stack.enter_context(gzip.GzipFile(fileobj=file)))
-                    yield from self._items(item, file, suffix)
+                    is_empty = True
+                    for each in self._items(item, file, suffix):
+                        is_empty = False
+                        yield each
+                if is_empty and (suffix not in _PARQUET or len(inputs) == 1):  # a shard may be
+                    raise InputError("The table has no rows.")
             except InputError as error:
                 yield Input(item.name, str(error))
             except (OSError, EOFError, UnicodeError, zlib.error) as error:
@@ -73,7 +78,7 @@ class Rows:
                 raise InputError(
                     f"There is no column {name!r}. Give --{option}-column one of these: {columns}."
                 )
-        has_ids, number = bool(records.column_named(id, table.columns)), 0
+        has_ids = bool(records.column_named(id, table.columns))
         for number, record in enumerate(table.records, 1):
             own = None if isinstance(record, str) else _id(_value(record, id))
             own = number if own is None and not has_ids else own
@@ -81,8 +86,6 @@ class Rows:
                 yield InputRow(item.name, number, own, _text(record, text))
             except InputError as error:
                 yield InputRow(item.name, number, own, fault=str(error))
-        if not number:
-            raise InputError("The table has no rows.")
 
     def _table(self, file: BinaryIO, suffix: str, text: str, id: str) -> records.Table:
         if suffix in _PARQUET:

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
+from unabridged.local.corpus.locations import cause_of
 from unabridged_client.errors import InputError
 from unabridged_client.methods import OnProgress
 from unabridged_client.schema.common import Options, Reply
@@ -42,6 +43,8 @@ class Worker:
             document = reader.upload(source, charset=self._job.charset, on_progress=on_progress)
         except InputError as error:
             return str(error)
+        except OSError as error:  # as when a remote file's server goes away
+            return f"Cannot read the file: {cause_of(error)}."
         if not self._is_ready:
             with self._loading():
                 reader.prepare(options)
