@@ -144,7 +144,7 @@ def failover(out: Out = _OUT) -> None:
 
 @app.command()
 def corpus(
-    part: Literal["memory", "speedup", "hosts", "s3"],
+    part: Literal["memory", "ray-memory", "speedup", "hosts", "s3"],
     classifier: Annotated[str | None, typer.Option(help="In place of a small XLNet.")] = None,
     rows: Annotated[int | None, typer.Option(min=100)] = None,
     out: Out = _OUT,

@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -84,11 +85,11 @@ class Trial:
         )
 
 
-def memory(trial: Trial, count: int) -> None:
+def memory(trial: Trial, count: int, more: Sequence[str] = ()) -> None:
     """Proportional set sizes, so what Ray's processes share counts once."""
 
-    def peak(rows: int, *more: str) -> float:
-        out = trial.folder / f"out{rows}{len(more)}.parquet"
+    def peak(rows: int) -> float:
+        out = trial.folder / f"out{rows}.parquet"
         process, points = trial.start(trial.rows(rows), out, *more), Points()
         trial.report.series[f"MiB/{rows:,} rows {' '.join(more)}"] = points
 
@@ -102,12 +103,11 @@ def memory(trial: Trial, count: int) -> None:
         trial.check_results(out, rows, " ".join(more) or "Without Ray")
         return max(size for _, size in points)
 
-    for more in [(), ("--workers", "2")]:
-        small, large = peak(count // 10, *more), peak(count, *more)
-        trial.report.check(
-            large < 1.1 * small,
-            f"Ten times the rows need under 10% more memory: {small:,.0f} and {large:,.0f} MiB.",
-        )
+    small, large = peak(count // 10), peak(count)
+    trial.report.check(
+        large < 1.1 * small,
+        f"Ten times the rows need under 10% more memory: {small:,.0f} and {large:,.0f} MiB.",
+    )
 
 
 def speedup(trial: Trial, count: int) -> None:
@@ -199,6 +199,7 @@ def s3(trial: Trial, count: int) -> None:
 
     process = traced("--workers=2")
     until(lambda: parts.files()[1:] or process.poll() is not None, "two parts", _PATIENCE, 1)
+    trial.report.series["parts/at the kill"] = [(time.time(), len(parts.files()))]
     listeners = {x.laddr.ip for x in psutil.net_connections("inet") if x.laddr and not x.raddr}
     psutil.Process(process.pid).children()[0].kill()
     has_ended = happens(lambda: process.poll() is not None, 60)  # strace waits for every process
@@ -224,8 +225,10 @@ def _num_lines(path: Path) -> int:
     return path.read_bytes().count(b"\n") if path.exists() else 0
 
 
-_PARTS = {  # each with its rows, and the words in one
+# Each with its rows, and the words in one.
+_PARTS: dict[str, tuple[Callable[[Trial, int], None], int, int]] = {
     "memory": (memory, 20_000, 30),
+    "ray-memory": (partial(memory, more=["--workers=2"]), 20_000, 30),
     "speedup": (speedup, 600, 300),
     "hosts": (hosts, 3000, 100),
     "s3": (s3, 3000, 100),
@@ -237,7 +240,6 @@ if __name__ == "__main__":
     # Ray's sockets go here, and their paths must be short.
     with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as name:
         trial = Trial(Path(bundle).resolve(), Path(name), f"A corpus: {part}", num_words)
-        trial.report.series["rows/start"] = [(time.time(), 0)]
         carry_out(trial, int(rows) or num_rows)
         trial.report.check(not trial.network.num_strays(), "No process tries an outside address.")
         sys.exit(trial.report.conclude(Path(out)))

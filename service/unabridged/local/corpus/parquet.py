@@ -2,9 +2,9 @@
 
 import contextlib
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import NoneType, UnionType
-from typing import Annotated, Any, BinaryIO, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, BinaryIO, Literal, TypeVar, Union, get_args, get_origin
 
 import pyarrow as pa
 from pyarrow import parquet
@@ -12,9 +12,12 @@ from pydantic import BaseModel
 
 from unabridged_client.schema.common import Reply
 
+T = TypeVar("T")
+
 _KEY = b"unabridged"
 _SCALARS = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
-_GROUP_BYTES = 2 * 2**20  # of JSON, which as Python's objects take several times that
+_BATCH_BYTES = 2**17  # of JSON, which as Python's objects take ten times that
+_GROUP_BYTES = 2**20  # of a row group, in Arrow's form
 
 
 def schema_of(reply: type[Reply], has_whole_ids: bool) -> pa.Schema:
@@ -25,17 +28,21 @@ def schema_of(reply: type[Reply], has_whole_ids: bool) -> pa.Schema:
 
 
 def write(file: BinaryIO, lines: Iterable[bytes], schema: pa.Schema, header: object) -> None:
-    is_text = schema.field("id").type == pa.string()
     with parquet.ParquetWriter(file, schema.with_metadata({_KEY: json.dumps(header)})) as writer:
-        for group in _groups(lines):
-            rows = [json.loads(line) for line in group]
-            for row in rows:
-                id = row.get("id", row["file"])
-                row["id"] = str(id) if is_text and id is not None else id
-                for name in ("id", "error", "file"):
-                    if isinstance(row.get(name), str):
-                        row[name] = storable(row[name])
-            writer.write_table(pa.Table.from_pylist(rows, schema))
+        batches = (_batch(group, schema) for group in _groups(lines, len, _BATCH_BYTES))
+        for group in _groups(batches, lambda batch: batch.nbytes, _GROUP_BYTES):
+            writer.write_table(pa.Table.from_batches(group))
+
+
+def _batch(lines: list[bytes], schema: pa.Schema) -> pa.RecordBatch:
+    rows, is_text = [json.loads(line) for line in lines], schema.field("id").type == pa.string()
+    for row in rows:
+        id = row.get("id", row["file"])
+        row["id"] = str(id) if is_text and id is not None else id
+        for name in ("id", "error", "file"):
+            if isinstance(row.get(name), str):
+                row[name] = storable(row[name])
+    return pa.RecordBatch.from_pylist(rows, schema)
 
 
 def read(file: BinaryIO, header: dict[str, Any]) -> Iterator[bytes] | None:
@@ -57,11 +64,11 @@ def storable(name: str) -> str:
     return name.encode(errors="backslashreplace").decode()
 
 
-def _groups(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
+def _groups(items: Iterable[T], size_of: Callable[[T], int], most: int) -> Iterator[list[T]]:
     group, size = [], 0
-    for line in lines:
-        group.append(line)
-        if (size := size + len(line)) >= _GROUP_BYTES:
+    for item in items:
+        group.append(item)
+        if (size := size + size_of(item)) >= most:
             yield group
             group, size = [], 0
     if group:
