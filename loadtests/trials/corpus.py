@@ -62,7 +62,8 @@ class Trial:
         """Returns the command's last line."""
         until(lambda: (look(), process.poll())[1] is not None, "the run's end", _PATIENCE)
         if process.returncode:
-            raise InputError(f"The run failed:\n{self.network.log('command')[-3000:]}")
+            said = self.network.log("command")[-3000:]
+            raise InputError(f"The run ended with status {process.returncode}:\n{said}")
         return self.network.log("command").splitlines()[-1]
 
     def check_results(self, out: object, count: int, what: str) -> None:

@@ -143,7 +143,7 @@ def _pipeline(
     def parcels(_: object) -> Iterator[Any]:
         yield from map(_block, iter(queue.get, None))
 
-    replies = (
+    replies: Any = (
         ray.data.from_arrow(_block(b""))
         .map_batches(parcels, batch_size=None, num_cpus=0, max_retries=0, label_selector=here)
         .map_batches(

@@ -73,19 +73,19 @@ class Rows:
             self._whole.add(item.name)
             yield item
             return
-        for option, name in [("text", text), ("id", self.id_column)]:
-            if name and not records.column_named(name, table.columns):
+        for option, own in [("text", text), ("id", self.id_column)]:
+            if own and not records.column_named(own, table.columns):
                 raise InputError(
-                    f"There is no column {name!r}. Give --{option}-column one of these: {columns}."
+                    f"There is no column {own!r}. Give --{option}-column one of these: {columns}."
                 )
         has_ids = bool(records.column_named(id, table.columns))
         for number, record in enumerate(table.records, 1):
-            own = None if isinstance(record, str) else _id(_value(record, id))
-            own = number if own is None and not has_ids else own
+            key = None if isinstance(record, str) else _id(_value(record, id))
+            key = number if key is None and not has_ids else key
             try:
-                yield InputRow(item.name, number, own, _text(record, text))
+                yield InputRow(item.name, number, key, _text(record, text))
             except InputError as error:
-                yield InputRow(item.name, number, own, fault=str(error))
+                yield InputRow(item.name, number, key, fault=str(error))
 
     def _table(self, file: BinaryIO, suffix: str, text: str, id: str) -> records.Table:
         if suffix in _PARQUET:
