@@ -15,7 +15,7 @@ from unabridged_model.bundle.manifest import Precision
 from unabridged_model.runtime.choice import available_runtimes
 from unabridged_model.runtime.compiled import cache_root
 
-REVISION = 2  # Raise it whenever exports change, or cached bundles will hide the change.
+REVISION = 3  # Raise it whenever exports change, or cached bundles will hide the change.
 
 Export = Callable[[str, Precision], None]
 

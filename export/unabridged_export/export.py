@@ -14,10 +14,11 @@ from unabridged_export.fidelity import compare, verdicts
 from unabridged_export.graphs import int8
 from unabridged_export.graphs.build import build, save
 from unabridged_export.graphs.trace import trace
-from unabridged_export.plan import LayoutSettings, plan
+from unabridged_export.plan import LayoutSettings
 from unabridged_export.quiet import quiet
 from unabridged_export.sample import SampleText, documents, read, read_sample
 from unabridged_export.staging import check_replaceable, staged
+from unabridged_export.suited import plan_suited
 from unabridged_export.verify import refusing, verify
 from unabridged_model.bundle.bundle import MANIFEST_FILE, TOKENIZER_FILE, Bundle
 from unabridged_model.bundle.manifest import Draft, Fidelity, Graph, Precision
@@ -57,7 +58,7 @@ def export(
     )
     with quiet():
         checkpoint = Checkpoint.load(source)
-        manifest = plan(checkpoint, asked)
+        manifest = plan_suited(checkpoint, asked)
         with staged(out) as folder:
             _fill(Bundle(folder, manifest), checkpoint, precision, text)
     return Bundle.open(out)
@@ -69,8 +70,9 @@ def _fill(bundle: Bundle, checkpoint: Checkpoint, precision: Precision, sample: 
 
     log.info("Building the graph")
     manifest = bundle.manifest
+    widest = manifest.model_copy(update={"window": manifest.widest or manifest.window})
     with refusing(manifest):
-        traced = trace(checkpoint.family.graph(checkpoint.model, manifest), manifest)
+        traced = trace(checkpoint.family.graph(checkpoint.model, widest), widest)
         save(build(traced, "fp32"), bundle, "fp32")
     log.info("Checking it against the checkpoint")
     with refusing(manifest):

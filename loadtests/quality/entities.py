@@ -1,4 +1,4 @@
-"""Span F1 beside that of transformers' strided pipeline, on the same model and overlap.
+"""Span F1 beside that of transformers' strided pipeline, in its usual windows of 512 tokens.
 
 It fails if ours at fp32 is the lower.
 
@@ -21,6 +21,7 @@ from unabridged.evaluation.statistics import bootstrap, flat
 from unabridged.evaluation.tables import estimate, table
 from unabridged.evaluation.tag import TagEvaluator, f1, f1_change
 from unabridged_export.cache import resolve
+from unabridged_export.plan import OVERLAP
 from unabridged_export.quiet import quiet
 from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.datasets.dataset import Annotation, Dataset
@@ -71,7 +72,7 @@ def _theirs(dataset: Dataset, source: str, bundle: Bundle) -> Iterator[Row]:
         pipeline: Any = transformers.pipeline(
             "token-classification", source, device="cpu", dtype="float32"
         )
-    pipeline.tokenizer.model_max_length = bundle.manifest.window
+    pipeline.tokenizer.model_max_length = bundle.manifest.widest or bundle.manifest.window
     forward, known = pipeline.model.forward, dict[bytes, Any]()
 
     def once(**inputs: Any) -> Any:
@@ -84,9 +85,7 @@ def _theirs(dataset: Dataset, source: str, bundle: Bundle) -> Iterator[Row]:
     for strategy in ("first", "simple"):
         counts = []
         for document in dataset.documents:
-            found = pipeline(
-                document.text, stride=bundle.manifest.overlap, aggregation_strategy=strategy
-            )
+            found = pipeline(document.text, stride=OVERLAP, aggregation_strategy=strategy)
             spans = [Annotation(x["start"], x["end"], x["entity_group"]) for x in found]
             counts.append(span_counts(spans, document.spans))
         yield f"pipeline, {strategy}", counts

@@ -30,6 +30,7 @@ from unabridged.store.record import digest
 from unabridged_client.schema.classify import ClassifyOptions
 from unabridged_client.schema.qa import QAOptions
 from unabridged_export.cache import resolve
+from unabridged_export.plan import OVERLAP
 from unabridged_model.datasets.loading import load_dataset
 from unabridged_model.reading.reading import AnyReading
 from unabridged_model.reading.window_reader import WindowReader
@@ -67,7 +68,9 @@ class Rivals:
 
     def _open(self, rival: str) -> WindowReader:
         bundle, auto = self.model.bundle, self.model.runtime
-        if rival in (PLAIN, PLAIN_INT8):
+        if rival in (PLAIN, PLAIN_INT8):  # in the usual windows, as a user would read with one
+            usual = {"window": bundle.manifest.widest or bundle.manifest.window, "overlap": OVERLAP}
+            bundle = replace(bundle, manifest=bundle.manifest.model_copy(update=usual))
             return WindowReader(bundle, PlainRunner(bundle, rival == PLAIN_INT8, self._threads))
         runtime = {AUTO: auto, EXACT: replace(auto, drafts=False), FP32: REFERENCE}[rival]
         return WindowReader(bundle, open_runner(bundle, runtime, self._threads))

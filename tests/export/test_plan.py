@@ -6,6 +6,7 @@ from tests.checkpoints import edit_config
 from unabridged_client.errors import ModelError
 from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.plan import LayoutSettings, plan
+from unabridged_export.suited import plan_suited
 
 
 def layout(folder, **asked):
@@ -69,3 +70,18 @@ def test_a_layout_that_cannot_work_is_refused(checkpoints, family, head, asked, 
 def test_one_output_is_a_logit_unless_it_is_declared_a_regression(checkpoints, head):
     manifest = plan(Checkpoint.load(str(checkpoints("bert", head))), LayoutSettings())
     assert manifest.is_single_logit == (head == "one_logit")
+
+
+def test_a_tagger_gets_short_windows_unless_a_layout_is_asked_for_or_recorded(
+    checkpoints, tmp_path
+):
+    def suited(folder, **asked):
+        manifest = plan_suited(Checkpoint.load(str(folder)), LayoutSettings(**asked))
+        return manifest.window, manifest.overlap, manifest.widest
+
+    tagger = checkpoints("bert", "tokens")
+    assert suited(tagger) == (128, 32, 512)
+    assert suited(tagger, window=256) == (256, 64, 0)
+    edit_config(tuned := shutil.copytree(tagger, tmp_path / "tuned"), unabridged={"format": 1})
+    others = [tuned, checkpoints("bert", "single_label"), checkpoints("xlnet", "tokens")]
+    assert {suited(folder) for folder in others} == {(512, 128, 0)}

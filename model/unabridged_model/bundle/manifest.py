@@ -114,6 +114,7 @@ class Manifest(BaseModel, frozen=True):
     # Then windows and memory are one text, read in order, and `window` counts only the document.
     is_causal: bool = False
     window: int
+    widest: int = 0  # the window that its graph was made for, if that is larger
     overlap: int
     memory: int
     memory_layers: int = 0

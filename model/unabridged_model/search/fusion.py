@@ -27,6 +27,7 @@ class PassageTable:
     def __init__(self, passages: Sequence[Passage]) -> None:
         self.passages = passages
         self.num_tokens: dict[str, int] = {}  # by a model's fingerprint, once they are counted
+        self._encoded: dict[str, dict[int, Vector]] = {}
         terms = [search_terms(passage.text) for passage in passages]
         self.lengths = np.array([len(each) for each in terms], int)
         flat = np.concatenate([np.empty(0, np.uint32), *terms])
@@ -37,6 +38,13 @@ class PassageTable:
     def counts(self, term: int) -> NDArray[np.int64]:
         low, high = np.searchsorted(self._terms, [term, term + 1])
         return np.bincount(self._owners[low:high].astype(int), minlength=len(self.passages))
+
+    def encoded(self, fingerprint: str) -> dict[int, Vector]:
+        """Unit vectors by passage: all, if it was made with them, or those that callers add."""
+        own = enumerate(self._vectors) if self._vectors.size else ()
+        if fingerprint not in self._encoded:
+            self._encoded[fingerprint] = dict(own)
+        return self._encoded[fingerprint]
 
     def cosines(self, vector: Vector) -> Scores:
         return self._vectors @ unit(vector) if self.passages else np.empty(0)
@@ -49,16 +57,20 @@ def rank(
     found = [(id, passage) for id, table in tables.items() for passage in table.passages]
     if not found:
         return []
-    terms = (
-        Occurrences.among(weight, np.concatenate([each.counts(term) for each in tables.values()]))
-        for term, weight in weights_of(query).items()
-    )
-    kinds: list[Scores] = [bm25(terms, np.concatenate([x.lengths for x in tables.values()]))]
+    kinds = [word_scores([*tables.values()], query)]
     if vector is not None:
         kinds.append(np.concatenate([table.cosines(vector) for table in tables.values()]))
     scores = fuse(kinds)
     best = np.argsort(-scores, kind="stable")[:count]
     return [Hit(found[n][0], found[n][1], float(scores[n])) for n in best]
+
+
+def word_scores(tables: Sequence[PassageTable], query: str) -> Scores:
+    terms = (
+        Occurrences.among(weight, np.concatenate([each.counts(term) for each in tables]))
+        for term, weight in weights_of(query).items()
+    )
+    return bm25(terms, np.concatenate([each.lengths for each in tables]))
 
 
 def fuse(kinds: Sequence[Scores]) -> Scores:

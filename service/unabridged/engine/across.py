@@ -48,7 +48,8 @@ def answer_across(focus: Focus, scope: Scope, per_document: bool = False) -> Pro
 
 
 def focused(focus: Focus, scope: Scope, is_meant: bool = True) -> Program[QAReply]:
-    found = yield from find(focus.encoder, scope, focus.options.questions, focus.num_hits)
+    questions = focus.options.questions
+    found = yield from find(focus.encoder, scope, questions, focus.num_hits, is_quick=True)
     packs = focus.packs(found.hits)
     texts = [(packed.text, focus.task(number, packed)) for number, packed in packs]
     reply = focus.reply(found, packs, (yield from ReadWindows(focus.model, texts)))

@@ -92,7 +92,8 @@ class Catalog:
             name = next((name for name in usual if model.manifest.prompts.get(name)), None)
             return self.plan(EmbedOptions(model=model.name, by=by, prompt_name=name))
 
-        return Encoder(plan("passage", "document", "passage", "corpus"), plan("document", "query"))
+        usual = "document", "passage", "corpus"
+        return Encoder(plan("passage", *usual), plan("document", *usual), plan("document", "query"))
 
     def _plan_wordings(self, options: TagOptions) -> SentencePlan:
         encoder = self.encoder if options.needs_vectors else None

@@ -58,9 +58,10 @@ class Plan:
 
 @dataclass(frozen=True)
 class Encoder:
-    """A model of vectors, planned for passages and for a query."""
+    """A model of vectors, planned for a document's passages, for one alone, and for a query."""
 
     passages: Plan
+    passage: Plan
     query: Plan
 
 

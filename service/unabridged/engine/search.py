@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
+from unabridged.engine.likely import likely_hits
 from unabridged.engine.plan import Encoder, Plan, Source, is_read_whole, warnings_about
 from unabridged.engine.steps import (
     Collection,
@@ -86,9 +88,17 @@ def _matching(query: str, found: Found, *, by_meaning: bool) -> tuple[list[Hit],
 
 
 def find(
-    encoder: Encoder | None, scope: Scope, queries: Sequence[str], count: int
+    encoder: Encoder | None,
+    scope: Scope,
+    queries: Sequence[str],
+    count: int,
+    *,
+    is_quick: bool = False,
 ) -> Program[Found]:
-    """The best passages for each query. Only a collection needs an index for that."""
+    """The best passages for each query. Only a collection needs an index for that.
+
+    If it `is_quick`, one document's passages are first narrowed down by their words.
+    """
     vectors: Sequence[Vector | None] = [None] * len(queries)
     if encoder:
         vectors = yield from Encode(encoder.query, queries)
@@ -96,15 +106,20 @@ def find(
     if isinstance(scope, Collection):
         found = yield from LookUp(scope, pairs, count)
     else:
-        own = yield from Passages(encoder.passages if encoder else None, scope.sources)
-        tables = dict(
-            zip(("" if isinstance(x, str) else x.id for x in scope.sources), own, strict=True)
-        )
+        ids = ["" if isinstance(x, str) else x.id for x in scope.sources]
+        if is_quick and encoder and len(ids) == 1:
+            encoded = cast("list[tuple[str, Vector]]", pairs)
+            table, hits = yield from likely_hits(encoder, scope.sources[0], ids[0], encoded, count)
+            tables = {ids[0]: table}
+        else:
+            own = yield from Passages(encoder.passages if encoder else None, scope.sources)
+            tables = dict(zip(ids, own, strict=True))
+            hits = [rank(tables, *pair, count) for pair in pairs]
         found = Found(
-            [rank(tables, *pair, count) for pair in pairs],
-            num_documents=len(own),
-            num_indexed=len(own),
-            num_passages=sum(len(table.passages) for table in own),
+            hits,
+            num_documents=len(ids),
+            num_indexed=len(ids),
+            num_passages=sum(len(table.passages) for table in tables.values()),
             documents={x.id: x for x in scope.sources if not isinstance(x, str)},
             tables=tables,
             warnings=scope.warnings,

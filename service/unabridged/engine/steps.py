@@ -62,6 +62,7 @@ class Passages(Step[list[PassageTable]]):
 
     plan: Plan | None
     sources: Sequence[Source]
+    is_lazy: bool = False  # a host may leave out vectors that it would have to make
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,8 @@ class ClassifyEvaluator(Evaluator[LabelPrediction]):
         plan = self.plan(self.options.model_copy(update={"pooling": way.pooling}))
         readings, seconds = read(way, plan, document.text, shared)
         reply = reply_to(plan, readings)
-        logits = readings[0].state.votes.logits(way.pooling or self.manifest.pooling)
+        pooling = way.pooling or self.manifest.pooling
+        logits = () if self.choices.is_zero_shot else readings[0].state.votes.logits(pooling)
         yield LabelPrediction.of(document, reply, way.name, seconds, logits=list(logits))
 
     def figures(self, predictions: Sequence[LabelPrediction]) -> Figures:

@@ -3,15 +3,20 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import islice
+from pathlib import Path
 
 from unabridged.engine.plan import Plan
-from unabridged_model.bundle.manifest import Pooling
+from unabridged_model.bundle.bundle import Bundle
+from unabridged_model.bundle.manifest import Manifest, Pooling
 from unabridged_model.reading.reading import AnyReading, Reading
 from unabridged_model.reading.task import AnyTask
 from unabridged_model.reading.window_reader import WindowReader, finish
 from unabridged_model.runtime.passes import Output, Pass, Runner
 from unabridged_model.text.source import PlainText
+
+WINDOWS = 64, 128, 256, 512, 1024, 2048
 
 
 @dataclass(frozen=True)
@@ -21,9 +26,20 @@ class Way:
     is_truncated: bool = False
     max_windows: int | None = None
     pooling: Pooling | None = None
+    window: int | None = None  # with the same share of overlap
 
     def best(self, count: int) -> "Way":
         return Way(f"max_windows {count}", self.has_memory, max_windows=count)
+
+    def in_other_windows(self, manifest: Manifest) -> list["Way"]:
+        """Those that the bundle's graph can read. A question needs room in its window."""
+        sizes = (x for x in WINDOWS if x <= max(manifest.widest, manifest.window))
+        fewest = 256 if manifest.task == "qa" else 0
+        return [
+            Way(f"windows of {size}", self.has_memory, window=size)
+            for size in sizes
+            if fewest <= size != manifest.window
+        ]
 
 
 @dataclass
@@ -50,13 +66,21 @@ class SharedPasses:
 
 def read(way: Way, plan: Plan, text: str, shared: SharedPasses) -> tuple[list[AnyReading], float]:
     """The readings, and the seconds that they would have taken with no pass shared."""
-    reader = WindowReader(plan.model.bundle, shared.runner if way.has_memory else shared)
+    bundle = _in_windows(plan.model.bundle.path, way.window) if way.window else plan.model.bundle
+    reader = WindowReader(bundle, shared.runner if way.has_memory else shared)
     started = time.perf_counter() + shared.seconds_saved
     if way.is_truncated:
         readings = [_read_first(reader, text, replace(task, margin=None)) for task in plan.tasks]
     else:
         readings = reader.read_all(text, plan.tasks)
     return readings, time.perf_counter() + shared.seconds_saved - started
+
+
+@cache
+def _in_windows(path: Path, window: int) -> Bundle:
+    manifest = Bundle.open(path).manifest
+    layout = {"window": window, "overlap": manifest.overlap * window // manifest.window}
+    return Bundle(path, manifest.model_copy(update=layout))
 
 
 def _read_first(reader: WindowReader, text: str, task: AnyTask) -> AnyReading:

@@ -9,6 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from unabridged.config.settings import Settings
+from unabridged.engine.endpoints.table import ENDPOINTS
 from unabridged.engine.model import Model
 from unabridged.evaluation.classify import ClassifyEvaluator
 from unabridged.evaluation.comparison import Way
@@ -54,7 +55,8 @@ def evaluate(
     ways = [whole.best(choices.max_windows) if choices.max_windows else whole]
     if choices.compare:
         others = whole, Way("windows"), Way("truncation", is_truncated=True)
-        ways = list(dict.fromkeys([*ways, *others, *task.other_ways(whole)]))
+        resized = whole.in_other_windows(task.manifest)
+        ways = list(dict.fromkeys([*ways, *others, *task.other_ways(whole), *resized]))
     found: dict[str, list[Prediction]] = {way.name: [] for way in ways}
     with writing(choices.predictions, dataset) as write:
         for document in dataset.documents:
@@ -99,8 +101,11 @@ def check(dataset: Dataset, name: str, task: str, choices: Choices) -> None:
     """That the data and the choices suit the model of this name and task."""
     if task == "judge":
         raise InputError(f"{name} was taught statements, and {dataset.path} holds none.")
+    if task == "perplexity" and choices.is_zero_shot:
+        task = "classify"
     if task not in EVALUATORS:
-        raise InputError(f"{name} gives vectors. Only labels, answers and spans are evaluated.")
+        verb = ENDPOINTS[task].verb
+        raise InputError(f"{name} {verb}. Only labels, answers and spans are evaluated.")
     holds, wanted = (EVALUATORS[x].holds for x in (dataset.task, task))
     if holds != wanted:
         hint = ", or if the file has spans too, add --task tag" if wanted == "spans" else ""

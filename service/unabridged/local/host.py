@@ -75,15 +75,17 @@ class LocalHost:
                 return _held(source).content.text
             case steps.Structures(sources):
                 return [_held(source).structure for source in sources]
-            case steps.Passages(plan, sources):
-                return [self._table(plan, _held(source)) for source in sources]
+            case steps.Passages(plan, sources, is_lazy):
+                return [self._table(plan, _held(source), is_lazy) for source in sources]
             case steps.Encode(plan, queries):
                 return [self._vector(plan.model.name, *plan.tasks, query) for query in queries]
             case steps.Consult(prompts) if self._chat:
                 return [self._chat.ask_and_wait(prompt) for prompt in prompts]
         raise TypeError(f"Only a service can carry out {type(step).__name__}.")
 
-    def _table(self, plan: Plan | None, document: HeldDocument) -> PassageTable:
+    def _table(self, plan: Plan | None, document: HeldDocument, is_lazy: bool) -> PassageTable:
+        if plan and is_lazy and not (document.cache or plan.model.fingerprint in document.tables):
+            plan = None
         content, cache = document.content, plan and document.cache
 
         def read() -> Sequence[Passage]:

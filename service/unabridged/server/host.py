@@ -105,7 +105,9 @@ class ServerHost:
                 return await to_thread("".join, await self._chunks(source))
             case steps.Structures(sources):
                 return await each(self._structure, sources, WIDTH)
-            case steps.Passages(plan, sources):
+            case steps.Passages(plan, sources, is_lazy):
+                if plan and is_lazy and is_urgent and not await self._has_vectors(plan, *sources):
+                    plan = None
                 return await each(lambda x: self._table(plan, x, is_urgent), sources, WIDTH)
             case steps.Encode(plan, queries):
                 return await self._encode(plan, queries, is_urgent)
@@ -184,6 +186,14 @@ class ServerHost:
             # One that is too large to keep would be made again in each round of its reading.
             self._structures.put(key, structure, min(structure.size, _STRUCTURE_ENTRIES // 4))
         return structure
+
+    async def _has_vectors(self, plan: Plan, source: Source) -> bool:
+        if not isinstance(source, DocumentRecord):
+            return False
+        if self._tables.get((source.id, source.text_size, plan.model.fingerprint)):
+            return True
+        [record] = await self.readings.records(plan, source)
+        return bool(record.reading.is_finished)
 
     async def _table(self, plan: Plan | None, source: Source, is_urgent: bool) -> PassageTable:
         """Of the text that has arrived. A document's vectors are stored, so each is made once."""

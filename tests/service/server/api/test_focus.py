@@ -87,3 +87,17 @@ def test_a_question_across_documents_names_each_answers_own(serve, models):
     )
     body = {"text": "a", "questions": ["a"], "where": {}}
     assert_problem(api.post("/v1/qa", json=body), 422, "`where` needs")
+
+
+def test_a_first_question_encodes_only_the_passages_that_its_words_leave(api):
+    id, runner = api.store(contract(90, fox_at=40)), api.runners["vectors"]
+    asked = {"document_id": id, "questions": [QUERY], "focus": True}
+    first = api.ask(**asked)
+    assert runner.num_passes == 1 + 16
+    assert api.ask(**asked) == first
+    assert runner.num_passes == 1 + 16
+
+    api.ask(**asked | {"questions": ["Whither wander zebras?"]})  # no word rules any out
+    assert runner.num_passes == 2 + 16 + 90
+    assert api.ask(**asked) == same_as(first)
+    assert runner.num_passes == 2 + 16 + 90
