@@ -13,7 +13,7 @@ from unabridged_client.schema.perplexity import PerplexityReply
 
 
 def perplexity(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=shared.FILES)],
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=shared.DOCUMENTS)],
     by: Annotated[
         str | None, typer.Option(metavar="UNIT", help="document, or passage to score each too.")
     ] = None,
