@@ -5,6 +5,7 @@ Usage: python -m loadtests.speed.overhead BOOK [--against CHECKOUT]
 
 import contextlib
 import itertools
+import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -14,7 +15,7 @@ from pathlib import Path
 from statistics import median
 from typing import Annotated
 
-import psutil
+import numpy as np
 import typer
 from tokenizers import Tokenizer
 
@@ -23,12 +24,16 @@ from loadtests.rig import Rig
 from loadtests.speed.timing import machine, ratio
 from loadtests.workload import Json
 from unabridged.evaluation.tables import table
+from unabridged_export.cache import resolve
+from unabridged_model.bundle.bundle import Bundle
+from unabridged_model.runtime.choice import REFERENCE, open_runner
+from unabridged_model.runtime.layout import Layout
 
 TASKS = ("classify", "qa", "tag")
 QUESTIONS = ("Who is the captain?", "What is the ship called?", "Where do they sail?", "Who dies?")
 _ROLES = ("proxy", "ingress", "replicas", "rest of Ray", "redis")
 _OUT = Path("build/loadtests/overhead")
-_NUM_CHARS = 200_000  # of a long text
+_NUM_CHARS = 150_000  # of a long text
 _NUM_SHORT = 200
 _REST_SECONDS = 4
 _FOUR_QUESTIONS, _FOUR_TEXTS = "qa window: 4 questions on a text", "qa window: 4 texts at once"
@@ -46,9 +51,10 @@ def main(
     typer.echo(machine())
     text, models = book.read_text(encoding="utf-8"), {task: near_free(task) for task in TASKS}
     tokenizer = Tokenizer.from_file(f"{models['qa']}/tokenizer.json")
+    bundle = resolve(models["qa"], "fp32")
     codes = {"this": None} | ({"other": against} if against else {})
     used: dict[tuple[str, str], list[dict[str, float]]] = defaultdict(list)
-    plain = []
+    plain, network = [], []
     with contextlib.ExitStack() as stack:
         rigs = {
             name: stack.enter_context(Rig(_OUT / name, {"models": models, "threads": 1}, code))
@@ -57,11 +63,12 @@ def main(
         for name, rig in rigs.items():
             typer.echo(f"At rest, {name} holds: {_megabytes(rig)}")
             for task in TASKS:
-                _ask(rig, task, [text[:20_000]])
+                _ask(rig, task, [text[-20_000:]])
         for number in range(rounds):
             for (work, do), name in itertools.product(_works(text, number), rigs):
                 used[work, name].append(_cost(rigs[name], do))
-            plain.append(_tokenising(tokenizer, rigs["this"], text[:_NUM_CHARS]))
+            plain.append(_tokenising(tokenizer, bundle, text[:_NUM_CHARS]))
+            network.append(_network(bundle))
 
     totals = {key: [sum(each.values()) for each in own] for key, own in used.items()}
     rows = [["Processor time, ms", "code", *_ROLES, "all", "over the other's"]]
@@ -75,22 +82,29 @@ def main(
         )
         rows.append([work, name, *(f"{1000 * cost:.2f}" for cost in costs), share])
     typer.echo(table(rows))
-    typer.echo(f"Tokenising a window's share of the text once takes {1000 * median(plain):.2f} ms.")
+    for name, own in ("Tokenising the text once", plain), ("The network", network):
+        typer.echo(f"{name} takes {1000 * median(own):.2f} ms a window.")
+    rows = [["Over tokenising once", "code", "all", "without the network"]]
     for work, name in itertools.product((_FOUR_QUESTIONS, _FOUR_TEXTS), rigs):
-        typer.echo(f"{work}, over that, for {name}: {ratio(totals[work, name], plain)}")
+        own = [total - bare for total, bare in zip(totals[work, name], network, strict=True)]
+        rows.append([work, name, ratio(totals[work, name], plain), ratio(own, plain)])
+    typer.echo(table(rows))
 
 
 def _works(book: str, number: int) -> Iterator[tuple[str, Work]]:
-    """Each long text is new to the service, so that it has kept nothing of it."""
-    starts = (1000 * number + 97 * each for each in itertools.count())
-    texts = (f"{start} {book[start : start + _NUM_CHARS]}" for start in starts)
+    """No two long texts of a round have anything in common."""
+    parts = [book[start : start + _NUM_CHARS] for start in range(0, len(book), _NUM_CHARS)]
+    # A service remembers pieces of text for a while, so each round spells them in its own way.
+    texts = (re.sub("[,.;]", r"\g<0>" * (number + 1), part) for part in itertools.cycle(parts))
 
     def rest(rig: Rig) -> int:
         time.sleep(_REST_SECONDS)
         return _REST_SECONDS
 
     def short(rig: Rig, task: str, width: int) -> int:
-        return _ask(rig, task, [f"The whale was seen {n} times." for n in range(_NUM_SHORT)], width)
+        return _ask(
+            rig, task, [f"The whale was seen {number}{n} times." for n in range(_NUM_SHORT)], width
+        )
 
     yield "a second at rest", rest
     for task in TASKS:
@@ -121,20 +135,28 @@ def _cost(rig: Rig, work: Work) -> dict[str, float]:
     return {role: (seconds - before[role]) / count for role, seconds in rig.cpu_seconds().items()}
 
 
-def _tokenising(tokenizer: Tokenizer, rig: Rig, text: str) -> float:
+def _tokenising(tokenizer: Tokenizer, bundle: Bundle, text: str) -> float:
     """The library's own seconds for ids and offsets, over the windows that a question takes."""
-    num_windows = _ask(rig, "qa", [text])
+    layout = Layout(bundle.manifest, tuple(bundle.tokenizer.ids(QUESTIONS[0])))
     tokenizer.no_truncation()
     started = time.process_time()
     encoding = tokenizer.encode(text, add_special_tokens=False)
     assert len(encoding.ids) == len(encoding.offsets)
-    return (time.process_time() - started) / num_windows
+    return (time.process_time() - started) / layout.count_windows(len(encoding))
+
+
+def _network(bundle: Bundle) -> float:
+    runner, layout = open_runner(bundle, REFERENCE, 1), Layout(bundle.manifest, (11, 12))
+    passes, started = [layout.frame(np.arange(layout.room))], time.process_time()
+    for _ in range(_NUM_SHORT):
+        runner.run(passes)
+    return (time.process_time() - started) / _NUM_SHORT
 
 
 def _megabytes(rig: Rig) -> str:
     """Proportional sizes, so that a shared library counts once."""
     sizes = {
-        role: sum(psutil.Process.memory_full_info(each).pss for each in processes) / 1e6
+        role: sum(each.memory_full_info().pss for each in processes) / 1e6
         for role, processes in rig.processes().items()
     }
     parts = ", ".join(f"{role} {size:.0f}" for role, size in sizes.items())
