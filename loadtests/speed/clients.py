@@ -52,15 +52,16 @@ def main(
         for number in range(rounds + 1):  # the first warms up
             starts = range(20 * _NUM_TEXTS * number, len(words), 20)[:_NUM_TEXTS]
             texts = [" ".join(words[start : start + 4 + start // 20 % 13]) for start in starts]
-            vectors = []
+            vectors = {}
             for name in list(servers)[:: -1 if number % 2 else 1]:
                 url, processes = servers[name]
                 started, before = time.perf_counter(), _cpu_seconds(processes)
-                vectors.append(asyncio.run(_embed(url, texts)))
+                vectors[name] = asyncio.run(_embed(url, texts))
                 if number:
                     wall[name].append((time.perf_counter() - started) / len(texts))
                     busy[name].append((_cpu_seconds(processes) - before) / len(texts))
-            assert all((each * vectors[0]).sum(1).min() > 0.99 for each in vectors)
+            cosines = {name: (x * vectors["ours"]).sum(1).min() for name, x in vectors.items()}
+            assert min(cosines.values()) > 0.99, f"The servers' vectors differ: {cosines}"
     rows = [["Server", "Texts a second", "Ours over it", "Processor ms a text", "It over ours"]]
     for name in servers:
         rate, cost = f"{1 / median(wall[name]):.0f}", f"{1000 * median(busy[name]):.1f}"
