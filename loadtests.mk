@@ -2,7 +2,7 @@
 SCENARIOS := $(addprefix load-,short long uploads questions mixed)
 TRIALS := $(addprefix load-,autoscaling speedup overload fairness soak nodes failover monitoring sizing streaming corpus)
 
-.PHONY: $(SCENARIOS) $(TRIALS) bench bench-documents bench-split bench-vectors bench-review contracts entities up
+.PHONY: $(SCENARIOS) $(TRIALS) bench bench-documents bench-split bench-overhead bench-clients bench-vectors bench-review contracts entities up
 
 $(SCENARIOS): load-%: setup
 	@sh tests/get-redis.sh
@@ -22,10 +22,10 @@ bench-documents: setup
 	$(if $(DATA),,$(error Give labelled documents or questions: make bench-documents DATA=covidqa.jsonl))
 	$(BIN)/python -m loadtests.speed.documents speed $(DATA) $(ARGS)
 
-bench-split: setup
-	$(if $(BOOK),,$(error Give a long UTF-8 text: make bench-split BOOK=moby_dick.txt))
+bench-split bench-overhead bench-clients: setup
+	$(if $(BOOK),,$(error Give a long UTF-8 text: make $@ BOOK=moby_dick.txt))
 	@sh tests/get-redis.sh
-	$(BIN)/python -m loadtests.speed.split $(BOOK) $(ARGS)
+	$(BIN)/python -m loadtests.speed.$(@:bench-%=%) $(BOOK) $(ARGS)
 
 bench-vectors: setup
 	$(if $(DATA),,$(error Give a data set of long documents: make bench-vectors DATA=covidqa.jsonl))

@@ -3,7 +3,6 @@
 Usage: python -m loadtests.speed.overhead BOOK [--against CHECKOUT]
 """
 
-import contextlib
 import itertools
 import re
 import time
@@ -34,8 +33,8 @@ QUESTIONS = ("Who is the captain?", "What is the ship called?", "Where do they s
 _ROLES = ("proxy", "ingress", "replicas", "rest of Ray", "redis")
 _OUT = Path("build/loadtests/overhead")
 _NUM_CHARS = 150_000  # of a long text
-_NUM_SHORT = 200
-_REST_SECONDS = 4
+_NUM_SHORT = 128
+_REST_SECONDS = 6
 _FOUR_QUESTIONS, _FOUR_TEXTS = "qa window: 4 questions on a text", "qa window: 4 texts at once"
 
 Work = Callable[[Rig], int]  # gives how many requests, windows or seconds it was
@@ -44,7 +43,7 @@ Work = Callable[[Rig], int]  # gives how many requests, windows or seconds it wa
 def main(
     book: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="UTF-8 text.")],
     against: Annotated[
-        Path | None, typer.Option(exists=True, help="Another checkout, which takes turns.")
+        Path | None, typer.Option(exists=True, help="Another checkout, to measure as well.")
     ] = None,
     rounds: Annotated[int, typer.Option(min=1)] = 3,
 ) -> None:
@@ -54,25 +53,23 @@ def main(
     bundle = resolve(models["qa"], "fp32")
     codes = {"this": None} | ({"other": against} if against else {})
     used: dict[tuple[str, str], list[dict[str, float]]] = defaultdict(list)
-    plain, network = [], []
-    with contextlib.ExitStack() as stack:
-        rigs = {
-            name: stack.enter_context(Rig(_OUT / name, {"models": models, "threads": 1}, code))
-            for name, code in codes.items()
-        }
-        for name, rig in rigs.items():
-            typer.echo(f"At rest, {name} holds: {_megabytes(rig)}")
+    plain: dict[str, list[float]] = defaultdict(list)
+    network: dict[str, list[float]] = defaultdict(list)
+    for name, code in codes.items():  # one at a time, since a service at rest is not free
+        with Rig(_OUT / name, {"models": models, "threads": 1}, code) as rig:
+            typer.echo(f"At rest, {name} holds {_megabytes(rig)}.")
             for task in TASKS:
                 _ask(rig, task, [text[-20_000:]])
-        for number in range(rounds):
-            for (work, do), name in itertools.product(_works(text, number), rigs):
-                used[work, name].append(_cost(rigs[name], do))
-            plain.append(_tokenising(tokenizer, bundle, text[:_NUM_CHARS]))
-            network.append(_network(bundle))
+            for number in range(rounds):
+                used["a second at rest", name].append(rest := _cost(rig, _rest, defaultdict(float)))
+                for work, do in _works(text, number):
+                    used[work, name].append(_cost(rig, do, rest))
+                plain[name].append(_tokenising(tokenizer, bundle, text[:_NUM_CHARS]))
+                network[name].append(_network(bundle))
 
     totals = {key: [sum(each.values()) for each in own] for key, own in used.items()}
     rows = [["Processor time, ms", "code", *_ROLES, "all", "over the other's"]]
-    for (work, name), own in used.items():
+    for (work, name), own in sorted(used.items(), key=lambda pair: pair[0][0]):
         costs = [
             *(median(each[role] for each in own) for role in _ROLES),
             median(totals[work, name]),
@@ -82,12 +79,12 @@ def main(
         )
         rows.append([work, name, *(f"{1000 * cost:.2f}" for cost in costs), share])
     typer.echo(table(rows))
-    for name, own in ("Tokenising the text once", plain), ("The network", network):
+    for name, own in ("Tokenising the text once", plain["this"]), ("The network", network["this"]):
         typer.echo(f"{name} takes {1000 * median(own):.2f} ms a window.")
     rows = [["Over tokenising once", "code", "all", "without the network"]]
-    for work, name in itertools.product((_FOUR_QUESTIONS, _FOUR_TEXTS), rigs):
-        own = [total - bare for total, bare in zip(totals[work, name], network, strict=True)]
-        rows.append([work, name, ratio(totals[work, name], plain), ratio(own, plain)])
+    for work, name in itertools.product((_FOUR_QUESTIONS, _FOUR_TEXTS), codes):
+        own = [total - bare for total, bare in zip(totals[work, name], network[name], strict=True)]
+        rows.append([work, name, ratio(totals[work, name], plain[name]), ratio(own, plain[name])])
     typer.echo(table(rows))
 
 
@@ -97,16 +94,11 @@ def _works(book: str, number: int) -> Iterator[tuple[str, Work]]:
     # A service remembers pieces of text for a while, so each round spells them in its own way.
     texts = (re.sub("[,.;]", r"\g<0>" * (number + 1), part) for part in itertools.cycle(parts))
 
-    def rest(rig: Rig) -> int:
-        time.sleep(_REST_SECONDS)
-        return _REST_SECONDS
-
     def short(rig: Rig, task: str, width: int) -> int:
         return _ask(
             rig, task, [f"The whale was seen {number}{n} times." for n in range(_NUM_SHORT)], width
         )
 
-    yield "a second at rest", rest
     for task in TASKS:
         yield f"{task} request: one client", partial(short, task=task, width=1)
     yield "classify request: 32 clients", partial(short, task="classify", width=32)
@@ -130,9 +122,19 @@ def _ask(
         return sum(threads.map(post, texts))
 
 
-def _cost(rig: Rig, work: Work) -> dict[str, float]:
-    before, count = rig.cpu_seconds(), work(rig)
-    return {role: (seconds - before[role]) / count for role, seconds in rig.cpu_seconds().items()}
+def _rest(rig: Rig) -> int:
+    time.sleep(_REST_SECONDS)
+    return _REST_SECONDS
+
+
+def _cost(rig: Rig, work: Work, rest: dict[str, float]) -> dict[str, float]:
+    """Beyond that of resting as long, which would grow with other work on the machine."""
+    before, started = rig.cpu_seconds(), time.perf_counter()
+    count, taken = work(rig), time.perf_counter() - started
+    return {
+        role: (seconds - before[role] - rest[role] * taken) / count
+        for role, seconds in rig.cpu_seconds().items()
+    }
 
 
 def _tokenising(tokenizer: Tokenizer, bundle: Bundle, text: str) -> float:
