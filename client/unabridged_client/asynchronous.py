@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from unabridged_client import events, reviews, uploading
 from unabridged_client.connection import Connection, M
-from unabridged_client.errors import ConflictError, InputError, NotFoundError
+from unabridged_client.errors import ConflictError, InputError, NotFoundError, OtherVersionError
 from unabridged_client.methods import AsyncMethods, OnProgress, tell
 from unabridged_client.schema.common import Options, Reply, validated
 from unabridged_client.schema.documents import (
@@ -85,13 +85,13 @@ class AsyncClient(AsyncMethods):
         if isinstance(source, DocumentSummary):
             if not on_progress:
                 return await self._ask(options, document_id=source.id)
-            return await self.wait(source, await self._start(source, options), on_progress)
+            return await self._read_stored(source, options, on_progress)
         if isinstance(source, str) and len(source) <= _MAX_INLINE and not on_progress:
             check_text(source)
             return await self._ask(options, text=source)
 
         async with self._uploaded(source, charset, None, key, on_progress, options) as id:
-            reply = await self.wait(id, await self._start(id, options), on_progress)
+            reply = await self._read_stored(id, options, on_progress)
         await self._connection.discard(_path(id))
         return reply.model_copy(update={"document": None})
 
@@ -261,6 +261,14 @@ class AsyncClient(AsyncMethods):
                         return
                 elif reading and state.id == reading.id and state.status != "running":
                     return
+
+    async def _read_stored(
+        self, document: Stored, options: Options, on_progress: OnProgress | None
+    ) -> Reply:
+        reply = await self.wait(document, await self._start(document, options), on_progress)
+        if options.fingerprint not in (None, reply.fingerprint):  # it was replaced meanwhile
+            raise OtherVersionError(reply.model, reply.fingerprint, options.fingerprint)
+        return reply
 
     async def _ask(self, options: Options, **source: str) -> Reply:
         parts = {"json": _body(options) | source, "timeout": _NO_LIMIT}

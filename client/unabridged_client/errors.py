@@ -68,6 +68,14 @@ class ConflictError(ServiceError):
     status = 409
 
 
+class OtherVersionError(ConflictError):
+    """Made of a model's name, its fingerprint, and the one that a request pinned."""
+
+    def __str__(self) -> str:
+        name, own, pinned = self.args
+        return f"The model {name!r} has the fingerprint {own}, and the request pins {pinned!r}."
+
+
 class DamagedError(ServiceError):
     """Something stored is missing or unreadable, and cannot be rebuilt."""
 

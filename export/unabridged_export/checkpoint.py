@@ -2,7 +2,8 @@
 
 import logging
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from transformers import PreTrainedConfig, PreTrainedModel, TokenizersBackend
 
@@ -11,7 +12,13 @@ from unabridged_export.adapter import merged
 from unabridged_export.families import family_of
 from unabridged_export.families.encoder import EncoderFamily
 from unabridged_export.pretrained import load_config, load_tokenizer, no_head
-from unabridged_export.sentence_modules import SentenceModules, check_kinds, load_modules
+from unabridged_export.sentence_modules import (
+    Prompts,
+    SentenceModules,
+    check_kinds,
+    load_modules,
+    load_prompts,
+)
 from unabridged_export.source import CheckpointFiles, fetch
 from unabridged_model.bundle.manifest import Head
 from unabridged_model.training.base import load_weights
@@ -27,10 +34,11 @@ class Checkpoint:
     model: PreTrainedModel
     tokenizer: TokenizersBackend
     head: Head
-    modules: SentenceModules | None = None  # of a model that gives vectors
+    prompts: Prompts = field(default_factory=Prompts)
+    modules: SentenceModules | None = None  # if they are its head
 
     @classmethod
-    def load(cls, name: str) -> "Checkpoint":
+    def load(cls, name: str, given_prompts: Mapping[str, str] | None = None) -> "Checkpoint":
         """Load a folder or a hub id. No code that comes with it is run."""
         source = merged(fetch(name, _check_before_weights))
         log.info("Loading %s", source.name)
@@ -45,11 +53,21 @@ class Checkpoint:
                 f"The tokenizer of {source.name} has {tokenizer.vocab_size} tokens, and its model "
                 f"only {num_embedded}: save the tokenizer that the model was trained with."
             )
+        is_reranker = head == "regression" and model.config.num_labels == 1
+        if given_prompts and head != "vector" and not is_reranker:
+            raise ModelError(
+                "Only a model of vectors or a classifier with one output takes a prompt. Leave "
+                "out --prompt."
+            )
+        prompts = load_prompts(source, given_prompts or {})
         if head != "vector":
-            return cls(source, model, tokenizer, head)
-        modules = load_modules(source, tokenizer, model.config.hidden_size)
+            return cls(source, model, tokenizer, head, prompts)
+        modules = load_modules(source, tokenizer, model.config.hidden_size, prompts)
         model.add_module("vector_head", modules.head.eval().requires_grad_(False))
-        return cls(source, model, tokenizer, head, modules)
+        if modules.head.output == "logits":
+            model.config.num_labels = modules.head.dimensions
+            head = _label_head(model.config)
+        return cls(source, model, tokenizer, head, prompts, modules)
 
     @property
     def family(self) -> EncoderFamily:
@@ -58,7 +76,7 @@ class Checkpoint:
     @property
     def is_given_segments(self) -> bool:
         """sentence-transformers gives its encoder only the inputs that the tokenizer names."""
-        return self.head != "vector" or "token_type_ids" in self.tokenizer.model_input_names
+        return not self.modules or "token_type_ids" in self.tokenizer.model_input_names
 
 
 def _check_before_weights(source: CheckpointFiles) -> None:

@@ -31,6 +31,8 @@ def describe(bundle: Bundle) -> str:
     rows[2:2] = [(name, text) for name, text in origins.items() if text]
     if manifest.task == "embed":
         rows.append(("Vectors", _vectors(manifest)))
+    elif any(manifest.prompts.values()):
+        rows.append(("Prompts", _prompts(manifest)))
     if manifest.task == "perplexity":
         rows.append(("Tasks", ", ".join(["perplexity", *(_FRAMED[x] for x in manifest.frames)])))
     if checked := manifest.verification:
@@ -74,14 +76,18 @@ def _layout(manifest: Manifest) -> str:
     return f"{sizes}; {order}" if manifest.task == "qa" else sizes
 
 
-def _vectors(manifest: Manifest) -> str:
+def _prompts(manifest: Manifest) -> str:
     prompts = [
         f"{name} {text!r}{' (the default)' if name == manifest.default_prompt else ''}"
         for name, text in manifest.prompts.items()
         if text
     ]
+    return ", ".join(prompts) or "none"
+
+
+def _vectors(manifest: Manifest) -> str:
     size = f"{manifest.dimensions} dimensions, {'' if manifest.is_normalised else 'not '}normalised"
-    return f"{size}; prompts: {', '.join(prompts) or 'none'}"
+    return f"{size}; prompts: {_prompts(manifest)}"
 
 
 def _fidelity(precision: str, fidelity: Fidelity | None, unit: str) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 import onnx_ir as ir
@@ -44,6 +45,7 @@ def export(
     keep_layout: bool | None = None,
     precision: Precision = "auto",
     sample: Path | None = None,
+    prompts: Mapping[str, str] | None = None,
 ) -> Bundle:
     """Export a checkpoint folder or hub id. A setting left out is the checkpoint's or a default."""
     out = out.expanduser().resolve()
@@ -57,7 +59,7 @@ def export(
         keep_layout=keep_layout,
     )
     with quiet():
-        checkpoint = Checkpoint.load(source)
+        checkpoint = Checkpoint.load(source, prompts)
         manifest = plan_suited(checkpoint, asked)
         with staged(out) as folder:
             _fill(Bundle(folder, manifest), checkpoint, precision, text)
@@ -84,7 +86,8 @@ def _fill(bundle: Bundle, checkpoint: Checkpoint, precision: Precision, sample: 
         draft = _draft(bundle, traced, precisions.get("bf16"), sample)
 
     measured = {"verification": verification, "precisions": precisions, "draft": draft}
-    manifest = manifest.model_copy(update=measured | {"content_hash": _hash(bundle)})
+    marks = {"content_hash": _hash(bundle), "is_fp32_only": precision == "fp32"}
+    manifest = manifest.model_copy(update=measured | marks)
     (bundle.path / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
 
 
@@ -148,7 +151,7 @@ def _build(
 
 def _hash(bundle: Bundle) -> str:
     """Of what decides a result: the files and the layout, but not where they came from."""
-    origin = {"source", "revision", "merged_into"}
+    origin = {"source", "revision", "merged_into", "is_fp32_only"}
     digest = hashlib.sha256(bundle.manifest.model_dump_json(exclude=origin).encode())
     for path in sorted(bundle.path.iterdir()):
         with path.open("rb") as file:

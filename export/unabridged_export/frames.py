@@ -13,19 +13,19 @@ _MAX_TOKENS = 1024  # of a frame, which stays in every memory
 _RERANK = (
     "<|im_start|>system\nJudge whether the Document meets the requirements based on the Query and "
     'the Instruct provided. Note that the answer can only be "yes" or "no".<|im_end|>\n'
-    "<|im_start|>user\n<Instruct>: Given a web search query, retrieve relevant passages that "
-    f"answer the query\n<Query>:{_MESSAGE}<|im_end|>\n<|im_start|>assistant\n"
+    f"<|im_start|>user\n<Instruct>: {{}}\n<Query>:{_MESSAGE}<|im_end|>\n<|im_start|>assistant\n"
     "<think>\n\n</think>\n\n"
 )
+_INSTRUCTION = "Given a web search query, retrieve relevant passages that answer the query"
 
 
-def frames_of(tokenizer: Any) -> dict[FrameName, Frame]:
+def frames_of(tokenizer: Any, instruction: str = "") -> dict[FrameName, Frame]:
     """A model without a chat template was not tuned to follow instructions, and has none."""
     if not tokenizer.chat_template:
         return {}
     texts: dict[FrameName, str] = {"chat": _chat(tokenizer)}
     if {"<|im_start|>", "<|im_end|>"} <= tokenizer.get_added_vocab().keys():
-        texts["rerank"] = _RERANK
+        texts["rerank"] = _RERANK.format(instruction or _INSTRUCTION)
     frames = {}
     for name, text in texts.items():
         parts = [tokenizer.encode(x, add_special_tokens=False) for x in text.split(_MESSAGE)]

@@ -52,6 +52,17 @@ def plan(checkpoint: Checkpoint, asked: LayoutSettings) -> Manifest:
     window = _window(checkpoint, settings)
     memory = _memory(checkpoint, settings, window)
     overlap = 0 if family.is_causal and memory else min(OVERLAP, window // 4)
+    prompts = checkpoint.prompts
+    default_prompt = prompts.texts[prompts.default] if prompts.default else ""
+    takes_prompts = checkpoint.head == "vector" or (
+        checkpoint.head == "regression" and len(labels) == 1
+    )
+    if default_prompt and not (takes_prompts or is_language):
+        raise ModelError(
+            f"{checkpoint.source.name} has a default prompt, which is supported only for vectors "
+            "and reranking. To do without it, remove `default_prompt_name` from its "
+            "config_sentence_transformers.json."
+        )
     manifest = Manifest(
         source=checkpoint.source.name,
         revision=checkpoint.source.revision,
@@ -62,9 +73,11 @@ def plan(checkpoint: Checkpoint, asked: LayoutSettings) -> Manifest:
         pooling=settings.pooling or "mean",
         reach=settings.reach or None,
         is_single_logit=len(labels) == 1 and config.problem_type != "regression",
+        prompts=dict(prompts.texts) if takes_prompts else {},
+        default_prompt=prompts.default if takes_prompts else None,
         template=template,
         pair_template=_template(checkpoint, "document", "question") if labels else (),
-        frames=frames_of(tokenizer) if is_language else {},
+        frames=frames_of(tokenizer, default_prompt) if is_language else {},
         cls_id=null if isinstance(null, int) else NO_TOKEN,
         pad_id=tokenizer.pad_token_id or 0,
         unknown_id=tokenizer.unk_token_id,
@@ -76,7 +89,7 @@ def plan(checkpoint: Checkpoint, asked: LayoutSettings) -> Manifest:
         memory_layers=config.num_hidden_layers if memory else 0,
         memory_width=family.memory_width(config) if memory else 0,
     )
-    if checkpoint.modules:
+    if checkpoint.modules and checkpoint.head == "vector":
         manifest = _for_vectors(manifest, checkpoint.modules, family.is_document_first)
     _check_step(manifest)
     return manifest
@@ -84,7 +97,7 @@ def plan(checkpoint: Checkpoint, asked: LayoutSettings) -> Manifest:
 
 def _for_vectors(manifest: Manifest, modules: SentenceModules, is_document_first: bool) -> Manifest:
     """A prompt is the start of the text, so its slot is just before the document's."""
-    if manifest.memory and is_document_first and any(modules.prompts.values()):
+    if manifest.memory and is_document_first and any(manifest.prompts.values()):
         raise ModelError(
             f"{manifest.source} has prompts, which would stand between memory and the document. "
             "Use --memory 0."
@@ -99,9 +112,7 @@ def _for_vectors(manifest: Manifest, modules: SentenceModules, is_document_first
         "pair_template": (),
         "dimensions": modules.head.dimensions,
         "is_normalised": modules.is_normalised,
-        "prompts": modules.prompts,
         "prompt_lengths": modules.prompt_lengths,
-        "default_prompt": modules.default_prompt,
     }
     return manifest.model_copy(update=fields)
 

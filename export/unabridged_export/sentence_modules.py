@@ -1,6 +1,7 @@
 """What sentence-transformers saves around an encoder: pooling, further layers and prompts."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -12,11 +13,13 @@ from transformers import TokenizersBackend
 from transformers.modeling_utils import load_state_dict
 
 from unabridged_client.errors import ModelError
+from unabridged_export.known_prompts import known_prompts
 from unabridged_export.source import CheckpointFiles, ModuleEntry
 from unabridged_model.networks.vector_head import Dense, Normalise, PoolingMode, VectorHead
 
 Settings = TypeVar("Settings", bound=BaseModel)
 
+_MODEL_FILE = "config_sentence_transformers.json"
 _KINDS = ("Transformer", "Pooling", "Dense", "LayerNorm", "Normalize", "Dropout")
 _OLDER_MODES: dict[str, PoolingMode] = {
     "pooling_mode_cls_token": "cls",
@@ -58,7 +61,7 @@ class _PoolingSettings(BaseModel):
 
 class _LayerSettings(BaseModel):
     module_input_name: Literal["sentence_embedding"] = "sentence_embedding"
-    module_output_name: Literal["sentence_embedding"] | None = None
+    module_output_name: Literal["sentence_embedding", "scores"] | None = None
 
 
 class _DenseSettings(_LayerSettings):
@@ -69,17 +72,34 @@ class _DenseSettings(_LayerSettings):
 
 
 @dataclass(frozen=True)
+class Prompts:
+    texts: Mapping[str, str] = field(default_factory=dict)  # by name
+    default: str | None = None  # the name of one
+
+
+@dataclass(frozen=True)
 class SentenceModules:
     head: VectorHead
     is_normalised: bool
     max_length: int  # tokens
-    prompts: dict[str, str]
     prompt_lengths: dict[str, int]
-    default_prompt: str | None
+
+
+def load_prompts(source: CheckpointFiles, given: Mapping[str, str]) -> Prompts:
+    """Those that the checkpoint saved, or else those that it is known by, and then the user's."""
+    model = _read(source.root / _MODEL_FILE, _ModelSettings)
+    if model.default_prompt_name not in (None, *model.prompts):
+        raise ModelError(
+            f"The default prompt of {source.name}, {model.default_prompt_name!r}, is not among its "
+            f"prompts. Correct its {_MODEL_FILE}."
+        )
+    saved = {name: text or "" for name, text in model.prompts.items()}
+    known = known_prompts(source.name) if source.modules and not any(saved.values()) else {}
+    return Prompts({**saved, **known, **given}, model.default_prompt_name)
 
 
 def load_modules(
-    source: CheckpointFiles, tokenizer: TokenizersBackend, width: int
+    source: CheckpointFiles, tokenizer: TokenizersBackend, width: int, prompts: Prompts
 ) -> SentenceModules:
     """`width` is that of the encoder's states. The tokenizer is made to lower case if it must."""
     modules = [each for each in source.modules if each.kind != "Dropout"]
@@ -88,11 +108,15 @@ def load_modules(
     file = source.folder / "sentence_bert_config.json"
     encoder = _read(next(source.folder.glob("sentence_*_config.json"), file), _EncoderSettings)
     pooling = _read(modules[1].folder / "config.json", _PoolingSettings, is_needed=True)
-    model = _read(source.root / "config_sentence_transformers.json", _ModelSettings)
-    if model.default_prompt_name not in (None, *model.prompts):
+    model = _read(source.root / _MODEL_FILE, _ModelSettings)
+    outputs = [
+        _read(x.folder / "config.json", _LayerSettings).module_output_name for x in modules[2:]
+    ]
+    is_scored = "scores" in outputs
+    if "scores" in outputs[:-1] or (is_scored and not pooling.include_prompt):
         raise ModelError(
-            f"The default prompt of {source.name}, {model.default_prompt_name!r}, is not among its "
-            "prompts. Correct its config_sentence_transformers.json."
+            f"{source.name} gives scores before its last module, or pools without its prompt. "
+            "Neither is supported in a CrossEncoder."
         )
     if encoder.do_lower_case:
         backend = tokenizer.backend_tokenizer
@@ -106,18 +130,23 @@ def load_modules(
         width = layers[-1](torch.zeros(1, width)).shape[1]
     dimensions = min(width, model.truncate_dim or width)
     num_leading = tokenizer("a").sequence_ids().index(0)
-    prompts = {name: text or "" for name, text in model.prompts.items()}
     # As that library counts: a prompt on its own, less a special token at its end.
-    encoded = {name: tokenizer.encode(text) for name, text in prompts.items() if text}
+    encoded = {name: tokenizer.encode(text) for name, text in prompts.texts.items() if text}
     specials = tokenizer.all_special_ids
     lengths = {name: len(ids) - (ids[-1] in specials) for name, ids in encoded.items() if ids}
+    head = VectorHead(
+        pooling.pooling_mode,
+        layers,
+        dimensions,
+        pooling.include_prompt,
+        num_leading,
+        "logits" if is_scored else "vector",
+    )
     return SentenceModules(
-        VectorHead(pooling.pooling_mode, layers, dimensions, pooling.include_prompt, num_leading),
+        head,
         is_normalised=modules[-1].kind == "Normalize" and dimensions == width,
         max_length=encoder.max_seq_length or tokenizer.model_max_length,
-        prompts=prompts,
         prompt_lengths={} if pooling.include_prompt else lengths,
-        default_prompt=model.default_prompt_name,
     )
 
 
@@ -142,7 +171,6 @@ def _check_order(source: CheckpointFiles, modules: list[ModuleEntry]) -> None:
 def _layer(module: ModuleEntry, width: int) -> nn.Module:
     file = module.folder / "config.json"
     if module.kind == "Normalize":
-        _read(file, _LayerSettings)
         return Normalise()
     if module.kind == "LayerNorm":
         norm = nn.LayerNorm(width)

@@ -16,6 +16,7 @@ from pydantic import (
     WrapValidator,
     model_validator,
 )
+from pydantic_core import InitErrorDetails, PydanticCustomError
 
 from unabridged_client.errors import InputError
 from unabridged_client.text.checks import check_text
@@ -79,6 +80,10 @@ Metadata = Annotated[
     AfterValidator(_is_small),
 ]
 Where = Metadata
+Pin = Annotated[
+    Name | None,
+    Field(exclude_if=operator.not_, description="Get 409 if the model has another fingerprint."),
+]
 Status = Literal["found", "unsure", "absent"]
 
 
@@ -87,12 +92,34 @@ class Strict(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    @model_validator(mode="wrap")
+    @classmethod
+    def _list_options(cls, given: Any, validate: Callable[[Any], Self]) -> Self:
+        try:
+            return validate(given)
+        except ValidationError as error:
+            places = [x["loc"] for x in error.errors() if x["type"] == "extra_forbidden"]
+            if not (own := [place for place in places if len(place) == 1]):
+                raise
+        names = ", ".join(field.alias or name for name, field in cls.model_fields.items())
+        endings = [""] * (len(own := own[:_MAX_FAULTS]) - 1) + [f". These exist: {names}"]
+        faults = [
+            InitErrorDetails(
+                type=PydanticCustomError("extra_forbidden", "no such option{x}", {"x": ending}),
+                loc=place,
+                input=None,
+            )
+            for place, ending in zip(own, endings, strict=True)
+        ]
+        raise ValidationError.from_exception_data(cls.__name__, faults)
+
 
 class Options(Strict):
     """A request, less its text."""
 
     task: str
     model: str | None = Field(default=None, description="Needed if several models serve the task.")
+    fingerprint: Pin = None
 
     @property
     def is_focused(self) -> bool:
@@ -108,10 +135,10 @@ class Options(Strict):
         """What sets this request apart. Stored jobs and batch results are named by it.
 
         So it never changes: not for a new option that has a default, and not to name the two tasks
-        that `questions` tells apart.
+        that `questions` tells apart. A `fingerprint` changes no result, so it is left out.
         """
         named = {} if self.task in ("classify", "qa") else {"task": self.task}
-        return self.model_dump(exclude_defaults=True) | named
+        return self.model_dump(exclude_defaults=True, exclude={"fingerprint"}) | named
 
 
 class _OneSource(Strict):

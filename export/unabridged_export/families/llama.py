@@ -36,15 +36,15 @@ class LlamaNetwork(SharingLearner):
 
     def _heads(self, hidden: Tensor, inputs: Inputs) -> Heads:
         model = self.model
-        if self._task == "classify":
-            return {"logits": model.score(last_states(model, hidden, inputs))}
-        if self._task == "tag":
-            return {"token_logits": model.score(hidden)}
-        if self._task == "embed":
+        if hasattr(model, "vector_head"):
             heads: Heads = model.vector_head(
                 hidden, inputs["attention_mask"], inputs["document_mask"]
             )
             return heads
+        if self._task == "classify":
+            return {"logits": model.score(last_states(model, hidden, inputs))}
+        if self._task == "tag":
+            return {"token_logits": model.score(hidden)}
         logits = model.lm_head(take_rows(hidden, inputs["asked_places"]))
         return {
             "log_chances": logits.log_softmax(-1).gather(2, inputs["asked_ids"][..., None])[..., 0]

@@ -22,7 +22,7 @@ class LongformerGraph(SharingLearner):
     def forward(self, inputs: Inputs, past: Past | None) -> Outputs:
         mask = inputs["attention_mask"]
         hidden = encode(self.body, inputs["input_ids"], mask, self._globals(inputs))
-        if self.task == "embed":
+        if hasattr(self.model, "vector_head"):
             return self.model.vector_head(hidden, mask, inputs["document_mask"]), ()
         if self.task == "qa":
             return span_logits(self.model.qa_outputs(hidden)), ()

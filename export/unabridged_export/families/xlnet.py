@@ -22,7 +22,7 @@ class XLNetNetwork(XLNetLearner):
         super().__init__(model, manifest)
         self.head: TaskHead = (
             model.vector_head
-            if manifest.head == "vector"
+            if hasattr(model, "vector_head")
             else load_head(model.config, model.state_dict(), manifest.head)
         )
 

@@ -97,7 +97,7 @@ class Manifest(BaseModel, frozen=True):
 
     dimensions: int = 0  # of a vector
     is_normalised: bool = False  # a vector has length 1
-    prompts: dict[str, str] = {}  # by name: texts that go in the template's "question" slot
+    prompts: dict[str, str] = {}  # by name: texts that go first in the template's "question" slot
     # By name, where prompts are not pooled: how many of a window's first tokens are left out.
     prompt_lengths: dict[str, int] = {}
     default_prompt: str | None = None  # the name of one
@@ -124,6 +124,7 @@ class Manifest(BaseModel, frozen=True):
     # The graphs besides fp32's. None for one that the exporting machine could not run.
     precisions: dict[Precision, Fidelity | None] = {}
     draft: Draft | None = None
+    is_fp32_only: bool = False  # by the choice of whoever exported it
     content_hash: str = ""
 
     @property

@@ -46,10 +46,12 @@ class VectorHead(TaskHead):
         dimensions: int,
         pools_prompt: bool,
         num_leading: int,
+        output: Literal["vector", "logits"] = "vector",
     ) -> None:
         super().__init__()
         self.modes, self.layers, self.dimensions = modes, nn.Sequential(*layers), dimensions
         self.pools_prompt, self.num_leading = pools_prompt, num_leading
+        self.output = output  # a CrossEncoder's last layer gives scores
 
     def wanted(self, mask: Tensor) -> Tensor | None:
         is_first_only = self.pools_prompt and list(self.modes) == ["cls"]
@@ -75,4 +77,4 @@ class VectorHead(TaskHead):
             return (shares[:, None] @ hidden)[:, 0]
 
         vector = self.layers(torch.cat([pool(mode) for mode in self.modes], -1))
-        return {"vector": vector[:, : self.dimensions]}
+        return {self.output: vector[:, : self.dimensions]}

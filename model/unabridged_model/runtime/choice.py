@@ -152,6 +152,8 @@ def open_draft(bundle: Bundle, bits: int, threads: int) -> Runner:
 
 def _explain(bundle: Bundle, chosen: Runtime, device: Device) -> None:
     """Say why a faster precision that works here was passed over. int8 is opt-in."""
+    if bundle.manifest.is_fp32_only:
+        return
     for faster in _FASTEST_FIRST[: _FASTEST_FIRST.index(chosen)]:
         name, checks = faster.precision, bundle.manifest.precisions
         if name == "int8" or device not in ("auto", faster.device) or _obstacle(faster):

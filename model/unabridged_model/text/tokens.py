@@ -78,6 +78,10 @@ class TextTokenizer:
         for piece in self.pieces([text]):
             yield from piece.ids.tolist()
 
+    def name_of(self, id: int) -> str:
+        """How the checkpoint writes a special token."""
+        return str(self._tokenizer.id_to_token(id)).removeprefix("special ")
+
     def fold(self, text: str) -> str:
         """A text as it is tokenised."""
         return Folded.of(text, keep_layout=self._keep_layout).text

@@ -38,6 +38,9 @@ class Batch(Host):
             help="A bundle, checkpoint folder or Hugging Face id; with --url, a served model.",
         ),
     ] = None
+    fingerprint: Annotated[
+        str | None, typer.Option(metavar="F", help="Fail if the model has another fingerprint.")
+    ] = None
     jobs: JobsOption = 32
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the HTTP reply; for several files, one a line.")
@@ -106,7 +109,8 @@ class Batch(Host):
         raise typer.Exit(1 if results.num_failed else 0)
 
     def options(self, task: str, given: dict[str, Any]) -> Options:
-        kind, given = TASKS[task].options, given | {"model": self.model if self.url else None}
+        named = {"model": self.model if self.url else None, "fingerprint": self.fingerprint}
+        kind, given = TASKS[task].options, given | named
         try:
             labelled_encoding(self.charset or "")
             asked = {name: given[name] for name in kind.model_fields if given.get(name) is not None}

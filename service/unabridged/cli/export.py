@@ -31,9 +31,16 @@ def export(
             metavar="FILE", exists=True, dir_okay=False, help="Text to check fidelity on."
         ),
     ] = None,
+    prompt: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=TEXT", help="A prompt for vectors or reranking; repeatable."),
+    ] = None,
 ) -> None:
     """Turn a checkpoint into a verified ONNX bundle."""
     chosen = settings_from(precision=precision).precision
+    prompts = [each.partition("=") for each in prompt or ()]  # a text's last space counts
+    if not all(name.strip() and equals for name, equals, _ in prompts):
+        raise typer.BadParameter('Write --prompt NAME=TEXT, as in --prompt "query=query: ".')
 
     from unabridged_export.describe import describe
     from unabridged_export.export import export as export_bundle
@@ -48,5 +55,6 @@ def export(
         keep_layout=keep_layout,
         precision=chosen,
         sample=sample,
+        prompts={name.strip(): text for name, _, text in prompts},
     )
     typer.echo(describe(bundle))

@@ -13,7 +13,7 @@ from unabridged.engine.judging import Judging
 from unabridged.engine.model import Matcher, Model, TaughtModel
 from unabridged.engine.plan import Encoder, Plan
 from unabridged.engine.sentences import SentencePlan, plain
-from unabridged_client.errors import InputError, ModelError, NotFoundError
+from unabridged_client.errors import InputError, ModelError, NotFoundError, OtherVersionError
 from unabridged_client.schema.classify import ClassifyOptions
 from unabridged_client.schema.common import Options
 from unabridged_client.schema.embed import EmbedOptions
@@ -56,6 +56,15 @@ class Catalog:
 
     def plan(self, options: Options) -> AnyPlan:
         ENDPOINTS[options.task].check_lengths(options, self._settings)
+        if not (pinned := options.fingerprint):
+            return self._plan(options)
+        # A stored reading is shared by all who ask the same, so its request holds no pin.
+        plan = self._plan(options.model_copy(update={"fingerprint": None}))
+        if pinned != plan.model.fingerprint:
+            raise OtherVersionError(plan.model.name, plan.model.fingerprint, pinned)
+        return plan
+
+    def _plan(self, options: Options) -> AnyPlan:
         if isinstance(options, TagOptions) and options.wordings:
             return self._plan_wordings(options)
         model = self._choose(options)

@@ -20,9 +20,10 @@ from unabridged.engine.steps import (
     Text,
     pausing,
 )
-from unabridged_client.schema.common import Reply
+from unabridged_client.schema.common import Reply, Usage
 from unabridged_client.schema.judge import JudgeReply
 from unabridged_client.schema.qa import QAReply
+from unabridged_client.text.checks import is_blank
 from unabridged_model.reading.reading import AnyReading
 
 
@@ -65,9 +66,26 @@ def conclude(plan: Plan, readings: Sequence[AnyReading], source: Source) -> Prog
     return (yield from settled(plan, reply, searched))
 
 
+def answer_batch(plan: AnyPlan, texts: Sequence[str]) -> Program[list[Reply]]:
+    """A blank text fails nothing: it gets a bare `Reply`, which has a warning and no result."""
+    filled = {number: text for number, text in enumerate(texts) if not is_blank(text)}
+    read = (yield from answer_each(plan, list(filled.values()))) if filled else []
+    replies, model = dict(zip(filled, read, strict=True)), plan.model
+    return [
+        replies.get(number)
+        or Reply(
+            model=model.name,
+            fingerprint=model.fingerprint,
+            usage=Usage(tokens=0, windows=0, windows_read=0),
+            warnings=[f"The text at index {number} is blank, so it was not read."],
+        )
+        for number in range(len(texts))
+    ]
+
+
 def answer_together(plan: AnyPlan, texts: Sequence[str]) -> Program[Reply]:
     """One reply about several texts, such as their order."""
-    replies = yield from answer_each(plan, texts)
+    replies = yield from answer_batch(plan, texts)
     return ENDPOINTS[plan.options.task].combine(plan.options, replies)
 
 

@@ -73,7 +73,7 @@ class Reader(Methods):
     def rerank(self, query: str, documents: Sequence[str], **options: Any) -> RerankReply:
         """Order texts by how well they answer a query. `options` are those of /v1/rerank."""
         request = validated(RerankRequest, options | {"query": query, "documents": documents})
-        program = answer_together(self._models.plan(request), documents)
+        program = answer_together(self._models.plan(request), request.texts or ())
         return cast("RerankReply", self._host.run(program))
 
     def review(

@@ -44,8 +44,8 @@ class Requests:
         refuse_yes_or_no(request)
         plan = self._catalog.plan(request)
         async with self._admitted(plan.model):
-            if request.texts:
-                program = programs.answer_together(plan, request.texts)
+            if texts := request.texts:
+                program = programs.answer_together(plan, texts)
             elif request.text is not None:
                 program = programs.answer(plan, request.text)
             elif request.document_id is not None:
@@ -59,7 +59,7 @@ class Requests:
     async def ask_each(self, options: Options, texts: Sequence[str]) -> list[Reply]:
         plan = self._catalog.plan(options)
         async with self._admitted(plan.model):
-            return await self._host.run(programs.answer_each(plan, texts), is_urgent=True)
+            return await self._host.run(programs.answer_batch(plan, texts), is_urgent=True)
 
     async def search(self, request: SearchRequest) -> SearchReply:
         reranker = None

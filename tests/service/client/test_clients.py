@@ -79,7 +79,7 @@ def test_progress_goes_from_uploading_to_the_end_of_reading(either):
 
 def test_mistakes_are_named(either, tmp_path):
     for words, mistake in {
-        "`top`: Extra inputs": lambda: either.ask(TEXT, QUESTION, top=3),
+        "`top`: no such option. These exist: task": lambda: either.ask(TEXT, QUESTION, top=3),
         "empty": lambda: either.classify(" "),
         "is empty or holds": lambda: either.classify(b""),
         "No such file": lambda: either.classify(tmp_path / "missing"),

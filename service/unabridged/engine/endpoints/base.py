@@ -64,6 +64,16 @@ class Endpoint(ABC, Generic[T]):
         raise NotImplementedError
 
 
+def prompt_of(manifest: Manifest, asked: str | None) -> tuple[str, str]:
+    """The name and the text of the prompt that was asked for, or of the default; or two blanks."""
+    prompts, name = manifest.prompts, asked or manifest.default_prompt
+    if name and name not in prompts:
+        raise InputError(
+            f"The model has no prompt {name[:80]!r}. It has {', '.join(prompts) or 'none'}."
+        )
+    return (name, prompts[name]) if name else ("", "")
+
+
 def tokenise_all(
     texts: Sequence[str],
     noun: str,

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from unabridged.config.settings import DEFAULT_MODELS, Settings
-from unabridged.engine.endpoints.base import Endpoint
+from unabridged.engine.endpoints.base import Endpoint, prompt_of
 from unabridged.engine.model import Model
-from unabridged_client.errors import InputError
 from unabridged_client.schema.common import Place, Reply
 from unabridged_client.schema.embed import EmbedOptions, EmbedReply, PassageVector
 from unabridged_model.reading.reading import AnyReading
@@ -21,17 +20,9 @@ class EmbedEndpoint(Endpoint[EmbedOptions]):
     default_model = "vectors", DEFAULT_MODELS["vectors"]
 
     def plan(self, options: EmbedOptions, model: Model, settings: Settings) -> list[Embed]:
-        prompts = model.bundle.manifest.prompts
-        name = options.prompt_name or model.bundle.manifest.default_prompt
-        if name and name not in prompts:
-            raise InputError(
-                f"The model has no prompt {name[:80]!r}. It has {', '.join(prompts) or 'none'}."
-            )
-        prompt = prompts[name] if name else ""
+        name, prompt = prompt_of(model.manifest, options.prompt_name)
         tokens = tokenise_question(model.bundle, prompt, "prompt") if prompt.strip() else ()
-        return [
-            Embed(tokens, "passage" if options.by == "passage" else None, prompt_name=name or "")
-        ]
+        return [Embed(tokens, "passage" if options.by == "passage" else None, prompt_name=name)]
 
     def reply(
         self, options: EmbedOptions, model: Model, readings: Sequence[AnyReading], common: Reply

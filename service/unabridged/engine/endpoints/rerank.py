@@ -3,20 +3,23 @@
 from collections.abc import Sequence
 
 from unabridged.config.settings import Settings
-from unabridged.engine.endpoints.base import Endpoint
+from unabridged.engine.endpoints.base import Endpoint, prompt_of
 from unabridged.engine.model import Model
 from unabridged_client.schema.common import (
     Place,
     Reply,
     Usage,
 )
-from unabridged_client.schema.rerank import Relevance, RerankOptions, RerankReply
+from unabridged_client.schema.rerank import Relevance, RerankOptions, RerankReply, RerankRequest
 from unabridged_model.bundle.manifest import Manifest
 from unabridged_model.bundle.scores import sigmoid
 from unabridged_model.reading.reading import AnyReading
 from unabridged_model.reading.task import AnyTask, tokenise_question
 from unabridged_model.tasks.asking import AskRelevance
 from unabridged_model.tasks.rerank import Rerank
+
+# JSON has no infinity, and no model's logit is as low as this.
+_BLANK = Relevance(start=0, end=0, page=None, index=0, relevance_score=0, logit=-10_000)
 
 
 class RerankEndpoint(Endpoint[RerankOptions]):
@@ -30,11 +33,10 @@ class RerankEndpoint(Endpoint[RerankOptions]):
         return (has_one_output and bool(manifest.pair_template)) or "rerank" in manifest.frames
 
     def plan(self, options: RerankOptions, model: Model, settings: Settings) -> list[AnyTask]:
-        query = tokenise_question(
-            model.bundle, options.query, "query", settings.max_question_tokens
-        )
+        text = prompt_of(model.manifest, options.prompt_name)[1] + options.query.strip()
+        query = tokenise_question(model.bundle, text, "query", settings.max_question_tokens)
         if model.manifest.frames:
-            return [AskRelevance.of(model.bundle, options.query.strip())]
+            return [AskRelevance.of(model.bundle, text)]
         return [Rerank(query)]
 
     def reply(
@@ -46,9 +48,22 @@ class RerankEndpoint(Endpoint[RerankOptions]):
         result = Relevance(**dict(place), index=0, relevance_score=score, logit=logit)
         return RerankReply(**dict(common), results=[result])
 
-    def combine(self, options: RerankOptions, replies: Sequence[RerankReply]) -> RerankReply:
-        results = [x.results[0].model_copy(update={"index": n}) for n, x in enumerate(replies)]
+    def combine(self, options: RerankOptions, replies: Sequence[Reply]) -> RerankReply:
+        results = [
+            (x.results[0] if isinstance(x, RerankReply) else _BLANK).model_copy(update={"index": n})
+            for n, x in enumerate(replies)
+        ]
         usage = Usage.total([reply.usage for reply in replies])
         warnings = [f"Document {n}: {each}" for n, x in enumerate(replies) for each in x.warnings]
+        if isinstance(options, RerankRequest):
+            warnings += [
+                f"`{name}` has no effect: every document is read whole."
+                for name in ("max_chunks_per_doc", "max_tokens_per_doc")
+                if getattr(options, name)
+            ]
+            if options.return_documents and options.documents:
+                for result, given in zip(results, options.documents, strict=True):
+                    result.document = {"text": given} if isinstance(given, str) else given
         best = sorted(results, key=lambda result: -result.logit)[: options.top_n]
-        return replies[0].model_copy(update={"results": best, "usage": usage, "warnings": warnings})
+        totals = {"results": best, "usage": usage, "warnings": warnings}
+        return RerankReply.model_validate(dict(replies[0]) | totals)

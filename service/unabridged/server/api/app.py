@@ -10,7 +10,7 @@ from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 
 from unabridged.server.api import problems, tus
-from unabridged.server.api.compat import hugging_face, openai, tei
+from unabridged.server.api.compat import cohere, hugging_face, openai, tei, tei_service
 from unabridged.server.api.middleware.access import PUBLIC_PREFIX, AccessCheck, Origins
 from unabridged.server.api.middleware.flow import IngressFlow
 from unabridged.server.api.middleware.observer import Observer
@@ -56,6 +56,7 @@ def build_app(
         lifespan=lifespan,
         responses=problems.DOCUMENTED,
         redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
         static_url=f"{PUBLIC_PREFIX}swagger",
         # AccessCheck checks the key. This gives /docs a place to enter it.
         dependencies=[Security(HTTPBearer(auto_error=False))] if settings.api_key else None,
@@ -71,7 +72,9 @@ def build_app(
         reviews,
         lessons,
         openai,
+        cohere,
         tei,
+        tei_service,
         hugging_face,
         monitoring,
         page,

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Awaitable, Callable, Container, Coroutine, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable, Mapping
 from itertools import islice
 from typing import Annotated, Any
 
@@ -75,10 +75,11 @@ async def as_json(reply: BaseModel, status: int = 200, **headers: str) -> Respon
     )
 
 
-def ignored(names: Iterable[str], known: Container[str] = ()) -> list[str]:
+def ignored(names: Iterable[str], known: Collection[str] = ()) -> list[str]:
     """Warnings about options in a query or a form that mean nothing there."""
     unknown = [name for name in names if name not in known][:10]
-    return [f"The option {name[:40]!r} is not known here, and was ignored." for name in unknown]
+    others = f" These exist: {', '.join(sorted(known))}." if known else ""
+    return [f"The option {x[:40]!r} is not known here, and was ignored.{others}" for x in unknown]
 
 
 def document_options(

@@ -4,10 +4,12 @@ import subprocess
 import sys
 from itertools import product
 
+import cohere
 import numpy as np
 import openai
 import pytest
 import torch
+from huggingface_hub import InferenceClient, constants
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from tests.service.harness import assert_problem, read_directly, same_as
@@ -76,13 +78,17 @@ def test_short_texts_share_batches(api, served):
 
 def test_the_openai_client_gets_vectors(api, served):
     client = openai.OpenAI(base_url=f"{api.url}/v1", api_key="none", max_retries=0)
-    expected = vectors_of(served[0], SHORT)
+    raw = np.array(vectors_of(served[0], SHORT))
+    lengths = np.linalg.norm(raw, axis=1, keepdims=True)
+    assert not np.allclose(lengths, 1)
+    expected = (raw / lengths).tolist()
     for form in ({}, {"encoding_format": "float"}):
         reply = client.embeddings.create(model="vectors", input=SHORT, **form)
         assert [each.embedding for each in reply.data] == same_as(expected)
     assert reply.usage.total_tokens > 700
     [short] = client.embeddings.create(model="vectors", input=SHORT[0], dimensions=4).data
     assert np.corrcoef(short.embedding, expected[0][:4])[0, 1] == pytest.approx(1)
+    assert np.linalg.norm(short.embedding) == pytest.approx(1)
     with pytest.raises(openai.UnprocessableEntityError, match="check_embedding_ctx_length"):
         client.embeddings.create(model="vectors", input=[[5, 6]])
     with pytest.raises(openai.NotFoundError, match="Served: vectors"):
@@ -95,7 +101,79 @@ def test_teis_embed_normalises_and_takes_a_prompt(api, served):
     assert reply == same_as([(prompted / np.linalg.norm(prompted)).tolist()])
     assert reply != same_as(api.ok(api.post("/embed", json={"inputs": SHORT[1]})))
     assert_problem(api.post("/embed", json={"inputs": "a", "prompt_name": "q"}), 422, "query")
-    assert_problem(api.post("/embed", json={"inputs": ["a", " "]}), 422, "index 1")
+    assert_problem(api.post("/embed", json={"inputs": " "}), 422, "blank")
+
+
+@pytest.mark.parametrize("blank", ["", " \n\u200b"])
+def test_a_blank_text_does_not_fail_its_batch(api, blank):
+    first, second = api.ok(api.post("/embed", json={"inputs": SHORT[:2]}))
+    response = api.post("/v1/embeddings", json={"input": [SHORT[0], blank, SHORT[1]]})
+    vectors = [each["embedding"] for each in api.ok(response)["data"]]
+    assert vectors[::2] == same_as([first, second])
+    assert np.linalg.norm(vectors[1]) == pytest.approx(1)
+    assert "index 1 is blank" in response.headers["x-warnings"]
+    assert api.ok(api.post("/embed", json={"inputs": [blank]})) == same_as(vectors[1:2])
+
+    reply = api.ok(api.post("/v1/rerank", json={"query": "fee", "documents": [blank, "a fee"]}))
+    assert [(x["index"], x["relevance_score"] > 0) for x in reply["results"]] == [(1, 1), (0, 0)]
+    assert "index 0 is blank" in reply["warnings"][0]
+    tei = api.ok(api.post("/rerank", json={"query": "fee", "texts": [blank]}))
+    assert tei == [{"index": 0, "score": 0}]
+    labels = api.ok(api.post("/predict", json={"inputs": [[blank], ["fee"]]}))
+    assert labels == [[], same_as(api.ok(api.post("/predict", json={"inputs": "fee"})))]
+    assert api.ok(api.post("/models/reranker", json={"inputs": [blank]})) == [[]]
+
+
+def test_coheres_clients_rerank(api):
+    ours = api.ok(api.post("/v1/rerank", json={"query": "fee", "documents": SHORT}))["results"]
+    expected = same_as([[each["index"], each["relevance_score"]] for each in ours])
+    asked = {"model": "reranker", "query": "fee"}
+    first, second = (x("none", base_url=api.url) for x in (cohere.Client, cohere.ClientV2))
+    objects = [{"title": "a film", "body": text} for text in SHORT]
+    replies = [
+        first.rerank(**asked, documents=SHORT, return_documents=True, max_chunks_per_doc=1),
+        first.rerank(**asked, documents=[{"text": text} for text in SHORT], top_n=None),
+        first.rerank(**asked, documents=objects, rank_fields=["body"]),
+        second.rerank(**asked, documents=SHORT, max_tokens_per_doc=4, priority=1),
+    ]
+    for reply in replies:
+        assert [[each.index, each.relevance_score] for each in reply.results] == expected
+    assert [x.document.text for x in replies[0].results] == [SHORT[x["index"]] for x in ours]
+    assert "`max_tokens_per_doc` has no effect" in replies[-1].warnings[0]
+    with pytest.raises(cohere.UnprocessableEntityError, match="index 0 has no text 'text'"):
+        first.rerank(**asked, documents=objects)
+
+
+@pytest.mark.parametrize("path", ["", "/models/vectors"])
+def test_the_inference_client_gets_vectors_and_hears_of_the_model(api, served, monkeypatch, path):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)  # offline, it refuses loopback too
+    client = InferenceClient(model=api.url + path, token="none")
+    found = client.feature_extraction(SHORT[1], normalize=False, prompt_name="query", truncate=True)
+    assert found.tolist() == same_as(vectors_of(served[0], SHORT[1:2], prompt_name="query"))
+    assert np.linalg.norm(client.feature_extraction(SHORT), axis=1) == pytest.approx(1)
+    assert client.health_check()
+    info = client.get_endpoint_info()
+    assert (info["model_id"], *info["model_type"]) == (served[0].manifest.source, "embedding")
+    assert list(api.ok(api.get("/models/reranker/info"))["model_type"]) == ["reranker"]
+
+
+def test_of_teis_routes_only_health_needs_no_key(serve, served):
+    api = serve(served, api_key=["secret"])
+    assert [api.get(path).status_code for path in ("/health", "/", "/info")] == [200, 200, 401]
+    assert {api.post(x, json={"inputs": "a"}).status_code for x in ("/", "/tokenize")} == {401}
+
+
+def test_tokenize_gives_the_tokens_of_transformers(api, checkpoints):
+    tokenizer, text = AutoTokenizer.from_pretrained(checkpoints("bert", "one_logit")), "Zoë pays €5"
+    [tokens] = api.ok(api.post("/models/reranker/tokenize", json={"inputs": text}))
+    theirs = tokenizer(text, return_offsets_mapping=True)
+    assert [each["id"] for each in tokens] == theirs["input_ids"]
+    assert [x["text"] for x in tokens if x["special"]] == [tokenizer.cls_token, tokenizer.sep_token]
+    words = [text[start:end] for start, end in theirs["offset_mapping"][1:-1]]
+    assert [text.encode()[x["start"] : x["stop"]].decode() for x in tokens[1:-1]] == words
+    bare = api.post("/tokenize", json={"inputs": ["", "fee"], "add_special_tokens": False})
+    assert ["".join(x["text"] for x in each) for each in api.ok(bare)] == ["", "fee"]
+    assert_problem(api.post("/tokenize", json={"inputs": "a " * 200_000}), 422, "limit")
 
 
 def test_a_document_scores_as_its_best_window_does_in_transformers(api, checkpoints):

@@ -15,9 +15,9 @@ from unabridged.server.api.problems import MEDIA_TYPE, respond
 from unabridged.server.ingress import Ingress
 from unabridged_client.errors import InputError, UnabridgedError
 from unabridged_client.schema.classify import ClassifyReply
-from unabridged_client.schema.common import Options, Reply
+from unabridged_client.schema.common import Options, Pin, Reply
 from unabridged_client.schema.embed import EmbedOptions
-from unabridged_client.text.checks import check_text
+from unabridged_client.text.checks import check_text, is_blank
 from unabridged_model.bundle.manifest import Head
 from unabridged_model.bundle.scores import to_scores
 from unabridged_model.search.vectors import Vector, unit
@@ -29,7 +29,11 @@ _HEADS: dict[Function, Head] = {
     "sigmoid": "multi_label",
     "none": "regression",
 }
-_MAX_TEXTS = 2048  # as in OpenAI's API
+MAX_TEXTS = 2048  # as in OpenAI's API
+
+
+class Pinned(BaseModel):
+    fingerprint: Pin = None
 
 
 class LabelScore(BaseModel):
@@ -75,29 +79,42 @@ def name_of(ingress: Ingress, name: str | None) -> str | None:
     return served(ingress, name).name if name else None
 
 
-async def ask_all(ingress: Ingress, options: Options, texts: Sequence[str]) -> list[Any]:
-    if not 0 < len(texts) <= _MAX_TEXTS:
-        raise InputError(f"The request holds {len(texts)} texts. Send from 1 to {_MAX_TEXTS}.")
-    for number, text in enumerate(texts):
-        check_text(text, f"text at index {number}" if texts[1:] else "text")
-    return await ingress.requests.ask_each(options, texts)
+def as_batch(inputs: str | Sequence[str]) -> Sequence[str]:
+    """A text alone must not be blank. In a list one may be, so that it does not fail the rest."""
+    if isinstance(inputs, str):
+        check_text(inputs)
+        return [inputs]
+    if not 0 < len(inputs) <= MAX_TEXTS:
+        raise InputError(f"The request holds {len(inputs)} texts. Send from 1 to {MAX_TEXTS}.")
+    for number, text in enumerate(inputs):
+        if not is_blank(text):
+            check_text(text, f"text at index {number}")
+    return inputs
+
+
+async def ask_all(ingress: Ingress, options: Options, inputs: str | Sequence[str]) -> list[Reply]:
+    return await ingress.requests.ask_each(options, as_batch(inputs))
 
 
 async def embed_all(
-    ingress: Ingress, options: EmbedOptions, texts: Sequence[str], dimensions: int | None
-) -> tuple[list[Any], list[Vector]]:
+    ingress: Ingress, options: EmbedOptions, inputs: str | Sequence[str], dimensions: int | None
+) -> tuple[list[Reply], list[Vector]]:
     """The replies, and each vector's first dimensions at the length that it had."""
-    own = ingress.catalog.plan(options).model.bundle.manifest.dimensions if dimensions else 0
+    own = ingress.catalog.plan(options).model.manifest.dimensions
     if dimensions and dimensions > own:
         raise InputError(f"`dimensions` is {dimensions}, and the model has {own}.")
-    replies = await ask_all(ingress, options, texts)
-    vectors = [np.array(reply.vector, np.float32) for reply in replies]
+    replies = await ask_all(ingress, options, inputs)
+    # For a blank text. It is about at right angles to any other's; zeros would make a cosine NaN.
+    blank = np.resize([own**-0.5, -(own**-0.5)], own)
+    vectors = [np.array(getattr(reply, "vector", blank), np.float32) for reply in replies]
     if dimensions:  # for a model that was trained for that
         vectors = [(unit(x[:dimensions]) * np.linalg.norm(x)).astype(np.float32) for x in vectors]
     return replies, vectors
 
 
-def ranked(reply: ClassifyReply, function: Function | None = None) -> list[LabelScore]:
+def ranked(reply: Reply, function: Function | None = None) -> list[LabelScore]:
+    if not isinstance(reply, ClassifyReply):  # its text was blank
+        return []
     scores = reply.scores
     if function and reply.logits:
         values = to_scores(np.array(list(reply.logits.values())), _HEADS[function])

@@ -9,15 +9,17 @@ from unabridged.server.api.compat.drop_in import (
     DropInRoute,
     Function,
     LabelScore,
+    Pinned,
     account,
     ask_all,
     ranked,
     served,
 )
+from unabridged.server.api.compat.tei import VectorsRequest, tei_embed
 from unabridged.server.api.context import TheIngress
 from unabridged.server.ingress import Ingress
 from unabridged_client.schema.classify import HYPOTHESIS_TEMPLATE, ClassifyOptions
-from unabridged_client.schema.common import Items, Strict, validated
+from unabridged_client.schema.common import Items, Reply, Strict, validated
 from unabridged_client.schema.qa import MAX_ANSWER_TOKENS, MAX_ANSWERS, QAReply, QARequest
 from unabridged_client.schema.tag import TagOptions, TagReply
 from unabridged_model.bundle.manifest import Manifest
@@ -34,7 +36,9 @@ class QuestionInputs(Strict):
     context: str
 
 
-class InferenceRequest(BaseModel):
+class InferenceRequest(Pinned, extra="allow"):
+    """For vectors, the options stand beside `inputs`, as in TEI's /embed."""
+
     inputs: str | Items[str] | QuestionInputs
     parameters: dict[str, Any] | None = None
 
@@ -84,36 +88,39 @@ Labelled = list[LabelScore] | list[Entity]
 
 
 @router.post("/models/{name:path}")
-async def infer(
+async def hugging_face_inference(
     name: str, request: InferenceRequest, ingress: TheIngress, response: Response
-) -> AnswerSpan | list[AnswerSpan] | Labelled | list[Labelled]:
-    """Text, zero-shot or token classification, or QA, in Hugging Face's shapes."""
+) -> AnswerSpan | list[AnswerSpan] | Labelled | list[Labelled] | list[list[float]]:
+    """Text, zero-shot or token classification, QA or vectors, in Hugging Face's shapes."""
     model = served(ingress, name.rstrip("/"))
-    name, manifest = model.name, model.manifest
+    named, manifest = {"model": model.name, "fingerprint": request.fingerprint}, model.manifest
     given = {key: value for key, value in (request.parameters or {}).items() if value is not None}
     unused = [key for key in (*_LAYOUT, *_TRUNCATION) if given.pop(key, None) is not None]
     warnings = [
         f"`{key}` has no effect: the model's own windows cover all the text." for key in unused
     ]
     if isinstance(request.inputs, QuestionInputs):
-        reply, spans = await _answer(ingress, name, request.inputs, validated(_Answering, given))
+        reply, spans = await _answer(ingress, named, request.inputs, validated(_Answering, given))
         account(response, [reply], warnings)
         return spans
 
-    texts = [request.inputs] if isinstance(request.inputs, str) else request.inputs
+    if manifest.task == "embed":
+        wanted = validated(VectorsRequest, given | dict(request))
+        return await tei_embed(wanted, ingress, response, model.name)
+
     if manifest.task == "tag":
         tagging = validated(_Tagging, given)
         if tagging.aggregation_strategy != "first":
             warnings.append("`aggregation_strategy` has no effect: it is always `first`.")
-        replies = await ask_all(ingress, TagOptions(model=name), texts)
+        replies = await ask_all(ingress, validated(TagOptions, named), request.inputs)
         account(response, replies, warnings)
         found = [_entities(reply, tagging.ignore_labels) for reply in replies]
         return found[0] if isinstance(request.inputs, str) else found
 
     asked = validated(_Labelling, given)
     fields = asked.model_dump(exclude={"top_k", "function_to_apply"})
-    options = validated(ClassifyOptions, fields | {"evidence": 0, "model": name})
-    replies = await ask_all(ingress, options, texts)
+    options = validated(ClassifyOptions, fields | named | {"evidence": 0})
+    replies = await ask_all(ingress, options, request.inputs)
     account(response, replies, warnings)
     is_single_logit = isinstance(manifest, Manifest) and manifest.is_single_logit
     function = asked.function_to_apply or ("sigmoid" if is_single_logit else None)
@@ -121,19 +128,19 @@ async def infer(
     return rows[0] if asked.candidate_labels and isinstance(request.inputs, str) else rows
 
 
-def _entities(reply: TagReply, left_out: tuple[str, ...]) -> Labelled:
+def _entities(reply: Reply, left_out: tuple[str, ...]) -> Labelled:
     return [
         Entity(entity_group=span.label, word=span.text, **dict(span))
-        for span in reply.spans
+        for span in (reply.spans if isinstance(reply, TagReply) else ())
         if span.label not in left_out
     ]
 
 
 async def _answer(
-    ingress: Ingress, name: str, inputs: QuestionInputs, asked: _Answering
+    ingress: Ingress, named: dict[str, str | None], inputs: QuestionInputs, asked: _Answering
 ) -> tuple[QAReply, AnswerSpan | list[AnswerSpan]]:
     fields = {
-        "model": name,
+        **named,
         "text": inputs.context,
         "questions": [inputs.question],
         "top_k": min(asked.top_k, MAX_ANSWERS),

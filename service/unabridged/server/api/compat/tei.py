@@ -8,6 +8,7 @@ from unabridged.server.api.compat.drop_in import (
     DropInRoute,
     Function,
     LabelScore,
+    Pinned,
     account,
     ask_all,
     embed_all,
@@ -25,14 +26,14 @@ from unabridged_model.search.vectors import unit
 router = APIRouter(tags=["drop-in"], route_class=DropInRoute)
 
 
-class PredictRequest(BaseModel):
+class PredictRequest(Pinned):
     """`truncate` and `truncation_direction` are accepted, and nothing is truncated."""
 
     inputs: str | Items[str] | Items[Items[str]] = Field(description="A text, or [[text], [text]].")
     raw_scores: bool = False
 
 
-class VectorsRequest(BaseModel):
+class VectorsRequest(Pinned):
     """`truncate` is accepted, and nothing is truncated."""
 
     inputs: str | Items[str]
@@ -41,7 +42,7 @@ class VectorsRequest(BaseModel):
     dimensions: PositiveInt | None = None
 
 
-class RankingRequest(BaseModel):
+class RankingRequest(Pinned):
     query: str
     texts: Items[str]
     raw_scores: bool = False
@@ -55,14 +56,15 @@ class RankedText(BaseModel):
 
 
 @router.post("/embed")
+@router.post("/", include_in_schema=False)  # where InferenceClient sends it, given a bare address
 @router.post("/models/{model:path}/embed", include_in_schema=False)
-async def embed(
+async def tei_embed(
     request: VectorsRequest, ingress: TheIngress, response: Response, model: str | None = None
 ) -> list[list[float]]:
     """A vector for each text, in TEI's shapes."""
-    texts = [request.inputs] if isinstance(request.inputs, str) else request.inputs
-    options = EmbedOptions(model=name_of(ingress, model), prompt_name=request.prompt_name)
-    replies, vectors = await embed_all(ingress, options, texts, request.dimensions)
+    name, pin = name_of(ingress, model), request.fingerprint
+    options = EmbedOptions(model=name, fingerprint=pin, prompt_name=request.prompt_name)
+    replies, vectors = await embed_all(ingress, options, request.inputs, request.dimensions)
     account(response, replies)
     return [(unit(vector) if request.normalize else vector).tolist() for vector in vectors]
 
@@ -71,11 +73,12 @@ async def embed(
 @router.post(
     "/models/{model:path}/rerank", include_in_schema=False, response_model_exclude_none=True
 )
-async def rerank(
+async def tei_rerank(
     request: RankingRequest, ingress: TheIngress, response: Response, model: str | None = None
 ) -> list[RankedText]:
     """Texts in the order of how well they answer a query, in TEI's shapes."""
-    options = validated(RerankOptions, {"query": request.query, "model": name_of(ingress, model)})
+    named = {"model": name_of(ingress, model), "fingerprint": request.fingerprint}
+    options = validated(RerankOptions, named | {"query": request.query})
     replies = await ask_all(ingress, options, request.texts)
     account(response, replies)
     return [
@@ -90,7 +93,7 @@ async def rerank(
 
 @router.post("/predict")
 @router.post("/models/{model:path}/predict", include_in_schema=False)
-async def predict(
+async def tei_predict(
     request: PredictRequest,
     ingress: TheIngress,
     response: Response,
@@ -105,9 +108,11 @@ async def predict(
             "as [[a], [b]]. For entailment, give `candidate_labels` to /v1/classify."
         )
     texts = [item if isinstance(item, str) else item[0] for item in inputs]
-    options = ClassifyOptions(model=name_of(ingress, model), evidence=0)
-    replies = await ask_all(ingress, options, texts)
+    options = ClassifyOptions(
+        model=name_of(ingress, model), fingerprint=request.fingerprint, evidence=0
+    )
+    replies = await ask_all(ingress, options, texts if batch or not texts else texts[0])
     account(response, replies)
-    usual: Function | None = "sigmoid" if len(replies[0].scores) == 1 else None
+    usual: Function | None = "sigmoid" if any(len(ranked(x)) == 1 for x in replies) else None
     rows = [ranked(reply, "none" if request.raw_scores else usual) for reply in replies]
     return rows if batch else rows[0]

@@ -15,13 +15,14 @@ from unabridged_client.connection import is_loopback
 from unabridged_client.errors import ForbiddenError, ServiceError
 
 # These hold nothing of any tenant's, and need no key.
-PUBLIC = frozenset({"/", "/docs", "/openapi.json", "/healthz", "/readyz", "/metrics"})
+PUBLIC = frozenset({"/", "/docs", "/openapi.json", "/health", "/healthz", "/readyz", "/metrics"})
 PUBLIC_PREFIX = "/page/"
 
 
 def is_public(method: str, path: str) -> bool:
     is_discovery = method == "OPTIONS" and path.startswith(tus.PREFIX)
-    return is_discovery or path in PUBLIC or path.startswith(PUBLIC_PREFIX)
+    is_listed = path in PUBLIC and (method, path) != ("POST", "/")  # which is TEI's /embed
+    return is_discovery or is_listed or path.startswith(PUBLIC_PREFIX)
 
 
 class AccessCheck:

@@ -17,7 +17,7 @@ REFUSED = "unabridged.refused"  # in a scope: what the proxy has refused since i
 ROUTE, COUNTED = "unabridged.route", "unabridged.counted"  # in the start of a reply
 
 _ABANDONED = 499  # nginx's status for a client that left before the reply
-_PROBES = ("/healthz", "/readyz", "/metrics")
+_PROBES = ("/health", "/healthz", "/readyz", "/metrics")
 
 logger = logging.getLogger(__name__)
 

@@ -73,7 +73,7 @@ _CREATION: dict[str, Any] = {
 
 
 @router.post("", status_code=201, responses=_LATER, openapi_extra=_CREATION)
-@router.put("", status_code=201, responses=_LATER, openapi_extra=_CREATION)
+@router.put("", name="put_document", status_code=201, responses=_LATER, openapi_extra=_CREATION)
 async def create_document(
     request: Request,
     response: Response,

@@ -66,7 +66,7 @@ async def create_upload(
 
 
 @router.head("/{document_id}")
-async def get_offset(document: TheDocument, ingress: TheIngress) -> Response:
+async def get_upload_offset(document: TheDocument, ingress: TheIngress) -> Response:
     """How many bytes are stored."""
     document = await ingress.documents.confirmed(document.id)
     headers = {"Upload-Metadata": document.metadata} if document.metadata else {}
@@ -74,7 +74,9 @@ async def get_offset(document: TheDocument, ingress: TheIngress) -> Response:
 
 
 @router.patch("/{document_id}", status_code=204)
-async def append(request: Request, document: TheDocument, ingress: TheIngress) -> Response:
+async def append_to_upload(
+    request: Request, document: TheDocument, ingress: TheIngress
+) -> Response:
     """Add bytes at `Upload-Offset`. They are acknowledged once stored; no model is waited for."""
     _check_media_type(request)
     offset = tus.count(request, "Upload-Offset")
@@ -101,7 +103,7 @@ async def append(request: Request, document: TheDocument, ingress: TheIngress) -
 
 
 @router.delete("/{document_id}", status_code=204)
-async def terminate(document_id: str, ingress: TheIngress) -> None:
+async def delete_upload(document_id: str, ingress: TheIngress) -> None:
     """Remove the document."""
     await ingress.documents.delete(document_id)
 
