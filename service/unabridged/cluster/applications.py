@@ -14,7 +14,13 @@ from unabridged.engine.model import Model
 from unabridged.server.state.work import MAX_OPEN_SLICES
 from unabridged.store.record import digest
 
-_REPLICA_FIELDS = {*ReplicaSettings.model_fields, "slice_windows", "slice_seconds", "data_dir"}
+_REPLICA_FIELDS = {
+    *ReplicaSettings.model_fields,
+    "slice_windows",
+    "slice_seconds",
+    "data_dir",
+    "traces_url",
+}
 _ON_THE_HEAD: dict[str, Any] = {"resources": {"node:__internal_head__": 0.001}}
 # Ray gives an actor that reserves nothing a node at random, so all of them might get the same one.
 _SPREAD: dict[str, Any] = {"memory": 2**20}

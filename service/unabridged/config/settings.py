@@ -49,6 +49,16 @@ def _default_data_dir() -> Path:
     return Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share") / "unabridged"
 
 
+def _default_traces_url() -> str | None:
+    """As OpenTelemetry's own variables give it."""
+    base = os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT", "").rstrip("/")
+    return (
+        os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
+        or (base and f"{base}/v1/traces")
+        or None
+    )
+
+
 class ReplicaSettings(BaseModel):
     """How a model runs. Each can be set for all models, and again for one."""
 
@@ -137,6 +147,7 @@ class Settings(BaseSettings, ReplicaSettings):
 
     log_format: Literal["auto", "json", "text"] = "auto"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+    traces_url: str | None = Field(default_factory=_default_traces_url)
 
     @property
     def file_limits(self) -> Limits:
@@ -196,6 +207,13 @@ class Settings(BaseSettings, ReplicaSettings):
         if address and not ((own := _SERVER.fullmatch(address)) and int(own[1] or 0) < 2**16):
             raise ValueError("write it as in http://127.0.0.1:8080/v1, with no password or query")
         return address and address.rstrip("/")
+
+    @field_validator("traces_url")
+    @classmethod
+    def _check_collector(cls, address: str | None) -> str | None:
+        if address and not re.fullmatch(r"https?://[^\s/]+/\S+", address):
+            raise ValueError("write it as in http://127.0.0.1:4318/v1/traces, with its path")
+        return address or None
 
     @field_validator("second_reader_key")
     @classmethod

@@ -9,12 +9,14 @@ from fastapi import FastAPI, Security
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 
+from unabridged.config.tracing import tracer_of
 from unabridged.server.api import problems, tus
 from unabridged.server.api.compat import cohere, hugging_face, openai, tei, tei_service
 from unabridged.server.api.middleware.access import PUBLIC_PREFIX, AccessCheck, Origins
 from unabridged.server.api.middleware.flow import IngressFlow
 from unabridged.server.api.middleware.observer import Observer
 from unabridged.server.api.middleware.request_cap import RequestCap
+from unabridged.server.api.middleware.tracing import Tracing
 from unabridged.server.api.routes import (
     documents,
     inference,
@@ -88,6 +90,8 @@ def build_app(
     if settings.allowed_origins:
         app.add_middleware(Origins, settings=settings)
     app.add_middleware(Observer, metrics=ingress.metrics)
+    if settings.traces_url:
+        app.add_middleware(Tracing, tracer=tracer_of(settings.traces_url))
     app.add_middleware(tus.TusHeaders)
     app.add_middleware(IngressFlow)  # the last one added runs first
     return app

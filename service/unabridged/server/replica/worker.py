@@ -11,6 +11,7 @@ from functools import partial
 from itertools import chain, islice
 
 from unabridged.config.settings import Settings
+from unabridged.config.tracing import tracer_of
 from unabridged.engine.model import Model
 from unabridged.server.replica.indexes import Indexes
 from unabridged.server.replica.memories import Memories
@@ -51,11 +52,14 @@ class Worker:
         self._memories = Memories(store)
         self._indexes = Indexes(store, model.bundle)
         self._threads = ThreadPoolExecutor(MAX_OPEN_SLICES, "slice")
+        self._tracer = tracer_of(settings.traces_url) if settings.traces_url else None
 
     async def do(self, work: Work) -> Outcome:
         abandoned, cost = threading.Event(), Cost()
         try:
-            future = self._threads.submit(self._do, work, abandoned, cost)
+            future = self._threads.submit(
+                self._traced if work.trace else self._do, work, abandoned, cost
+            )
             done = await asyncio.wrap_future(future)
             return Outcome([], cost, done) if isinstance(done, ReadAhead) else Outcome(done, cost)
         finally:
@@ -65,6 +69,22 @@ class Worker:
         """Ray Serve replaces a replica that fails this."""
         if getattr(self._runner, "is_broken", False):
             raise ModelError(f"The device that runs {self._model.name!r} has failed.")
+
+    def _traced(
+        self, work: Work, abandoned: threading.Event, cost: Cost
+    ) -> list[ReadingRecord] | ReadAhead:
+        if not self._tracer:
+            return self._do(work, abandoned, cost)
+        with self._tracer.span(f"replica {self._model.name}", work.trace, "SERVER") as span:
+            done = self._do(work, abandoned, cost)
+            facts: dict[str, str | float] = {
+                "fingerprint": self._model.fingerprint,
+                "windows": len(cost.batch_sizes),
+                "tokens": cost.num_tokens,
+                **{f"{stage}_seconds": seconds for stage, seconds in cost.seconds.items()},
+            }
+            span.set_attributes({f"unabridged.{name}": value for name, value in facts.items()})
+            return done
 
     def _do(
         self, work: Work, abandoned: threading.Event, cost: Cost

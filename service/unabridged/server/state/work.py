@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from unabridged.config.tracing import traceparent
 from unabridged.server.sharing.tenant import current_tenant
 from unabridged.server.state.cost import Cost
 from unabridged.server.state.records import DocumentRecord, ReadingRecord
@@ -22,6 +23,7 @@ MAX_OPEN_SLICES = 64  # in one replica
 @dataclass(frozen=True)
 class _Owned:
     tenant: str = field(default_factory=current_tenant.get, kw_only=True)
+    trace: str | None = field(default_factory=traceparent.get, kw_only=True, compare=False)
 
 
 @dataclass(frozen=True)

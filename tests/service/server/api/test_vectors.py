@@ -76,9 +76,10 @@ def test_short_texts_share_batches(api, served):
     assert sizes == [8]
 
 
-def test_the_openai_client_gets_vectors(api, served):
+def test_the_openai_client_gets_vectors_of_length_1(serve, vectors):
+    api = serve([vectors])
     client = openai.OpenAI(base_url=f"{api.url}/v1", api_key="none", max_retries=0)
-    raw = np.array(vectors_of(served[0], SHORT))
+    raw = np.array(vectors_of(vectors, SHORT))
     lengths = np.linalg.norm(raw, axis=1, keepdims=True)
     assert not np.allclose(lengths, 1)
     expected = (raw / lengths).tolist()
@@ -139,7 +140,7 @@ def test_coheres_clients_rerank(api):
     for reply in replies:
         assert [[each.index, each.relevance_score] for each in reply.results] == expected
     assert [x.document.text for x in replies[0].results] == [SHORT[x["index"]] for x in ours]
-    assert "`max_tokens_per_doc` has no effect" in replies[-1].warnings[0]
+    assert "`max_tokens_per_doc` has no effect" in replies[-1].warnings[-1]
     with pytest.raises(cohere.UnprocessableEntityError, match="index 0 has no text 'text'"):
         first.rerank(**asked, documents=objects)
 
@@ -147,7 +148,7 @@ def test_coheres_clients_rerank(api):
 @pytest.mark.parametrize("path", ["", "/models/vectors"])
 def test_the_inference_client_gets_vectors_and_hears_of_the_model(api, served, monkeypatch, path):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)  # offline, it refuses loopback too
-    client = InferenceClient(model=api.url + path, token="none")
+    client = InferenceClient(model=api.url + path, token="none", provider="hf-inference")
     found = client.feature_extraction(SHORT[1], normalize=False, prompt_name="query", truncate=True)
     assert found.tolist() == same_as(vectors_of(served[0], SHORT[1:2], prompt_name="query"))
     assert np.linalg.norm(client.feature_extraction(SHORT), axis=1) == pytest.approx(1)

@@ -17,7 +17,7 @@ REFUSED = "unabridged.refused"  # in a scope: what the proxy has refused since i
 ROUTE, COUNTED = "unabridged.route", "unabridged.counted"  # in the start of a reply
 
 _ABANDONED = 499  # nginx's status for a client that left before the reply
-_PROBES = ("/health", "/healthz", "/readyz", "/metrics")
+PROBES = ("/health", "/healthz", "/readyz", "/metrics")
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ class Observer:
         async def send_and_note(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
-                status, message = message["status"], {**message, ROUTE: _route(scope), COUNTED: 1}
+                status, message = message["status"], {**message, ROUTE: route_of(scope), COUNTED: 1}
             await send(message)
 
         try:
@@ -55,12 +55,12 @@ class Observer:
             self._record(scope, status, time.perf_counter() - started)
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
-        route, method = _route(scope), method_of(scope)
+        route, method = route_of(scope), method_of(scope)
         self.metrics.requests.labels(method, route, status).inc()
         self.metrics.request_seconds.labels(route).observe(seconds)
         fields = {"method": method, "route": route, "status": status, "seconds": round(seconds, 4)}
         logger.log(
-            logging.DEBUG if route in _PROBES else logging.INFO,
+            logging.DEBUG if route in PROBES else logging.INFO,
             "%(method)s %(route)s %(status)d in %(seconds).3f s",
             fields,
             extra={"fields": fields | {"tenant": scope.get("tenant")}},
@@ -71,5 +71,5 @@ def method_of(scope: Scope) -> str:
     return str(scope["method"]) if scope["method"] in HTTPMethod.__members__ else "other"
 
 
-def _route(scope: Scope) -> str:
+def route_of(scope: Scope) -> str:
     return str(getattr(scope.get("route"), "path", "other"))
