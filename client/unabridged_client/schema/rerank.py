@@ -1,5 +1,6 @@
 """Reranking: documents of any length, in the order of how well they answer a query."""
 
+import json
 import operator
 from typing import Annotated, Any, Literal, Self
 
@@ -46,12 +47,12 @@ class RerankRequest(RerankOptions, Request):
     @model_validator(mode="after")
     def _has_texts(self) -> Self:
         for number, document in enumerate(self.documents or ()):
-            for name in self._ranked:
-                if isinstance(document, dict) and not isinstance(document.get(name), str):
-                    raise ValueError(f"the document at index {number} has no text {name[:80]!r}")
-        for number, text in enumerate(self.texts or ()):
-            if not is_blank(text):
-                check_text(text, f"document at index {number}")
+            if isinstance(document, dict):
+                if lost := [x for x in self._ranked if not isinstance(document.get(x), str)]:
+                    raise ValueError(f"the document at index {number} has no text {lost[0]!r}")
+                document = json.dumps(document, ensure_ascii=False, default=str)
+            if not is_blank(document):
+                check_text(document, f"document at index {number}")
         return self
 
     @property
