@@ -63,7 +63,9 @@ class Folders:
             real = Path(os.path.realpath(path))
         except (OSError, ValueError):  # such as a NUL in it
             return None
-        return real if any(real.is_relative_to(root) for root in self.roots) else None
+        is_under = any(real.is_relative_to(root) for root in self.roots)
+        # After a link that loops, `realpath` follows no others.
+        return real if is_under and os.path.realpath(real) == str(real) else None
 
     def _refusal(self) -> InputError:
         """The same whether or not the file exists."""

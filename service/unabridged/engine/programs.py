@@ -26,6 +26,8 @@ from unabridged_client.schema.qa import QAReply
 from unabridged_client.text.checks import is_blank
 from unabridged_model.reading.reading import AnyReading
 
+_MAX_SIGNS = 1000  # characters that are tokenised here, and not in a replica
+
 
 def answer(plan: AnyPlan, source: Source) -> Program[Reply]:
     reply = yield from first_answer(plan, source)
@@ -68,7 +70,7 @@ def conclude(plan: Plan, readings: Sequence[AnyReading], source: Source) -> Prog
 
 def answer_batch(plan: AnyPlan, texts: Sequence[str]) -> Program[list[Reply]]:
     """A blank text fails nothing: it gets a bare `Reply`, which has a warning and no result."""
-    filled = {number: text for number, text in enumerate(texts) if not is_blank(text)}
+    filled = {number: text for number, text in enumerate(texts) if not _is_empty(plan, text)}
     read = (yield from answer_each(plan, list(filled.values()))) if filled else []
     replies, model = dict(zip(filled, read, strict=True)), plan.model
     return [
@@ -87,6 +89,15 @@ def answer_together(plan: AnyPlan, texts: Sequence[str]) -> Program[Reply]:
     """One reply about several texts, such as their order."""
     replies = yield from answer_batch(plan, texts)
     return ENDPOINTS[plan.options.task].combine(plan.options, replies)
+
+
+def _is_empty(plan: AnyPlan, text: str) -> bool:
+    """A tokenizer may also drop all of a text that has only signs, such as U+FFFD."""
+    if is_blank(text):
+        return True
+    if not isinstance(plan, Plan) or len(text) > _MAX_SIGNS or any(map(str.isalnum, text)):
+        return False
+    return next(plan.model.bundle.tokenizer.ids(text), None) is None
 
 
 def _by_focus(focus: Focus, source: Source) -> Program[Reply]:

@@ -127,7 +127,9 @@ class Places:
         before = [each for each in held if _age(each) < _age(document)]
         if document.placing == "new":
             sha256 = await self.documents.sha256(document) if before else None
-            if same := await self.same(before, document.size, sha256, document.read_by):
+            same = await self.same(before, document.size, sha256, document.read_by)
+            # One that is still taking its place may be giving way to this, once this has text.
+            if same and (document.is_packed or not same.placing):
                 await self._give_way(document, same)
                 return
             if document.is_packed:

@@ -8,6 +8,7 @@ import sys
 import mcp
 import pytest
 
+from tests.service.harness import same_as
 from tests.texts import prose
 from unabridged import AsyncClient
 from unabridged.agent import tools
@@ -82,9 +83,9 @@ def test_the_command_gives_the_services_quotes_with_pages_and_statuses(api, fold
     id, got = asyncio.run(main())
     assert [(x["document_id"], x["outcome"]) for x in got["again"]["files"]] == [(id, "unchanged")]
     assert [(x["id"], x["name"]) for x in got["documents"]["documents"]] == [(id, "deal.txt")]
-    assert got["ask"] == api.ask(document_id=id, questions=[QUESTION])
-    assert got["across"] == api.ask(collection="agent", questions=[QUESTION])
-    assert got["judge"] == api.ask(task="judge", document_id=id, statements=[STATEMENT])
+    assert got["ask"] == same_as(api.ask(document_id=id, questions=[QUESTION]))
+    assert got["across"] == same_as(api.ask(collection="agent", questions=[QUESTION]))
+    assert got["judge"] == same_as(api.ask(task="judge", document_id=id, statements=[STATEMENT]))
     table = api.ok(api.get(f"/v1/reviews/{got['review']['id']}", params={"format": "json"}))
     assert (got["review"]["status"], got["review"]["rows"]) == ("done", table["rows"])
     assert got["search"]["hits"]
@@ -104,7 +105,7 @@ def test_no_file_outside_the_folders_is_read(api, folder, tmp_path):
     (folder / ".hidden.txt").write_text("the fee")
     os.mkfifo(folder / "pipe")
     ways = [str(secret), "../given-not/secret.yaml", "folder-link/secret.yaml", "file-link.txt"]
-    ways += [str(outside / "none"), str(tmp_path), "a\0b", "loop/../folder-link/secret.yaml"]
+    ways += [str(outside / "none"), str(tmp_path), "a\0b", "loop/../folder-link"]
 
     async def script(call):
         named, walked = await call("add", paths=ways), await call("add", paths=["."])

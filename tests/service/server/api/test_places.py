@@ -1,5 +1,6 @@
 """One rule for "the same file", whichever way it comes."""
 
+import asyncio
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
@@ -138,6 +139,28 @@ def test_of_many_uploads_at_once_one_stays(api):
     with ThreadPoolExecutor(6) as threads:
         list(threads.map(lambda n: by_post(api, PAGE.format(n % 3).encode()), range(6)))
     assert len(held(api)) == 1
+
+
+def test_twins_that_settle_at_once_do_not_give_way_to_each_other(serve):
+    api, settle, seen = serve([], deadline=5), places.Places._settle, set()
+
+    async def side_by_side(self, document, _):
+        """Each looks at the place before the other has acted."""
+        for stage in ("has its bytes", "has looked"):
+            if stage == "has looked":
+                now = await self.at(document.collection, document.place)
+            seen.add((stage, document.id))
+            while sum(own == stage for own, _ in seen) < 2:
+                await asyncio.sleep(0.01)
+        await settle(self, document, now)
+
+    with (
+        mock.patch.object(places.Places, "_settle", side_by_side),
+        ThreadPoolExecutor(2) as threads,
+    ):
+        first, second = threads.map(lambda _: by_post(api, b"The fee."), range(2))
+    assert (first["id"], first["status"]) == (second["id"], "complete")
+    assert held(api) == ["The fee."]
 
 
 def test_a_file_with_unread_parts_is_warned_of_and_read_again_once_more_can_be(serve, monkeypatch):

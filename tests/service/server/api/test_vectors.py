@@ -220,3 +220,8 @@ def test_the_command_embeds(api, served):
     command = [sys.executable, "-m", "unabridged", "embed", "-", "--url", api.url]
     [[first, *_]] = vectors_of(served[0], ["the fee"])
     assert subprocess.check_output(command, input="the fee", text=True)[3:9] == f"{first:+.4f}"[:6]
+
+
+def test_a_text_that_has_no_tokens_does_not_fail_its_batch(api):
+    results = api.ok(api.post("/rerank", json={"query": "fee", "texts": ["\ufffd", "?"]}))
+    assert [(x["index"], x["score"] > 0) for x in results] == [(1, True), (0, False)]
