@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from itertools import product
 
 import cohere
@@ -77,11 +78,12 @@ def test_short_texts_share_batches(api, served):
 
 
 def test_the_openai_client_gets_vectors_of_length_1(serve, vectors):
-    api = serve([vectors])
+    manifest = vectors.manifest.model_copy(update={"is_normalised": False})
+    api = serve([vectors := replace(vectors, bundle=replace(vectors.bundle, manifest=manifest))])
     client = openai.OpenAI(base_url=f"{api.url}/v1", api_key="none", max_retries=0)
     raw = np.array(vectors_of(vectors, SHORT))
     lengths = np.linalg.norm(raw, axis=1, keepdims=True)
-    assert not np.allclose(lengths, 1)
+    assert not np.allclose(raw / lengths, raw, atol=1e-3)
     expected = (raw / lengths).tolist()
     for form in ({}, {"encoding_format": "float"}):
         reply = client.embeddings.create(model="vectors", input=SHORT, **form)
