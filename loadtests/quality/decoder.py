@@ -1,6 +1,6 @@
 """A decoder with memory, through HTTP and Redis: its loss, its speed, and how both scale.
 
-Usage: python -m loadtests.quality.decoder loss|speed|statements|scale DATA...
+Usage: python -m loadtests.quality.decoder loss|speed|statements|scale|large DATA...
 """
 
 import shutil
@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import numpy as np
 import torch
 import typer
-from transformers import AutoModelForCausalLM
+from transformers import AutoModelForCausalLM, AutoTokenizer, Qwen3Config
 
 from loadtests.rig import Rig
 from loadtests.speed.timing import machine, ratio, seconds, take_turns
@@ -21,6 +21,7 @@ from unabridged import Client
 from unabridged.engine.endpoints.perplexity import PerplexityEndpoint
 from unabridged.evaluation.tables import table
 from unabridged_export.cache import resolve
+from unabridged_export.export import export
 from unabridged_model.bundle.bundle import MANIFEST_FILE, Bundle
 from unabridged_model.datasets.loading import load_dataset
 from unabridged_model.runtime.choice import num_cpus
@@ -28,6 +29,16 @@ from unabridged_model.runtime.choice import num_cpus
 OUT = Path("build/decoder")
 BASE = PerplexityEndpoint.default_model[1]
 STATEMENT = "The agreement can be ended with {} days of notice."
+QWEN3_SHAPE: dict[str, Any] = {
+    "hidden_size": 1024,
+    "intermediate_size": 3072,
+    "num_hidden_layers": 28,
+    "num_attention_heads": 16,
+    "num_key_value_heads": 8,
+    "head_dim": 128,
+    "vocab_size": 151_936,
+    "tie_word_embeddings": True,
+}
 
 Files = Annotated[list[Path], typer.Argument(help="Data sets of long documents.")]
 app = typer.Typer(help=__doc__, add_completion=False)
@@ -159,6 +170,27 @@ def scale(files: Files, fewest: int = 4000, source: str = BASE) -> None:
             done.set()
             rows.append([len(list(bundle.tokenizer.ids(whole))), round(taken), *map(round, peaks)])
     typer.echo(f"{machine()}\n{table(rows)}")
+
+
+@app.command()
+def large(files: Files, fewest: int = 1100) -> None:
+    """Random weights in Qwen3-0.6B's shape, whose graph is over 2 GB, against transformers."""
+    torch.manual_seed(0)
+    model = AutoModelForCausalLM.from_config(Qwen3Config(**QWEN3_SHAPE)).eval()
+    model.save_pretrained(folder := OUT / "large")
+    AutoTokenizer.from_pretrained(BASE).save_pretrained(folder)
+    bundle = export(str(folder), OUT / "large-bundle", precision="fp32")
+    [text, *_] = documents(files, bundle, 1, fewest)
+    with Rig(OUT, {"models": {"lm": bundle.path}, "slice_windows": 1}) as rig:
+        with Client(rig.url) as client:
+            reply = client.perplexity(client.upload(text))
+        resident = rig.resources()["megabytes/replicas"]
+    ids = list(bundle.tokenizer.ids(text))
+    error = abs(np.log(reply.perplexity) - sliding_loss(model, ids, len(ids), 1))
+    size = bundle.graph("fp32").with_suffix(".weights").stat().st_size
+    typer.echo(f"{size / 1e9:.1f} GB of weights, {resident:.0f} MB in the replica. {reply.usage}")
+    typer.echo(f"Its loss is within {error:.1e} of transformers'.")
+    raise typer.Exit(int(error > 1e-4))
 
 
 if __name__ == "__main__":
