@@ -18,6 +18,14 @@ Ids = NDArray[np.int64]
 
 _RECENT = RecentPieces()
 
+_MARKS_EVERY_TEXT = {  # as in the files of Llama 2 and Mistral
+    "type": "Sequence",
+    "normalizers": [
+        {"type": "Prepend", "prepend": "▁"},
+        {"type": "Replace", "pattern": {"String": " "}, "content": "▁"},
+    ],
+}
+
 
 @dataclass(frozen=True)
 class Mark:
@@ -108,6 +116,10 @@ def plain_definition(definition: str) -> str:
     """Rewrite a `tokenizer.json` so that it never cuts, pads or finds special tokens in text."""
     tokenizer = json.loads(definition)
     tokenizer.update(truncation=None, padding=None, post_processor=None)
+    if tokenizer["normalizer"] == _MARKS_EVERY_TEXT and not tokenizer["pre_tokenizer"]:
+        # It would mark the start of each piece too, beside the space that stands there.
+        marking = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "first"}
+        tokenizer.update(normalizer=None, pre_tokenizer=marking | {"split": False})
     if tokenizer["model"]["type"] == "Unigram":
         # Here `<cls>` is an ordinary piece too. No text matches it once its name holds a space.
         for token in tokenizer["added_tokens"]:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tokenizers import Tokenizer, models, normalizers
 from transformers import AutoTokenizer
 
 from tests.service.harness import until
@@ -182,3 +183,12 @@ def test_blank_text_is_refused(text):
 def test_a_lone_surrogate_is_named():
     with pytest.raises(InputError, match=r"U\+D83D, at offset 4"):
         check_text("Fee \ud83d")
+
+
+def test_a_tokenizer_that_marks_every_text_marks_no_piece_twice():
+    vocabulary = {token: number for number, token in enumerate(["▁", "a", "b", "▁a", "▁b"])}
+    theirs = Tokenizer(models.BPE(vocabulary, [("▁", "a"), ("▁", "b")]))
+    marks = normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")
+    theirs.normalizer, text = normalizers.Sequence(list(marks)), "a b  ab " * 200
+    ours = TextTokenizer(plain_definition(theirs.to_str()), keep_layout=True)
+    assert list(ours.ids(text)) == theirs.encode(text).ids
