@@ -17,7 +17,7 @@ from unabridged_model.bundle.bundle import TOKENIZER_FILE
 from unabridged_model.text import folding, recent
 from unabridged_model.text import tokens as tokens_module
 from unabridged_model.text.cutting import MAX_PIECE, cut, cut_folded
-from unabridged_model.text.tokens import TextTokenizer
+from unabridged_model.text.tokens import TextTokenizer, plain_definition
 
 KINDS = {"wordpiece": "bert", "byte-level BPE": "roberta", "sentencepiece": "xlnet"}
 
