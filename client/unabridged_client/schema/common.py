@@ -98,20 +98,20 @@ class Strict(BaseModel):
         try:
             return validate(given)
         except ValidationError as error:
-            places = [x["loc"] for x in error.errors() if x["type"] == "extra_forbidden"]
-            if not (own := [place for place in places if len(place) == 1]):
+            faults = error.errors()[:_MAX_FAULTS]
+            unknown = [x for x in faults if x["type"] == "extra_forbidden" and len(x["loc"]) == 1]
+            if not unknown:
                 raise
         names = ", ".join(field.alias or name for name, field in cls.model_fields.items())
-        endings = [""] * (len(own := own[:_MAX_FAULTS]) - 1) + [f". These exist: {names}"]
-        faults = [
+        for fault in unknown:
+            fault["msg"] = "no such option" + f". These exist: {names}" * (fault is unknown[-1])
+        details = [
             InitErrorDetails(
-                type=PydanticCustomError("extra_forbidden", "no such option{x}", {"x": ending}),
-                loc=place,
-                input=None,
+                type=PydanticCustomError(x["type"], x["msg"]), loc=x["loc"], input=None
             )
-            for place, ending in zip(own, endings, strict=True)
+            for x in faults
         ]
-        raise ValidationError.from_exception_data(cls.__name__, faults)
+        raise ValidationError.from_exception_data(cls.__name__, details)
 
 
 class Options(Strict):
