@@ -134,5 +134,11 @@ class ReviewStatus(BaseModel):
     created_at: datetime
 
 
+class ReviewCounts(ReviewStatus):
+    fields: list[str]
+    unsure: int = pydantic.Field(description="Cells.")
+    checked: int = pydantic.Field(description="Cells that a person has confirmed or corrected.")
+
+
 class ReviewList(BaseModel):
     reviews: list[ReviewStatus] = pydantic.Field(description="The newest first.")

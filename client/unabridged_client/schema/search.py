@@ -1,5 +1,6 @@
 """Collections, and searching them."""
 
+import operator
 from typing import Annotated
 
 from pydantic import BaseModel, Field
@@ -17,6 +18,7 @@ class SearchRequest(Among):
     rerank: bool | str = Field(
         default=False, description="Order the best passages by a reranker: true, or its name."
     )
+    matches: bool = Field(default=False, description="Say where each hit has the query's words.")
 
 
 class SearchHit(Place):
@@ -26,6 +28,9 @@ class SearchHit(Place):
     text: str
     score: float = Field(description="Compares hits of one search. Reranked, it is from 0 to 1.")
     table_cell: InTable = None
+    matches: list[tuple[int, int]] = Field(
+        default=[], exclude_if=operator.not_, description="Each word's start and end in `text`."
+    )
 
 
 class SearchReply(BaseModel):

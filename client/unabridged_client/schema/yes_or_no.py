@@ -2,7 +2,7 @@
 
 import re
 
-_LEAD = r"(?is)\W*(?:(?:under|in|according to|if)\s(?!wh|how)[^,]*,\s+)?"
+_LEAD = r"\W*(?:(?:under|in|according to|if)\s(?!wh|how)[^,]*,\s+)?"
 _VERB = (
     r"(?:can(?:not|['’]t)?|could|may(?!\s+\d)|won['’]t|(?:am|is|are|was|were|do|does|did|must"
     r"|shall|should|will|would|has|have)(?!.*\bor\b))(?:n['’]?t)?\s"
@@ -13,8 +13,9 @@ _ASKS_MORE = (
     rf".*\btell\b|you\s|.*\b(?:know|say|show|specify|state)\b.*{_ASKS}"
     rf"|.*(?:\band|\bif so,?|\?)\s+(?:\w+\s)?{_ASKS}"
 )
-_YES_OR_NO = re.compile(rf"{_LEAD}{_VERB}(?!{_ASKS_MORE})")
+# The page runs this pattern too, so it keeps to what JavaScript reads alike.
+YES_OR_NO = re.compile(rf"^{_LEAD}{_VERB}(?!{_ASKS_MORE})", re.IGNORECASE | re.DOTALL)
 
 
 def asks_yes_or_no(question: str) -> bool:
-    return bool(_YES_OR_NO.match(question))
+    return bool(YES_OR_NO.match(question))

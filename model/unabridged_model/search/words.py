@@ -96,6 +96,20 @@ def has_word_of(query: str, terms: Collection[int]) -> bool:
     return any(map(has, [each for each in words if each.terms[0] not in COMMON] or words))
 
 
+def matching_words(query: str, text: str) -> list[tuple[int, int]]:
+    """Where a text's words share a term with the query; nowhere, unless it `has_word_of` that."""
+    folded, terms = Folded.of(text), weights_of(query).keys()
+    hashes, starts = find_terms(folded.text)
+    if not has_word_of(query, set(hashes.tolist())):
+        return []
+    spans = []
+    for start in np.unique(starts[np.isin(hashes, list(terms - common_terms() or terms))]).tolist():
+        word = _WORD.match(folded.text, start)
+        last = word.end() - 1 if word and not word.lastindex else start
+        spans.append((int(folded.places[start]), int(folded.places[last]) + 1))
+    return spans
+
+
 class _Hashed(NamedTuple):
     word: Word
     main: tuple[int, ...]

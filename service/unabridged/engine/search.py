@@ -22,7 +22,7 @@ from unabridged_client.schema.search import SearchHit, SearchReply, SearchReques
 from unabridged_model.bundle.scores import sigmoid
 from unabridged_model.search.fusion import Hit, rank
 from unabridged_model.search.vectors import Vector
-from unabridged_model.search.words import has_word_of, search_terms, weights_of
+from unabridged_model.search.words import has_word_of, matching_words, search_terms, weights_of
 
 NO_VECTORS = "No vector model is served, so passages were ranked by their words alone."
 NO_MATCH = "Nothing matches: no passage has a word of the query."
@@ -68,8 +68,13 @@ def search(
         for outline in [structures[hit.document].outline]
         if not outline.is_furniture(hit.passage.start, hit.passage.end)
     ]
+    best = [*rows, *passages][: request.top_k]
+    if request.matches:
+        best = [
+            x.model_copy(update={"matches": matching_words(request.query, x.text)}) for x in best
+        ]
     return SearchReply(
-        hits=[*rows, *passages][: request.top_k],
+        hits=best,
         documents=found.num_documents,
         indexed=found.num_indexed,
         passages=found.num_passages,

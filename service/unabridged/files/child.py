@@ -9,7 +9,7 @@ import sys
 import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from unabridged.files.limits import HAS_TIMER, Limits
 
@@ -24,11 +24,16 @@ class Child:
     """Leaving its block ends it."""
 
     def __init__(
-        self, data: bytes, encoding: str | None, limits: Limits, pages: Mapping[str, str]
+        self,
+        data: bytes,
+        encoding: str | None,
+        limits: Limits,
+        given: Mapping[str, object],
+        job: Literal["parse", "draw"] = "parse",
     ) -> None:
-        known = json.dumps(pages).encode()
+        known = json.dumps(given).encode()
         self._process = subprocess.Popen(
-            [*COMMAND, encoding or "", json.dumps(asdict(limits)), str(len(known))],
+            [*COMMAND, encoding or "", json.dumps(asdict(limits)), str(len(known)), job],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

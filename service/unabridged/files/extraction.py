@@ -25,6 +25,12 @@ class Progress:
     share: float = 0
 
 
+@dataclass(frozen=True)
+class PagePicture:
+    png: bytes
+    marked: list[float] | None  # left, top, right and bottom, as shares of its sides
+
+
 def read_file(
     data: bytes, charset: str | None = None, limits: Limits | None = None, tell: Tell | None = None
 ) -> Content:
@@ -71,16 +77,37 @@ def extract(
             status = child.status()
         if not status and outcome:
             return _content(outcome, child.text)
-        if -status in (signal.SIGINT, signal.SIGTERM):  # as when the service is stopped
-            raise TemporaryError("The file's parser was told to stop.")
-        lost = Lost.SLOW if -status == getattr(signal, "SIGPROF", None) else Lost.CRASHED
-        lost = Lost.STUCK if child.is_stuck else lost
+        lost = _loss(status, child)
         if not in_hand:
             raise InputError(_refusal(lost, limits, child))
         # A crash may come of what earlier pages left behind, so only a fresh process is believed.
         if lost is not Lost.CRASHED or len(progress.pages) == num_before:
             progress.pages[in_hand] = lost.dump()
             watch()
+
+
+def draw_page(
+    data: bytes, limits: Limits, number: int, text: str, start: int, end: int
+) -> PagePicture:
+    """A page of a PDF, with a stretch of the text that was extracted from that page marked."""
+    given = {"number": number, "text": text, "start": start, "end": end}
+    with Child(data, None, limits, given, "draw") as child:
+        outcome = {key: value for message in child.messages() for key, value in message.items()}
+        status = child.status()
+    if "error" in outcome:
+        raise InputError(outcome["error"])
+    if status or not outcome:
+        fault, _ = _loss(status, child).value
+        raise InputError(f"Page {number} cannot be drawn, being {fault}.")
+    return PagePicture(bytes(child.text), outcome["content"])
+
+
+def _loss(status: int, child: Child) -> Lost:
+    if -status in (signal.SIGINT, signal.SIGTERM):  # as when the service is stopped
+        raise TemporaryError("The file's parser was told to stop.")
+    if child.is_stuck:
+        return Lost.STUCK
+    return Lost.SLOW if -status == getattr(signal, "SIGPROF", None) else Lost.CRASHED
 
 
 def _content(outcome: dict[str, Any], text: bytearray) -> Content:

@@ -36,7 +36,7 @@ class _Parser:
         if self._depth > _MAX_DEPTH:
             raise InputError("It lies too deep inside other attachments.")
         try:
-            data = self._unpacked(data)
+            data = unpacked(data, self._budget)
             if not self._depth:
                 self._budget.file_size = len(data)
             return self._read(data, encoding)
@@ -97,20 +97,19 @@ class _Parser:
 
         return Attachments(_Parser(self._budget, self._depth + 1).parse)
 
-    def _unpacked(self, data: bytes) -> bytes:
-        for _ in range(_MAX_PACKINGS):
-            if not data.startswith(b"\x1f\x8b"):
-                break
-            try:
-                with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
-                    data = file.read(self._budget.limits.size + 1)
-            except (OSError, EOFError, zlib.error) as error:
-                raise InputError(f"The gzip file is damaged or cut short ({error}).") from None
-            self._budget.spend(len(data))
-            if data[257:263] in (b"ustar\0", b"ustar "):
-                raise InputError(
-                    "The file is a tar archive. Unpack it, and send its files one by one."
-                )
-        if data.startswith(b"\x1f\x8b"):
-            raise InputError("The file has been gzipped several times over. Unpack it first.")
-        return data
+
+def unpacked(data: bytes, budget: Budget) -> bytes:
+    for _ in range(_MAX_PACKINGS):
+        if not data.startswith(b"\x1f\x8b"):
+            break
+        try:
+            with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
+                data = file.read(budget.limits.size + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"The gzip file is damaged or cut short ({error}).") from None
+        budget.spend(len(data))
+        if data[257:263] in (b"ustar\0", b"ustar "):
+            raise InputError("The file is a tar archive. Unpack it, and send its files one by one.")
+    if data.startswith(b"\x1f\x8b"):
+        raise InputError("The file has been gzipped several times over. Unpack it first.")
+    return data

@@ -2,6 +2,8 @@
 
 In come the pages that are done, as JSON of a given size, and then the file's bytes. Out go a line
 of JSON as each further page begins and ends, a line for the outcome, and the text.
+
+To draw a page of a PDF, the JSON says which page and what to mark, and a PNG follows the outcome.
 """
 
 import contextlib
@@ -15,7 +17,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 
 from unabridged.files.budget import Budget, Witness
-from unabridged.files.formats import parse
+from unabridged.files.formats import parse, unpacked
 from unabridged.files.limits import HAS_TIMER, Limits, processor_time
 from unabridged_client.errors import InputError
 
@@ -74,17 +76,26 @@ def _confine(limits: Limits) -> None:
     signal.setitimer(signal.ITIMER_PROF, left)
 
 
-def main(encoding: str, given_limits: str, pages_size: str = "0") -> None:
+def main(encoding: str, given_limits: str, given_size: str = "0", job: str = "parse") -> None:
     limits = Limits(**json.loads(given_limits))
     _confine(limits)
     gc.set_threshold(100_000)  # parsers make many objects and few cycles
     output = _Output(limits)
     try:
-        budget = Budget(limits, json.loads(sys.stdin.buffer.read(int(pages_size)) or "{}"), output)
-        content = parse(sys.stdin.buffer.read(), encoding or None, budget)
-        text = content.text.encode(errors="replace")  # a mail header may hold lone surrogates
-        limits.check_size(len(text))
-        output.write({"content": asdict(replace(content, text=""))}, text)
+        given = json.loads(sys.stdin.buffer.read(int(given_size)) or "{}")
+        if job == "draw":
+            from unabridged.files.pdf.marking import marked_page
+
+            data = unpacked(sys.stdin.buffer.read(), Budget(limits, {}, output))
+            png, marked = marked_page(data, **given)
+            output.write({"content": marked}, png)
+        else:
+            content = parse(
+                sys.stdin.buffer.read(), encoding or None, Budget(limits, given, output)
+            )
+            text = content.text.encode(errors="replace")  # a mail header may hold lone surrogates
+            limits.check_size(len(text))
+            output.write({"content": asdict(replace(content, text=""))}, text)
     except InputError as error:
         output.write({"error": str(error)})
     except MemoryError:

@@ -17,6 +17,7 @@ from unabridged.server.capacity import Capacity
 from unabridged.server.documents.documents import Documents, new_id
 from unabridged.server.documents.events import Events
 from unabridged.server.documents.extractions import Extractions
+from unabridged.server.documents.page_pictures import PagePictures
 from unabridged.server.documents.receiver import Receiver
 from unabridged.server.host import ServerHost
 from unabridged.server.metrics import Metrics
@@ -81,6 +82,7 @@ class Ingress:
         self.metrics = Metrics()
         self.documents = Documents(store, settings, notifier)
         self.receiver = Receiver(store, self.documents, settings, notifier)
+        self.pictures = PagePictures(store, self.documents, settings)
         self.jobs = Jobs(store, settings, notifier)
         self.events = Events(store, settings, notifier)
         self.capacity = capacity = Capacity(replicas, ingresses, settings)

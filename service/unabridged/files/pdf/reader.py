@@ -17,9 +17,7 @@ from unabridged_client.errors import InputError
 
 
 def read_pdf(data: bytes, budget: Budget) -> Content:
-    with _open(data[max(data.find(b"%PDF-"), 0) :]) as pdf:
-        if pdf.get_formtype() != raw.FORMTYPE_NONE:
-            pdf.init_forms()
+    with open_pdf(data) as pdf:
         pages, figures = [], set[str]()
         for fields in budget.pages(
             data, len(pdf), lambda index: read_page(pdf, index, figures).dump()
@@ -60,13 +58,16 @@ def read_pdf(data: bytes, budget: Budget) -> Content:
     return Content(text, "pdf", None, len(pages), caveats + ligatures, scanned)
 
 
-def _open(data: bytes) -> pdfium.PdfDocument:
+def open_pdf(data: bytes) -> pdfium.PdfDocument:
     try:
-        return pdfium.PdfDocument(data)
+        pdf = pdfium.PdfDocument(data[max(data.find(b"%PDF-"), 0) :])
     except pdfium.PdfiumError as error:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
             raise InputError("The PDF is encrypted. Save a copy without its password.") from None
         raise InputError("The PDF is damaged or cut short. Save or download it again.") from None
+    if pdf.get_formtype() != raw.FORMTYPE_NONE:
+        pdf.init_forms()
+    return pdf
 
 
 def _page_caveats(pages: list[Page]) -> list[Caveat]:

@@ -37,6 +37,7 @@ from unabridged_client.errors import (
 )
 from unabridged_client.schema.fields import Field
 from unabridged_client.schema.reviews import (
+    ReviewCounts,
     ReviewRequest,
     ReviewStatus,
     Row,
@@ -97,6 +98,10 @@ class Reviews:
     async def table(self, id: str) -> ReviewReply:
         """With a row for every document. One that has not been reviewed says so."""
         return await to_thread(self._table, id)
+
+    async def counts(self, id: str) -> ReviewCounts:
+        """This is no use of the review, so a list that shows them keeps none from expiring."""
+        return await to_thread(self._counts, id)
 
     async def held(self) -> list[ReviewStatus]:
         return await to_thread(self._states)
@@ -211,7 +216,14 @@ class Reviews:
             raise NoReviewError(id[:200])
         return review, record.state
 
-    def _table(self, id: str) -> ReviewReply:
+    def _counts(self, id: str) -> ReviewCounts:
+        table = self._table(id, is_use=False)
+        cells = [cell for row in table.rows for cell in row.cells.values()]
+        unsure, checked = sum(x.status == "unsure" for x in cells), sum(x.checked for x in cells)
+        counts = {"fields": list(table.fields), "unsure": unsure, "checked": checked}
+        return ReviewCounts.model_validate(dict(table) | counts)
+
+    def _table(self, id: str, is_use: bool = True) -> ReviewReply:
         review, state = self._open(id)
         if not (order := review.order()):
             raise NoReviewError(id)
@@ -223,5 +235,6 @@ class Reviews:
                 rows.append(with_corrections(order.fields, record.row, record.corrections))
             else:
                 rows.append(Row(file=name, document_id=document, error=_UNREVIEWED[state.status]))
-        review.touch()
+        if is_use:
+            review.touch()
         return ReviewReply(**dict(state), fields=order.fields, rows=rows)

@@ -36,6 +36,8 @@ from unabridged_client.schema.documents import (
 
 router = APIRouter(prefix="/v1/documents", tags=["documents"])
 
+Offset = Annotated[int, Query(ge=0, description="In the document's text.")]
+
 # A body that starts so is a request, and any other is a file. `curl -d` calls everything a form.
 _FORM, _NAMES = "application/x-www-form-urlencoded", "|".join(DocumentRequest.model_fields)
 _JSON_STARTS = {
@@ -47,6 +49,7 @@ _TAKEN_FOR_A_FILE = (
     "The body was stored as a file. To send options, use JSON that starts with `text`."
 )
 _FILE = {"type": "string", "format": "binary"}
+_PNG: dict[int | str, dict[str, Any]] = {200: {"content": {"image/png": {"schema": _FILE}}}}
 _LATER: dict[int | str, dict[str, Any]] = {
     202: {"model": DocumentStatus, "description": "Stored, and still being extracted."}
 }
@@ -124,6 +127,16 @@ async def get_text(request: Request, document: TheDocument, ingress: TheIngress)
     """The text that offsets refer to, as far as it has arrived. `Range` counts bytes of UTF-8."""
     text = await ingress.documents.stored_text(document)
     return text_response(text, request.headers, request.app.state.downloads)
+
+
+@router.get("/{document_id}/pages/{page}", response_class=Response, responses=_PNG)
+async def get_page_picture(
+    document_id: str, page: int, ingress: TheIngress, start: Offset = 0, end: Offset = 0
+) -> Response:
+    """A PDF's page, with `text[start:end]` marked. `X-Marked` says where, if it could be placed."""
+    picture = await ingress.pictures.draw(document_id, page, start, end)
+    headers = {"X-Marked": json.dumps(picture.marked), "Cache-Control": "no-store"}
+    return Response(picture.png, headers=headers, media_type="image/png")
 
 
 @contextlib.asynccontextmanager

@@ -5,6 +5,7 @@ from importlib.resources import files
 from fastapi import APIRouter, Response
 
 from unabridged_client.errors import NotFoundError
+from unabridged_client.schema.yes_or_no import YES_OR_NO
 
 router = APIRouter(include_in_schema=False)
 
@@ -14,6 +15,8 @@ _FILES = {
     for file in (files("unabridged") / "page").iterdir()
     if file.name.rpartition(".")[2] in _TYPES
 }
+_PATTERN = YES_OR_NO.pattern.replace(r"\W", r"[^\p{L}\p{N}_]")  # JavaScript's \W is of ASCII
+_FILES["yes_or_no.js"] = f"export const YES_OR_NO = /{_PATTERN}/isu;".encode()
 _HEADERS = {
     # Even if a document's markup got into the page, it could run and fetch nothing.
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",

@@ -11,6 +11,7 @@ from unabridged_client.schema.reviews import (
     CellName,
     Correction,
     FieldsRequest,
+    ReviewCounts,
     ReviewList,
     ReviewRequest,
     ReviewStatus,
@@ -29,6 +30,7 @@ TableFormat = Annotated[
     Literal["json", "jsonl", "csv", "xlsx"] | None,
     Query(description="Give the table so far in this format. Without it, only the progress."),
 ]
+Counts = Annotated[bool, Query(description="Add its fields' names, and counts of its cells.")]
 Purge = Annotated[bool, Query(description="Remove the review and its table too.")]
 
 
@@ -57,13 +59,13 @@ async def check_fields(request: FieldsRequest, ingress: TheIngress) -> None:
     await score(ingress.reviews.columns, request.fields)
 
 
-@router.get("/{review_id}", response_model=ReviewStatus | ReviewReply)
+@router.get("/{review_id}", response_model=ReviewStatus | ReviewCounts | ReviewReply)
 async def get_review(
-    review_id: str, ingress: TheIngress, format: TableFormat = None
+    review_id: str, ingress: TheIngress, format: TableFormat = None, counts: Counts = False
 ) -> ReviewStatus | Response:
     """A review's progress, or its table. A row that is not reviewed yet has an `error`."""
     if not format:
-        return await ingress.reviews.status(review_id)
+        return await (ingress.reviews.counts if counts else ingress.reviews.status)(review_id)
     table = await ingress.reviews.table(review_id)
     if format == "json":
         return Response(await compute(table, table.model_dump_json), media_type=_JSON)
