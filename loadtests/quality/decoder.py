@@ -4,9 +4,8 @@ Usage: python -m loadtests.quality.decoder loss|speed|statements|scale|large DAT
 """
 
 import shutil
-import threading
-import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,7 +15,7 @@ import typer
 from transformers import AutoModelForCausalLM, AutoTokenizer, Qwen3Config
 
 from loadtests.rig import Rig
-from loadtests.speed.timing import machine, ratio, seconds, take_turns
+from loadtests.speed.timing import machine, ratio, take_turns
 from unabridged import Client
 from unabridged.engine.endpoints.perplexity import PerplexityEndpoint
 from unabridged.evaluation.tables import table
@@ -151,24 +150,18 @@ def scale(files: Files, fewest: int = 4000, source: str = BASE) -> None:
     """A document, and then ten times as much text."""
     bundle = resolve(source)
     [text, *_] = documents(files, bundle, 1, fewest)
-    rows: list[list[object]] = [["tokens", "seconds", "replica's peak MB", "memory's peak MB"]]
-    with Rig(OUT, {"models": {"lm": bundle.path}}) as rig, Client(rig.url) as client:
+    rows: list[list[object]] = [["tokens", "processor s", "replica's peak MB", "memory's peak MB"]]
+    config = {"models": {"lm": bundle.path}, "threads": 1}
+    with Rig(OUT, config) as rig, Client(rig.url) as client, ThreadPoolExecutor(1) as thread:
+        [replica] = rig.replicas("lm")
         for whole in (text, text * 10):
-            peaks, done = np.zeros(2), threading.Event()
-
-            def watch(peaks: Any = peaks, done: threading.Event = done) -> None:
-                while not done.is_set():
-                    now = (
-                        rig.resources()["megabytes/replicas"],
-                        rig.gauges.read("memory_bytes") / 1e6,
-                    )
-                    np.maximum(peaks, now, out=peaks)
-                    time.sleep(2)
-
-            threading.Thread(target=watch, daemon=True).start()
-            taken = seconds(lambda whole=whole: client.perplexity(whole))  # type: ignore[misc]
-            done.set()
-            rows.append([len(list(bundle.tokenizer.ids(whole))), round(taken), *map(round, peaks)])
+            before, peaks = sum(replica.cpu_times()[:2]), np.zeros(2)
+            reply = thread.submit(client.perplexity, whole)
+            while wait([reply], timeout=2).not_done:
+                now = replica.memory_info().rss, rig.gauges.read("memory_bytes")
+                peaks = np.maximum(peaks, np.divide(now, 1e6))
+            taken = sum(replica.cpu_times()[:2]) - before
+            rows.append([reply.result().usage.tokens, round(taken), *map(round, peaks)])
     typer.echo(f"{machine()}\n{table(rows)}")
 
 

@@ -32,7 +32,7 @@ from unabridged_model.datasets.loading import load_dataset
 from unabridged_model.training.tags import WINDOWS_WITH_MEMORY
 
 WAYS = {"overlap": (64, 0), "memory": (0, 768)}  # overlap and memory, in tokens
-RECIPE = "--window 256 --lora 8 --learning-rate 3e-3 --validation-share 0"
+RECIPE = "--window 256 --lora 8 --learning-rate 1e-3 --validation-share 0"
 TUNED_LAYERS = 4
 
 
