@@ -5,7 +5,7 @@ from unabridged_export.plan import LayoutSettings, plan
 from unabridged_model.bundle.manifest import Manifest
 
 _SHORT = 128
-# Window and overlap. docs/models.md says what they were chosen by.
+# Window and overlap, for a model that was trained on single sentences.
 _KNOWN = {"distilbert/distilbert-base-uncased-finetuned-sst-2-english": (_SHORT, 0)}
 
 

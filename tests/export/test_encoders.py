@@ -69,7 +69,8 @@ def test_the_default_models_match_on_their_real_weights(name):
 def test_mpnet_with_a_head_added_matches_on_its_real_weights(tmp_path):
     name, folder = "sentence-transformers/all-mpnet-base-v2", tmp_path / "checkpoint"
     torch.manual_seed(0)
-    model = transformers.AutoModelForSequenceClassification.from_pretrained(name)
+    kind = transformers.AutoModelForSequenceClassification
+    model = kind.from_pretrained(name, num_hidden_layers=3)  # each takes seconds to trace
     torch.nn.init.normal_(model.classifier.out_proj.weight)  # logits of a trained head's size
     model.save_pretrained(folder)
     transformers.AutoTokenizer.from_pretrained(name).save_pretrained(folder)

@@ -1,8 +1,8 @@
 """Finding a kind of clause with no training, from a description and a few example wordings.
 
 The examples are fitted to score 1 and the counterexamples 0, by ridge regression over their
-terms. A term weighs by how rare it is in the document at hand. docs/teach.md says how the
-constants were chosen.
+terms. A term weighs by how rare it is in the document at hand. The constants were chosen by
+cell F1, on 40 contracts of CUAD's training part.
 """
 
 from collections.abc import Sequence

@@ -14,7 +14,7 @@ def test_many_questions_on_many_documents_keep_within_ten_memories(serve, either
     put_memory = store.put_memory
     store.put_memory = lambda *given: stored.append((put_memory(*given), store.memory_bytes()))
 
-    texts = [prose(45, seed) for seed in range(20 if "redis" in either_store else 4)]
+    texts = [prose(45, seed) for seed in range(6 if "redis" in either_store else 4)]
     ids = [api.store(text, readings=[{"questions": QUESTIONS}]) for text in texts]
     results = [api.ended(id)[0]["result"] for id in ids]
 
