@@ -6,7 +6,7 @@ export PATH := $(PATH):$(CURDIR)/.venv/redis/bin
 # `setup` compiles nothing. With no bytecode kept, each of Ray's processes would compile it all anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo serve test lint check-install setup constraints
+.PHONY: demo serve test lint check-install check-page setup constraints
 
 demo: setup
 	@$(BIN)/python examples/demo.py
@@ -27,6 +27,10 @@ lint: setup
 
 check-install:
 	$(PYTHON) tests/install_check.py $(ARGS)
+
+# The page in Chromium, with the real default models.
+check-page: setup
+	$(BIN)/python -m tests.page_check $(ARGS)
 
 setup: .venv/.installed
 

@@ -105,7 +105,7 @@ def use(model: str | None, client: str) -> None:
     serve = [command, "serve", "--port", port, "--data-dir", "data", *models]
     with subprocess.Popen(serve) as service:
         try:
-            _wait_for(f"{url}/readyz", service)
+            wait_for(f"{url}/readyz", service)
             ask("--url", url)
             subprocess.run([client, __file__, "--use-client", url], check=True)
             for path in ("", "page/main.js", "page/frame.css", "page/icon.svg"):
@@ -120,7 +120,7 @@ def _get(url: str) -> None:
     urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=30).close()
 
 
-def _wait_for(url: str, service: subprocess.Popen) -> None:
+def wait_for(url: str, service: subprocess.Popen) -> None:
     deadline = time.monotonic() + _START_SECONDS
     while service.poll() is None and time.monotonic() < deadline:
         try:

@@ -1,6 +1,7 @@
 // The service. Paths are relative, so the page also works under a proxy's prefix.
 
 import { byId } from "./dom.js";
+import { gone, plainly } from "./wording.js";
 
 const PART_SIZE = 1 << 20;
 const PATIENCE = { busy: 30_000, unreachable: 1500 }; // milliseconds
@@ -44,16 +45,13 @@ export async function call(path, { headers, ...options } = {}) {
       await sleep(delay + 1000 * (Number(response?.headers.get("Retry-After")) || 0));
     } else if (response) {
       const { detail } = await response.json().catch(() => ({}));
-      const error = new Error(withoutIds(detail ?? `The service answered ${response.status}.`));
+      const error = new Error(plainly(detail ?? `The service answered ${response.status}.`));
       throw Object.assign(error, { status: response.status });
     } else {
       throw new Error("The service cannot be reached.");
     }
   }
 }
-
-const withoutIds = (text) => text.replace(/^There is no (document|review) .*/s, (_, kind) => gone(kind));
-const gone = (kind) => `This ${kind} has expired, or has been deleted.`;
 
 export const json = async (path, options) => (await call(path, options)).json();
 
@@ -108,12 +106,13 @@ export async function* upload(file, options, signal) {
   }
 }
 
-// The document's status, once its text has been extracted.
-export async function extracted(id, signal) {
-  for (; ; await sleep(200)) {
+// The document's status, once its text has been extracted. Until then, `tell` is given each status.
+export async function extracted(id, tell, signal) {
+  for (let delay = 100; ; await sleep((delay = Math.min(delay * 1.5, 1000)))) {
     const status = await json(`v1/documents/${id}`, { signal });
-    if (status.error) throw Object.assign(new Error(status.error), { status: 422 });
+    if (status.error) throw Object.assign(new Error(plainly(status.error)), { status: 422 });
     if (status.status !== "extracting") return status;
+    tell(status);
   }
 }
 
@@ -150,7 +149,7 @@ export async function* read(id, request, signal) {
     if (signal.reason === STOP && !followers.get(path)) remove(path).catch(() => {});
   }
   signal.throwIfAborted();
-  if (state.status !== "done") throw new Error(state.error ?? "The reading was cancelled.");
+  if (state.status !== "done") throw new Error(plainly(state.error ?? "The reading was cancelled."));
   yield state;
 }
 

@@ -1,31 +1,36 @@
-// A collection: its documents, searching and asking across them, and starting a review.
+// A collection: its documents, with what is found in them and its reviews.
 
-import { addressOf, placeOf } from "./address.js";
-import { json, listDocuments, newKey, post, sleep } from "./api.js";
-import { attempt, byId, count, element, fill, link, onSubmit, words } from "./dom.js";
-import { enter } from "./frame.js";
-import { documentRow, nameOf, reviewRow } from "./home.js";
-import { headingsOf, noAnswer, verdictOf } from "./questions.js";
+import { addressOf } from "./address.js";
+import { json, listDocuments, sleep } from "./api.js";
+import { offerColumns } from "./columns.js";
+import { attempt, byId, count, fill, onSubmit } from "./dom.js";
+import { enter, refresh } from "./frame.js";
+import { notes, showHits, WAYS } from "./hits.js";
+import { documentRow, reviewRow } from "./home.js";
 
 const POLL = { busy: 700, idle: 5000 }; // milliseconds
-const NUM_ANSWERS = 5;
 
-let shown; // { collection, models }
+let shown; // the collection's name
+let left; // { address, link, top, members }, when one of its links was followed
 
 export async function showCollection({ subject: collection, options, models, signal }) {
-  shown = { collection, models };
-  for (const id of ["members", "reviews"]) fill(byId(id), [], documentRow);
-  byId("query").value = options.get("search") ?? options.get("ask") ?? "";
-  byId("hits").replaceChildren();
-  const answerer = models.find(({ task }) => task === "qa");
-  byId("ask-across").hidden = !answerer;
-  offerFields(models, answerer);
+  const place = left?.address === location.hash ? left : null;
+  const way = Object.keys(WAYS).find((each) => options.get(each));
+  if (shown !== collection) fill(byId("members"), []);
+  [shown, left] = [collection, null];
+  if (!place) byId("hits").replaceChildren();
+  if (!place) fill(byId("reviews"), []); // their counts may have changed
+  byId("intake").hidden = byId("intake").collection !== collection;
+  byId("query").value = options.get(way) ?? "";
+  byId("ask-across").hidden = !models.some(({ task }) => task === "qa");
+  offerColumns(collection, models);
   enter("collection", collection);
-  byId("query").focus();
+  (place?.link ?? byId("query")).focus({ preventScroll: true });
+  byId("collection").scrollTop = place?.top ?? 0;
 
   const documents = await list(collection, signal);
-  if (options.get("search")) attempt(() => search(collection, options.get("search"), signal));
-  else if (options.get("ask")) attempt(() => ask(collection, options.get("ask"), answerer, documents, signal));
+  const isCurrent = place && place.members === byId("members").shows && byId("hits").querySelector("a");
+  if (way && !isCurrent) attempt(() => showHits(way, options.get(way), { collection, models, documents, signal }));
   for (let waited = 0; !signal.aborted; waited += POLL.busy) {
     await sleep(POLL.busy);
     const isBusy = !byId("indexing").hidden || byId("uploads").querySelector("progress");
@@ -51,80 +56,15 @@ async function list(collection, signal) {
   return documents;
 }
 
-const hit = (place, name, ...text) =>
-  element("li", "", link(placeOf(place), name, place.page ? `, page ${place.page}` : "", place.section ? `, ${place.section}` : ""), words("p", "", ...text));
-
-const notes = (warnings) => warnings.map((text) => element("p", "warning", text));
-
-async function search(collection, query, signal) {
-  byId("hits").replaceChildren(element("progress"));
-  const request = post("v1/search", { query, collection }, { signal });
-  const { hits, warnings } = await request.finally(() => signal.aborted || byId("hits").replaceChildren());
-  const found = element("ol", "hits", ...hits.map((each) => hit(each, nameOf(each), each.text)));
-  byId("hits").append(...notes(warnings), hits.length ? found : element("p", "none", "Nothing matches."));
-}
-
-async function ask(collection, question, model, documents, signal) {
-  byId("hits").replaceChildren(element("progress"));
-  const request = { model: model?.name, questions: [question], collection, top_k: NUM_ANSWERS };
-  const item = (answer) => {
-    const characters = Array.from(answer.context);
-    const part = (from, to) => characters.slice(from - answer.context_start, to - answer.context_start).join("");
-    const name = nameOf(documents.find(({ id }) => id === answer.document_id) ?? {}) + (answer.status === "found" ? "" : " (unsure)");
-    const mark = element("mark", "", answer.text);
-    if (answer.table_cell) return hit(answer, name, `${headingsOf(answer.table_cell)}: `, mark);
-    return hit(answer, name, part(answer.context_start, answer.start), mark, part(answer.end, Infinity));
-  };
-  try {
-    const reply = await post("v1/qa", { ...request, allow_no_answer: false }, { signal });
-    const { answers, guesses } = verdictOf(reply);
-    const listed = (some) => element("ol", "hits", ...some.map(item));
-    byId("hits").replaceChildren(...notes(reply.warnings), ...(answers.length ? [listed(answers)] : noAnswer(listed(guesses))));
-  } catch (error) {
-    if (!signal.aborted) byId("hits").replaceChildren();
-    throw error;
-  }
-}
-
-function offerFields(models, answerer) {
-  const own = models.filter(({ task }) => task === "tag").map(({ name }) => new Option(`The labels of ${name}`, `model:${name}`));
-  const asked = [new Option("The built-in contract fields", "contracts"), new Option("My own questions", "questions")];
-  const chosen = byId("fields").value;
-  byId("fields").replaceChildren(...(answerer ? asked : []), ...own);
-  if ([...byId("fields").options].some(({ value }) => value === chosen)) byId("fields").value = chosen;
-  byId("reviewing").hidden = !byId("fields").length;
-  showQuestions();
-}
-
-const showQuestions = () => (byId("own-questions").hidden = byId("fields").value !== "questions");
-
-const columnOf = (text) => Array.from(text.replaceAll(":", " ")).slice(0, 100).join("").trim();
-
-function chosenFields() {
-  const choice = byId("fields").value;
-  if (choice === "contracts") return choice;
-  if (choice === "questions") {
-    const questions = new Set(byId("own-questions").value.split("\n").map((line) => line.trim()));
-    return [...questions].filter(Boolean).map((question) => ({ name: columnOf(question), question }));
-  }
-  const { name: model, head, labels } = shown.models.find(({ name }) => `model:${name}` === choice);
-  if (head === "sentences") return labels.map((label) => ({ name: columnOf(label), label, model }));
-  const entities = new Set(labels.filter((label) => label !== "O").map((label) => label.replace(/^[BIMELSU][-_]/, "")));
-  return [...entities].map((entity) => ({ name: columnOf(entity), entity, model, type: "list" }));
-}
-
-byId("fields").addEventListener("change", showQuestions);
-onSubmit("search", (submitter) => {
-  const [way, query] = [submitter?.value ?? "search", byId("query").value.trim()];
-  const address = addressOf("collections", shown.collection, { [way]: query });
-  if (location.hash === address) dispatchEvent(new Event("stale"));
-  else location.hash = address;
-});
-onSubmit("start-review", () => {
-  const headers = newKey();
-  attempt(async () => {
-    if (byId("uploads").querySelector("progress")) throw new Error("Some files are still being added.");
-    const { id } = await post("v1/reviews", { collection: shown.collection, fields: chosenFields() }, { headers });
-    location.hash = addressOf("reviews", id);
+for (const id of ["hits", "members"]) {
+  byId(id).addEventListener("click", ({ target }) => {
+    const link = target.closest("a");
+    if (link) left = { address: location.hash, link, top: byId("collection").scrollTop, members: byId("members").shows };
   });
+}
+onSubmit("search", (submitter) => {
+  const address = addressOf("collections", shown, { [submitter?.value ?? "search"]: byId("query").value.trim() });
+  left = null;
+  if (location.hash === address) refresh();
+  else location.hash = address;
 });

@@ -34,7 +34,7 @@ export function onSubmit(id, handle) {
 }
 
 // Leaves the children alone if what they show is the same, so that the focus stays where it is.
-export function fill(node, data, build) {
+export function fill(node, data, build = String) {
   if (node.shows === JSON.stringify(data)) return;
   node.shows = JSON.stringify(data);
   const focused = node.contains(document.activeElement) && document.activeElement.href;
@@ -63,6 +63,21 @@ export async function attempt(work) {
   }
 }
 
+// A fault of what the user gave, which another try would not mend.
+export const refusal = (message) => Object.assign(new Error(message), { status: 422 });
+
+// A handler that ignores its button while its work is under way.
+export function once(button, work) {
+  return () => {
+    if (button.ariaBusy) return;
+    showError(null);
+    attempt(async () => {
+      button.ariaBusy = true;
+      await work().finally(() => (button.ariaBusy = null));
+    });
+  };
+}
+
 export function save(blob, name) {
   const href = URL.createObjectURL(blob);
   Object.assign(element("a"), { href, download: name }).click();
@@ -77,9 +92,4 @@ export function showWarnings(warnings) {
   const list = byId("warnings");
   const known = new Set([...list.children].map((item) => item.textContent));
   list.append(...warnings.filter((text) => !known.has(text)).map((text) => element("li", "", text)));
-}
-
-export function usageText({ windows, windows_read: read }) {
-  if (!read) return "";
-  return read === windows ? `Read all: ${count(read, "window")}` : `${count(read, "window")} read`;
 }

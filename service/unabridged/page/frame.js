@@ -8,7 +8,14 @@ export function enter(view, name, parents = []) {
   const steps = [...parents.map((parent) => link(...parent)), ...(name ? [words("strong", "", name)] : [])];
   byId("trail").replaceChildren(...steps.map((step) => element("li", "", step)));
   document.title = name ? `${name} · Unabridged` : "Unabridged";
-  byId(view).hidden = false;
+  for (const each of document.querySelectorAll("main")) each.hidden = each.id !== view;
+}
+
+// Without a share, the bar only says that something is under way.
+export function showLoading(text, share) {
+  byId("loading-text").textContent = text;
+  if (share) byId("loading-bar").value = share;
+  else byId("loading-bar").removeAttribute("value");
 }
 
 // Has the view show again what the service holds.

@@ -1,16 +1,19 @@
 // Taking files and texts in: by the picker, a drop or a paste. They go on while the view changes.
 
 import { addressOf, current } from "./address.js";
-import { extracted, newKey, remove, upload } from "./api.js";
-import { attempt, button, byId, element, faultOf, onSubmit, words } from "./dom.js";
+import { extracted, json, newKey, remove, upload } from "./api.js";
+import { attempt, button, byId, count, element, faultOf, onSubmit, percent, refusal, words } from "./dom.js";
+import { refresh } from "./frame.js";
 
 const USUAL_COLLECTION = "Documents";
 const HIDDEN = /^(\.|~\$)/; // Word keeps a ~$ file beside an open document
 const MAX_HASHED = 2 ** 28; // bytes, which it reads at once
-const OUTCOMES = { added: "added", replaced: "replaced", updated: "unchanged", unchanged: "unchanged" };
+const OUTCOMES = { added: "added", replaced: "replaced", updated: "skipped as unchanged", unchanged: "skipped as unchanged" };
+const NUM_NAMED = 3; // of the files that were cut off
 
 let queue = Promise.resolve();
 const waiting = new Set(); // the keys of the files in that queue
+const unsent = new Set(); // { name, id } of those that have not arrived whole
 
 const keyOf = (file, { collection, name }) => JSON.stringify([collection, name, file.size, file.lastModified]);
 
@@ -19,8 +22,10 @@ async function take(entries, areMany = entries.length > 1) {
   const { kind, subject } = current();
   const typed = byId("home").hidden ? "" : byId("collection-name").value.trim();
   const collection = kind === "collections" ? subject : typed || (areMany ? USUAL_COLLECTION : "");
-  if (collection) location.hash = kind === "collections" ? location.hash : addressOf("collections", collection);
-  const counts = { added: 0, replaced: 0, unchanged: 0, unreadable: 0 };
+  if (typed) byId("collection-name").value = "";
+  if (collection && kind !== "collections") location.hash = addressOf("collections", collection);
+  dismissFaults();
+  const counts = { added: 0, replaced: 0, [OUTCOMES.unchanged]: 0, unreadable: 0, "not sent": 0 };
   for (const { file, ...about } of entries) {
     const member = collection ? { ...about, collection } : about;
     if (!waiting.has(keyOf(file, member))) enqueue(file, member, counts);
@@ -28,7 +33,30 @@ async function take(entries, areMany = entries.length > 1) {
   byId("intake").textContent = "";
   await queue;
   const said = Object.entries(counts).map(([outcome, number]) => number && `${number.toLocaleString("en")} ${outcome}`);
-  if (collection && said.some(Boolean)) byId("intake").textContent = `${said.filter(Boolean).join(", ")}.`;
+  if (!collection || !said.some(Boolean)) return;
+  Object.assign(byId("intake"), { collection, hidden: current().subject !== collection, textContent: `${said.filter(Boolean).join(", ")}.` });
+}
+
+const dismissFaults = () => byId("uploads").querySelectorAll(".fault").forEach((row) => row.remove());
+
+function showFault(row, error, retry) {
+  row.replaceChildren(...faultOf(error, retry), button("Dismiss", () => row.remove()));
+  Object.assign(row, { className: "fault" }).firstChild.role = "alert";
+}
+
+// A page cannot open a file again by itself, so after a reload it can only say what was cut off.
+async function reportCutOff() {
+  const [files, names] = [JSON.parse(sessionStorage.getItem("unsent")) ?? [], []];
+  sessionStorage.removeItem("unsent");
+  for (const { name, id } of files) {
+    const status = id && (await json(`v1/documents/${id}`).catch(() => null))?.status;
+    if (!status || status === "uploading") names.push(name);
+    if (status === "uploading") await remove(`v1/documents/${id}`).then(refresh);
+  }
+  if (!names.length) return;
+  const more = names.length > NUM_NAMED ? ` and ${count(names.length - NUM_NAMED, "other file")}` : "";
+  const said = `The upload of ${names.slice(0, NUM_NAMED).join(", ")}${more} was cut off. Add ${names[1] ? "them" : "it"} again.`;
+  showFault(byId("uploads").appendChild(element("li")), refusal(said));
 }
 
 // With the hash, a file that is there already is not sent. Only a secure origin can compute it.
@@ -42,16 +70,23 @@ async function hashed(file, about) {
 
 function enqueue(file, about, counts = {}) {
   const bar = Object.assign(element("progress"), { value: 0, ariaLabel: about.name });
-  const row = element("li", "", words("span", "", about.name), bar);
+  const [stage, sending] = [element("small"), { name: about.name }];
+  const row = element("li", "", words("span", "", about.name), stage, bar);
+  const tell = ({ progress }) => {
+    stage.textContent = `Reading its text${progress ? `: ${percent(progress)}` : ""}`;
+    if (progress) bar.value = progress;
+  };
+  unsent.add(sending);
   byId("uploads").append(row);
   waiting.add(keyOf(file, about));
   queue = queue.then(async () => {
     let id;
     try {
-      for await (const sent of upload(file, await hashed(file, about))) [id, bar.value] = [sent.id, sent.share];
+      for await (const sent of upload(file, await hashed(file, about))) [sending.id, id, bar.value] = [sent.id, sent.id, sent.share];
+      unsent.delete(sending);
       bar.removeAttribute("value");
-      const { characters, outcome } = await extracted(id);
-      if (!characters) throw Object.assign(new Error("It holds no text."), { status: 422 });
+      const { characters, outcome } = await extracted(id, tell);
+      if (!characters) throw refusal("It holds no text.");
       counts[OUTCOMES[outcome]] += 1;
       row.remove();
       if (about.verbatim) byId("pasted").value = "";
@@ -59,12 +94,12 @@ function enqueue(file, about, counts = {}) {
     } catch (error) {
       // In a collection it may have replaced another by now, so only a refusal removes it.
       if (id && (!about.collection || error.status === 422)) remove(`v1/documents/${id}`).catch(() => {});
-      counts.unreadable += 1;
+      counts[[413, 422].includes(error.status) ? "unreadable" : "not sent"] += 1;
       const retry = () => (row.remove(), enqueue(file, about));
       const said = Object.assign(new Error(`${about.name}: ${error.message}`), { status: error.status });
-      row.replaceChildren(...faultOf(said, retry), button("Dismiss", () => row.remove()));
-      Object.assign(row, { className: "fault" }).firstChild.role = "alert";
+      showFault(row, said, retry);
     }
+    unsent.delete(sending);
     waiting.delete(keyOf(file, about));
   });
 }
@@ -109,7 +144,7 @@ export function watchForFiles() {
     attempt(async () => {
       const found = [];
       for (const entry of entries) found.push(...(await Array.fromAsync(filesIn(entry))));
-      if (!found.length) throw Object.assign(new Error("The folder holds no files."), { status: 422 });
+      if (!found.length) throw refusal("The folder holds no files.");
       await take(found, true);
     });
   });
@@ -123,5 +158,8 @@ export function watchForFiles() {
     event.preventDefault();
     takeText(text);
   });
-  addEventListener("beforeunload", (event) => byId("uploads").querySelector("progress") && event.preventDefault());
+  addEventListener("hashchange", ({ oldURL, newURL }) => oldURL.split("?")[0] === newURL.split("?")[0] || dismissFaults());
+  addEventListener("beforeunload", (event) => unsent.size && event.preventDefault());
+  addEventListener("pagehide", ({ persisted }) => persisted || sessionStorage.setItem("unsent", JSON.stringify([...unsent])));
+  attempt(reportCutOff);
 }

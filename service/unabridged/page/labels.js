@@ -2,7 +2,8 @@
 
 import { remember } from "./address.js";
 import { read, STOP } from "./api.js";
-import { byId, element, onSubmit, percent, showError, showWarnings, usageText } from "./dom.js";
+import { byId, element, onSubmit, percent, showError, showWarnings } from "./dom.js";
+import { plainly, usageText } from "./wording.js";
 
 const MAX_ROWS = 6;
 
@@ -65,7 +66,7 @@ export class Labels {
     const rows = Object.entries(label === null ? {} : scores).slice(0, MAX_ROWS);
     byId("scores").replaceChildren(...rows.map(([label, score]) => this.#row(label, score)));
     byId("label-usage").textContent = usageText(result.usage);
-    showWarnings(isDone ? result.warnings : []);
+    showWarnings(isDone ? result.warnings.map(plainly) : []);
     this.#strip.add(result.window_scores ?? []);
   }
 

@@ -5,6 +5,7 @@ import { listModels } from "./api.js";
 import { showCollection } from "./collection.js";
 import { showDocument } from "./document.js";
 import { byId, showError } from "./dom.js";
+import { enter, showLoading } from "./frame.js";
 import { showHome } from "./home.js";
 import { watchForFiles } from "./intake.js";
 import { showReview } from "./review.js";
@@ -23,15 +24,19 @@ async function show() {
     signal.throwIfAborted();
     await (Object.hasOwn(VIEWS, kind) ? VIEWS[kind] : showHome)({ subject, options, models, signal });
   } catch (error) {
-    if (!signal.aborted) showError(error, show);
+    if (signal.aborted) return;
+    byId("loading").hidden = true;
+    showError(error, show);
   }
 }
 
-addEventListener("hashchange", () => {
-  for (const view of document.querySelectorAll("main")) view.hidden = true;
-  byId("trail").replaceChildren();
+function arrive() {
+  showLoading("Loading…");
+  enter("loading");
   show();
-});
+}
+
+addEventListener("hashchange", arrive);
 addEventListener("stale", show);
 watchForFiles();
-show();
+arrive();

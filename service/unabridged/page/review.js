@@ -1,9 +1,13 @@
 // A review's table, as it fills, and taking it away.
 
 import { addressOf } from "./address.js";
-import { call, json, remove, sleep, textOf } from "./api.js";
-import { attempt, byId, count, element, fill, link, save, showError, words } from "./dom.js";
+import { badge } from "./answers.js";
+import { call, json, remove, sleep } from "./api.js";
+import { starter } from "./columns.js";
+import { attempt, byId, count, element, fill, link, once, save, words } from "./dom.js";
 import { enter, refresh } from "./frame.js";
+import { exportCorrections, teach } from "./lessons.js";
+import { plainly, titleOf, whereOf } from "./wording.js";
 
 const POLL = 1000; // milliseconds
 const PAGE = 100; // rows
@@ -14,6 +18,12 @@ let left; // the address of the cell that was opened last
 export const tableOf = (id, signal) => json(`v1/reviews/${id}?format=json`, { signal });
 
 export const cellAddress = (review, { document_id: id }, field) => addressOf("documents", id, { review, field });
+
+// The part of a table that has this row.
+export function tableAddress({ id, rows }, row) {
+  const from = rows.indexOf(row) - (rows.indexOf(row) % PAGE);
+  return addressOf("reviews", id, from ? { from } : {});
+}
 
 export function valueOf({ value }) {
   if (Array.isArray(value)) return value.join("; ");
@@ -29,28 +39,30 @@ export async function showReview({ subject: id, options, signal }) {
   enter("review", "Review", state.collection ? [[addressOf("collections", state.collection), state.collection]] : []);
   draw(shown, first);
   [...byId("rows").querySelectorAll("a")].find(({ hash }) => hash === left)?.focus();
+  const update = async () => draw((shown = await tableOf(id, signal)), first);
+  addEventListener("focus", () => attempt(update), { signal }); // cells may have been checked in another tab
   while (state.status === "running") {
     await sleep(POLL);
     state = await json(`v1/reviews/${id}`, { signal });
-    if (["progress", "status", "error"].some((key) => state[key] !== shown[key])) draw((shown = await tableOf(id, signal)), first);
+    if (["progress", "status", "error"].some((key) => state[key] !== shown[key])) await update();
   }
 }
 
-function draw({ id, status, progress, error, fields, rows, reviewed }, first) {
+function draw({ id, collection, status, progress, error, fields, rows, reviewed }, first) {
   const cells = rows.flatMap((row) => Object.values(row.cells));
   const [unsure, checked] = [cells.filter((x) => x.status === "unsure"), cells.filter((x) => x.checked)];
   const facts = `${reviewed} of ${count(rows.length, "document")} reviewed · ${unsure.length} unsure · ${checked.length} checked`;
-  byId("review-facts").textContent = [facts, ["failed", "cancelled"].includes(status) && status, error].filter(Boolean).join(" · ");
+  byId("review-facts").textContent = [facts, ["failed", "cancelled"].includes(status) && status, error && plainly(error)].filter(Boolean).join(" · ");
   byId("review-bar").value = progress;
   byId("review-bar").hidden = byId("cancel-review").hidden = status !== "running";
-  byId("export-corrections").disabled = !checked.length;
+  byId("teach").hidden = !collection;
   const names = Object.keys(fields);
-  fill(byId("columns"), ["file", ...names], (name) => Object.assign(words("th", "", name.replaceAll("_", " ")), { scope: "col" }));
+  fill(byId("columns"), ["file", ...names], (name) => Object.assign(words("th", "", titleOf(name)), { scope: "col" }));
   const part = rows.slice(first, first + PAGE).map((row) => ({ id, ...row }));
   fill(byId("rows"), part, (row) => {
-    const warnings = row.warnings.map((text) => element("p", "warning", text));
+    const warnings = row.warnings.map((text) => element("p", "warning", plainly(text)));
     const head = element("th", "", link(addressOf("documents", row.document_id), row.file), ...warnings);
-    const fault = () => Object.assign(element("td", "none", row.error), { colSpan: names.length });
+    const fault = () => Object.assign(element("td", "none", plainly(row.error)), { colSpan: names.length });
     const own = row.error ? [fault()] : names.map((name) => cellOf(cellAddress(id, row, name), row.cells[name]));
     return element("tr", "", Object.assign(head, { scope: "row" }), ...own);
   });
@@ -59,37 +71,19 @@ function draw({ id, status, progress, error, fields, rows, reviewed }, first) {
 }
 
 function cellOf(address, cell) {
-  const state = [cell.status !== "found" && cell.status, cell.checked && "✓ checked"].filter(Boolean).join(" · ");
+  const state = element("small", "", cell.status === "found" ? "" : badge(cell.status), cell.checked ? element("b", "checked", "✓ checked") : "");
   const text = words("span", "", valueOf(cell) || (cell.quote ?? ""));
-  const opener = link(address, element("small", "", state), text);
+  const opener = link(address, state, text, words("small", "where", cell.quote ? whereOf(cell) : ""));
   opener.addEventListener("click", () => (left = opener.hash));
   return element("td", cell.status, opener);
-}
-
-// Data that `teach` takes as it is: each document's text, and only the cells that were checked.
-async function exportCorrections() {
-  const [lines, gone] = [[], []];
-  const isKnown = ({ checked, status, end }) => checked && (status === "absent" || end);
-  for (const { file, document_id: id, cells } of (await tableOf(shown.id)).rows) {
-    const own = Object.entries(cells).filter(([, { kind }]) => kind !== "classifier");
-    if (!own.some(([, cell]) => isKnown(cell))) continue;
-    const found = own.filter(([, cell]) => isKnown(cell) && cell.status === "found");
-    const spans = found.map(([label, { start, end }]) => ({ start, end, label }));
-    const unchecked = own.filter(([, cell]) => !isKnown(cell)).map(([label]) => label);
-    try {
-      lines.push(`${JSON.stringify({ id: file, text: await textOf(id), spans, unchecked })}\n`);
-    } catch (error) {
-      if (![404, 410].includes(error.status)) throw new Error(`${file}: ${error.message}`);
-      gone.push(file);
-    }
-  }
-  if (lines.length) save(new Blob(lines), "corrections.jsonl");
-  showError(gone.length ? new Error(`Left out, since the documents are gone: ${gone.join(", ")}.`) : null);
 }
 
 for (const format of ["xlsx", "csv"]) {
   const fetchTable = async () => (await call(`v1/reviews/${shown.id}?format=${format}`)).blob();
   byId(`export-${format}`).addEventListener("click", () => attempt(async () => save(await fetchTable(), `review.${format}`)));
 }
-byId("export-corrections").addEventListener("click", () => attempt(exportCorrections));
+for (const [id, use] of Object.entries({ teach, "export-corrections": exportCorrections })) {
+  byId(id).addEventListener("click", once(byId(id), async () => use(await tableOf(shown.id))));
+}
+byId("review-again").addEventListener("click", starter(byId("review-again"), () => ({ collection: shown.collection, fields: shown.fields })));
 byId("cancel-review").addEventListener("click", () => attempt(() => remove(`v1/reviews/${shown.id}`).then(refresh)));

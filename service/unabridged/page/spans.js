@@ -2,10 +2,13 @@
 
 import { remember } from "./address.js";
 import { read } from "./api.js";
+import { entitiesOf } from "./columns.js";
 import { attempt, button, byId, colourOf, element, showWarnings } from "./dom.js";
+import { plainly } from "./wording.js";
 
 export class Spans {
   #viewer;
+  #models = [];
   #document; // { id, signal }
   #reading = new AbortController();
 
@@ -19,6 +22,7 @@ export class Spans {
     const choices = names.map((name) => new Option(name, name, false, name === options.get("spans")));
     byId("span-model").replaceChildren(new Option("Choose a model", ""), ...choices);
     byId("tagging").hidden = !names.length;
+    this.#models = models;
     this.#document = { id, signal };
     attempt(() => this.#start());
   }
@@ -42,9 +46,11 @@ export class Spans {
     }
   }
 
-  #show({ spans, warnings }) {
+  #show({ model, spans, warnings }) {
     const groups = [...Map.groupBy(spans, ({ label }) => label)].sort(([a], [b]) => a.localeCompare(b));
-    const colours = new Map(groups.map(([label], index) => [label, colourOf(index)]));
+    // By the model's labels, and not by those found, so that a label has one colour in every document.
+    const labels = entitiesOf(this.#models.find(({ name }) => name === model));
+    const colours = new Map(groups.map(([label]) => [label, colourOf(Math.max(labels.indexOf(label), 0))]));
     this.#viewer.annotate(spans.map((span) => ({ ...span, colour: colours.get(span.label) })));
     const buttons = groups.map(([label, own]) => {
       let turn = 0;
@@ -56,6 +62,6 @@ export class Spans {
       return Object.assign(next, { className: "key", title: "Go to the next one" });
     });
     byId("span-labels").replaceChildren(...(spans.length ? buttons : [element("p", "none", "None found.")]));
-    showWarnings(warnings);
+    showWarnings(warnings.map(plainly));
   }
 }

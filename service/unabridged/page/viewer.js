@@ -7,9 +7,9 @@ const SURROGATE_PAIR = /[\ud800-\udbff][\udc00-\udfff]/g;
 
 const lengthOf = (text) => text.replace(SURROGATE_PAIR, " ").length;
 
-export class Viewer {
+export class Viewer extends EventTarget {
   // The service's offsets count code points; those of JavaScript's strings count UTF-16 units.
-  #blocks = []; // { node, text, start, spans }, with `start` in code points
+  #blocks = []; // { node, text, start, page, spans }, with `start` in code points
   #text = "";
   #mark = { start: 0, end: 0 };
   // A book can have a hundred thousand entities, so each block gets its own as it comes into view.
@@ -29,6 +29,7 @@ export class Viewer {
       const block = { text: text.slice(from, to), start: this.length, spans: [] };
       block.node = Object.assign(element("div", "block", shown(block.text)), { block });
       if (hasPages && (from === 0 || text[from - 1] === "\f")) block.node.dataset.page = ++page;
+      block.page = page;
       nodes.append(block.node);
       this.#blocks.push(block);
       this.length += lengthOf(block.text);
@@ -42,7 +43,16 @@ export class Viewer {
     const before = this.#under(this.#mark);
     this.#mark = { start, end };
     for (const block of [...before, ...this.#under(this.#mark)]) this.#paint(block);
+    this.dispatchEvent(new CustomEvent("highlight", { detail: this.#mark }));
+    this.reveal();
+  }
+
+  reveal() {
     settle(() => byId("text").querySelector("mark")?.scrollIntoView({ block: "center" }));
+  }
+
+  pageAt(offset) {
+    return this.#blocks[this.#indexAt(offset)]?.page || 1;
   }
 
   // Each span is { start, end, label, colour }. They may overlap.

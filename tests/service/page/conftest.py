@@ -4,17 +4,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.needs import need
-
-_OFFLINE = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
+from tests.service.page.gestures import OFFLINE
+from unabridged.config.settings import Settings
+from unabridged.engine.model import Model
 
 expect.set_options(timeout=60_000)  # only ends a test that hangs
 
@@ -24,7 +16,12 @@ def browser():
     chromium = shutil.which("chromium") or shutil.which("google-chrome")
     need(chromium, "needs chromium on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=_OFFLINE)
+        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+
+
+@pytest.fixture(scope="session")
+def nli(bundles):
+    return Model.of("nli", bundles("bert", "nli"), Settings(precision="fp32"))
 
 
 @pytest.fixture

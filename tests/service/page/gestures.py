@@ -5,11 +5,31 @@ import base64
 from playwright.sync_api import expect
 
 QUESTION = "Who shall pay?"
+OFFLINE = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
 
+_SELECT = """(words) => {
+    const nodes = [], walker = document.createTreeWalker(document.getElementById("text"), 4);
+    while (walker.nextNode()) nodes.push(walker.currentNode);
+    const placeOf = (offset) => {
+        for (const node of nodes)
+            if ((offset -= node.length) <= 0) return [node, offset + node.length];
+    };
+    const start = nodes.map(({ data }) => data).join("").indexOf(words);
+    getSelection().setBaseAndExtent(...placeOf(start), ...placeOf(start + words.length));
+}"""
 _BEFORE_MARK = """() => {
     const range = new Range();
     range.setStart(document.getElementById("text"), 0);
-    range.setEndBefore(document.querySelector("mark"));
+    range.setEndBefore(document.querySelector("#text mark"));
     return range.toString();
 }"""
 _DROP = """(files) => {
@@ -41,13 +61,19 @@ def paste(page, text):
     page.keyboard.press("ControlOrMeta+V")
 
 
+def select(page, words):
+    """In the document, for the cell that is open."""
+    page.evaluate(_SELECT, words)
+    expect(page.get_by_label("Quote")).to_have_value(words)
+
+
 def ask(page, question=QUESTION):
     expect(page.get_by_label("Question", exact=True)).to_be_focused()
     page.keyboard.type(f"{question}\n")
 
 
 def assert_highlights(page, text, answer):
-    marks = page.locator("mark")
+    marks = page.locator("#text mark")
     expect(marks.first).to_be_in_viewport()
     assert "".join(marks.all_text_contents()) == answer["text"]
     assert page.evaluate(_BEFORE_MARK) == text[: answer["start"]]

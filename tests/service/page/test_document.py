@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from tests.files import SCAN, pdf_of
+from tests.files import pdf_of
 from tests.service.harness import leftovers, read_directly, until
 from tests.service.page.gestures import QUESTION, ask, assert_highlights, drop
 from tests.texts import prose
@@ -14,6 +14,12 @@ from unabridged_model.bundle.calibration import Calibration
 
 MARKUP = '<img src=x onerror="document.title=1"><script>document.title=2</script><b>&amp;</b>'
 TEXT = f"😀👩‍👩‍👧 {MARKUP}\r\n{prose(1500)}"
+
+_HAS_MARKER = """() => {
+    const canvas = document.querySelector("#picture canvas"), { width, height } = canvas;
+    const { data } = canvas.getContext("2d").getImageData(0, 0, width, height);
+    return new Uint32Array(data.buffer).includes(0xff66d1ff);
+}"""
 
 
 @pytest.fixture
@@ -82,7 +88,11 @@ def test_weak_guesses_are_set_apart_and_not_highlighted(page, serve, models):
     expect(page.get_by_text("No answer found.")).to_be_visible()
     expect(page.locator(".answer").first).to_be_hidden()
     assert page.locator("mark").count() == 0
+    page.route("**/v1/qa", lambda route: route.fulfill(status=500), times=1)
     page.get_by_text("Weak guesses").click()
+    expect(page.locator("details .fault")).to_be_visible()
+    expect(page.locator(".result > .none")).to_have_text("absent No answer found.")
+    page.get_by_role("button", name="Try again").click()
     page.locator(".answer").first.click()
     expect(page.locator("mark").first).to_be_visible()
 
@@ -100,12 +110,15 @@ def test_runners_up_under_the_threshold_are_left_out(page, serve, bold):
 def test_work_outlives_a_bad_file_a_reload_and_a_link_until_it_is_deleted(page, serve, bold):
     api = serve([bold])
     page.goto(api.url)
-    drop(page, {"terms.pdf": pdf_of(SCAN, "The buyer shall pay the fee.")})
+    drop(page, {"terms.pdf": pdf_of("", "The buyer shall pay the fee.").replace(b"%%EOF", b"")})
     ask(page)
     expect(page.locator(".answer").first).to_contain_text("page 2")
-    expect(page.get_by_label("Warnings")).to_contain_text("1 of 2 pages could not be read")
-    drop(page, {"scan.pdf": pdf_of(SCAN)})
-    expect(page.get_by_role("alert")).to_contain_text("scan.pdf: The PDF has no text to read")
+    expect(page.get_by_role("img", name="Page 2")).to_be_in_viewport()
+    assert page.evaluate(_HAS_MARKER)
+    page.get_by_role("button", name="Text only").click()
+    expect(page.get_by_label("Warnings")).to_contain_text("The PDF is cut short")
+    drop(page, {"blank.pdf": pdf_of("")})
+    expect(page.get_by_role("alert")).to_contain_text("blank.pdf: The PDF has no text to read")
     expect(page.locator("[data-page='2'] mark")).to_be_visible()
     page.reload()
     expect(page.locator("[data-page='2'] mark")).to_be_visible()
@@ -130,6 +143,7 @@ def test_a_question_stays_in_its_box_until_the_service_takes_it(page, serve, bol
     box.fill(long := " ".join(prose(200).split()))
     box.press("Enter")
     expect(page.locator(".fault")).to_contain_text("tokens")
+    expect(page.locator(".fault")).not_to_contain_text("`")
     expect(box).to_have_value(long)
     page.route("**/v1/**", lambda route: route.abort())
     box.fill(QUESTION)
@@ -139,6 +153,32 @@ def test_a_question_stays_in_its_box_until_the_service_takes_it(page, serve, bol
     page.get_by_role("button", name="Try again").click()
     expect(page.locator("mark").first).to_be_visible()
     expect(box).to_have_value("")
+
+
+def test_questions_and_statements_come_back_from_the_service(page, serve, bold, nli, decoder):
+    api, statement = serve([decoder, bold, nli]), "The buyer shall pay the fee."
+    id = visit(page, api, text := f"1. Fee\n\n1.1 {statement}")
+    ask(page)
+    expect(page.locator(".answer").first).to_contain_text("Fee")  # its section
+    ask(page, "Does the buyer pay?")
+    expect(page.locator("#advice")).to_contain_text("Put it as a statement")
+    page.get_by_label("Statement", exact=True).fill(statement)
+    page.keyboard.press("Enter")
+    [result] = api.ask(task="judge", model="nli", text=text, statements=[statement])["results"]
+    ruling = f"{result['verdict'].replace('_', ' ').capitalize()}{result['status']}"
+    expect(page.locator(".ruling")).to_contain_text(ruling)
+    page.get_by_role("link", name="Unabridged").click()
+    page.get_by_role("link", name="terms.txt").click()
+    expect(page.locator(".ruling")).to_contain_text(ruling)
+    assert sorted(page.locator(".result h3").all_inner_texts()) == [statement, QUESTION]
+
+    page.route("**/readings", lambda route: route.fulfill(status=500), times=2)
+    page.goto(f"{api.url}/#/documents/{id}?q=Who+sells&q=Who+buys")
+    expect(page.get_by_role("button", name="Try again")).to_have_count(2)
+    page.get_by_role("button", name="Try again").first.click()
+    expect(page.locator(".result").first.locator(".answer").first).to_be_visible()
+    expect(page.locator(".result h3")).to_have_count(4)
+    assert "q=Who+sells&q=Who+buys" in page.url
 
 
 def test_a_question_that_was_asked_twice_goes_on_when_one_is_stopped(page, serve, bold):
@@ -180,6 +220,19 @@ def test_entities_are_marked_where_they_stand(page, serve, bundles):
     expect(page.locator(".tagged")).to_have_text([span["text"] for span in spans])
     page.locator("#span-labels button").first.click()
     assert_highlights(page, text, min(spans, key=lambda span: span["label"]))
+
+    def only_the_last_label(route):
+        state = route.fetch().json()
+        state["result"]["spans"] = [max(spans, key=lambda span: span["label"])]
+        route.fulfill(json=state)
+
+    keys = page.locator("#span-labels button")
+    assert keys.count() > 1
+    colour = keys.last.get_attribute("style")
+    page.route("**/readings", only_the_last_label)
+    page.reload()
+    expect(keys).to_have_count(1)
+    expect(keys).to_have_attribute("style", colour)
 
 
 def test_a_phone_takes_a_pasted_text_and_shows_the_answer(page, serve, bold):

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -58,12 +60,53 @@ def test_a_folder_that_is_dropped_again_has_no_twins(page, tmp_path, can_hash):
     expect(page.locator("#intake")).to_have_text("2 added.")
     folder_of(folder, "a.txt", "c.txt")
     (folder / "b.txt").write_text("It has changed.")
+    (folder / "empty.txt").write_text(" ")
     drop_from_disk(page, folder)
-    expect(page.locator("#intake")).to_have_text("1 added, 1 replaced, 1 unchanged.")
+    expect(page.locator("#intake")).to_have_text(
+        "1 added, 1 replaced, 1 skipped as unchanged, 1 unreadable."
+    )
     page.reload()
     expect(page.locator("#members a")).to_have_text([f"deals/{name}.txt" for name in "abc"])
     page.get_by_role("link", name="deals/b.txt").click()
     expect(page.locator("#text")).to_have_text("It has changed.")
+
+
+def test_an_upload_that_a_reload_cuts_off_is_named_and_a_later_paste_opens_alone(page, api):
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.route("**/v1/uploads/*", lambda _: None, times=1)
+    page.get_by_label("Collection", exact=True).fill("deals")
+    with page.expect_request("**/v1/uploads/*"):
+        drop(page, {"a.txt": b"The fox pays.", "b.txt": b"The dog pays."})
+    expect(page.locator("#members")).to_contain_text("Not all of it has arrived")
+    page.reload()
+    expect(page.get_by_role("alert")).to_contain_text("upload of a.txt, b.txt was cut off")
+    assert api.ok(api.get("/v1/documents"))["documents"] == []
+
+    page.get_by_role("link", name="Unabridged").click()
+    expect(page.locator("#uploads li")).to_have_count(0)
+    page.get_by_label("Collection", exact=True).fill("deals")
+    drop(page, {"a.txt": b"The fox pays."})
+    expect(page.locator("#intake")).to_have_text("1 added.")
+    page.get_by_role("link", name="Unabridged").click()
+    page.get_by_label("Text", exact=True).fill("A pasted text.")
+    page.get_by_role("button", name="Open").click()
+    expect(page.locator("#text")).to_have_text("A pasted text.")
+    expect(page.locator("#trail li")).to_have_count(1)
+
+
+def test_a_long_scan_shows_its_progress_as_it_is_added_and_as_it_is_opened(page, api):
+    def slowly(route):
+        status = route.fetch().json()
+        route.fulfill(json=status | {"status": "extracting", "progress": 0.4})
+
+    id = api.store("The fox pays.", name="scan.pdf")
+    page.route(re.compile(r"/v1/documents/\w+$"), slowly)
+    page.goto(f"{api.url}/#/documents/{id}")
+    expect(page.locator("#loading")).to_have_text("scan.pdf · Reading its text: 40%")
+    drop(page, {"b.txt": b"The dog pays."})
+    expect(page.locator("#uploads li")).to_contain_text("40%")
+    page.unroute_all(behavior="ignoreErrors")
+    expect(page.locator("#text")).to_have_text("The dog pays.")
 
 
 def test_a_long_paste_opens_as_a_document_and_a_short_one_is_a_question(page):
