@@ -150,6 +150,7 @@ class Visit:
         page.get_by_label("Your statements").fill(LAW)
         self.picture("columns")
         self.press("Start a review")
+        expect(page.locator("#review-facts")).to_contain_text("3 of 3 documents reviewed")
         expect(page.locator("td span").first).to_have_text("yes")
         self.picture("statements")
 

@@ -71,7 +71,11 @@ export class CellEditor {
     const isToBeSaved = this.#isEdited && confirm(`Save your change to “${titleOf(this.#place.field)}”?`);
     this.#isEdited = false;
     byId("cell").hidden = true;
-    if (isToBeSaved) queueMicrotask(() => attempt(() => this.#send(this.#correction()).then(refresh)));
+    if (!isToBeSaved) return;
+    // Another try must not take the cell that is open by then.
+    const place = this.#place;
+    let correction;
+    queueMicrotask(() => attempt(() => this.#send((correction ??= this.#correction()), place).then(refresh)));
   }
 
   #setEdited(isEdited) {
@@ -111,8 +115,7 @@ export class CellEditor {
   }
 
   // Without a correction, it takes the last one back.
-  async #send(correction) {
-    const place = this.#place;
+  async #send(correction, place = this.#place) {
     const { review, ...which } = place;
     const path = `v1/reviews/${review}/corrections`;
     const undo = () => json(`${path}?${new URLSearchParams(which)}`, { method: "DELETE" });

@@ -17,6 +17,7 @@ export async function showCollection({ subject: collection, options, models, sig
   const place = left?.address === location.hash ? left : null;
   const way = Object.keys(WAYS).find((each) => options.get(each));
   if (shown !== collection) fill(byId("members"), []);
+  if (shown !== collection) byId("indexed").textContent = "Loading…";
   [shown, left] = [collection, null];
   if (!place) byId("hits").replaceChildren();
   if (!place) fill(byId("reviews"), []); // their counts may have changed
@@ -65,6 +66,7 @@ for (const id of ["hits", "members"]) {
 onSubmit("search", (submitter) => {
   const address = addressOf("collections", shown, { [submitter?.value ?? "search"]: byId("query").value.trim() });
   left = null;
+  byId("intake").textContent = "";
   if (location.hash === address) refresh();
   else location.hash = address;
 });

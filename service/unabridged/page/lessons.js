@@ -11,6 +11,8 @@ const isChecked = ({ rows }) => rows.some(({ cells }) => Object.values(cells).so
 
 const right = (tally) => tally.found_right + tally.absent_right;
 
+addEventListener("hashchange", () => byId("lessons").close());
+
 export async function teach(table) {
   if (!isChecked(table)) throw refusal(NOTHING);
   const { fields, unused } = await post("v1/lessons", { review_id: table.id });
@@ -20,7 +22,7 @@ export async function teach(table) {
   const idle = unused.map(({ field, documents, reason }) => item(field, `learnt nothing from ${count(documents.length, "correction")}. ${plainly(reason)}`));
   byId("lessons-outcome").textContent = kept.length
     ? `${count(kept.length, "column")} improved. New reviews of this collection use what was learnt.`
-    : "No column improved, so none was changed. Your corrections are kept, and more of them may help.";
+    : "No column improved, so reviews use them untaught. Your corrections are kept, and more of them may help.";
   byId("lessons-list").replaceChildren(...gains, ...idle);
   byId("review-again").hidden = byId("forget").hidden = !kept.length;
   byId("forget").onclick = () => {

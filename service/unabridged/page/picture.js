@@ -3,6 +3,15 @@
 import { call } from "./api.js";
 import { byId, element, faultOf } from "./dom.js";
 
+// In the middle, or from its start if it does not fit.
+function showMark() {
+  const frame = byId("picture-frame");
+  const { marked, clientWidth: width, clientHeight: height } = frame.firstChild ?? {};
+  const [left, top, right, bottom] = marked ?? [0.1, 0, 0.9, 0];
+  const offset = (from, to, whole, seen) => from * whole - Math.max((seen - (to - from) * whole) / 2, 4);
+  frame.scrollTo(offset(left, right, width, frame.clientWidth), offset(top, bottom, height, frame.clientHeight));
+}
+
 export class Picture {
   #viewer;
   #document; // { id, pages, signal }, or null if it is no PDF
@@ -29,6 +38,7 @@ export class Picture {
       viewer.reveal();
       byId("picture-show").focus();
     });
+    new ResizeObserver(showMark).observe(byId("picture-frame"));
     byId("picture-before").addEventListener("click", () => this.#draw(this.#page - 1));
     byId("picture-after").addEventListener("click", () => this.#draw(this.#page + 1));
   }
@@ -64,11 +74,8 @@ export class Picture {
       const canvas = Object.assign(element("canvas"), { width, height, role: "img", ariaLabel: `Page ${page}` });
       canvas.getContext("2d").drawImage(bitmap, 0, 0);
       frame.replaceChildren(canvas);
-      const marked = JSON.parse(response.headers.get("X-Marked"));
-      const [left, top, right, bottom] = marked ?? [0, 0, 0, 0];
-      // The mark in the middle, or its start if it does not fit.
-      const offset = (from, to, whole, seen) => from * whole - Math.max((seen - (to - from) * whole) / 2, 12);
-      frame.scrollTo(offset(left, right, canvas.clientWidth, frame.clientWidth), offset(top, bottom, canvas.clientHeight, frame.clientHeight));
+      const marked = (canvas.marked = JSON.parse(response.headers.get("X-Marked")));
+      showMark();
       if (!marked && end && page === this.#viewer.pageAt(start)) note.append("The words could not be marked here. The text marks them.");
     } catch (error) {
       if (!signal.aborted) frame.replaceChildren(element("p", "fault", ...faultOf(error, () => this.#draw(page))));

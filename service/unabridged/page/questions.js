@@ -165,7 +165,7 @@ export class Questions {
       const node = button(words("span", "", answer.text), () => this.#choose(node, answer, answers));
       if (answer.table_cell) node.append(words("small", "", `In a table: ${headingsOf(answer.table_cell)}`));
       const facts = [whereOf(answer) || `${percent(answer.start / this.#viewer.length)} of the way`];
-      if (answer.status) facts.push(`score ${answer.score.toFixed(2)}`);
+      if (answer.status) facts.push(`score\u00a0${answer.score.toFixed(2)}`);
       node.append(element("small", "", answer.status && answer.status !== "absent" ? badge(answer.status) : "", ` ${facts.join(" · ")}`));
       return Object.assign(node, { className: "answer" });
     });

@@ -72,7 +72,7 @@ function draw({ id, collection, status, progress, error, fields, rows, reviewed 
 
 function cellOf(address, cell) {
   const state = element("small", "", cell.status === "found" ? "" : badge(cell.status), cell.checked ? element("b", "checked", "✓ checked") : "");
-  const text = words("span", "", valueOf(cell) || (cell.quote ?? ""));
+  const text = words("span", "", valueOf(cell) || (cell.quote ?? plainly(cell.note ?? "")));
   const opener = link(address, state, text, words("small", "where", cell.quote ? whereOf(cell) : ""));
   opener.addEventListener("click", () => (left = opener.hash));
   return element("td", cell.status, opener);
