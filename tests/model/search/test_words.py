@@ -15,6 +15,7 @@ from unabridged_model.search.fusion import PassageTable, rank
 from unabridged_model.search.words import (
     find_terms,
     has_word_of,
+    matching_words,
     search_terms,
     terms_of,
     weights_of,
@@ -155,3 +156,15 @@ def test_taught_models_keep_the_features_that_they_were_stored_with():
     words = ["employ", "employ", "cafe", "12", "4", "po4482", "its", "北", "京", "北京"]
     found = stems_of("Employees employer CAFÉS 12.4 PO4482 its 北京")
     assert found.tolist() == [zlib.crc32(each.encode()) for each in words]
+
+
+@pytest.mark.parametrize(
+    ("query", "text", "words"),
+    [
+        ("the invoicing", "😀  The in\xadvoices,\n\nand an invoice.", ["in\xadvoices", "invoice"]),
+        ("the xylophone", "The invoice.", []),
+        ("PO-9999", "Order PO-4482.", []),
+    ],
+)
+def test_matching_words_are_found_where_they_stand(query, text, words):
+    assert [text[start:end] for start, end in matching_words(query, text)] == words
