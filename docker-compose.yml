@@ -18,6 +18,7 @@ x-service: &service
   volumes:
     - ./deploy/unabridged.yaml:/etc/unabridged/unabridged.yaml:ro
     - models:/cache
+    - index:/data
   shm_size: 256mb # Ray's object store
   stop_grace_period: 60s # longer than drain_seconds
   cap_drop: [ALL]
@@ -29,8 +30,8 @@ x-service: &service
 services:
   unabridged:
     <<: *service
-    image: unabridged:cpu
-    build: {context: ., dockerfile: deploy/Dockerfile, target: cpu}
+    image: unabridged:${TARGET:-cpu}
+    build: {context: ., dockerfile: deploy/Dockerfile, target: "${TARGET:-cpu}"}
 
   unabridged-gpu:
     <<: *service
@@ -44,7 +45,7 @@ services:
             - {driver: nvidia, count: 1, capabilities: [gpu]}
 
   redis:
-    image: redis:7.4-alpine
+    image: docker.io/library/redis:7.4-alpine
     restart: unless-stopped
     command: [redis-server, /etc/redis/redis.conf, --dir, /data]
     environment:
@@ -59,18 +60,18 @@ services:
       start_period: 5m
 
   prometheus:
-    image: prom/prometheus:v3.5.0
+    image: docker.io/prom/prometheus:v3.5.0
     restart: unless-stopped
     command:
       - --config.file=/etc/prometheus/prometheus.yml
       - --storage.tsdb.path=/prometheus
-    ports: ["127.0.0.1:9090:9090"]
+    ports: ["${PUBLISH_PROMETHEUS:-127.0.0.1:9090}:9090"]
     volumes:
       - ./deploy/prometheus:/etc/prometheus:ro
       - metrics:/prometheus
 
   grafana:
-    image: grafana/grafana:12.1.0
+    image: docker.io/grafana/grafana:12.1.0
     restart: unless-stopped
     environment: # no accounts: whoever reaches the port may look, and nobody may edit
       GF_AUTH_ANONYMOUS_ENABLED: "true"
@@ -80,6 +81,9 @@ services:
       GF_ANALYTICS_REPORTING_ENABLED: "false"
       GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
       GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"
+      GF_NEWS_NEWS_FEED_ENABLED: "false"
+      GF_PLUGINS_PREINSTALL_DISABLED: "true"
+      GF_PLUGINS_PUBLIC_KEY_RETRIEVAL_DISABLED: "true"
     ports: ["127.0.0.1:3000:3000"]
     volumes:
       - ./deploy/grafana/datasource.yaml:/etc/grafana/provisioning/datasources/prometheus.yaml:ro
@@ -106,6 +110,7 @@ networks:
 
 volumes:
   documents:
+  index:
   metrics:
   models:
   reports:

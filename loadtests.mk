@@ -1,8 +1,8 @@
 # make load-mixed, make load-soak ARGS='--seconds 120', and so on. docs/operations.md has the list.
 SCENARIOS := $(addprefix load-,short long uploads questions mixed)
-TRIALS := $(addprefix load-,autoscaling speedup overload fairness soak nodes failover monitoring sizing streaming corpus)
+TRIALS := $(addprefix load-,autoscaling speedup overload fairness soak nodes failover sentinel monitoring sizing streaming corpus)
 
-.PHONY: $(SCENARIOS) $(TRIALS) bench bench-documents bench-split bench-overhead bench-clients bench-vectors bench-review contracts entities up
+.PHONY: $(SCENARIOS) $(TRIALS) bench bench-documents bench-split bench-overhead bench-clients bench-vectors bench-review contracts entities check-containers up
 
 $(SCENARIOS): load-%: setup
 	@sh tests/get-redis.sh
@@ -42,6 +42,9 @@ contracts: setup
 entities: setup
 	$(if $(DATA),,$(error Give labelled spans: make entities DATA=test.conll))
 	$(BIN)/python -m loadtests.quality.entities $(DATA) $(ARGS)
+
+check-containers: setup
+	$(BIN)/python -m loadtests containers $(ARGS)
 
 up: .env
 	docker compose up --build --detach --wait

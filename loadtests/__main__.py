@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import subprocess
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,10 +11,12 @@ import typer
 
 from loadtests import hosts
 from loadtests.cases import before_the_load, in_process, make_cases
+from loadtests.compose import Stack
 from loadtests.models import QA, SENTIMENT, bundle_of, small_xlnet
 from loadtests.rig import Rig
 from loadtests.trials import (
     autoscaling,
+    containers,
     fairness,
     monitoring,
     overload,
@@ -133,13 +136,40 @@ def _monitoring(users: Users = 4, seconds: Seconds = 30, out: Out = _OUT) -> Non
 @app.command()
 def nodes(out: Out = _OUT) -> None:
     """A document survives the loss of the Ray node that is reading it."""
-    _run_isolated("nodes", out)
+    _run_isolated("nodes", small_xlnet(), out / "nodes")
 
 
 @app.command()
 def failover(out: Out = _OUT) -> None:
     """Uploads and readings outlive an ingress, the Redis primary and a worker node."""
-    _run_isolated("failover", out)
+    _run_isolated("failover", small_xlnet(), out / "failover")
+
+
+@app.command()
+def sentinel(out: Out = _OUT) -> None:
+    """Redis fails over while no name resolves, and starts again at other addresses."""
+    _run_isolated("sentinel", out / "sentinel")
+
+
+@app.command("containers", help=containers.__doc__)
+def _containers(
+    engine: Annotated[str | None, typer.Option(help="docker, or without it podman.")] = None,
+    compose: Annotated[str | None, typer.Option(help="In place of `ENGINE compose`.")] = None,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=SOURCE", help="One each for questions, labels and vectors."),
+    ] = None,
+    image: Annotated[list[str] | None, typer.Option(help="In place of cpu, then slim.")] = None,
+    seconds: Seconds = 20,
+    out: Out = _OUT,
+) -> None:
+    if not (engine := engine or shutil.which("docker") or shutil.which("podman")):
+        raise InputError("This needs Docker or podman, with Compose.")
+    if not all("=" in each for each in model or ()):
+        raise InputError("Write --model NAME=SOURCE.")
+    models, out = dict(each.split("=", 1) for each in model or ()), out / "containers"
+    stack = Stack(engine, compose or f"{engine} compose", models, out)
+    raise typer.Exit(containers.run(stack, image or ["cpu", "slim"], seconds).conclude(out))
 
 
 @app.command()
@@ -150,15 +180,15 @@ def corpus(
     out: Out = _OUT,
 ) -> None:
     """A corpus run's memory, its speed on two workers, the loss of a host, or a kill on S3."""
-    bundle = bundle_of(classifier) if classifier else None
-    _run_isolated("corpus", out / part, part, str(rows or 0), bundle=bundle)
+    bundle = bundle_of(classifier) if classifier else small_xlnet()
+    _run_isolated("corpus", bundle, out / part / "corpus", part, rows or 0)
 
 
-def _run_isolated(trial: str, out: Path, *more: str, bundle: Path | None = None) -> None:
+def _run_isolated(trial: str, *arguments: object) -> None:
     if not hosts.can_isolate():
         raise InputError("This needs Linux, iproute2, and root or user namespaces.")
-    arguments = str(bundle or small_xlnet()), str(out / trial), *more
-    raise typer.Exit(subprocess.call(hosts.isolated(f"loadtests.trials.{trial}", *arguments)))
+    command = hosts.isolated(f"loadtests.trials.{trial}", *map(str, arguments))
+    raise typer.Exit(subprocess.call(command))
 
 
 @app.command("sizing", help=sizing.__doc__)
@@ -206,5 +236,5 @@ def _small_xlnets() -> dict[str, Path]:
 if __name__ == "__main__":
     try:
         app(prog_name="python -m loadtests")
-    except (UnabridgedError, TimeoutError) as error:
+    except (UnabridgedError, TimeoutError, subprocess.SubprocessError) as error:
         raise SystemExit(f"Error: {error}") from None

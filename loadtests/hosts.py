@@ -51,9 +51,9 @@ class Network:
         _ip("link", "add", "hub", "type", "bridge")
         _ip("address", "add", f"{HUB}/24", "dev", "hub")
         _ip("link", "set", "hub", "up")
-        hosts = f"127.0.0.1 localhost\n{HUB} {os.uname().nodename} {' '.join(names)}\n"
-        for name, text in [("hosts", hosts), ("resolv.conf", "nameserver 127.0.0.1\n")]:
-            (folder / name).write_text(text)
+        self._names = f"127.0.0.1 localhost\n{HUB} {os.uname().nodename} {' '.join(names)}\n"
+        self.forget_names()
+        for name in ("hosts", "resolv.conf"):
             subprocess.run(["mount", "--bind", folder / name, f"/etc/{name}"], check=True)
 
         self.home = Path(tempfile.mkdtemp(dir=folder, prefix=""))
@@ -116,6 +116,11 @@ class Network:
     def name(self, host: Host, name: str) -> None:
         with (self._folder / "hosts").open("a") as hosts:
             hosts.write(f"{host.address} {name}\n")
+
+    def forget_names(self, server: str = "127.0.0.1") -> None:
+        """From now on, the hosts' names are asked of this name server."""
+        (self._folder / "hosts").write_text(self._names)
+        (self._folder / "resolv.conf").write_text(f"nameserver {server}\n")
 
     def log(self, name: str) -> str:
         return (self._folder / f"{name}.log").read_text(errors="replace")

@@ -62,9 +62,11 @@ class Report:
         if self.record.visits:
             parts.append(_times(self.record))
         text = "\n\n".join(parts)
-        self._plot().savefig(out / "plots.png", dpi=90)
-        (out / "report.md").write_text(f"{text}\n\n![Plots](plots.png)\n", encoding="utf-8")
-        print(f"{text}\n\nWith plots: {out / 'report.md'}")
+        print(f"{text}\n\nThe report is in {out / 'report.md'}")
+        if self.series or self.record.visits:
+            self._plot().savefig(out / "plots.png", dpi=90)
+            text += "\n\n![Plots](plots.png)"
+        (out / "report.md").write_text(f"{text}\n", encoding="utf-8")
         return int(bool(self.failures))
 
     def _plot(self) -> Figure:

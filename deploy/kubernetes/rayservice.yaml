@@ -41,6 +41,23 @@ spec:
           securityContext: &user {runAsNonRoot: true, runAsUser: 1000, fsGroup: 1000}
           terminationGracePeriodSeconds: 60
           enableServiceLinks: false # their variables would begin with UNABRIDGED_ too
+          # By default fsGroup is not applied to a ReadWriteMany volume. Workers wait for the head.
+          initContainers:
+            - name: own-models
+              image: unabridged
+              command:
+                - sh
+                - -c
+                - chown 1000:1000 /cache || echo "The storage itself must let user 1000 write."
+              resources:
+                requests: {cpu: 100m, memory: 64Mi}
+                limits: {cpu: 100m, memory: 64Mi}
+              securityContext:
+                runAsNonRoot: false
+                runAsUser: 0
+                allowPrivilegeEscalation: false
+                capabilities: {drop: [ALL], add: [CHOWN]}
+              volumeMounts: [{name: models, mountPath: /cache}]
           containers:
             - name: ray
               image: unabridged
@@ -61,7 +78,7 @@ spec:
                   valueFrom:
                     secretKeyRef: {name: unabridged, key: redis-password}
                 - name: UNABRIDGED_REDIS
-                  value: redis+sentinel://:$(REDIS_SECRET)@redis-0.redis,redis-1.redis,redis-2.redis/unabridged?sentinel_password=$(REDIS_SECRET)
+                  value: redis+sentinel://:$(REDIS_SECRET)@redis-0-stable,redis-1-stable,redis-2-stable/unabridged?sentinel_password=$(REDIS_SECRET)
               securityContext: &confined
                 allowPrivilegeEscalation: false
                 capabilities: {drop: [ALL]}

@@ -4,9 +4,37 @@ kind: Service
 metadata:
   name: redis
 spec:
-  clusterIP: None # each pod has a name of its own, such as redis-0.redis
+  clusterIP: None
   publishNotReadyAddresses: true
   selector: {app: redis}
+  ports: [{name: redis, port: 6379}, {name: sentinel, port: 26379}]
+---
+# A pod's own name and address go when it does. These stay, and redis-start.sh uses only them.
+apiVersion: v1
+kind: Service
+metadata:
+  name: redis-0-stable
+spec:
+  publishNotReadyAddresses: true
+  selector: {statefulset.kubernetes.io/pod-name: redis-0}
+  ports: [{name: redis, port: 6379}, {name: sentinel, port: 26379}]
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: redis-1-stable
+spec:
+  publishNotReadyAddresses: true
+  selector: {statefulset.kubernetes.io/pod-name: redis-1}
+  ports: [{name: redis, port: 6379}, {name: sentinel, port: 26379}]
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: redis-2-stable
+spec:
+  publishNotReadyAddresses: true
+  selector: {statefulset.kubernetes.io/pod-name: redis-2}
   ports: [{name: redis, port: 6379}, {name: sentinel, port: 26379}]
 ---
 apiVersion: policy/v1

@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from unabridged_client.errors import ModelError
+from unabridged_export.installed import need_torch
 from unabridged_model.bundle.bundle import Bundle, is_bundle
 from unabridged_model.bundle.calibration import CALIBRATION_FILE
 from unabridged_model.bundle.manifest import Precision
@@ -62,6 +63,7 @@ def refresh(source: str, precision: Precision = "auto") -> Bundle:
 
 
 def _export(source: str, entry: Path, precision: Precision, replaces: bool) -> None:
+    need_torch(f"export {source}, which is not a bundle")
     try:
         entry.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(entry.with_name(f".{entry.name}.first")):

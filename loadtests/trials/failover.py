@@ -6,26 +6,22 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import psutil
-import redis
 
 from loadtests import swarm
 from loadtests.cases import in_process, make_cases
 from loadtests.hosts import Host, Network
-from loadtests.prometheus import DEPLOY
 from loadtests.ray_nodes import RayNodes
+from loadtests.redis_pods import RedisPods
 from loadtests.report import Report
-from loadtests.waiting import happens, until
+from loadtests.waiting import happens
 from loadtests.watch import Gauges, watching
 from loadtests.workload import Workload
 
 MAX_SECONDS = 20
 _NUM_USERS = 4
 _CALM_SECONDS = 10
-_PASSWORD = "secret"
-_PODS = [f"redis-{number}" for number in range(3)]
 _SETTINGS = {"REPLICAS": "2", "INGRESS_REPLICAS": "3", "REDIS_REPLICAS": "1", "THREADS": "1"}
 
 
@@ -34,19 +30,18 @@ def run(bundle: Path, folder: Path, out: Path) -> Report:
     cases = make_cases(["uploads"], in_process({"label": bundle}), "label")
     workload = Workload(cases=cases, patience=120, chunk_size=4000)
     network, report = Network(folder), Report("Failover")
-    pods = {f"{name}.redis": _start_pod(network, folder / name) for name in _PODS}
+    pods = RedisPods(network, folder)
     nodes = RayNodes(network)
     workers = [nodes.start_worker(name) for name in ("first", "second")]
-    until(lambda: _is_watched(pods), "the Sentinels to find the replicas and each other")
-    url = f"redis+sentinel://:{_PASSWORD}@{','.join(pods)}/unabridged?sentinel_password={_PASSWORD}"
-    first, *others = pods
+    pods.wait()
+    first = pods.hosts[0]
     faults: dict[str, Callable[[], None]] = {
         "An ingress is killed": lambda: _ingresses(psutil.Process())[0].kill(),
-        "The Redis primary loses its link": lambda: network.lose(pods[first]),
+        "The Redis primary loses its link": lambda: network.lose(first),
         "A worker node loses its link": lambda: network.lose(max(workers, key=_num_ingresses)),
     }
     with (
-        nodes.serving(bundle, url, _SETTINGS, out) as service,
+        nodes.serving(bundle, pods.url, _SETTINGS, out) as service,
         Gauges(service.url) as gauges,
         watching(gauges.load) as report.series,
     ):
@@ -61,7 +56,7 @@ def run(bundle: Path, folder: Path, out: Path) -> Report:
                 report.marks.append(time.time())
                 time.sleep(MAX_SECONDS)
         report.check(happens(gauges.is_ready, 30), "The service is ready afterwards.")
-        report.check(_primary(others[0])["ip"] in others, "A replica has become the primary.")
+        report.check(pods.primary() != first.address, "A replica has become the primary.")
     report.check(
         num_ingresses, f"The lost worker ran a replica and {num_ingresses} of the ingresses."
     )
@@ -78,30 +73,6 @@ def run(bundle: Path, folder: Path, out: Path) -> Report:
         "every byte. No reading has paused for longer than the visit that it belongs to."
     )
     return report
-
-
-def _start_pod(network: Network, data: Path) -> Host:
-    data.mkdir()
-    script = f"cd {data}; until [ -e go ]; do sleep 0.1; done; sh $0 server & exec sh $0 sentinel"
-    command = ["sh", "-c", script, str(DEPLOY / "redis-start.sh")]
-    host = network.start_host(
-        data.name, command, {"POD_NAME": data.name, "REDISCLI_AUTH": _PASSWORD}
-    )
-    network.name(host, f"{data.name}.redis")
-    (data / "go").touch()
-    return host
-
-
-def _primary(sentinel: str) -> Any:
-    with redis.Redis(sentinel, 26379, password=_PASSWORD) as client:
-        return client.sentinel_master("unabridged")
-
-
-def _is_watched(pods: dict[str, Host]) -> bool:
-    with contextlib.suppress(redis.ConnectionError):
-        found = map(_primary, pods)
-        return all(x["num-slaves"] == x["num-other-sentinels"] == len(pods) - 1 for x in found)
-    return False
 
 
 def _ingresses(parent: psutil.Process) -> list[psutil.Process]:

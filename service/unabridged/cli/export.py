@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from unabridged.cli.options import KeepLayoutOption, PrecisionOption, settings_from
+from unabridged_export.installed import need_torch
 
 
 def export(
@@ -37,6 +38,7 @@ def export(
     ] = None,
 ) -> None:
     """Turn a checkpoint into a verified ONNX bundle."""
+    need_torch(f"export {source}")
     chosen = settings_from(precision=precision).precision
     prompts = [each.partition("=") for each in prompt or ()]  # a text's last space counts
     if not all(name.strip() and equals for name, equals, _ in prompts):

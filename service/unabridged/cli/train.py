@@ -10,6 +10,7 @@ import typer
 
 from unabridged.cli.options import DeviceOption, KeepLayoutOption, LabelOption, TaskOption
 from unabridged_client.errors import InputError
+from unabridged_export.installed import need_torch
 
 if TYPE_CHECKING:
     from unabridged_model.training.folder import RunRecord
@@ -86,6 +87,7 @@ def finetune(
     common: Run,
 ) -> None:
     """Train a model on your labels, answers or spans, reading as it will when served."""
+    need_torch("train")
     settings, out = _settings(locals() | vars(common)), common.out
 
     from unabridged_model.datasets.loading import load_dataset
@@ -128,6 +130,7 @@ def pretrain(
     common: Run,
 ) -> None:
     """Adapt an XLNet, an MPNet or a ModernBERT to your unlabelled text."""
+    need_torch("train")
     settings, out = _settings(locals() | vars(common)), common.out
 
     from unabridged.cli.corpus import read_corpus

@@ -29,8 +29,7 @@ Replicas = Callable[[], list[redis.Redis]]
 
 def connect(url: str) -> tuple[redis.Redis, Replicas]:
     """Also gives a way to reach the replicas that are up. Only Sentinel names any."""
-    # No retries: a write whose reply was lost would come back as a conflict with itself.
-    options = {"retry": Retry(NoBackoff(), 0)} | _timeouts(_TIMEOUT)
+    options = _one_try(_TIMEOUT)
     try:
         if urlsplit(url).scheme.endswith(_SUFFIX):
             return _through_sentinel(url, options)
@@ -57,7 +56,7 @@ def _through_sentinel(url: str, options: dict[str, Any]) -> tuple[redis.Redis, R
     own |= {key: options.pop(f"sentinel_{key}", None) for key in ("username", "password")}
     sentinels = Sentinel(
         [(each.hostname or "", each.port or _SENTINEL_PORT) for each in addresses],
-        sentinel_kwargs=own | _timeouts(_SENTINEL_TIMEOUT),
+        sentinel_kwargs=own | _one_try(_SENTINEL_TIMEOUT),
     )
     client: redis.Redis = sentinels.master_for(unquote(name), **options)
     pool = weakref.ref(client.connection_pool)
@@ -79,5 +78,8 @@ def _follow(reference: "weakref.ref[SentinelConnectionPool]") -> None:
         time.sleep(LOOK_SECONDS)
 
 
-def _timeouts(seconds: float) -> dict[str, Any]:
-    return {"socket_timeout": seconds, "socket_connect_timeout": seconds}
+def _one_try(seconds: float) -> dict[str, Any]:
+    """A write whose reply was lost would come back as a conflict with itself, and a dead Sentinel
+    would be asked many times before the next."""
+    never = Retry(NoBackoff(), 0)
+    return {"retry": never, "socket_timeout": seconds, "socket_connect_timeout": seconds}

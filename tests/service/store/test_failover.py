@@ -145,6 +145,18 @@ def test_a_wrong_sentinel_url_is_explained_without_its_password(rest):
     assert "hunter2" not in str(raised.value)
 
 
+def test_a_dead_sentinel_is_tried_once_whatever_redis_py_would_do(monkeypatch):
+    made = []
+    monkeypatch.setattr(redis_connection, "_follow", lambda pool: None)
+    monkeypatch.setattr(
+        redis_connection,
+        "Sentinel",
+        lambda hosts, sentinel_kwargs: made.append(sentinel_kwargs) or redis.Sentinel(hosts),
+    )
+    redis_connection.connect(f"redis+sentinel://127.0.0.1:{launch.free_port()}/main")
+    assert made[0]["retry"].get_retries() == 0  # left to itself, 8.0.0 retries for seconds
+
+
 def test_a_wrong_name_or_scheme_for_a_sentinel_is_explained(sentinel):
     with pytest.raises(StoreDownError, match="No master found for 'other'") as raised:
         open_store(Settings(redis=sentinel[1].replace("/main", "/other"))).check()
