@@ -50,7 +50,8 @@ RUN pip install --no-deps --index-url "$TORCH_INDEX" torch && pip install -r /op
 FROM serving AS loadtests
 COPY --from=source /out/loadtests.txt /opt/
 RUN pip install -r /opt/loadtests.txt
-RUN --mount=from=source,source=/out,target=/out pip install --no-deps /out/*.whl
+COPY --from=source /out/*.whl /opt/
+RUN pip install --no-deps /opt/*.whl
 COPY loadtests loadtests
 USER 1000
 HEALTHCHECK NONE
@@ -59,7 +60,8 @@ CMD ["python", "-m", "loadtests", "--help"]
 
 # It serves ready bundles, and cannot export a checkpoint.
 FROM serving AS slim
-RUN --mount=from=source,source=/out,target=/out pip install --no-deps /out/*.whl
+COPY --from=source /out/*.whl /opt/
+RUN pip install --no-deps /opt/*.whl
 USER 1000
 
 
@@ -67,11 +69,13 @@ FROM exporting AS gpu
 # CUDA and cuDNN come as wheels, and the container runtime mounts the host's driver.
 RUN pip install onnxruntime-gpu nvidia-cublas~=13.0 nvidia-cuda-nvrtc~=13.0 \
     nvidia-cuda-runtime~=13.0 nvidia-cudnn-cu13~=9.0 nvidia-cufft~=12.0 nvidia-curand~=10.0
-RUN --mount=from=source,source=/out,target=/out pip install --no-deps /out/*.whl
+COPY --from=source /out/*.whl /opt/
+RUN pip install --no-deps /opt/*.whl
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility UNABRIDGED_DEVICE=cuda
 USER 1000
 
 
 FROM exporting AS cpu
-RUN --mount=from=source,source=/out,target=/out pip install --no-deps /out/*.whl
+COPY --from=source /out/*.whl /opt/
+RUN pip install --no-deps /opt/*.whl
 USER 1000

@@ -56,7 +56,10 @@ def _counts(client: redis.Redis) -> int:
     """Count one more write and give the count, or 0 unless a replica has it too."""
     with contextlib.suppress(redis.RedisError):
         count = int(client.incr("writes"))
-        if client.pipeline(transaction=False).set(f"write {count}", 1).wait(1, 1000).execute()[1]:
+        together = client.pipeline(transaction=False)  # WAIT counts only its own connection
+        together.set(f"write {count}", 1)
+        together.wait(1, 1000)
+        if together.execute()[1]:
             return count
     return 0
 
