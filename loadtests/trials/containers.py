@@ -26,6 +26,7 @@ _TUS = {"Tus-Resumable": "1.0.0"}
 def run(stack: Stack, images: Sequence[str], seconds: int) -> Report:
     """The first of `images` starts and is restarted. Then the last takes over its volumes."""
     report = Report("Containers")
+    stack.compose("config", "--quiet")  # a missing Compose shows before the long builds
     sizes = {target: stack.build(target) for target in [*images, "loadtests"]}
     report.table(["Image", "GB"], [(name, f"{size / 1e9:.2f}") for name, size in sizes.items()])
     if "slim" in images:

@@ -145,7 +145,11 @@ def test_the_images_two_lists_make_up_the_dependencies_and_serving_has_no_torch(
 
 @pytest.mark.parametrize(
     "words",
-    ["ask {0} Who? --model owner/name", "export owner/name --out x", "pretrain {0} --base b --out x"],
+    [
+        "ask {0} Who? --model owner/name",
+        "export owner/name --out x",
+        "pretrain {0} --base b --out x",
+    ],
 )
 def test_without_torch_a_checkpoint_is_refused_with_the_cause(words, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
