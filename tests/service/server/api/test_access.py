@@ -35,7 +35,7 @@ def test_no_route_lets_one_tenant_reach_anothers_document(api):
         for key in ("other-key==", "acme"):  # a key is not the tenant that shares its spelling
             with holding(key, api) as other:
                 for method, path in routes:
-                    url, headers = path.format(document_id=id, reading_id=job), BYTES.copy()
+                    url, headers = path.format(document_id=id, reading_id=job, page=1), BYTES.copy()
                     response = other.request(
                         method, url, content="{}", headers=headers | {"Upload-Offset": "7"}
                     )

@@ -28,7 +28,7 @@ def test_no_request_causes_a_server_error(api):
         if "document_id" in named:  # a made-up id would only ever get a 404
             id = api.store("the fee", classify="label")
             real = {"document_id": id, "reading_id": api.readings(id)[0]["id"]}
-            case.path_parameters = {name: real[name] for name in named}
+            case.path_parameters = {name: real.get(name, named[name]) for name in named}
         elif "name" in named:
             case.path_parameters = {"name": "qa" if "context" in str(case.body) else "label"}
         response = case.call_and_validate(api.url, headers=TUS, checks=[not_a_server_error])
