@@ -13,9 +13,13 @@ from unabridged_export.checkpoint import Checkpoint
 from unabridged_export.fidelity import Alternatives, compare
 from unabridged_export.plan import LayoutSettings, plan
 from unabridged_model.networks.xlnet import Past
+from unabridged_model.reading.task import tokenise_question
+from unabridged_model.reading.window_reader import WindowReader
 from unabridged_model.runtime.batch import stack
+from unabridged_model.runtime.choice import choose_runtime, open_runner
 from unabridged_model.runtime.layout import Layout
 from unabridged_model.runtime.passes import blank_memory
+from unabridged_model.tasks.rerank import Rerank
 from unabridged_model.text.passages import split
 
 LAYOUT = {"window": 32, "overlap": 0, "memory": 512}
@@ -92,6 +96,15 @@ def test_a_text_may_end_anywhere_in_a_window(both, num_tokens):
 def test_a_trained_head_gives_the_label_of_the_whole_text(both):
     reader, whole = both("mistral", "single_label")
     assert list(reader.classify(TEXT).logits.values()) == close(whole.logits(TEXT).tolist())
+
+
+def test_a_trained_head_reranks_by_the_whole_text_after_the_query(bundles, checkpoints):
+    bundle = bundles("mistral", "single_label", **LAYOUT)
+    whole = Whole(checkpoints("mistral", "single_label"), "single_label")
+    reader = WindowReader(bundle, open_runner(bundle, choose_runtime(bundle, "fp32", "cpu")))
+    reading = reader.read(TEXT, Rerank(tokenise_question(bundle, "Who signed?")))
+    ids = torch.tensor([whole.tokenizer.encode("Who signed?", TEXT)])
+    assert reading.state.logit == close(whole.model(ids).logits[0, 0].item())
 
 
 def test_text_that_has_left_the_memory_still_counts_toward_a_label(both, bundles):

@@ -22,13 +22,14 @@ class RerankState:
 @dataclass(frozen=True)
 class Rerank(Task[RerankState, None]):
     types = RerankState, None
+    pools = True
 
     def key(self) -> Sequence[object]:
         return "rerank", self.question
 
     def layout(self, manifest: Manifest) -> Layout:
-        """A reranker takes the query first, where it would stand between memory and the text."""
-        return Layout(manifest, self.question, forgets=True, is_swapped=True)
+        """The query comes first: between memory and the text, but for a decoder, which pins it."""
+        return Layout(manifest, self.question, forgets=not manifest.is_causal, is_swapped=True)
 
     def fold(self, state: RerankState, step: Step) -> tuple[RerankState, Sequence[None]]:
         if step.heads["logits"][0] > state.logit:

@@ -129,7 +129,8 @@ class Batch(Host):
             journal.add(item, report.fields_of(outcome))
 
         request = digest(options.identity(), self.model, self.charset)
-        with Journal(Output(out, request, TASKS[options.task].reply)) as journal:
+        output = Output(out, request, TASKS[options.task].reply)
+        with Journal(output, options.fingerprint) as journal:
             count, num_done = journal.resume(items())
             waiting = filterfalse(journal.is_done, items())
             return self._read(options, count - num_done, waiting, keep), num_done

@@ -51,6 +51,11 @@ class Judging:
     def options(self) -> JudgeOptions:
         return cast("JudgeOptions", self.plan.options)
 
+    @property
+    def reads_all(self) -> bool:
+        """As a language model does."""
+        return bool(self.model.manifest.frames)
+
 
 @dataclass(frozen=True)
 class Offer:
@@ -95,7 +100,7 @@ def offers(
 
 
 def judged(judging: Judging, source: Source) -> Program[JudgeReply]:
-    if judging.model.manifest.frames:
+    if judging.reads_all:
         return (yield from _asked(judging, source))
     found, read, readings = yield from offers(judging, source)
     plan, tokens = judging.plan, sum(reading.num_tokens for reading in readings)

@@ -20,24 +20,29 @@ def likely_hits(
     encoder: Encoder, source: Source, id: str, queries: Sequence[tuple[str, Vector]], count: int
 ) -> Program[tuple[PassageTable, list[list[Hit]]]]:
     """The document's passages, and the best `count` of the likely ones for each query."""
-    [table] = yield from Passages(encoder.passages, [source], is_lazy=True)
-    if not table.passages:
-        return table, [[] for _ in queries]
-    scores = [fuse([word_scores([table], query)]) for query, _ in queries]
-    likely = [
-        _likely(table, x, own, count // 2) for (x, _), own in zip(queries, scores, strict=True)
-    ]
-    known = table.encoded(encoder.passages.model.fingerprint)
-    new = sorted({number for own in likely for number in own} - known.keys())
-    if len(new) > len(table.passages) / 2:  # then encode them all, since that is stored
-        [table] = yield from Passages(encoder.passages, [source])
-        known = table.encoded(encoder.passages.model.fingerprint)
-    elif new:
+    model = encoder.passages.model
+    for is_lazy in (True, False):
+        # Numbers hold for one table only: one with vectors lacks the passages that have no tokens.
+        [table] = yield from Passages(encoder.passages, [source], is_lazy=is_lazy)
+        if not table.passages:
+            return table, [[] for _ in queries]
+        scores = [fuse([word_scores([table], query)]) for query, _ in queries]
+        likely = [
+            [n for n in _likely(table, x, own, count // 2) if model.reads(table.passages[n].text)]
+            for (x, _), own in zip(queries, scores, strict=True)
+        ]
+        known = table.encoded(model.fingerprint)
+        new = sorted({number for own in likely for number in own} - known.keys())
+        if len(new) <= len(table.passages) / 2:  # or else encode them all, since that is stored
+            break
+    if new:
         read = yield from Read(encoder.passage, [table.passages[number].text for number in new])
-        manifest = encoder.passage.model.manifest
-        known.update(zip(new, (unit(x.state.vector(manifest)) for [x] in read), strict=True))
-    hits = []
+        known.update(zip(new, (unit(x.state.vector(model.manifest)) for [x] in read), strict=True))
+    hits: list[list[Hit]] = []
     for (_, vector), by_words, own in zip(queries, scores, likely, strict=True):
+        if not own:
+            hits.append([])
+            continue
         both = by_words[own] + fuse([np.array([known[number] for number in own]) @ unit(vector)])
         best = np.argsort(-both, kind="stable")[:count]
         hits.append([Hit(id, table.passages[own[n]], float(both[n])) for n in best])

@@ -50,6 +50,10 @@ class Model:
         draft = draft_of(self.bundle, self.runtime)
         return draft.margin if draft else None
 
+    def reads(self, text: str) -> bool:
+        """A tokenizer may drop all of a text that has only signs, such as U+FFFD."""
+        return any(map(str.isalnum, text)) or any(True for _ in self.bundle.tokenizer.ids(text))
+
     def info(self) -> ModelInfo:
         fields = dict(self.manifest) | vars(self.runtime) | vars(self)
         fields |= {"task": self.manifest.task, "calibrated": self.calibration.is_fitted}

@@ -31,6 +31,8 @@ _MAX_SIGNS = 1000  # characters that are tokenised here, and not in a replica
 
 def answer(plan: AnyPlan, source: Source) -> Program[Reply]:
     reply = yield from first_answer(plan, source)
+    if isinstance(plan, Judging) and plan.reads_all and reply.usage.windows is None:
+        return reply  # so far. A job makes one after each slice, and the second reader costs money.
     if isinstance(reply, JudgeReply) and isinstance(plan, Judging | SentencePlan) and plan.second:
         return (yield from reconsidered(reply, plan.second, plan.encoder, source))
     return reply
@@ -92,12 +94,9 @@ def answer_together(plan: AnyPlan, texts: Sequence[str]) -> Program[Reply]:
 
 
 def _is_empty(plan: AnyPlan, text: str) -> bool:
-    """A tokenizer may also drop all of a text that has only signs, such as U+FFFD."""
     if is_blank(text):
         return True
-    if not isinstance(plan, Plan) or len(text) > _MAX_SIGNS or any(map(str.isalnum, text)):
-        return False
-    return next(plan.model.bundle.tokenizer.ids(text), None) is None
+    return isinstance(plan, Plan) and len(text) <= _MAX_SIGNS and not plan.model.reads(text)
 
 
 def _by_focus(focus: Focus, source: Source) -> Program[Reply]:

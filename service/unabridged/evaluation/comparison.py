@@ -66,7 +66,11 @@ class SharedPasses:
 
 def read(way: Way, plan: Plan, text: str, shared: SharedPasses) -> tuple[list[AnyReading], float]:
     """The readings, and the seconds that they would have taken with no pass shared."""
-    bundle = _in_windows(plan.model.bundle.path, way.window) if way.window else plan.model.bundle
+    bundle, manifest = plan.model.bundle, plan.model.manifest
+    # A decoder that counts on its memory is heard only at the end of each stretch.
+    memory = 0 if manifest.is_causal and not way.has_memory else manifest.memory
+    if way.window or memory != manifest.memory:
+        bundle = _laid_out(bundle.path, way.window or manifest.window, memory)
     reader = WindowReader(bundle, shared.runner if way.has_memory else shared)
     started = time.perf_counter() + shared.seconds_saved
     if way.is_truncated:
@@ -77,9 +81,10 @@ def read(way: Way, plan: Plan, text: str, shared: SharedPasses) -> tuple[list[An
 
 
 @cache
-def _in_windows(path: Path, window: int) -> Bundle:
+def _laid_out(path: Path, window: int, memory: int) -> Bundle:
     manifest = Bundle.open(path).manifest
-    layout = {"window": window, "overlap": manifest.overlap * window // manifest.window}
+    overlap = manifest.overlap * window // manifest.window
+    layout = {"window": window, "overlap": overlap, "memory": memory}
     return Bundle(path, manifest.model_copy(update=layout))
 
 

@@ -37,7 +37,7 @@ def measure(model: Model, settings: Settings, sample: str) -> str:
     if model.manifest.task == "qa":
         asked = {"questions": ["What is this about?"]}
     if is_nli(model.manifest):
-        asked = {"labels": ["law"]}
+        asked = {"candidate_labels": ["law"]}
     plan = Catalog([model], settings).plan(TASKS[model.manifest.task].options(**asked))
     assert isinstance(plan, Plan)
     runner = open_runner(model.bundle, model.runtime)

@@ -127,6 +127,26 @@ def test_results_outlast_a_missing_input_another_input_and_another_request(class
     assert [str(row["id"]) for row in table(out)] == ["1", *map(str, TEXTS)]
 
 
+@pytest.mark.parametrize("out", OUTS[:2])
+def test_results_of_another_version_of_the_model_are_noticed(bundles, out, caplog):
+    def classify(*more):
+        return run("classify", "rows.jsonl", "--model=current", "--out", out, *more)
+
+    Path("current").symlink_to(bundles("xlnet", "single_label").path)
+    classify()
+    before = table(out)
+    assert "4 done before" in classify("--fingerprint", before[0]["fingerprint"]).stderr
+    with pytest.raises(InputError, match=f"version {before[0]['fingerprint']}, and not of 0123"):
+        classify("--fingerprint", "0123456789ab")
+    assert table(out) == before
+
+    Path("current").unlink()
+    Path("current").symlink_to(bundles("bert", "single_label").path)
+    save([*TEXTS.items(), (14, "New."), (15, "Newer.")])
+    classify()
+    assert caplog.text.count("fingerprint has changed") == 1
+
+
 def test_a_table_that_has_moved_is_not_there_twice(classify):
     save([*TEXTS.items(), (14, "")])
     classify("rows.jsonl", "--out=out.parquet")

@@ -5,8 +5,10 @@ import shutil
 from dataclasses import replace
 
 import pytest
+import torch
 
 from tests.checkpoints import LABELS
+from tests.decoders import Whole
 from tests.service.harness import read_directly
 from tests.texts import prose
 from unabridged.config.settings import Settings
@@ -69,6 +71,23 @@ def test_compare_reads_with_memory_without_it_and_only_the_first_window(run, mod
     assert truncation == pytest.approx(served["window_scores"][0]["scores"])
     assert by_max == pytest.approx(read_directly(model, TEXTS[0], pooling="max")["scores"])
     assert ways["windows"]["windows_per_example"] == figures["windows_per_example"] > 2
+
+
+def test_a_decoder_without_its_memory_is_judged_on_every_window(run, bundles, checkpoints):
+    bundle = bundles("mistral", "single_label", window=32, overlap=0, memory=512)
+    model = Model.of("decoder", bundle, Settings(precision="fp32", device="cpu"))
+    _, lines = run(model, [{"text": TEXTS[0], "label": bundle.manifest.labels[0]}], "--compare")
+    scores = {
+        line["reading"]: [line["scores"][x] for x in bundle.manifest.labels] for line in lines
+    }
+    whole = Whole(checkpoints("mistral", "single_label"), "single_label")
+    opening, *ids = whole.tokenizer.encode(TEXTS[0])
+    windows = [ids[start : start + 32] for start in range(0, len(ids), 32)]
+    logits = [whole.model(torch.tensor([[opening, *each]])).logits[0] for each in windows]
+    mean = sum(len(own) * each for own, each in zip(windows, logits, strict=True)) / len(ids)
+    assert len(windows) > 2
+    assert scores["windows"] == pytest.approx(mean.softmax(0).tolist(), abs=1e-4)
+    assert scores["truncation"] == pytest.approx(logits[0].softmax(0).tolist(), abs=1e-4)
 
 
 def test_answers_are_scored_and_split_by_whether_there_is_one(run, models):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from tests.chat import chat_server
 from tests.decoders import Whole
 from tests.export.test_decoders import TEXT, close
 from tests.service.harness import read_directly, same_as, until
@@ -99,3 +100,12 @@ def test_a_model_that_was_trained_for_a_task_comes_before_a_language_model(serve
     assert api.ask(text="The fee.", candidate_labels=["law"])["model"] == "nli"
     assert api.ask(text="The fee.", task="judge", statements=["It is free."])["model"] == "nli"
     assert api.ask(text="The fee.", candidate_labels=["law"], model="lm")["label"] == "law"
+
+
+def test_a_job_asks_the_second_reader_once_it_has_read_all(serve, decoder):
+    with chat_server() as chat:
+        chat.say(None, None)
+        api = serve([decoder], slice_windows=16, **chat.settings)
+        id = api.store(BOOK.decode(), readings=[{"task": "judge", "statements": ["It is free."]}])
+        assert api.ended(id)[0]["result"]["usage"]["windows"] > 3 * 16
+        assert len(chat.requests) == 1

@@ -6,6 +6,7 @@ The lines are indexed in a temporary database, because a corpus need not fit in 
 import contextlib
 import functools
 import json
+import logging
 import math
 import os
 import sqlite3
@@ -16,7 +17,9 @@ from unabridged.local.corpus.inputs import InputRow, Item, place_of
 from unabridged.local.corpus.locations import is_uri
 from unabridged.local.corpus.output import Output
 from unabridged.local.corpus.parquet import storable
-from unabridged_client.errors import UnabridgedError
+from unabridged_client.errors import InputError, UnabridgedError
+
+log = logging.getLogger(__name__)
 
 # A whole file is row 0. `file` is its turn among the inputs, and a failure has no `stamp`.
 _TABLES = """
@@ -25,11 +28,17 @@ CREATE TABLE results (file, row, stamp, has_text_id, line, UNIQUE (file, row));
 CREATE INDEX earlier_stamps ON earlier (stamp, place);
 CREATE INDEX result_stamps ON results (stamp);
 """
+_MIXED = (
+    "The model's fingerprint has changed from %s to %s, so --out may mix results that cannot be "
+    "compared. Delete it to have all from one version."
+)
 
 
 class Journal:
-    def __init__(self, output: Output) -> None:
-        self._output = output
+    def __init__(self, output: Output, pin: str | None = None) -> None:
+        """`pin` is the fingerprint that every result must have."""
+        self._output, self._pin = output, pin
+        self._versions: set[str] = set()  # the fingerprints of the results
         self._database = sqlite3.connect("")  # on disk, and gone however the process ends
         self._database.executescript(_TABLES)
         self._place = functools.lru_cache(64)(lambda name: place_of(storable(name)))
@@ -53,6 +62,12 @@ class Journal:
             with contextlib.suppress(ValueError):  # cut short when the batch was stopped
                 fields = json.loads(line)
                 self._put("earlier", self._place(fields["file"]), fields, line.rstrip() + b"\n")
+                self._versions.update(filter(None, [fields.get("fingerprint")]))
+        if self._pin and (others := self._versions - {self._pin}):
+            raise InputError(
+                f"--out holds results of the model's version {min(others)}, and not of "
+                f"{self._pin}. Choose another --out, or delete it."
+            )
         self._output.check_writable()
         num_items, num_done = 0, 0
         reached: dict[str, float] = {}  # by place: the last row whose earlier line gives way
@@ -82,6 +97,10 @@ class Journal:
 
     def add(self, item: Item, fields: dict[str, Any]) -> None:
         line = _line(fields := self._output.header | self._origin(item) | fields)
+        if (version := fields.get("fingerprint")) and version not in self._versions:
+            if self._versions:
+                log.warning(_MIXED, min(self._versions), version)
+            self._versions.add(version)
         self._output.append(line)
         self._put("results", self._turns[item.name], fields, line)
 

@@ -101,3 +101,14 @@ def test_a_first_question_encodes_only_the_passages_that_its_words_leave(api):
     assert runner.num_passes == 2 + 16 + 90
     assert api.ask(**asked) == same_as(first)
     assert runner.num_passes == 2 + 16 + 90
+
+
+@pytest.mark.parametrize("question", ["Which warehouse?", "Whither wander zebras?"])
+def test_a_passage_that_has_no_tokens_is_passed_over(api, question):
+    """Such as a page in a font without Unicode. It gets no vector, and so no place among them."""
+    text = "\ue000" * 1000 + "\n\n" + contract(90, fox_at=40)
+    asked = {"questions": [question], "focus": True, "allow_no_answer": False}
+    reply = api.ask(document_id=(id := api.store(text)), **asked)
+    [answer] = reply["results"][0]["answers"]
+    assert text[answer["start"] : answer["end"]] == answer["text"]
+    assert api.ask(document_id=id, **asked) == reply
