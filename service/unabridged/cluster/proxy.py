@@ -20,7 +20,7 @@ from unabridged.server.api.middleware.request_cap import RequestCap
 from unabridged.server.api.problems import MEDIA_TYPE, respond
 from unabridged_client.errors import TemporaryError
 
-_OURS = ("/v1/", "/models/", "/predict", "/embed", "/rerank", "/healthz", "/readyz")
+_OURS = re.compile(r"/(v1/|models/|predict|embed|rerank|(tokenize|info|healthz?|readyz|)$)")
 _ABSENT = TemporaryError("The service is starting or restarting. Try again shortly.")
 # Ray acts on these. With the last, a client could have work go on after it has left.
 _RAYS = re.compile(
@@ -88,7 +88,7 @@ class Report:
     refusals: Refusals
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if self.refusals and scope["path"].startswith((*_OURS, "/metrics")):
+        if self.refusals and (_OURS.match(scope["path"]) or scope["path"] == "/metrics"):
             scope[REFUSED] = dict(self.refusals)
             self.refusals.clear()
         await self.app(scope, receive, send)
@@ -101,7 +101,7 @@ class PlainHeaders:
     app: ASGIApp
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_ours = scope["path"].startswith(_OURS)
+        is_ours = _OURS.match(scope["path"])
         scope["headers"] = [
             (name, value)
             for name, value in scope["headers"]
@@ -118,7 +118,7 @@ class AbsentIngress:
     app: ASGIApp
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or not scope["path"].startswith(_OURS):
+        if scope["type"] != "http" or not _OURS.match(scope["path"]):
             await self.app(scope, receive, send)
             return
         is_answered = False

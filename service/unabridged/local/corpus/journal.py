@@ -97,7 +97,7 @@ class Journal:
 
     def add(self, item: Item, fields: dict[str, Any]) -> None:
         line = _line(fields := self._output.header | self._origin(item) | fields)
-        if (version := fields.get("fingerprint")) and version not in self._versions:
+        if (version := str(fields.get("fingerprint", ""))) and version not in self._versions:
             if self._versions:
                 log.warning(_MIXED, min(self._versions), version)
             self._versions.add(version)

@@ -17,6 +17,8 @@ def test_rays_own_failure_tells_a_client_to_try_again(status):
     response = client.patch("/v1/uploads/0")
     assert_problem(response, 503, "starting")
     assert {"retry-after", "tus-resumable"} <= response.headers.keys()
+    for path in ("/", "/health", "/info", "/tokenize"):
+        assert_problem(client.post(path), 503, "starting")
     assert client.get("/another/application").status_code == status
 
 
