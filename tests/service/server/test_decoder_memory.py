@@ -6,7 +6,7 @@ import pytest
 from tests.chat import chat_server
 from tests.decoders import Whole
 from tests.export.test_decoders import TEXT, close
-from tests.service.harness import read_directly, same_as, until
+from tests.service.harness import assert_problem, read_directly, same_as, until
 from tests.texts import prose
 from unabridged.config.settings import Settings
 from unabridged.engine.model import Model
@@ -84,7 +84,9 @@ def test_reranking_reads_the_layout_of_qwen3_reranker(serve, decoder, checkpoint
     task = "Given a web search query, retrieve relevant passages that answer the query"
     after = "<|im_end|>\n<|im_start|>assistant\n<think>\n\n</think>\n\n"
     whole, documents = Whole(checkpoints("llama", "language"), "language"), ["the fee", TEXT]
-    reply = serve([decoder]).ask(task="rerank", query="Who signed?", documents=documents)
+    api, asked = serve([decoder]), {"query": "Who signed?", "documents": documents}
+    assert_problem(api.post("/v1/rerank", json=asked), 422, "known to be a reranker")
+    reply = api.ask(task="rerank", model="lm", **asked)
     for result in reply["results"]:
         body = f"<Instruct>: {task}\n<Query>: Who signed?\n<Document>: {documents[result['index']]}"
         expected = whole.next_scores([before, body, after], "yes", "no")[0]

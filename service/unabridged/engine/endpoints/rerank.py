@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from unabridged.config.settings import Settings
 from unabridged.engine.endpoints.base import Endpoint, prompt_of
 from unabridged.engine.model import Model
+from unabridged_client.errors import InputError
 from unabridged_client.schema.common import (
     Place,
     Reply,
@@ -31,6 +32,16 @@ class RerankEndpoint(Endpoint[RerankOptions]):
     def accepts(self, manifest: Manifest) -> bool:
         has_one_output = manifest.task == "classify" and len(manifest.labels) == 1
         return (has_one_output and bool(manifest.pair_template)) or "rerank" in manifest.frames
+
+    def suited(self, options: RerankOptions, models: list[Model]) -> list[Model]:
+        """Any chat model can be put in a reranker's layout, but few were trained in it."""
+        own = [x for x in models if not x.manifest.frames or "rerank" in x.manifest.source.lower()]
+        if not (own or options.model):
+            raise InputError(
+                f"No model here is known to be a reranker. Serve one, as in --model "
+                f"{'='.join(self.default_model)}, or name {models[0].name!r} to try it."
+            )
+        return super().suited(options, own or models)
 
     def plan(self, options: RerankOptions, model: Model, settings: Settings) -> list[AnyTask]:
         text = prompt_of(model.manifest, options.prompt_name)[1] + options.query.strip()
