@@ -156,7 +156,7 @@ def scale(files: Files, fewest: int = 4000, source: str = BASE) -> None:
         [replica] = rig.replicas("lm")
         for whole in (text, text * 10):
             before, peaks = sum(replica.cpu_times()[:2]), np.zeros(2)
-            reply = thread.submit(client.perplexity, whole)
+            reply = thread.submit(client.perplexity, client.upload(whole))
             while wait([reply], timeout=2).not_done:
                 now = replica.memory_info().rss, rig.gauges.read("memory_bytes")
                 peaks = np.maximum(peaks, np.divide(now, 1e6))
