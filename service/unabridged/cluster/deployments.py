@@ -21,7 +21,7 @@ from ray.serve.schema import ReplicaState, ServeStatus
 from unabridged.cluster import lines, replica_loads, shortcut
 from unabridged.cluster.patches import listen_on_node_address
 from unabridged.config import logs
-from unabridged.config.settings import Settings
+from unabridged.config.settings import ReplicaSettings, Settings
 from unabridged.engine.model import Model
 from unabridged.server.peers import Notices, Scrape
 from unabridged.server.replica.worker import Worker
@@ -48,7 +48,7 @@ class ModelReplica(Worker):
         share = math.ceil(own.cpus) or max(_num_cpus() // own.most_replicas, 1)
         runner = open_runner(model.bundle, model.runtime, own.threads or share)
         super().__init__(model, runner, open_store(settings), settings)
-        if path := _line_to(model, settings):
+        if path := _line_to(serve.get_replica_context().deployment, own):
             await self._listener.open(path)
 
     async def __del__(self) -> None:
@@ -135,8 +135,8 @@ class IngressReplica:
 
         _prepare_process(settings)
         replicas = {
-            model.name: RayReplicas(handles[model.name], lines.Line(_line_to(model, settings)))
-            for model in models
+            name: RayReplicas(x, lines.Line(_line_to(x.deployment_name, settings.of_model(name))))
+            for name, x in handles.items()
         }
         ingresses = RayIngresses() if settings.ingress_replicas > 1 else None
         self._ingress = Ingress(settings, models, replicas, open_store(settings), ingresses)
@@ -170,11 +170,13 @@ class IngressReplica:
         return owner == self._owner
 
 
-def _line_to(model: Model, settings: Settings) -> Path | None:
-    """Ray must see the work of a model that it scales, or whose replicas it chooses among."""
-    own = settings.of_model(model.name)
+def _line_to(deployment: str, own: ReplicaSettings) -> Path | None:
+    """Ray must see the work of a model that it scales, or whose replicas it chooses among.
+
+    Each version of a model is a deployment of its own, so an update never crosses their lines.
+    """
     is_alone = own.fewest_replicas == own.most_replicas == 1
-    return lines.path_of(digest(model.name)[:12]) if is_alone else None
+    return lines.path_of(digest(deployment)[:12]) if is_alone else None
 
 
 def _prepare_process(settings: Settings) -> None:
