@@ -17,6 +17,7 @@ def perplexity(
     by: Annotated[
         str | None, typer.Option(metavar="UNIT", help="document, or passage to score each too.")
     ] = None,
+    memory: Annotated[bool, typer.Option(help="Without it, each window is read alone.")] = True,
     *,
     batch: Batch,
 ) -> None:
