@@ -100,6 +100,8 @@ def check_long_commands(code):
             commands[words[1]].make_context(words[1], words[2:])
         elif words[:2] == ["python", "-m"]:
             assert (ROOT / words[2].replace(".", "/")).with_suffix(".py").exists()
+        elif words[0] == "python":
+            assert (ROOT / words[1]).exists()
         else:
             assert words[0] in ("python3", ".", "pip", "docker", "kubectl", "ray")
 

@@ -135,7 +135,8 @@ def test_the_merged_copy_is_deleted_after_use(adapt):
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({"task_type": "CAUSAL_LM"}, "text generation is out of scope"),
+        ({"task_type": "SEQ_2_SEQ_LM"}, "text generation is out of scope"),
+        ({"task_type": "CAUSAL_LM"}, "no trained head"),  # its base is no decoder
         ({"base_model_name_or_path": None}, "does not name its base"),
         ({"base_model_name_or_path": "/moved/away"}, "correct base_model_name_or_path"),
         ({"target_modules": ["query"]}, "only one of them has"),

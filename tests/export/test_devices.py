@@ -28,7 +28,9 @@ def test_auto_says_why_it_passes_over_a_faster_precision(bundles, monkeypatch):
     said = []
     monkeypatch.setattr(choice.log, "warning", lambda text, *parts: said.append(text % parts))
     monkeypatch.setattr(choice, "_obstacle", lambda runtime: None)
-    bundle = bundles("bert", "span")
+    chosen = bundles("bert", "span")  # with --precision fp32
+    bundle = replace(chosen, manifest=chosen.manifest.model_copy(update={"is_fp32_only": False}))
+    choice.choose_runtime(chosen)
     choice.choose_runtime(bundle, "fp32")
     assert not said
     assert choice.choose_runtime(bundle).device == "cuda"

@@ -14,7 +14,7 @@ class WeightsWantedError(BaseException):
     ("config", "cause"),
     [
         ({"model_type": "bert", "architectures": ["BertForMaskedLM"]}, "no trained head"),
-        ({"model_type": "llama"}, "llama model"),
+        ({"model_type": "mamba"}, "mamba model"),
         ({"model_type": "bert", "auto_map": {"AutoModel": "own.Model"}}, "no remote code"),
         ({"model_type": "bert", "architectures": ["BertForMaskedLM"], "_num_labels": 2}, None),
     ],

@@ -60,9 +60,9 @@ def test_a_hypothesis_follows_the_document_as_in_transformers(bundles, checkpoin
     ],
 )
 def test_the_default_models_match_on_their_real_weights(name):
-    """The graph alone is under test, so both get the text as it stands."""
-    bundle = resolve(name)
-    as_it_stands = Bundle(bundle.path, bundle.manifest.model_copy(update={"keep_layout": True}))
+    """The graph alone is under test, so both get the text as it stands, in one window."""
+    bundle, layout = resolve(name), {"keep_layout": True, "window": 512}
+    as_it_stands = Bundle(bundle.path, bundle.manifest.model_copy(update=layout))
     assert_matches_transformers(as_it_stands, name, [*TEXTS, ENGLISH * 2])
 
 

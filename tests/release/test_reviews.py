@@ -13,6 +13,7 @@ from unabridged.cli import app
 from unabridged.cluster import launch
 from unabridged.config.settings import Settings
 from unabridged.engine.model import Model
+from unabridged_model.bundle.bundle import Bundle
 
 FILES = {
     "plain.txt": "The fox pays the fee. The dog is paid.",
@@ -23,8 +24,9 @@ FIELDS = {"tone": {"classifier": "label"}, "audit": {"examples": ["Quaggas inspe
 
 
 @pytest.fixture(scope="module")
-def served(bundles):
-    return [Model.of("label", bundles("bert", "single_label"), Settings(precision="fp32"))]
+def served(released_bundles):
+    bundle = Bundle.open(released_bundles["label"])
+    return [Model.of("label", bundle, Settings(precision="fp32"))]
 
 
 @pytest.fixture(scope="module")

@@ -74,7 +74,6 @@ def best(text, question):
         (PAGED.replace("\f\n", "\f\n\t2031\t2030\n"), "Rent in 2030?", "8", "Costs: Rent", True),
         (PAGED + "Fees\t\t\nFee\tSum\t\nLate\t5\t\n", "The sum of the late fee?", "5", None, False),
         (PAGED + "Staff\t2010\t1990\n\t2020\t1999\nTax\t1\t2\n", "Tax in 2030?", "2", None, True),
-        (PAGED + "Segment\t2029\t2028\nTax\t1\t2\n", "Tax in 2028?", "2", None, True),
         ("\t2031\t2030\nStaff\t2010\t1990\n", "Staff in 2030?", "1990", "Staff", False),
         (QUARTERS, "Rent in the second quarter of 2031?", "8", "Rent", False),
         ("Rent\t$900\nDeposit\t$2,700\n", "What is the deposit?", "$2,700", "Deposit", False),
@@ -86,6 +85,11 @@ def test_a_cell_is_found_by_its_headings(text, question, value, row, scale):
     assert text[cell.value.start : cell.end] == cell.value.text == value
     assert cell.row_name == (row or cell.row_name)
     assert cell.scale == ("in thousands" if scale else None)
+
+
+def test_the_scale_of_the_table_above_is_in_doubt_under_another_header():
+    cell = best(PAGED + "Segment\t2029\t2028\nTax\t1\t2\n", "Tax in 2028?")
+    assert (cell.value.text, cell.scale) == ("2", "perhaps in thousands")
 
 
 @pytest.mark.parametrize(

@@ -83,8 +83,8 @@ def test_parquet_holds_each_commands_whole_reply(bundles, words, model, call):
 
 
 def test_every_tasks_reply_has_columns_of_its_own():
-    for task in TASKS.values():
-        assert len(set(schema_of(task.reply, True).names)) == len(task.reply.model_fields) + 4
+    for reply in (TASKS[name].reply for name in TASKS.keys() - {"rerank"}):  # it has no command
+        assert len(set(schema_of(reply, True).names)) == len(reply.model_fields) + 4
 
 
 @pytest.mark.parametrize("out", OUTS)
