@@ -79,12 +79,13 @@ def main(
         )
         rows.append([work, name, *(f"{1000 * cost:.2f}" for cost in costs), share])
     typer.echo(table(rows))
-    for name, own in ("Tokenising the text once", plain["this"]), ("The network", network["this"]):
-        typer.echo(f"{name} takes {1000 * median(own):.2f} ms a window.")
+    for name, times in ("Tokenising the text once", plain), ("The network", network):
+        typer.echo(f"{name} takes {1000 * median(times['this']):.2f} ms a window.")
     rows = [["Over tokenising once", "code", "all", "without the network"]]
     for work, name in itertools.product((_FOUR_QUESTIONS, _FOUR_TEXTS), codes):
-        own = [total - bare for total, bare in zip(totals[work, name], network[name], strict=True)]
-        rows.append([work, name, ratio(totals[work, name], plain[name]), ratio(own, plain[name])])
+        whole = totals[work, name]
+        ours = [total - bare for total, bare in zip(whole, network[name], strict=True)]
+        rows.append([work, name, ratio(whole, plain[name]), ratio(ours, plain[name])])
     typer.echo(table(rows))
 
 
