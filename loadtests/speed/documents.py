@@ -56,12 +56,13 @@ class Rivals:
             self.cases = [(each.text, x.text) for each in asked for x in each.questions]
         random.Random(0).shuffle(self.cases)
         self.model = Model.of("model", resolve(QA if is_qa else SENTIMENT), Settings())
+        self._catalog = Catalog([self.model], Settings())
         self._threads, self._reader = threads, cache(self._open)
 
     def read(self, rival: str, case: Case) -> AnyReading:
         text, question = case
         options = QAOptions(questions=[question]) if question else ClassifyOptions()
-        plan = Catalog([self.model], Settings()).plan(options)
+        plan = self._catalog.plan(options)
         assert isinstance(plan, Plan)
         task = plan.tasks[0] if rival == AUTO else replace(plan.tasks[0], margin=None)
         return self._reader(rival).read(text, task)

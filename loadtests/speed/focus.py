@@ -3,11 +3,11 @@
 Usage: python -m loadtests.speed.focus PAPERS
 
 PAPERS is a file of documents with questions. Each paper is stored anew and asked three questions:
-one with `focus`, which encodes its passages, another with `focus`, and one without.
+one with `focus`, which encodes its passages, another with `focus`, and one without. The last is
+read both as by default and without the draft.
 """
 
 import random
-import tempfile
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -15,35 +15,43 @@ from typing import Annotated
 
 import typer
 
-from loadtests.speed.timing import seconds
+from loadtests.models import QA
+from loadtests.rig import Rig
+from loadtests.speed.timing import machine, seconds
 from unabridged import Client
-from unabridged.cluster import launch
+from unabridged.config.settings import DEFAULT_MODELS
 from unabridged.evaluation.tables import table
+from unabridged_export.cache import resolve
 from unabridged_model.datasets.loading import load_dataset
+from unabridged_model.runtime.choice import choose_runtime
+
+WAYS = "the first, with focus", "a further one", "every window", "every window, without the draft"
 
 
 def main(papers: Path, count: Annotated[int, typer.Option(min=2, help="Papers.")] = 15) -> None:
     usable = [each for each in load_dataset(papers).documents if each.questions[1:]]
-    times = []
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        launch.service("--data-dir", folder, environment={"UNABRIDGED_LOG_LEVEL": "error"}) as up,
-        Client(up.url) as client,
-    ):
+    precision = choose_runtime(resolve(QA)).precision
+    models = {
+        "qa": QA,
+        "exact": {"source": QA, "precision": precision},
+        "vectors": DEFAULT_MODELS["vectors"],
+    }
+    config, times = {"models": models, "precision": "auto"}, []
+    with Rig(Path("build/loadtests/focus"), config) as rig, Client(rig.url) as client:
         for paper in random.Random(0).sample(usable, count + 1):
-            ask = partial(client.ask, client.upload(paper.text))
+            ask = partial(client.ask, client.upload(paper.text), model="qa")
             first, further = (question.text for question in paper.questions[:2])
-            asked = partial(ask, first, focus=True), partial(ask, further, focus=True)
-            times.append([seconds(each) for each in (*asked, partial(ask, further))])
-        runtimes = {model.name: model.precision for model in client.models()}
+            focused = [partial(ask, each, focus=True) for each in (first, further)]
+            whole = [partial(ask, further, focus=False, model=each) for each in ("qa", "exact")]
+            times.append([seconds(each) for each in (*focused, *whole)])
     del times[0]  # the replicas' first passes
     rows = [("question", "median s", "times as fast", "range")]
-    for number, name in enumerate(("the first, with focus", "a further one", "every window")):
-        ratios = [each[2] / each[number] for each in times]
+    for number, name in enumerate(WAYS):
+        ratios = [each[-1] / each[number] for each in times]
         taken = median(each[number] for each in times)
         spread = f"{min(ratios):.1f} to {max(ratios):.1f}"
         rows.append((name, f"{taken:.3f}", f"{median(ratios):.1f}", spread))
-    typer.echo(f"{count} papers, at {runtimes}\n{table(rows)}")
+    typer.echo(f"{machine()}\n{count} papers, at {precision}\n{table(rows)}")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from unabridged_model.bundle.bundle import Bundle
 from unabridged_model.reading.reading import AnyReading, OpenParagraph, Reading
 from unabridged_model.reading.stretch import Stretch
 from unabridged_model.reading.task import AnyTask, Step
-from unabridged_model.runtime.batch import run_by_length
+from unabridged_model.runtime.batch import BATCH_TOKENS, run_by_length
 from unabridged_model.runtime.passes import Heads, Memory, Runner, blank_memory, memory_length
 from unabridged_model.search.index import Block, index
 from unabridged_model.search.ranking import Choice, choose
@@ -103,9 +103,12 @@ class WindowReader:
         return found[num_replayed:], memory
 
     def groups(self, task: AnyTask, windows: Iterator[Window]) -> Iterator[list[Window]]:
-        """The windows that one step reads: several, if they share no memory and batches pay."""
-        manifest = self.bundle.manifest
-        size = 1 if task.layout(manifest).memory else self.runner.batch_tokens // manifest.window
+        """The windows that one step reads: several, if they share no memory and batches pay.
+
+        On a CPU they pay for short windows, which would each fetch all the weights.
+        """
+        manifest, batch_tokens = self.bundle.manifest, self.runner.batch_tokens or BATCH_TOKENS
+        size = 1 if task.layout(manifest).memory else batch_tokens // manifest.window
         size = max(size, _PASSAGES_AT_ONCE if task.unit == "passage" else 1)
         while group := list(islice(windows, size)):
             yield group

@@ -15,7 +15,7 @@ MEMORY = "memory.{}"
 NEXT_MEMORY = "next_memory.{}"
 
 BATCH_TOKENS = 1000  # under two full windows, so a batch holds nothing up for long
-_RUN_TOKENS = 24  # on a CPU, starting one more batch takes about as long as so many tokens
+_RUN_TOKENS = 64  # on a CPU, starting one more batch takes about as long as so many tokens
 
 
 def run_by_length(runner: Runner, passes: Sequence[Pass]) -> list[Output]:
