@@ -28,7 +28,7 @@ def likely_hits(
             return table, [[] for _ in queries]
         scores = [fuse([word_scores([table], query)]) for query, _ in queries]
         likely = [
-            [n for n in _likely(table, x, own, count // 2) if model.reads(table.passages[n].text)]
+            [n for n in _likely(table, x, own, count // 4) if model.reads(table.passages[n].text)]
             for (x, _), own in zip(queries, scores, strict=True)
         ]
         known = table.encoded(model.fingerprint)
