@@ -1,7 +1,7 @@
 """How a window sits among the special tokens and the question, and what it leaves in memory."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -93,29 +93,29 @@ class Layout:
 
     def frame(self, tokens: Ids, memory: Memory = (), following: int = 0) -> Pass:
         """The pass that reads these document tokens after this memory."""
-        ids: list[int] = []
+        parts: list[Ids | Sequence[int]] = []
         segments: list[int] = []
         start, num_remembered = 0, memory_length(memory)
         for slot in self.template:
             if slot.part == ("question" if self.is_swapped else "document"):
                 if self.manifest.is_causal and num_remembered:  # which holds what comes before
-                    ids, segments = [], []
-                start = len(ids)
-                ids += tokens.tolist()
+                    parts, segments = [], []
+                start = sum(map(len, parts))
+                parts.append(tokens)
             else:
-                ids += [slot.part] if isinstance(slot.part, int) else self.question
-            segments += [slot.segment] * (len(ids) - len(segments))
+                parts.append([slot.part] if isinstance(slot.part, int) else self.question)
+            segments.append(slot.segment)
         framed = Pass(
-            ids=np.array(ids, np.int64),
-            segments=np.array(segments, np.int64),
+            ids=np.concatenate([np.asarray(part, np.int64) for part in parts]),
+            segments=np.array(segments, np.int64).repeat([len(part) for part in parts]),
             document=slice(start, start + len(tokens)),
             memory=memory,
             keep=self._keep(num_remembered, start, len(tokens)),
         )
         if self.manifest.head != "language":
             return framed
-        nexts = [*ids[1 : framed.document.stop], following]
-        return replace(framed, asked=np.array([range(len(nexts)), nexts], np.int64).T)
+        nexts = np.append(framed.ids[1 : framed.document.stop], following)
+        return replace(framed, asked=np.column_stack([np.arange(len(nexts)), nexts]))
 
     def _keep(self, num_remembered: int, start: int, num_tokens: int) -> Ids:
         """Only a window's first `step` tokens enter memory; the next one reads the rest again."""

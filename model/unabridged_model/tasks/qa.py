@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,12 +68,13 @@ class QA(Task[QAState, None]):
         return self.margin is not None and bool(window.index or window.next_start)
 
     def fold(self, state: QAState, step: Step) -> tuple[QAState, Sequence[None]]:
-        spans = spans_of(step.layout.manifest, step.framed, step.heads, self.max_answer_tokens)
-        if self.borders:
-            runs = np.searchsorted(self.borders, step.window.offsets[:, 1])
-            spans.log_odds[runs[spans.first] != runs[spans.last]] = -np.inf
-        answers = rank(state.answers, spans, step.window)
-        if self.margin is None or not self.drafts(window := step.window) or not len(spans.first):
+        known, window, floor = state.answers, step.window, -np.inf
+        if len(known) == MAX_ANSWERS:  # a weaker span is neither an answer nor a contender
+            floor = min(known[-1].log_odds, known[0].log_odds - (self.margin or 0))
+        answers = rank(known, spans := self._spans(step, floor), window)
+        if len(answers) < len(known) == MAX_ANSWERS:  # one span put out two, which makes room
+            answers = rank(known, self._spans(step), window)
+        if self.margin is None or not self.drafts(window) or not len(spans.first):
             return QAState(answers, state.contenders), ()
         start, end = window.offsets[[0, -1], [0, 1]].tolist()
         own = Contender(float(spans.log_odds.max()), window.index, window.start, start, end)
@@ -89,6 +89,15 @@ class QA(Task[QAState, None]):
         others = (x for x in state.answers if not any(each.holds(x) for each in windows))
         return Doubt(QAState(tuple(others)), {each.index: each.mark for each in windows})
 
+    def _spans(self, step: Step, floor: float = -np.inf) -> "SpanScores":
+        manifest = step.layout.manifest
+        spans = spans_of(manifest, step.framed, step.heads, self.max_answer_tokens, floor)
+        is_kept = spans.log_odds >= floor
+        if self.borders:
+            runs = np.searchsorted(self.borders, step.window.offsets[:, 1])
+            is_kept &= runs[spans.first] == runs[spans.last]
+        return SpanScores(spans.first[is_kept], spans.last[is_kept], spans.log_odds[is_kept])
+
 
 @dataclass(frozen=True)
 class SpanScores:
@@ -100,11 +109,16 @@ class SpanScores:
 
 
 def spans_of(
-    manifest: Manifest, framed: Pass, heads: Heads, max_tokens: int = MAX_ANSWER_TOKENS
+    manifest: Manifest,
+    framed: Pass,
+    heads: Heads,
+    max_tokens: int = MAX_ANSWER_TOKENS,
+    floor: float = -np.inf,
 ) -> SpanScores:
+    """Spans whose log-odds are below `floor` may be left out."""
     if manifest.head == "beam":
         return beam_spans(heads, framed.document, max_tokens)
-    return all_spans(heads, framed.document, null_of(manifest, framed), max_tokens)
+    return all_spans(heads, framed.document, null_of(manifest, framed), max_tokens, floor)
 
 
 def null_of(manifest: Manifest, framed: Pass) -> int:
@@ -112,20 +126,17 @@ def null_of(manifest: Manifest, framed: Pass) -> int:
     return int(np.argmax(framed.ids == manifest.cls_id))
 
 
-def all_spans(heads: Heads, document: slice, null: int, max_tokens: int) -> SpanScores:
-    """Every span, scored by its start and end logits less those of the `null` position."""
+def all_spans(
+    heads: Heads, document: slice, null: int, max_tokens: int, floor: float
+) -> SpanScores:
+    """Each span is scored by its start and end logits, less those of the `null` position."""
     start, end = (heads[name].astype(np.float64) for name in ("start_logits", "end_logits"))
-    first, last = _all_pairs(document.stop - document.start, max_tokens)
-    log_odds = start[document].take(first) + end[document].take(last)
-    log_odds -= start[null]
-    log_odds -= end[null]
-    return SpanScores(first, last, log_odds)
-
-
-@lru_cache(16)
-def _all_pairs(num_tokens: int, max_tokens: int) -> tuple[Ids, Ids]:
-    first, extra = np.nonzero(np.arange(num_tokens)[:, None] + np.arange(max_tokens) < num_tokens)
-    return first.copy(), first + extra
+    starts, ends = start[document], end[document]
+    hopeful = np.flatnonzero(starts + ends.max() - start[null] - end[null] >= floor)
+    rows, extra = np.nonzero(hopeful[:, None] + np.arange(max_tokens) < len(ends))
+    first = hopeful[rows]
+    last = first + extra
+    return SpanScores(first, last, starts[first] + ends[last] - start[null] - end[null])
 
 
 def beam_spans(heads: Heads, document: slice, max_tokens: int) -> SpanScores:
@@ -143,20 +154,8 @@ def beam_spans(heads: Heads, document: slice, max_tokens: int) -> SpanScores:
 
 def rank(known: tuple[Candidate, ...], spans: SpanScores, window: Window) -> tuple[Candidate, ...]:
     """Merge a window's spans into the best answers so far. Of two that overlap, one stays."""
-    if len(known) < MAX_ANSWERS:
-        return _merge(known, spans, window)
-    least = known[-1].log_odds
-    if not len(better := np.flatnonzero(spans.log_odds > least)):
+    if not len(spans.first):
         return known
-    few = SpanScores(spans.first[better], spans.last[better], spans.log_odds[better])
-    ranked = _merge(known, few, window)
-    # A span that puts out two known answers makes room for a worse one.
-    return ranked if len(ranked) == MAX_ANSWERS else _merge(known, spans, window)
-
-
-def _merge(
-    known: tuple[Candidate, ...], spans: SpanScores, window: Window
-) -> tuple[Candidate, ...]:
     token_starts, token_ends = _tidy_offsets(window)
     starts = np.concatenate([np.array([a.start for a in known], int), token_starts[spans.first]])
     ends = np.concatenate([np.array([a.end for a in known], int), token_ends[spans.last]])

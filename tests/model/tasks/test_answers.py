@@ -26,7 +26,7 @@ class Scripted:
     end: np.ndarray
     step: int
     position: int = 0
-    batch_tokens: int = 0
+    batch_tokens: int = 1  # a window at a time
 
     def run(self, passes):
         [item] = passes
@@ -95,7 +95,7 @@ def test_many_windows_give_what_brute_force_gives_window_by_window(bundles, seed
                 spans.append((a, b, score))
         return [Output({"start_logits": start, "end_logits": end}, ())]
 
-    found = WindowReader(bundle, SimpleNamespace(run=run, batch_tokens=0)).read("fee " * 900, task)
+    found = WindowReader(bundle, SimpleNamespace(run=run, batch_tokens=1)).read("fee " * 900, task)
     assert [(each.start, each.end, each.log_odds) for each in found.state.answers] == spans
 
 
@@ -109,7 +109,7 @@ def test_a_span_is_weighed_against_no_answer_in_its_own_window(bundles, architec
         logits[item.document.start + 5], logits[null] = span, no_answer
         return [Output({"start_logits": logits, "end_logits": logits}, item.memory)]
 
-    found = WindowReader(bundle, SimpleNamespace(run=run, batch_tokens=0)).read(
+    found = WindowReader(bundle, SimpleNamespace(run=run, batch_tokens=1)).read(
         "fee " * 200, make_task(bundle, "Who?")
     )
     best, second = found.state.answers[:2]

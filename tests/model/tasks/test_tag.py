@@ -31,7 +31,7 @@ def scripted(bundle, text, logits_at, task=None, **manifest):
             logits[n] = logits_at(number, number * step + n - framed.document.start)
         return [Output({"token_logits": logits}, ())]
 
-    return WindowReader(bundle, SimpleNamespace(run=run, batch_tokens=0)).read(text, task).parts
+    return WindowReader(bundle, SimpleNamespace(run=run, batch_tokens=1)).read(text, task).parts
 
 
 def one_hot(labels, name):

@@ -93,7 +93,7 @@ def test_a_first_question_encodes_only_the_passages_that_its_words_leave(api):
     id, runner = api.store(contract(90, fox_at=40)), api.runners["vectors"]
     asked = {"document_id": id, "questions": [QUERY], "focus": True}
     first = api.ask(**asked)
-    assert runner.num_passes == 1 + 16
+    assert runner.num_passes == 1 + 8
     assert api.ask(**asked) == first
     assert runner.num_passes == 1 + 16
 
