@@ -95,12 +95,12 @@ def test_a_first_question_encodes_only_the_passages_that_its_words_leave(api):
     first = api.ask(**asked)
     assert runner.num_passes == 1 + 8
     assert api.ask(**asked) == first
-    assert runner.num_passes == 1 + 16
+    assert runner.num_passes == 1 + 8
 
     api.ask(**asked | {"questions": ["Whither wander zebras?"]})  # no word rules any out
-    assert runner.num_passes == 2 + 16 + 90
+    assert runner.num_passes == 2 + 8 + 90
     assert api.ask(**asked) == same_as(first)
-    assert runner.num_passes == 2 + 16 + 90
+    assert runner.num_passes == 2 + 8 + 90
 
 
 @pytest.mark.parametrize("question", ["Which warehouse?", "Whither wander zebras?"])
