@@ -38,6 +38,19 @@ def test_replay_rebuilds_memory_exactly_and_its_size_stays_bounded(bundles, head
     assert sizes[-1] <= stored_size(reader.bundle.manifest)
 
 
+@pytest.mark.parametrize(("family", "size"), [("bert", 15), ("xlnet", 1)])
+def test_a_cpu_reads_short_windows_together_unless_they_share_memory(bundles, family, size):
+    reader, text = reader_of(bundles(family, "single_label")), prose(900)
+    task = make_task(reader.bundle, None)
+    windows = reader.windows(PlainText(text), task, Reading(task.start()))
+    assert len(next(reader.groups(task, windows))) == size
+    *_, (alone, _) = states(reader, PlainText(text), task)
+    together = reader.read(text, task)
+    assert together.num_windows == alone.num_windows
+    logits = (each.state.votes.logits("mean") for each in (together, alone))
+    np.testing.assert_allclose(*logits, atol=1e-6)
+
+
 def test_damaged_or_foreign_memory_is_not_loaded(bundles):
     memory = (np.ones((3, 4), np.float32), np.zeros((3, 4), np.float32))
     blocks = dump_memory(memory, Layout(bundles("xlnet", "span").manifest), "a")
