@@ -55,6 +55,7 @@ def test_training_reads_a_mixed_batch_as_serving_reads_each_document(
     runner = open_runner(bundle, REFERENCE, 1)
     for example, (text, question) in zip(examples, pairs, strict=True):
         served = Recorder(runner)
+        served.batch_tokens = 1  # a batch would be ordered by length
         WindowReader(bundle, served).read(text, make_task(bundle, question))
         assert_same_heads(ours[example], served.heads)
 

@@ -169,6 +169,8 @@ def test_a_wrong_name_or_scheme_for_a_sentinel_is_explained(sentinel):
 
 def test_a_deleted_document_leaves_the_file_of_a_replica(pair, sentinel, tmp_path, monkeypatch):
     monkeypatch.setattr(redis_log, "REWRITE_SECONDS", 0)
+    # On a busy machine, the primary may stall for the second after which it counts as lost.
+    command(sentinel[0], "SENTINEL SET", "main", "down-after-milliseconds", 60_000)
     command(pair.replica.url, "CONFIG", "SET", "rdbcompression", "no", "appendonly", "yes")
     store, folder = open_store(Settings(redis=sentinel[1])), tmp_path / "replica/appendonlydir"
     for id in ("kept", "deleted"):
