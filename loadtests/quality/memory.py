@@ -1,4 +1,4 @@
-"""What segment memory is worth: one ModernBERT tuned three ways, beside `teach`, on two tasks.
+"""What segment memory is worth: one ModernBERT tuned with it and without, beside `teach`.
 
 Usage: python -m loadtests.quality.memory TRAIN TEST
 
@@ -41,7 +41,7 @@ CLAUSES = (
     "Cap On Liability",
     "Termination For Convenience",
 )
-WAYS = {"overlap": (64, 0), "memory": (0, 512), "neither": (0, 0)}  # overlap and memory, in tokens
+WAYS = {"overlap": (64, 0), "memory": (0, 512)}  # overlap and memory, in tokens
 RECIPE = "--window 256 --freeze 3 --learning-rate 2e-4 --validation-share 0"
 STEP_WINDOWS = 8
 TAUGHT = "teach"

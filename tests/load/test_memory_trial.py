@@ -52,8 +52,8 @@ def result(*said):
 
 
 def test_each_way_is_scored_and_set_against_memory():
-    ways = {"memory": result((0, 100, "A")), "neither": result((0, 50, "A"), (400, 450, "B"))}
+    ways = {"memory": result((0, 100, "A")), "overlap": result((0, 50, "A"), (400, 450, "B"))}
     assert list(compared(ways))[1:] == [
         ("memory", 6, "66.7 ± 0.0", "", "66.7 ± 0.0", ""),
-        ("neither", 6, "33.3 ± 0.0", "+33.3 ± 0.0", "50.0 ± 0.0", "+16.7 ± 0.0"),
+        ("overlap", 6, "33.3 ± 0.0", "+33.3 ± 0.0", "50.0 ± 0.0", "+16.7 ± 0.0"),
     ]
