@@ -20,7 +20,7 @@ from unabridged_client.schema.judge import JudgeOptions
 from unabridged_client.schema.qa import QAOptions
 from unabridged_client.schema.tag import TagOptions
 
-REVISION = 10  # Raise it whenever the same replies would give another cell.
+REVISION = 11  # Raise it whenever the same replies would give another cell.
 
 
 Planner = Callable[[Options], AnyPlan]

@@ -74,6 +74,31 @@ def test_a_period_gives_the_day_that_the_question_asks_for(words, start, end):
     assert [value_of("date", f"It runs {words}.", words, x) for x in questions] == [start, end]
 
 
+@pytest.mark.parametrize(
+    ("text", "words", "amount"),
+    [
+        ("For $1 and other valuable consideration, Ash assigns the mark.", "$1", None),
+        (
+            "In consideration of Ten Dollars ($10.00) in hand paid, and other good and valuable"
+            " consideration, Ash sells the stock.",
+            "Ten Dollars",
+            None,
+        ),
+        (
+            "In consideration of the sum of $10.00 paid by each to the other, and the promises"
+            " below, the sufficiency of which is acknowledged, Ash and Elm agree.",
+            "$10.00",
+            None,
+        ),
+        ("In consideration of $10 a seat, Ash shall give support.", "$10", 10),
+        ("The fee is $10. Other valuable consideration is due on closing.", "$10", 10),
+        ("Elm pays $25,000 and other good and valuable consideration.", "$25,000", 25000),
+    ],
+)
+def test_a_token_sum_is_no_price(text, words, amount):
+    assert value_of("amount", text, words) == (amount and {"amount": amount, "currency": "$"})
+
+
 def spelt(n):
     if n >= 1000:
         return f"{spelt(n // 1000)} thousand" + f" {spelt(n % 1000)}" * bool(n % 1000)

@@ -27,13 +27,17 @@ _ALL = (
     r"(?: are)?(?: (?:stated|expressed|shown|given|presented))? "
 )
 _HEADING_REACH = 4000  # characters
+_TOKEN_SUM = 100  # the most that is paid only to make a contract binding
+_AND_MORE = r"(?:[^.;$]|\.\d){0,80}\bother (?:\w+ ){0,2}valuable consideration"
+_IN_RETURN = r"\bconsideration of (?:[^.;$]{0,60} of )?"
+_ACKNOWLEDGED = r"[^.;]{0,300}\b(?:receipt|sufficiency|adequacy)\b[^.;]{0,80}\backnowledge"
 
 
 def amounts(text: str) -> Iterator[Mention]:
     """Numbers with a currency or a percent sign. Other numbers are no amounts."""
     for each in quantities(text):
         if each.kind != "time":
-            found = alone(text, _in_brackets(text, each))
+            found = _unless_a_token(text, alone(text, _in_brackets(text, each)))
             amount = None if found.number is None else plain(found.number)
             value = None if amount is None else Amount(amount=amount, currency=found.unit)
             is_bare = found.kind == "sum" and found.scale == 1 and not found.is_spelt
@@ -72,6 +76,17 @@ def _governs(text: str, heading: re.Match[str], found: Mention) -> bool:
     own = re.split(r"\n|[.;] ", between)[-1] + re.split(r"\n|[.;] ", text[found.end :][:80])[0]
     is_near = "\t" in own or not re.search(r"\n\s*\n", between)
     return is_near and not pattern(r"\b(?:per|each|a share|par value|EPS|price)\b").search(own)
+
+
+def _unless_a_token(text: str, found: Quantity) -> Quantity:
+    """Ten dollars "and other good and valuable consideration" are nobody's price."""
+    if found.kind != "sum" or not 0 < (found.number or 0) <= _TOKEN_SUM:
+        return found
+    is_recited = before(_IN_RETURN, text, found.start) and after(_ACKNOWLEDGED, text, found.end)
+    if not (is_recited or after(_AND_MORE, text, found.end)):
+        return found
+    why = "may be a token sum, which only makes the contract binding"
+    return found.doubted(text, why, found.start, found.end)
 
 
 def _in_brackets(text: str, found: Quantity) -> Quantity:
