@@ -6,7 +6,6 @@ teaches from the corrections. It leaves a picture of each step, at two widths.
 
 import argparse
 import contextlib
-import shutil
 import socket
 import subprocess
 import sys
@@ -19,7 +18,7 @@ from playwright.sync_api import Page, expect, sync_playwright
 from reportlab.pdfgen.canvas import Canvas
 
 from tests.install_check import wait_for
-from tests.service.page.gestures import OFFLINE, ask, select
+from tests.service.page.gestures import CHROMIUM, OFFLINE, ask, select
 from unabridged.config.settings import DEFAULT_MODELS
 from unabridged.engine.endpoints.judge import JudgeEndpoint
 
@@ -164,8 +163,7 @@ def main() -> None:
     expect.set_options(timeout=_PATIENCE)
     with tempfile.TemporaryDirectory() as name, sync_playwright() as playwright:
         folder, faults = Path(name), []
-        chromium = shutil.which("chromium") or shutil.which("google-chrome")
-        browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
         page = browser.new_page(viewport=DESK)
         page.set_default_timeout(_PATIENCE)
         page.on("pageerror", lambda error: faults.append(error))

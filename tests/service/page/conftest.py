@@ -1,10 +1,8 @@
-import shutil
-
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.needs import need
-from tests.service.page.gestures import OFFLINE
+from tests.service.page.gestures import CHROMIUM, OFFLINE
 from unabridged.config.settings import Settings
 from unabridged.engine.model import Model
 
@@ -13,10 +11,9 @@ expect.set_options(timeout=60_000)  # only ends a test that hangs
 
 @pytest.fixture(scope="module")
 def browser():
-    chromium = shutil.which("chromium") or shutil.which("google-chrome")
-    need(chromium, "needs chromium on PATH")
+    need(CHROMIUM, "needs chromium on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
 
 
 @pytest.fixture(scope="session")

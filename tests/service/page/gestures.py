@@ -1,10 +1,14 @@
 """What a person does on the page."""
 
 import base64
+import shutil
 
 from playwright.sync_api import expect
 
 QUESTION = "Who shall pay?"
+# The headless shell comes first, since it opens a tab with a third of the work.
+_BROWSERS = "chromium-headless-shell", "chromium", "google-chrome"
+CHROMIUM = next(filter(None, map(shutil.which, _BROWSERS)), None)
 OFFLINE = [
     "--disable-gpu",
     "--disable-quic",

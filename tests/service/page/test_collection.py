@@ -2,6 +2,7 @@ import csv
 import re
 import shutil
 from dataclasses import replace
+from urllib.parse import parse_qs, urlsplit
 
 import openpyxl
 import pytest
@@ -207,6 +208,12 @@ def test_no_edit_of_a_cell_is_lost_and_corrections_teach(page, api):
     page.route("**/v1/lessons", lambda route: route.fulfill(json=report))
     page.get_by_role("button", name="Teach from corrections").click()
     expect(page.get_by_role("dialog")).to_contain_text("audit now settles 4 of 9 cells")
+    with page.expect_response(lambda reply: reply.request.method == "DELETE") as forgotten:
+        page.get_by_role("button", name="Forget it").click()
+    assert forgotten.value.status == 204
+    assert parse_qs(urlsplit(forgotten.value.url).query) == {"collection": ["a/b & c+d"]}
+    expect(page.get_by_role("dialog")).to_be_hidden()
+    page.get_by_role("button", name="Teach from corrections").click()
     page.get_by_role("button", name="Review again").click()
     expect(page).not_to_have_url(re.compile(review["id"]))
     expect(page.locator("#review-facts")).to_contain_text("3 checked")
